@@ -1,0 +1,117 @@
+//! Rows in columns, each with its number and operation.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_buffer::BooleanBuffer;
+use arrow_select::filter::FilterBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, Values};
+
+/// What a target is to do with a row. The numbers are PowerCenter's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    #[default]
+    Insert = 0,
+    Update = 1,
+    Delete = 2,
+    Reject = 3,
+}
+
+impl Operation {
+    pub fn name(self) -> &'static str {
+        ["insert", "update", "delete", "reject"][self as usize]
+    }
+}
+
+/// Values, row numbers and operations change only together, so no stage can misalign them.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    columns: Vec<ArrayRef>,
+    rows: Arc<[u64]>,
+    operations: Arc<[Operation]>,
+}
+
+impl Batch {
+    /// Each array is of a type that [`crate::DataType::arrow`] gives. `rows` never decrease.
+    pub fn new(columns: Vec<ArrayRef>, rows: Arc<[u64]>, operations: Arc<[Operation]>) -> Batch {
+        assert!(operations.len() == rows.len() && columns.iter().all(|column| column.len() == rows.len()));
+        Batch { columns, rows, operations }
+    }
+
+    /// Rows to insert, numbered from 1.
+    pub fn of_inserts(columns: Vec<ArrayRef>) -> Batch {
+        let len = columns.first().map_or(0, |column| column.len());
+        Batch::new(columns, (1..=len as u64).collect(), vec![Operation::Insert; len].into())
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn columns(&self) -> &[ArrayRef] {
+        &self.columns
+    }
+
+    /// A typed view of each column.
+    pub fn values(&self) -> Vec<Values<'_>> {
+        self.columns.iter().map(|column| Values::new(column.as_ref())).collect()
+    }
+
+    /// Each row's number in the run's input, from 1.
+    pub fn rows(&self) -> &Arc<[u64]> {
+        &self.rows
+    }
+
+    pub fn operations(&self) -> &[Operation] {
+        &self.operations
+    }
+
+    /// The same rows with other values.
+    pub fn with_columns(&self, columns: Vec<ArrayRef>) -> Batch {
+        Batch::new(columns, self.rows.clone(), self.operations.clone())
+    }
+
+    pub fn with_operations(&self, operations: Arc<[Operation]>) -> Batch {
+        Batch::new(self.columns.clone(), self.rows.clone(), operations)
+    }
+
+    pub fn slice(&self, range: std::ops::Range<usize>) -> Batch {
+        if range.len() == self.len() {
+            return self.clone();
+        }
+        let columns = self.columns.iter().map(|column| column.slice(range.start, range.len())).collect();
+        Batch::new(columns, self.rows[range.clone()].into(), self.operations[range].into())
+    }
+
+    /// The rows whose bit is set.
+    pub fn filter(&self, keep: &BooleanBuffer) -> Result<Batch> {
+        fn kept<T: Copy>(items: &[T], keep: &BooleanBuffer) -> Arc<[T]> {
+            let mut kept = Vec::with_capacity(items.len());
+            keep.set_slices().for_each(|(start, end)| kept.extend_from_slice(&items[start..end]));
+            kept.into()
+        }
+        if keep.count_set_bits() == self.len() {
+            return Ok(self.clone());
+        }
+        let predicate = FilterBuilder::new(&BooleanArray::new(keep.clone(), None)).optimize().build();
+        let columns = self.columns.iter().map(|column| predicate.filter(column)).collect::<Result<_, _>>()?;
+        Ok(Batch::new(columns, kept(&self.rows, keep), kept(&self.operations, keep)))
+    }
+
+    /// The rows at these positions, in this order.
+    pub fn take(&self, positions: &[u32]) -> Result<Batch> {
+        let indices = UInt32Array::from(positions.to_vec());
+        Ok(Batch::new(
+            arrow_select::take::take_arrays(&self.columns, &indices, None)?,
+            positions.iter().map(|&at| self.rows[at as usize]).collect(),
+            positions.iter().map(|&at| self.operations[at as usize]).collect(),
+        ))
+    }
+}

@@ -1,0 +1,66 @@
+//! What a target's catalogue says about its columns.
+
+use std::fmt;
+
+use crate::DataType;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub name: String,
+    pub data_type: DataType,
+    pub not_null: bool,
+    /// The database fills it when it isn't sent: by a default, an identity or a trigger.
+    pub has_default: bool,
+    /// The database computes it, so it is never sent.
+    pub generated: bool,
+    pub rules: Rules,
+}
+
+/// What a column takes or refuses beyond what its type says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rules {
+    /// The only values that an enumeration takes.
+    pub labels: Option<Vec<String>>,
+    /// Whatever looks like a number is stored as a 64-bit integer or float, so digits past the 15th,
+    /// leading zeros in text and NaN would be lost.
+    pub float_backed: bool,
+    /// Dates and timestamps may be `infinity` and `-infinity`, which batches hold as the greatest and least value.
+    pub infinite_dates: bool,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Column {
+        Column {
+            name: name.into(),
+            data_type,
+            not_null: false,
+            has_default: false,
+            generated: false,
+            rules: Rules::default(),
+        }
+    }
+}
+
+/// A table's name as the catalogue spells it, without quotes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableName {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.schema {
+            Some(schema) => write!(f, "{schema}.{}", self.name),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub name: TableName,
+    pub columns: Vec<Column>,
+    /// The names of the primary key's columns; empty if there is none.
+    pub primary_key: Vec<String>,
+}

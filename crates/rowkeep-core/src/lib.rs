@@ -1,0 +1,22 @@
+//! The vocabulary that every other crate shares: types, batches, faults, fitting, the ledger, and the
+//! traits behind which files and databases stand.
+
+mod batch;
+pub mod calendar;
+mod column;
+mod database;
+mod error;
+mod fault;
+pub mod names;
+mod source;
+mod types;
+mod value;
+
+pub use batch::{Batch, Operation};
+pub use column::{Column, Rules, Table, TableName};
+pub use database::{Database, Refusal, TableWriter, Truncation, Written};
+pub use error::{Context, Error, Result};
+pub use fault::{Cause, Fault};
+pub use source::{Chunk, Field, FileWriter, Records, Skip, Source};
+pub use types::DataType;
+pub use value::{Value, Values};

@@ -1,0 +1,71 @@
+//! Matching names as people type them, and showing their text in messages.
+
+use std::borrow::Cow;
+
+/// The form in which headers and columns are compared: no case, no surrounding blanks, and any run of
+/// blanks, `-` and `_` as one `_`.
+pub fn fold(name: &str) -> String {
+    let mut folded = String::with_capacity(name.len());
+    for letter in name.trim().chars() {
+        if !(letter.is_whitespace() || letter == '-' || letter == '_') {
+            folded.extend(letter.to_lowercase());
+        } else if !folded.ends_with('_') {
+            folded.push('_');
+        }
+    }
+    folded
+}
+
+pub fn alike(one: &str, other: &str) -> bool {
+    fold(one) == fold(other)
+}
+
+/// The position of `name` among `names`: an exact match, else the first that is [`alike`].
+pub fn position<'a>(name: &str, names: impl IntoIterator<Item = &'a str> + Clone) -> Option<usize> {
+    let folded = fold(name);
+    let exact = names.clone().into_iter().position(|other| other == name);
+    exact.or_else(|| names.into_iter().position(|other| fold(other) == folded))
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let folded = fold(&excerpt(name));
+    let scored =
+        candidates.into_iter().map(|other| (strsim::normalized_damerau_levenshtein(&folded, &fold(other)), other));
+    scored.filter(|(likeness, _)| *likeness >= 0.55).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, other)| other)
+}
+
+/// `; did you mean 'x'?` to end a message with, or nothing.
+pub fn suggestion<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(name, candidates).map(|near| format!("; did you mean '{near}'?")).unwrap_or_default()
+}
+
+/// The start of a value, short enough for a message.
+pub fn excerpt(text: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 60;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// The text with its control characters spelled out, so that it stays on one line and can't drive a terminal.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// `1 row`, `1,200 rows`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `1,200`.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}

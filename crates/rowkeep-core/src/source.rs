@@ -1,0 +1,93 @@
+//! Where rows come from, and the files that they go to.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_buffer::Buffer;
+
+use crate::{Batch, DataType, Fault, Operation, Result};
+
+/// A column of a source, or between two stages.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub data_type: DataType,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Field {
+        Field { name: name.into(), data_type }
+    }
+}
+
+/// A stream of records. The same input always gives the same records in the same order, wherever the
+/// chunks end: a resume relies on this to skip those that were committed.
+pub trait Source: Send {
+    fn fields(&self) -> &[Field];
+
+    /// The next records, at least one and a few megabytes at most unless one record is larger; `None` at the end.
+    fn read(&mut self) -> Result<Option<Chunk>>;
+
+    /// The share of the input that has been read, from 0 to 1, if its size is known.
+    fn progress(&self) -> Option<f64>;
+
+    /// What was found out about the format and differs from the default, as the flags that would pin it:
+    /// `("delimiter", ";")`.
+    fn inferred(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+}
+
+/// Consecutive records of one file.
+pub struct Chunk {
+    /// An array per field, with a row for each record that is not `skipped`.
+    pub columns: Vec<ArrayRef>,
+    /// Each row's operation, where the format has one.
+    pub operations: Option<Vec<Operation>>,
+    /// The records that gave no row, by their position in `records`, ascending.
+    pub skipped: Vec<(usize, Skip)>,
+    pub records: Records,
+}
+
+/// Why a record gave no row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Skip {
+    Rejected(Fault),
+    Filtered,
+}
+
+/// Where each record stands in its file and how it was written, for those that turn out to be rejects.
+#[derive(Clone, Debug)]
+pub struct Records {
+    /// The file's name as the user gave it.
+    pub file: Option<Arc<str>>,
+    /// The physical line on which each record begins, from 1.
+    pub lines: Vec<u64>,
+    /// Each record's bytes in `text`, without the line end.
+    pub spans: Vec<Range<u32>>,
+    pub text: Buffer,
+}
+
+impl Records {
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub fn bytes(&self, record: usize) -> &[u8] {
+        let span = &self.spans[record];
+        &self.text[span.start as usize..span.end as usize]
+    }
+}
+
+/// Writes rows that already fit their columns into an open file. The engine names the file and renames it.
+pub trait FileWriter: Send {
+    fn write(&mut self, batch: &Batch) -> Result<()>;
+
+    /// Completes the format and hands every byte to the operating system.
+    fn finish(self: Box<Self>) -> Result<()>;
+}

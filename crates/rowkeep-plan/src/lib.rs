@@ -1,0 +1,1 @@
+//! Checks a specification into a plan.
