@@ -7,6 +7,17 @@ use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use crate::{Error, Result, bail};
 
+/// 10 to the power of 0 to 38.
+pub const POWERS_OF_TEN: [i128; 39] = {
+    let mut powers = [1; 39];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum DataType {
     Boolean,

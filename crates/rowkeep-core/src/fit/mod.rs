@@ -1,0 +1,210 @@
+//! Decides whether a value fits a column, and applies the policy. Nothing else converts values on their way
+//! into a column, so what passes here can't fail a bulk write for its type, size or nullness.
+
+mod number;
+mod text;
+mod time;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow_array::builder::{BinaryViewBuilder, StringViewBuilder};
+use arrow_array::types::*;
+use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, PrimitiveArray};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::names::excerpt;
+use crate::parse::{Number, Rounding, Spelling};
+use crate::{Cause, Column, DataType, Fault, Value, Values};
+
+/// What happens to a value that doesn't fit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Policy {
+    #[default]
+    Reject,
+    TruncateOrReject,
+    Stop,
+}
+
+/// Converts the values of one column.
+#[derive(Clone, Debug)]
+pub struct Fitter {
+    pub column: Column,
+    pub spelling: Spelling,
+    /// The zone of times that name none.
+    pub time_zone: TimeZone,
+    pub policy: Policy,
+    pub rounding: Rounding,
+}
+
+/// A column as long as its input. Where a row is to be rejected, its value means nothing.
+pub struct Fitted {
+    pub array: ArrayRef,
+    /// Ascending by position; empty, and so free, for a clean column.
+    pub misfits: Vec<Misfit>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Misfit {
+    pub position: usize,
+    pub fault: Fault,
+    /// The policy cut the value to fit, so the row goes on.
+    pub cut: bool,
+}
+
+/// A converted value, NULL, or why there is neither.
+type Outcome<T> = Result<Option<T>, Box<Miss<T>>>;
+
+struct Miss<T> {
+    cause: Cause,
+    message: String,
+    /// What is left of the value if cutting it helps.
+    cut: Option<T>,
+}
+
+#[cold]
+fn miss<T>(cause: Cause, message: String, cut: Option<T>) -> Outcome<T> {
+    Err(Box::new(Miss { cause, message, cut }))
+}
+
+/// The value as text without the blanks around it, or `None` if that leaves nothing.
+fn trimmed(value: Value<'_>) -> Option<Cow<'_, str>> {
+    match value {
+        Value::Text(text) => Some(text.trim()).filter(|text| !text.is_empty()).map(Cow::Borrowed),
+        other => other.to_text().map(Cow::Owned),
+    }
+}
+
+impl Fitter {
+    /// A fitter with plain spellings, in UTC, that rejects.
+    pub fn new(column: Column) -> Fitter {
+        Fitter {
+            column,
+            spelling: Spelling::default(),
+            time_zone: TimeZone::UTC,
+            policy: Policy::default(),
+            rounding: Rounding::default(),
+        }
+    }
+
+    pub fn fit(&self, input: &ArrayRef) -> Fitted {
+        match self.column.data_type {
+            DataType::Boolean => {
+                let mut values = Vec::with_capacity(input.len());
+                let misfits = self.each(input, |value| self.boolean(value), |value| values.push(value));
+                Fitted { array: Arc::new(BooleanArray::from(values)), misfits }
+            }
+            DataType::Integer { bits } => self.primitive::<Int64Type>(input, |value| self.integer(value, bits)),
+            DataType::Decimal { precision, scale } => {
+                self.primitive::<Decimal128Type>(input, |value| self.decimal(value, precision, scale))
+            }
+            DataType::Numeric { limits } => self.strings(input, |value| self.numeric(value, limits)),
+            DataType::Real => self.primitive::<Float32Type>(input, |value| self.float(value)),
+            DataType::Double => self.primitive::<Float64Type>(input, |value| self.float(value)),
+            DataType::Date => self.primitive::<Date32Type>(input, |value| self.date(value)),
+            DataType::Time { precision } => {
+                self.primitive::<Time64MicrosecondType>(input, |value| self.time(value, precision))
+            }
+            DataType::Timestamp { precision, zoned } => {
+                self.primitive::<TimestampMicrosecondType>(input, |value| self.timestamp(value, precision, zoned))
+            }
+            DataType::Text { length, padded } => self.text_column(input, length, padded),
+            DataType::Uuid => self.strings(input, |value| self.uuid(value)),
+            DataType::Other(_) => self.strings(input, |value| self.unparsed(value)),
+            DataType::Binary => {
+                let mut values = BinaryViewBuilder::with_capacity(input.len());
+                let misfits = self.each(input, |value| self.binary(value), |value| values.append_option(value));
+                Fitted { array: Arc::new(values.finish()), misfits }
+            }
+        }
+    }
+
+    /// The value uncut but in the plain spelling, as a reject file shows it; as read if it can't be converted.
+    pub fn plain_text(&self, value: Value) -> Option<String> {
+        let data_type = &self.column.data_type;
+        let Value::Text(text) = value else { return value.to_text() };
+        let plain = if data_type.is_text() {
+            None
+        } else if text.trim().is_empty() {
+            return None;
+        } else if data_type.is_number() {
+            let is_short = |number: &Number| number.written_decimals().max(number.whole_digits()) <= 100;
+            Number::parse(text, self.spelling.decimal).filter(is_short).map(|number| number.to_string())
+        } else if data_type.is_date() {
+            self.plain_moment(text)
+        } else {
+            None
+        };
+        plain.or_else(|| Some(text.into()))
+    }
+
+    /// Converts each value and hands it to `push`, or `None` in its place.
+    #[inline(always)]
+    fn each<'a, T>(
+        &self,
+        input: &'a ArrayRef,
+        convert: impl Fn(Value<'a>) -> Outcome<T>,
+        mut push: impl FnMut(Option<T>),
+    ) -> Vec<Misfit> {
+        let values = Values::new(input.as_ref());
+        let mut misfits = Vec::new();
+        for position in 0..input.len() {
+            let value = values.get(position);
+            push(match if value.is_null() { Ok(None) } else { convert(value) } {
+                Ok(Some(fitting)) => Some(fitting),
+                Ok(None) if !self.column.not_null => None,
+                other => self.settle(position, value, other.err(), &mut misfits),
+            });
+        }
+        misfits
+    }
+
+    /// Applies the policy to a miss, or with `None` to a NULL that the column refuses.
+    #[cold]
+    fn settle<T>(&self, position: usize, value: Value, miss: Option<Box<Miss<T>>>, out: &mut Vec<Misfit>) -> Option<T> {
+        let name = &self.column.name;
+        let Miss { cause, message, cut } = match miss {
+            Some(miss) => *miss,
+            None => Miss { cause: Cause::NullNotAllowed, message: format!("no value; {name} is NOT NULL"), cut: None },
+        };
+        let cut = cut.filter(|_| self.policy == Policy::TruncateOrReject);
+        out.push(Misfit { position, fault: Fault::new(cause, message).at(name, value.to_text()), cut: cut.is_some() });
+        cut
+    }
+
+    #[inline(always)]
+    fn primitive<'a, T: ArrowPrimitiveType>(
+        &self,
+        input: &'a ArrayRef,
+        convert: impl Fn(Value<'a>) -> Outcome<T::Native>,
+    ) -> Fitted {
+        let mut values = Vec::with_capacity(input.len());
+        let mut valid = BooleanBufferBuilder::new(input.len());
+        valid.append_n(input.len(), true);
+        let misfits = self.each(input, convert, |value| {
+            if value.is_none() {
+                valid.set_bit(values.len(), false);
+            }
+            values.push(value.unwrap_or_default());
+        });
+        let nulls = Some(NullBuffer::new(valid.finish())).filter(|nulls| nulls.null_count() > 0);
+        let array = PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.column.data_type.arrow());
+        Fitted { array: Arc::new(array), misfits }
+    }
+
+    fn strings<'a>(&self, input: &'a ArrayRef, convert: impl Fn(Value<'a>) -> Outcome<Cow<'a, str>>) -> Fitted {
+        let mut values = StringViewBuilder::with_capacity(input.len());
+        let misfits = self.each(input, convert, |value| values.append_option(value));
+        Fitted { array: Arc::new(values.finish()), misfits }
+    }
+
+    /// The sentence that most faults share: the value, what is wrong with it, and what the column is.
+    fn complaint(&self, text: &str, wrong: impl std::fmt::Display) -> String {
+        let quote =
+            if self.column.data_type.is_number() && text.ends_with(|c: char| c.is_ascii_digit()) { "" } else { "'" };
+        format!("{quote}{}{quote} {wrong}; {} is {}", excerpt(text), self.column.name, self.column.data_type)
+    }
+}

@@ -1,0 +1,132 @@
+//! Fitting into numeric columns. Exact types never pass through a float.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use super::{Fitter, Miss, Outcome, miss, trimmed};
+use crate::names::count;
+use crate::parse::{DecimalMark, Number, plain_number};
+use crate::{Cause, POWERS_OF_TEN, Value};
+
+/// The decimal digits that survive a trip through a 64-bit float.
+const FLOAT_DIGITS: u8 = 15;
+/// PostgreSQL's bounds for a `numeric` without limits, which are the widest of any target.
+const MOST_WHOLE_DIGITS: i32 = 131_072;
+const MOST_DECIMALS: i32 = 16_383;
+
+impl Fitter {
+    #[inline(always)]
+    pub(super) fn integer(&self, value: Value, bits: u8) -> Outcome<i64> {
+        let most = i64::MAX >> (64 - bits);
+        match self.quick(value) {
+            Some((digits, 0)) if (-most - 1..=most).contains(&digits) => Ok(Some(digits)),
+            _ => self.exact(value, 0, |number| {
+                number.scaled(0).and_then(|whole| i64::try_from(whole).ok()).filter(|n| (-most - 1..=most).contains(n))
+            }),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn decimal(&self, value: Value, precision: u8, scale: u8) -> Outcome<i128> {
+        let bound = |precision: u8| POWERS_OF_TEN[usize::from(precision)];
+        if let Some((digits, decimals)) = self.quick(value)
+            && let Some(missing @ 0..=18) = scale.checked_sub(decimals)
+        {
+            let scaled = i128::from(digits) * i128::from(bound(missing) as i64);
+            if scaled.abs()
+                < bound(if self.column.rules.float_backed { precision.min(FLOAT_DIGITS) } else { precision })
+            {
+                return Ok(Some(scaled));
+            }
+        }
+        self.exact(value, scale.into(), |number| {
+            number.scaled(scale.into()).filter(|scaled| scaled.abs() < bound(precision))
+        })
+    }
+
+    pub(super) fn numeric<'a>(&self, value: Value<'a>, limits: Option<(u16, i16)>) -> Outcome<Cow<'a, str>> {
+        let (whole_digits, scale) = match limits {
+            Some((precision, scale)) => (i32::from(precision) - i32::from(scale), scale.into()),
+            None => (MOST_WHOLE_DIGITS, MOST_DECIMALS),
+        };
+        self.exact(value, scale, |number| (number.whole_digits() <= whole_digits).then(|| number.to_string().into()))
+    }
+
+    pub(super) fn float<F: FromStr + Into<f64> + Copy>(&self, value: Value) -> Outcome<F> {
+        let Some(text) = trimmed(value) else { return Ok(None) };
+        let mark = self.mark_of(value);
+        let read = text.parse::<F>().ok();
+        let is_word = !text.ends_with(|last: char| last.is_ascii_digit() || last == '.');
+        if let Some(float) = read
+            && (mark == DecimalMark::Point && float.into().is_normal() || is_word)
+            && !(float.into().is_nan() && self.column.rules.float_backed)
+        {
+            return Ok(Some(float));
+        }
+        let Some(number) = Number::parse(&text, mark) else { return self.not_a_number(&text) };
+        match number.scientific().parse::<F>() {
+            Ok(float) if float.into().is_finite() && (float.into() != 0.0 || number.is_zero()) => Ok(Some(float)),
+            _ => miss(Cause::Overflow, self.complaint(&text, "is out of range"), None),
+        }
+    }
+
+    /// The digits and the number of decimals, where 64 bits hold them without further ado.
+    #[inline(always)]
+    fn quick(&self, value: Value) -> Option<(i64, u8)> {
+        match value {
+            Value::Text(text) => plain_number(text, self.spelling.decimal),
+            Value::Integer(whole) => Some((whole, 0)),
+            Value::Boolean(truth) => Some((truth.into(), 0)),
+            Value::Decimal(digits, scale) => Some((digits.try_into().ok()?, scale)),
+            _ => None,
+        }
+    }
+
+    fn mark_of(&self, value: Value) -> DecimalMark {
+        if matches!(value, Value::Text(_)) { self.spelling.decimal } else { DecimalMark::Point }
+    }
+
+    /// The general way into an exact type. `store` gets at most `scale` decimals, and gives `None` if out of range.
+    #[inline(never)]
+    fn exact<T>(&self, value: Value, scale: i32, store: impl Fn(&Number) -> Option<T>) -> Outcome<T> {
+        let Some(text) = trimmed(value) else { return Ok(None) };
+        let Some(mut number) = Number::parse(&text, self.mark_of(value)) else { return self.not_a_number(&text) };
+        if matches!(value, Value::Double(_)) && number.decimals() > 0 {
+            // Later digits are noise from binary arithmetic: 0.1 + 0.2 is 0.3.
+            let decimals = (i32::from(FLOAT_DIGITS) - number.whole_digits()).max(0);
+            number = number.rounded(decimals, crate::parse::Rounding::HalfUp);
+        }
+        let kept = number.rounded(scale, self.rounding);
+        let Some(stored) = store(&kept) else {
+            return miss(Cause::Overflow, self.complaint(&text, "is out of range"), None);
+        };
+        if self.column.rules.float_backed && !survives_a_float(&kept) {
+            let wrong = format_args!("has more digits than the {FLOAT_DIGITS} that this database keeps");
+            return miss(Cause::Overflow, self.complaint(&text, wrong), None);
+        }
+        match u64::try_from(number.decimals()) {
+            _ if number.decimals() <= scale => Ok(Some(stored)),
+            Ok(decimals @ 1..) => {
+                let wrong = format_args!("has {}", count(decimals, "decimal"));
+                miss(Cause::Overflow, self.complaint(&text, wrong), Some(stored))
+            }
+            _ => miss(Cause::Overflow, self.complaint(&text, "would have to be rounded"), Some(stored)),
+        }
+    }
+
+    #[cold]
+    fn not_a_number<T>(&self, text: &str) -> Result<Option<T>, Box<Miss<T>>> {
+        let mark = self.spelling.decimal;
+        let mut message = format!("'{}' is not a number", crate::names::excerpt(text));
+        if Number::parse(text, mark.other()).is_some() {
+            message += &format!(" with the decimal mark '{}'; --decimal sets another", mark.symbol());
+        }
+        miss(Cause::NotANumber, message, None)
+    }
+}
+
+/// Whether a column that stores 64-bit integers and floats gives the number back.
+pub(super) fn survives_a_float(number: &Number) -> bool {
+    let is_integer = number.decimals() <= 0 && number.scaled(0).is_some_and(|whole| i64::try_from(whole).is_ok());
+    is_integer || number.significant_digits() <= FLOAT_DIGITS.into() && (-300..300).contains(&number.whole_digits())
+}

@@ -1,0 +1,134 @@
+//! Fitting into text columns, and into the types that are a matter of spelling alone.
+
+use std::borrow::Cow;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+
+use super::number::survives_a_float;
+use super::{Fitted, Fitter, Outcome, miss, trimmed};
+use crate::names::{self, excerpt};
+use crate::parse::{self, DecimalMark, Number};
+use crate::{Cause, Value};
+
+impl Fitter {
+    /// Text that fits is passed on without a copy.
+    pub(super) fn text_column(&self, input: &ArrayRef, length: Option<u32>, padded: bool) -> Fitted {
+        let convert = |value| self.text(value, length, padded);
+        let rules = &self.column.rules;
+        let Some(texts) = input.as_string_view_opt().filter(|_| rules.labels.is_none() && !rules.float_backed) else {
+            return self.strings(input, convert);
+        };
+        let mut misfits = Vec::new();
+        let refuses_some_null = self.column.not_null && texts.null_count() > 0;
+        if length.is_some() || refuses_some_null {
+            for (position, &view) in texts.views().iter().enumerate() {
+                // A view begins with the length in bytes, and no text has more characters than bytes.
+                if view as u32 <= length.unwrap_or(u32::MAX) && !(refuses_some_null && texts.is_null(position)) {
+                    continue;
+                }
+                if texts.is_null(position) {
+                    if self.column.not_null {
+                        self.settle::<()>(position, Value::Null, None, &mut misfits);
+                    }
+                    continue;
+                }
+                let text = texts.value(position);
+                let changed = match convert(Value::Text(text)) {
+                    Ok(kept) => kept.as_deref() != Some(text),
+                    Err(miss) => self.settle(position, Value::Text(text), Some(miss), &mut misfits).is_some(),
+                };
+                if changed {
+                    return self.strings(input, convert);
+                }
+            }
+        }
+        Fitted { array: input.clone(), misfits }
+    }
+
+    fn text<'a>(&self, value: Value<'a>, length: Option<u32>, padded: bool) -> Outcome<Cow<'a, str>> {
+        let text = match value {
+            Value::Text(text) => Cow::Borrowed(text),
+            other => other.to_string().into(),
+        };
+        if let Some(labels) = &self.column.rules.labels
+            && !labels.iter().any(|label| *label == text)
+        {
+            if text.is_empty() {
+                return Ok(None);
+            }
+            let hint = names::suggestion(&text, labels.iter().map(String::as_str));
+            let message = format!("'{}' is not one of {}{hint}", excerpt(&text), excerpt(&labels.join(", ")));
+            return miss(Cause::InvalidValue, message, None);
+        }
+        if self.column.rules.float_backed && is_changed_by_storing_as_number(&text) {
+            let wrong = "would be stored as a number and change; declare the column as text";
+            return miss(Cause::InvalidValue, format!("'{}' {wrong}", excerpt(&text)), None);
+        }
+        let Some((end, _)) = length.and_then(|length| text.char_indices().nth(length as usize)) else {
+            return Ok(Some(text));
+        };
+        let kept = Some(Cow::Owned(text[..end].to_string()));
+        if padded && text[end..].bytes().all(|byte| byte == b' ') {
+            return Ok(kept);
+        }
+        miss(Cause::TooLong, self.complaint(&text, format_args!("has {} characters", text.chars().count())), kept)
+    }
+
+    /// The database parses it, so it goes as it is; but nothing is NULL, as in every column that isn't text.
+    pub(super) fn unparsed<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, str>> {
+        Ok(match value {
+            Value::Text(text) => (!text.is_empty()).then_some(text.into()),
+            other => other.to_text().map(Cow::Owned),
+        })
+    }
+
+    pub(super) fn boolean(&self, value: Value) -> Outcome<bool> {
+        let Some(text) = trimmed(value) else { return Ok(None) };
+        match parse::boolean(&text) {
+            None => miss(Cause::InvalidValue, self.complaint(&text, "is neither true nor false"), None),
+            truth => Ok(truth),
+        }
+    }
+
+    pub(super) fn uuid<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, str>> {
+        let Some(text) = trimmed(value) else { return Ok(None) };
+        let bare = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(&text);
+        let mut uuid = bare.replace('-', "");
+        if uuid.len() != 32 || !uuid.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return miss(Cause::InvalidValue, format!("'{}' is not a UUID", excerpt(&text)), None);
+        }
+        uuid.make_ascii_lowercase();
+        for at in [20, 16, 12, 8] {
+            uuid.insert(at, '-');
+        }
+        Ok(Some(uuid.into()))
+    }
+
+    /// Text is its own bytes, unless it is `\x` and hex digits.
+    pub(super) fn binary<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, [u8]>> {
+        let text = match value {
+            Value::Binary(bytes) => return Ok(Some(bytes.into())),
+            Value::Text("") => return Ok(None),
+            Value::Text(text) => text,
+            other => return Ok(Some(other.to_string().into_bytes().into())),
+        };
+        let Some(hex) = text.strip_prefix("\\x") else { return Ok(Some(text.as_bytes().into())) };
+        let digit = |byte: &u8| char::from(*byte).to_digit(16);
+        let byte = |pair: &[u8]| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8);
+        match hex.as_bytes().chunks(2).map(byte).collect::<Option<Vec<u8>>>() {
+            Some(bytes) => Ok(Some(bytes.into())),
+            None => miss(Cause::InvalidValue, self.complaint(text, "is not pairs of hex digits"), None),
+        }
+    }
+}
+
+fn is_changed_by_storing_as_number(text: &str) -> bool {
+    if !text.trim().parse::<f64>().is_ok_and(f64::is_finite) {
+        return false;
+    }
+    !Number::parse(text, DecimalMark::Point).is_some_and(|number| {
+        let shortest = number.rounded(number.decimals().max(0), Default::default());
+        survives_a_float(&number) && shortest.to_string() == text
+    })
+}

@@ -1,0 +1,63 @@
+//! The counts of a run, and the law that they obey.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, Result, bail};
+
+/// A run's totals. This is public JSON, and stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rows {
+    pub read: u64,
+    /// Committed.
+    pub applied: u64,
+    pub rejected: u64,
+    pub filtered: u64,
+    /// Good rows that were undone because the run failed.
+    pub rolled_back: u64,
+    /// Applied rows of which a value was cut.
+    pub truncated: u64,
+}
+
+/// One stage's counts. This is public JSON, and stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StageRows {
+    pub name: String,
+    pub kind: String,
+    #[serde(rename = "in")]
+    pub received: u64,
+    /// For a target, the rows that it took, committed or not.
+    pub out: u64,
+    pub rejected: u64,
+    pub filtered: u64,
+    pub truncated: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledger {
+    pub rows: Rows,
+    /// Each reject counts once, by its first fault.
+    pub causes: BTreeMap<Cause, u64>,
+    pub stages: Vec<StageRows>,
+}
+
+impl Ledger {
+    /// Fails unless every row is accounted for. `pending` rows have reached a target and wait for the commit.
+    /// `straight` says that each row read meets exactly one fate.
+    pub fn check(&self, pending: u64, straight: bool) -> Result<()> {
+        const BUG: &str = "the ledger does not balance, so nothing more was committed; this is a fault in rowkeep";
+        for stage in &self.stages {
+            if stage.received != stage.out + stage.rejected + stage.filtered {
+                bail!("{BUG}: {stage:?}");
+            }
+        }
+        let Rows { read, applied, rejected, filtered, rolled_back, .. } = self.rows;
+        if rejected != self.causes.values().sum::<u64>()
+            || straight && read != applied + pending + rejected + filtered + rolled_back
+        {
+            bail!("{BUG}: {:?} with {pending} pending", self.rows);
+        }
+        Ok(())
+    }
+}

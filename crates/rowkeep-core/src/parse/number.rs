@@ -1,0 +1,185 @@
+//! Numbers in their common spellings, read exactly.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DecimalMark {
+    #[default]
+    #[serde(rename = ".", alias = "point")]
+    Point,
+    #[serde(rename = ",", alias = "comma")]
+    Comma,
+}
+
+impl DecimalMark {
+    pub fn symbol(self) -> char {
+        if self == DecimalMark::Point { '.' } else { ',' }
+    }
+
+    pub fn other(self) -> DecimalMark {
+        if self == DecimalMark::Point { DecimalMark::Comma } else { DecimalMark::Point }
+    }
+}
+
+/// What happens to decimals that a column has no room for, where the policy lets them go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rounding {
+    /// Toward zero.
+    #[default]
+    Down,
+    /// To the nearest, and halves away from zero.
+    HalfUp,
+}
+
+/// Reads `-12.50` as `(-1250, 2)`. Other spellings, and more than 18 digits, are left to [`Number::parse`].
+#[inline(always)]
+pub fn plain_number(text: &str, mark: DecimalMark) -> Option<(i64, u8)> {
+    let (negative, bytes) = match text.as_bytes() {
+        [b'-', rest @ ..] => (true, rest),
+        all => (false, all),
+    };
+    if !(1..=18).contains(&bytes.len()) {
+        return None;
+    }
+    let (mut digits, mut decimals) = (0i64, 0);
+    for (at, &byte) in bytes.iter().enumerate() {
+        if byte.is_ascii_digit() {
+            digits = digits * 10 + i64::from(byte - b'0');
+        } else if byte == mark.symbol() as u8 && decimals == 0 && at + 1 < bytes.len() {
+            decimals = (bytes.len() - at - 1) as u8;
+        } else {
+            return None;
+        }
+    }
+    Some((if negative { -digits } else { digits }, decimals))
+}
+
+/// A number of any size: `digits` with the last `scale` of them after the point.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Number {
+    negative: bool,
+    /// Without leading zeros, so empty for zero.
+    digits: String,
+    scale: i32,
+}
+
+impl Number {
+    /// Exponents beyond this are far outside every column type, and would take long to spell out.
+    const LARGEST_EXPONENT: i32 = 200_000;
+
+    /// Reads a sign before or after, or brackets for a negative; thousands set off by the other mark, a blank or
+    /// an apostrophe; and an exponent.
+    pub fn parse(text: &str, mark: DecimalMark) -> Option<Number> {
+        const MINUS: [char; 2] = ['-', '−'];
+        let text = text.trim();
+        let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        let (negative, text) = match bracketed.or(text.strip_prefix(MINUS)).or(text.strip_suffix(MINUS)) {
+            Some(rest) => (true, rest),
+            None => (false, text.strip_prefix('+').unwrap_or(text)),
+        };
+        let (text, exponent) = match text.split_once(['e', 'E']) {
+            Some((text, exponent)) => (text, exponent.parse::<i32>().ok()?),
+            None => (text, 0),
+        };
+        let (whole, fraction) = text.split_once(mark.symbol()).unwrap_or((text, ""));
+        let mut digits = ungrouped(whole, mark)?;
+        digits.push_str(fraction);
+        if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        digits.drain(..digits.len() - digits.trim_start_matches('0').len());
+        let exponent = exponent.clamp(-Self::LARGEST_EXPONENT, Self::LARGEST_EXPONENT);
+        let scale = i32::try_from(fraction.len()).ok()? - exponent;
+        Some(Number { negative: negative && !digits.is_empty(), digits, scale })
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.digits.is_empty()
+    }
+
+    /// How many digits stand before the point; below 0.1, less than none.
+    pub fn whole_digits(&self) -> i32 {
+        if self.is_zero() { i32::MIN } else { self.digits.len() as i32 - self.scale }
+    }
+
+    /// How many decimals it takes to hold the value; for a multiple of 10, less than none.
+    pub fn decimals(&self) -> i32 {
+        if self.is_zero() { i32::MIN } else { self.significant_digits() as i32 - self.whole_digits() }
+    }
+
+    /// How many decimals were written, trailing zeros too.
+    pub fn written_decimals(&self) -> i32 {
+        self.scale.max(0)
+    }
+
+    pub fn significant_digits(&self) -> usize {
+        self.digits.trim_end_matches('0').len()
+    }
+
+    /// The number with at most `scale` decimals.
+    pub fn rounded(&self, scale: i32, rounding: Rounding) -> Number {
+        if self.scale <= scale {
+            return self.clone();
+        }
+        let kept = self.digits.len() as i32 - (self.scale - scale);
+        let (kept, dropped) = usize::try_from(kept).map_or(("", "0"), |kept| self.digits.split_at(kept));
+        let mut digits = kept.to_string();
+        if rounding == Rounding::HalfUp && dropped >= "5" {
+            let below_nine = kept.trim_end_matches('9');
+            digits.truncate(below_nine.len());
+            let last = digits.pop().unwrap_or('0');
+            digits.push(char::from(last as u8 + 1));
+            digits.extend(std::iter::repeat_n('0', kept.len() - below_nine.len()));
+        }
+        Number { negative: self.negative && !digits.is_empty(), digits, scale }
+    }
+
+    /// The value times 10 to the `scale`, cut toward zero, if 128 bits hold it.
+    pub fn scaled(&self, scale: i32) -> Option<i128> {
+        let cut = self.rounded(scale, Rounding::Down);
+        if cut.is_zero() {
+            return Some(0);
+        }
+        let size = cut.digits.parse::<i128>().ok()?.checked_mul(10i128.checked_pow((scale - cut.scale) as u32)?)?;
+        Some(if self.negative { -size } else { size })
+    }
+
+    /// The spelling that `str::parse` reads as a float, short whatever the exponent.
+    pub fn scientific(&self) -> String {
+        format!("{}0{}e{}", if self.negative { "-" } else { "" }, self.digits, -self.scale)
+    }
+}
+
+/// The whole part without its thousands separators, if they stand where they should.
+fn ungrouped(whole: &str, mark: DecimalMark) -> Option<String> {
+    let Some(separator) = whole.chars().find(|letter| !letter.is_ascii_digit()) else {
+        return Some(whole.to_string());
+    };
+    if separator != mark.other().symbol() && ![' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'].contains(&separator)
+    {
+        return None;
+    }
+    let groups: Vec<&str> = whole.split(separator).collect();
+    let [first, middle @ .., last] = &groups[..] else { return None };
+    // India groups by two above the thousands: 12,34,567.
+    let grouped_by = |size| (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size);
+    let regular = grouped_by(3) || separator == ',' && grouped_by(2);
+    (regular && last.len() == 3 && !first.starts_with('0')).then(|| groups.concat())
+}
+
+/// Plain digits, with the decimals that were written.
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let zeros = |count: i32| "0".repeat(count.max(0) as usize);
+        let (whole, fraction) = self.digits.split_at(self.whole_digits().clamp(0, self.digits.len() as i32) as usize);
+        f.write_str(if self.negative { "-" } else { "" })?;
+        if whole.is_empty() { f.write_str("0") } else { write!(f, "{whole}{}", zeros(-self.scale)) }?;
+        if self.scale > 0 {
+            write!(f, ".{}{fraction}", zeros(self.scale - fraction.len() as i32))?;
+        }
+        Ok(())
+    }
+}

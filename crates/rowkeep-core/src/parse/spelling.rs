@@ -1,0 +1,141 @@
+//! How one column spells its numbers and dates, and finding that out from its first values.
+
+use super::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, plain_number};
+
+/// Settled once per column, so that no row is read by a rule of its own.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Spelling {
+    pub decimal: DecimalMark,
+    pub mask: Option<Mask>,
+}
+
+impl Spelling {
+    /// Reads by the mask. Spellings that leave no doubt are read too, so one mask can serve a whole file.
+    #[inline(always)]
+    pub fn moment(&self, text: &str) -> Result<Moment, NoMoment> {
+        let Some(mask) = &self.mask else { return Moment::parse(text, None) };
+        match mask.parse_with_any_time(text) {
+            Some(moment) => Ok(moment),
+            None if mask.contradicts_iso() => Err(NoMoment::Unreadable),
+            None => Moment::parse(text, mask.order()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict<T> {
+    /// No value depends on the choice.
+    Indifferent,
+    Settled(T),
+    /// Some values depend on it, such as this one, and nothing says which way.
+    Doubtful(String),
+    /// These two values point opposite ways, and neither is a stray.
+    Contradictory(String, String),
+}
+
+/// Counts the values that only one of two readings explains.
+#[derive(Clone, Debug, Default)]
+struct Votes {
+    counts: [u64; 2],
+    examples: [Option<String>; 2],
+    doubtful: Option<String>,
+}
+
+impl Votes {
+    /// The losing side is dirt, to be rejected, while it is outnumbered this many times.
+    const CLEAR_MAJORITY: u64 = 3;
+
+    fn cast(&mut self, side: usize, text: &str) {
+        self.counts[side] += 1;
+        self.examples[side].get_or_insert_with(|| text.into());
+    }
+
+    fn doubt(&mut self, text: &str) {
+        self.doubtful.get_or_insert_with(|| text.into());
+    }
+
+    fn verdict<T: Copy>(&self, sides: [T; 2]) -> Verdict<T> {
+        let wins = |side: usize| self.counts[side] >= (Self::CLEAR_MAJORITY * self.counts[1 - side]).max(1);
+        match (&self.examples, &self.doubtful) {
+            _ if wins(0) => Verdict::Settled(sides[0]),
+            _ if wins(1) => Verdict::Settled(sides[1]),
+            ([Some(one), Some(other)], _) => Verdict::Contradictory(one.clone(), other.clone()),
+            (_, Some(value)) => Verdict::Doubtful(value.clone()),
+            _ => Verdict::Indifferent,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NumberEvidence(Votes);
+
+impl NumberEvidence {
+    pub fn see(&mut self, text: &str) {
+        if !text.contains(['.', ',']) {
+            return;
+        }
+        let reads = |mark| plain_number(text, mark).is_some() || Number::parse(text, mark).is_some();
+        match (reads(DecimalMark::Point), reads(DecimalMark::Comma)) {
+            (true, false) => self.0.cast(0, text),
+            (false, true) => self.0.cast(1, text),
+            (true, true) => {
+                // `1,234` is the graver doubt, since `1.234` has a default reading.
+                self.0.doubtful.take_if(|earlier| !earlier.contains(',') && text.contains(','));
+                self.0.doubt(text);
+            }
+            (false, false) => {}
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict<DecimalMark> {
+        self.0.verdict([DecimalMark::Point, DecimalMark::Comma])
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DateEvidence {
+    votes: Votes,
+    whole_years: u64,
+    short_years: u64,
+    short_year_example: Option<String>,
+}
+
+impl DateEvidence {
+    pub fn see(&mut self, text: &str) {
+        match Moment::parse(text, None) {
+            Ok(_) => self.whole_years += 1,
+            Err(NoMoment::TwoDigitYear) => {
+                self.short_years += 1;
+                self.short_year_example.get_or_insert_with(|| text.into());
+            }
+            Err(NoMoment::OrderUnknown) => {
+                self.whole_years += 1;
+                let reads = |order| Moment::parse(text, Some(order)).is_ok();
+                match (reads(DayOrder::DayFirst), reads(DayOrder::MonthFirst)) {
+                    (true, false) => self.votes.cast(0, text),
+                    (false, true) => self.votes.cast(1, text),
+                    (true, true) => self.votes.doubt(text),
+                    (false, false) => {}
+                }
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// An example, if most dates have a year of two digits, whose century and place only a mask can tell.
+    pub fn short_years(&self) -> Option<&str> {
+        self.short_year_example.as_deref().filter(|_| self.short_years > self.whole_years)
+    }
+
+    /// The mask that fits, with the separator that the column uses.
+    pub fn verdict(&self) -> Verdict<Mask> {
+        let (side, parts) = match self.votes.verdict([(0, ["DD", "MM", "YYYY"]), (1, ["MM", "DD", "YYYY"])]) {
+            Verdict::Settled(winner) => winner,
+            Verdict::Indifferent => return Verdict::Indifferent,
+            Verdict::Doubtful(value) => return Verdict::Doubtful(value),
+            Verdict::Contradictory(one, other) => return Verdict::Contradictory(one, other),
+        };
+        let separator = self.votes.examples[side].iter().find_map(|text| text.matches(['/', '.', '-']).next());
+        Verdict::Settled(parts.join(separator.unwrap_or("/")).parse().expect("these parts make a mask"))
+    }
+}
