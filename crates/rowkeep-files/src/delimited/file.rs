@@ -1,0 +1,126 @@
+//! Turning one open file's records into chunks.
+
+use std::sync::Arc;
+
+use rowkeep_core::{Cause, Chunk, Fault, Records, Result, Skip, names};
+
+use super::dialect::Dialect;
+use super::layout::Layout;
+use super::options::Settings;
+use super::record::{Cell, Record};
+use super::split::Splitter;
+use super::views::TextColumn;
+use crate::input::{Window, text_fault};
+use crate::lines;
+
+/// A view takes 16 bytes however short its value, so bytes of text alone don't bound a chunk.
+const MOST_VALUES: usize = 400_000;
+const MOST_REJECTS: usize = 10_000;
+
+pub struct OpenFile {
+    name: Arc<str>,
+    window: Window,
+    dialect: Dialect,
+    layout: Layout,
+    settings: Arc<Settings>,
+    is_inside_overlong_line: bool,
+    /// In the last chunk. It sizes the next one's columns.
+    bytes_per_record: usize,
+}
+
+impl OpenFile {
+    pub fn new(name: &str, window: Window, dialect: Dialect, layout: Layout, settings: Arc<Settings>) -> OpenFile {
+        let (is_inside_overlong_line, bytes_per_record) = (false, usize::MAX);
+        OpenFile { name: name.into(), window, dialect, layout, settings, is_inside_overlong_line, bytes_per_record }
+    }
+
+    pub fn stored_bytes_read(&self) -> Option<u64> {
+        self.window.stored_bytes_read()
+    }
+
+    pub fn read(&mut self) -> Result<Option<Chunk>> {
+        if self.is_inside_overlong_line {
+            self.window.skip_line()?;
+        }
+        loop {
+            match self.split() {
+                None if !self.window.at_end() => self.window.extend()?,
+                chunk => return Ok(chunk),
+            }
+        }
+    }
+
+    /// The whole records at the start of the window, if there are any.
+    fn split(&mut self) -> Option<Chunk> {
+        let buffer = self.window.text().clone();
+        let (text, first_line, most_bytes) = (buffer.as_slice(), self.window.line(), self.window.chunk_bytes());
+        let likely = lines::whole(&text[..text.len().min(most_bytes)], false);
+        let known_valid = if text_fault(likely, self.window.encoding()).is_none() { likely.len() } else { 0 };
+
+        let most_records = MOST_VALUES / (self.layout.cells.len() + 1) + 1;
+        let capacity = most_records.min((likely.len() + likely.len() / 16) / self.bytes_per_record);
+        let mut columns: Vec<_> = self.layout.cells.iter().map(|_| TextColumn::with_capacity(capacity)).collect();
+        let (mut lines, mut spans) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let mut skipped = Vec::new();
+
+        let mut splitter = Splitter::new(&self.dialect, text, self.window.at_end(), self.layout.widths.clone());
+        let mut end = 0;
+        while end < most_bytes && lines.len() < most_records && skipped.len() < MOST_REJECTS {
+            let Some(record) = splitter.next() else { break };
+            let cells = splitter.cells();
+            let is_plain = record.span.end <= known_valid
+                && record.width == Ok(*self.layout.widths.end())
+                && self.layout.unnamed.is_empty();
+            if !is_plain && let Some(fault) = self.fault(&record, cells, text) {
+                skipped.push((lines.len(), Skip::Rejected(fault)));
+            } else {
+                for (column, &at) in columns.iter_mut().zip(&self.layout.cells) {
+                    match cells[at] {
+                        cell if self.is_null(cell, text) => column.push_null(),
+                        cell => column.push(cell, text, &self.dialect),
+                    }
+                }
+            }
+            end = record.span.end;
+            lines.push(first_line + record.line);
+            spans.push(record.span.start as u32..end as u32);
+        }
+
+        let (used_bytes, used_lines) = splitter.used();
+        self.is_inside_overlong_line = splitter.is_inside_overlong_line();
+        self.window.advance(used_bytes, used_lines);
+        self.bytes_per_record = used_bytes.checked_div(lines.len())?.max(1);
+        let text = buffer.slice_with_length(0, end);
+        // SAFETY: a record gave cells only if its text was valid, and cells end at whole characters.
+        let columns = columns.into_iter().map(|column| unsafe { column.finish(&text) }).collect();
+        let records = Records { file: Some(self.name.clone()), lines, spans, text };
+        Some(Chunk { columns, operations: None, skipped, records })
+    }
+
+    #[inline(always)]
+    fn is_null(&self, cell: Cell, text: &[u8]) -> bool {
+        let is_marker = |marker: &String| cell.written(text) == marker.as_bytes();
+        (cell.start == cell.end || self.settings.null.as_ref().is_some_and(is_marker)) && !cell.is_quoted
+    }
+
+    #[inline(never)]
+    fn fault(&self, record: &Record, cells: &[Cell], text: &[u8]) -> Option<Fault> {
+        let width = match record.width {
+            Ok(width) => width,
+            Err(flaw) => return Some(Fault::new(Cause::MalformedRecord, flaw.describe(self.dialect.max_record))),
+        };
+        if let Some(fault) = text_fault(&text[record.span.clone()], self.window.encoding()) {
+            return Some(fault);
+        }
+        let Layout { widths, unnamed, .. } = &self.layout;
+        if !widths.contains(&width) {
+            let expected = width.clamp(*widths.start(), *widths.end());
+            let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
+            return Some(Fault::new(Cause::FieldCount, message));
+        }
+        let has_value = |&cell: &Cell| cell.start < cell.end && !self.is_null(cell, text);
+        let stray = unnamed.iter().find(|&&at| !self.settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
+        let message = format!("field {} has a value but no name in the header; --ignore-extra drops it", stray + 1);
+        Some(Fault::new(Cause::FieldCount, message))
+    }
+}

@@ -1,0 +1,140 @@
+//! Reading a file up to its first record: `sep=`, title lines and the header.
+
+use rowkeep_core::{Result, bail, names};
+
+use super::detect::{Answer, DELIMITERS, Question};
+use super::dialect::Dialect;
+use super::options::Settings;
+use super::record::Cell;
+use super::split::Splitter;
+use crate::input::{Window, refuse_other_formats, text_fault};
+use crate::lines;
+
+/// As many as a spreadsheet has. Without a limit, one line of delimiters could take any amount of memory.
+pub const MOST_COLUMNS: usize = 16_384;
+
+pub struct Header {
+    pub dialect: Dialect,
+    /// A name for each cell of a record; empty where the header has none.
+    pub names: Vec<String>,
+    /// What was found out and is not the default, as flags.
+    pub inferred: Vec<(&'static str, String)>,
+}
+
+/// Leaves `window` at the first record.
+pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Result<Header> {
+    let first_line = window.peek_line()?.unwrap_or_default();
+    refuse_other_formats(first_line)?;
+    let announced = announced_delimiter(first_line).filter(|delimiter| settings.dialect.allows(delimiter));
+    skip_lines(window, settings.skip.unwrap_or(announced.is_some().into()))?;
+    while window.peek_line()?.is_some_and(|line| line.len() <= settings.dialect.max_record && lines::is_blank(line)) {
+        window.skip_line()?;
+    }
+
+    let Answer { dialect, title_lines, usual_width } = detect(window, settings, announced.as_deref(), expected)?;
+    skip_lines(window, title_lines)?;
+    let mut inferred = Vec::new();
+    if dialect.delimiter != settings.dialect.delimiter {
+        inferred.push(("delimiter", dialect.delimiter.replace('\t', "tab")));
+    }
+    if settings.skip.is_none() && (title_lines > 0 || announced.is_some()) {
+        inferred.push(("skip", (window.line() - 1).to_string()));
+    }
+    if window.encoding() != settings.encoding {
+        inferred.push(("encoding", window.encoding().name().to_lowercase()));
+    }
+
+    let names = match (settings.has_header, expected) {
+        (true, _) => read_names(window, &dialect)?,
+        (false, []) if usual_width == 0 => bail!("it has no record to count the fields of; name them with --columns"),
+        (false, []) => (1..=within_limit(usual_width)?).map(|number| format!("column_{number}")).collect(),
+        (false, _) => expected.to_vec(),
+    };
+    if names.iter().all(String::is_empty) {
+        bail!("the header names no column; if the file has no header, pass --no-header");
+    }
+    Ok(Header { dialect, names, inferred })
+}
+
+/// The delimiter in Excel's `sep=;`.
+fn announced_delimiter(line: &[u8]) -> Option<String> {
+    let (key, delimiter) = str::from_utf8(line).ok()?.trim_matches('"').split_once('=')?;
+    (key.eq_ignore_ascii_case("sep") && delimiter.chars().count() == 1).then(|| delimiter.to_string())
+}
+
+fn skip_lines(window: &mut Window, count: u64) -> Result<()> {
+    for _ in 0..count {
+        if !window.skip_line()? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn detect(window: &mut Window, settings: &Settings, announced: Option<&str>, expected: &[String]) -> Result<Answer> {
+    let delimiters = match announced {
+        _ if settings.is_delimiter_given => vec![settings.dialect.delimiter.as_str()],
+        Some(delimiter) => vec![delimiter],
+        None => DELIMITERS.into_iter().filter(|delimiter| settings.dialect.allows(delimiter)).collect(),
+    };
+    let dialect = |delimiter: &str| Dialect { delimiter: delimiter.into(), ..settings.dialect };
+    let question = Question {
+        dialects: delimiters.into_iter().map(dialect).collect(),
+        expected,
+        has_header: settings.has_header,
+        may_have_titles: settings.has_header && settings.skip.is_none(),
+    };
+    let is_width_known = settings.has_header || !expected.is_empty();
+    if let ([dialect], false, true) = (&question.dialects[..], question.may_have_titles, is_width_known) {
+        return Ok(Answer { dialect: dialect.clone(), title_lines: 0, usual_width: expected.len() });
+    }
+    loop {
+        match question.answer(window.text(), window.at_end()) {
+            Some(answer) => return Ok(answer),
+            None => window.extend()?,
+        }
+    }
+}
+
+fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
+    loop {
+        let text = window.text().clone();
+        let mut splitter = Splitter::new(dialect, &text, window.at_end(), 1..=MOST_COLUMNS);
+        let (first_line, record) = (window.line(), splitter.next());
+        let (bytes, lines) = splitter.used();
+        window.advance(bytes, lines);
+        let Some(record) = record else {
+            if window.at_end() {
+                bail!("it has no header: it is empty, or holds only blank and skipped lines");
+            }
+            window.extend()?;
+            continue;
+        };
+        let place = format!("the header on line {}", first_line + record.line);
+        match record.width {
+            Ok(width) => within_limit(width)?,
+            Err(flaw) => bail!("{place} can't be read: {}", flaw.describe(dialect.max_record)),
+        };
+        if let Some(fault) = text_fault(&text[record.span], window.encoding()) {
+            bail!("{place} can't be read, or this is a binary file: {}", fault.message);
+        }
+        return Ok(cell_texts(splitter.cells(), &text, dialect).iter().map(|name| name.trim().to_string()).collect());
+    }
+}
+
+fn within_limit(width: usize) -> Result<usize> {
+    if width > MOST_COLUMNS {
+        let (found, most) = (names::grouped(width as u64), names::grouped(MOST_COLUMNS as u64));
+        bail!("it has {found} columns, and at most {most} can be read; check --delimiter");
+    }
+    Ok(width)
+}
+
+pub fn cell_texts(cells: &[Cell], text: &[u8], dialect: &Dialect) -> Vec<String> {
+    let value = |cell: &Cell| {
+        let mut bytes = Vec::new();
+        dialect.unescape(cell.written(text), cell.is_quoted, &mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    };
+    cells.iter().map(value).collect()
+}

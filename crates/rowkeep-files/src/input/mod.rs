@@ -1,0 +1,115 @@
+//! From a file's name to its text: opening, decompressing and decoding. Nothing here knows a record format.
+
+mod decode;
+mod pipe;
+mod signature;
+mod window;
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use encoding_rs::Encoding;
+use flate2::read::MultiGzDecoder;
+use rowkeep_core::{Result, bail};
+
+pub(crate) use decode::{encoding_named, text_fault};
+use pipe::Pipe;
+pub(crate) use signature::refuse_other_formats;
+pub(crate) use window::Window;
+
+/// A file or a pipe to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Input {
+    /// As the user typed it. Messages and rejects show this.
+    pub name: String,
+    /// `-` is standard input.
+    pub path: PathBuf,
+}
+
+impl Input {
+    /// Whether it can be read a second time, also by another process: a regular file, named by its own path.
+    pub fn is_repeatable(&self) -> bool {
+        let is_descriptor = self.path.starts_with("/dev/fd") || self.path == Path::new("/dev/stdin");
+        !self.is_stdin() && !is_descriptor && self.path.is_file()
+    }
+
+    pub(crate) fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    /// Its size as stored, unless it is a pipe. This opens nothing, since opening a pipe waits for its writer.
+    pub(crate) fn size(&self) -> Result<Option<u64>> {
+        if self.is_stdin() {
+            return Ok(None);
+        }
+        match fs::metadata(&self.path) {
+            Ok(metadata) if metadata.is_dir() => bail!("it is a directory; name the files in it"),
+            Ok(metadata) => Ok(self.is_repeatable().then_some(metadata.len())),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("there is no such file"),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+type Bytes = Box<dyn Read + Send>;
+
+/// An open input, as UTF-8 that has yet to be validated.
+struct Stream {
+    supply: Supply,
+    encoding: &'static Encoding,
+    is_compressed: bool,
+}
+
+enum Supply {
+    /// `file` shares its offset with the one under `text`, and so tells the progress.
+    File {
+        text: Bytes,
+        file: File,
+    },
+    Pipe(Pipe),
+}
+
+impl Stream {
+    fn open(input: &Input, encoding: &'static Encoding) -> Result<Stream> {
+        let file = if input.is_stdin() { None } else { Some(File::open(&input.path)?) };
+        let stored: Bytes = match &file {
+            Some(file) => Box::new(file.try_clone()?),
+            None => Box::new(io::stdin()),
+        };
+        let extension = input.path.extension().unwrap_or_default().to_ascii_lowercase();
+        let (bytes, is_compressed): (Bytes, _) = match extension.to_str() {
+            Some("gz") => (Box::new(MultiGzDecoder::new(stored)), true),
+            Some("zst") => (Box::new(zstd::Decoder::new(stored)?), true),
+            _ => (stored, false),
+        };
+        let (text, encoding) = decode::to_utf8(bytes, encoding).map_err(|error| explain(error, is_compressed))?;
+        let supply = match file.filter(|_| input.is_repeatable()) {
+            Some(file) => Supply::File { text, file },
+            None => Supply::Pipe(Pipe::drain(text)?),
+        };
+        Ok(Stream { supply, encoding, is_compressed })
+    }
+
+    /// Appends `wanted` bytes, or what a slow pipe has to give, and says whether the input has ended.
+    fn append(&mut self, out: &mut Vec<u8>, wanted: usize) -> Result<bool> {
+        let ended = match &mut self.supply {
+            Supply::File { text, .. } => text.take(wanted as u64).read_to_end(out).map(|read| read < wanted),
+            Supply::Pipe(pipe) => pipe.append(out, wanted),
+        };
+        ended.map_err(|error| explain(error, self.is_compressed))
+    }
+
+    fn stored_bytes_read(&self) -> Option<u64> {
+        match &self.supply {
+            Supply::File { file, .. } => (&*file).stream_position().ok(),
+            Supply::Pipe(_) => None,
+        }
+    }
+}
+
+fn explain(error: io::Error, is_compressed: bool) -> rowkeep_core::Error {
+    let is_archive_fault = is_compressed && error.raw_os_error().is_none();
+    let error = rowkeep_core::Error::from(error);
+    if is_archive_fault { error.within("the archive is cut off or damaged") } else { error }
+}

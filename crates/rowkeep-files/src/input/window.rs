@@ -1,0 +1,115 @@
+//! The part of an input's text that has been read and not yet used.
+
+use arrow_buffer::Buffer;
+use encoding_rs::Encoding;
+use rowkeep_core::Result;
+
+use super::{Input, Stream};
+use crate::lines;
+
+const FIRST_READ: usize = 128 << 10;
+const LARGEST_READ: usize = 2 << 20;
+
+/// Its bytes are never overwritten, so chunks share them instead of copying.
+pub struct Window {
+    stream: Stream,
+    text: Buffer,
+    line: u64,
+    at_end: bool,
+    /// Reads start small, so that the target has work early, and double.
+    read_bytes: usize,
+    largest_read: usize,
+    longest_line: usize,
+}
+
+impl Window {
+    pub fn open(
+        input: &Input,
+        encoding: &'static Encoding,
+        longest_line: usize,
+        fixed_read: Option<usize>,
+    ) -> Result<Window> {
+        Ok(Window {
+            stream: Stream::open(input, encoding)?,
+            text: Buffer::default(),
+            line: 1,
+            at_end: false,
+            read_bytes: fixed_read.unwrap_or(FIRST_READ),
+            largest_read: fixed_read.unwrap_or(LARGEST_READ),
+            longest_line,
+        })
+    }
+
+    pub fn text(&self) -> &Buffer {
+        &self.text
+    }
+
+    /// The physical line on which the text begins.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// Whether the text reaches the end of the input.
+    pub fn at_end(&self) -> bool {
+        self.at_end
+    }
+
+    pub fn encoding(&self) -> &'static Encoding {
+        self.stream.encoding
+    }
+
+    /// How much text a chunk should take at most, once the window has had to grow beyond its usual size.
+    pub fn chunk_bytes(&self) -> usize {
+        self.largest_read + self.largest_read / 2
+    }
+
+    pub fn stored_bytes_read(&self) -> Option<u64> {
+        self.stream.stored_bytes_read()
+    }
+
+    pub fn advance(&mut self, bytes: usize, lines: u64) {
+        self.text.advance(bytes);
+        self.line += lines;
+    }
+
+    /// Reads on. A long record is scanned anew after each call, so the text doubles, up to the longest allowed.
+    pub fn extend(&mut self) -> Result<()> {
+        let held = self.text.len();
+        let wanted = held.min(self.longest_line.saturating_sub(held)) + self.read_bytes;
+        let mut text = Vec::with_capacity(held + wanted);
+        text.extend_from_slice(&self.text);
+        self.text = Buffer::default();
+        self.at_end = self.stream.append(&mut text, wanted)?;
+        // A few bytes from a slow pipe or a small file should not hold on to megabytes.
+        if text.len() < text.capacity() / 2 {
+            text.shrink_to_fit();
+        }
+        self.text = Buffer::from_vec(text);
+        self.read_bytes = self.largest_read.min(self.read_bytes * 2);
+        Ok(())
+    }
+
+    /// The next line, or the start of one that is too long; `None` at the end of the input.
+    pub fn peek_line(&mut self) -> Result<Option<&[u8]>> {
+        loop {
+            let end = lines::end(&self.text, 0);
+            if end < self.text.len() || end > self.longest_line || self.at_end {
+                return Ok((!self.text.is_empty()).then(|| &self.text[..end.min(self.longest_line + 1)]));
+            }
+            self.extend()?;
+        }
+    }
+
+    /// Drops the next line, however long, without holding it. Says whether it ended in a line break.
+    pub fn skip_line(&mut self) -> Result<bool> {
+        loop {
+            self.advance(lines::end(&self.text, 0), 0);
+            if self.at_end || !matches!(*self.text, [] | [b'\r']) {
+                let length = lines::after(&self.text, 0);
+                self.advance(length, 1);
+                return Ok(length > 0);
+            }
+            self.extend()?;
+        }
+    }
+}
