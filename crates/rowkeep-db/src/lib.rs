@@ -1,1 +1,13 @@
-//! Databases.
+//! Databases behind [`rowkeep_core::Database`]. Each is one module that implements the small `Driver` trait;
+//! what they share, above all finding the rows that a database refuses, is written once over it.
+
+mod address;
+mod connection;
+mod driver;
+mod isolate;
+mod postgres;
+mod script;
+mod sqlite;
+mod typed_name;
+
+pub use address::Address;

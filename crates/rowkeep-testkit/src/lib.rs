@@ -1,1 +1,69 @@
-//! Throwaway databases for the tests.
+//! Throwaway databases for the tests. It shares no code with the drivers, so it can judge what they wrote.
+
+mod postgres;
+mod sqlite;
+
+/// Set by `scripts/test`: a superuser's URL, of the form `postgres://USER@HOST:PORT/DATABASE`.
+pub const POSTGRES_URL: &str = "ROWKEEP_TEST_POSTGRES";
+/// Set by `scripts/test`: the certificate of the authority that signed the server's, for the name `localhost`.
+/// Beside it are `client.crt` and `client.key`, for the role `rowkeep_certificate`.
+pub const POSTGRES_CA: &str = "ROWKEEP_TEST_POSTGRES_CA";
+/// Set by `scripts/test`: the password of the role `rowkeep_password`, which must give it.
+pub const POSTGRES_PASSWORD: &str = "ROWKEEP_TEST_POSTGRES_PASSWORD";
+
+/// The value of a variable that `scripts/test` sets.
+pub fn setting(variable: &str) -> String {
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test, which starts the servers"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Sqlite,
+    Postgres,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 2] = [Kind::Sqlite, Kind::Postgres];
+}
+
+trait Backend: Send {
+    fn url(&self) -> String;
+    fn run(&self, script: &str) -> Result<(), String>;
+    fn rows(&self, query: &str) -> Result<Vec<Vec<Option<String>>>, String>;
+}
+
+/// A fresh, empty database that is removed on drop. Its methods panic on any error.
+pub struct TestDb(Box<dyn Backend>);
+
+impl TestDb {
+    pub fn new(kind: Kind) -> TestDb {
+        TestDb(match kind {
+            Kind::Sqlite => Box::new(sqlite::File::new()),
+            Kind::Postgres => Box::new(postgres::Database::new()),
+        })
+    }
+
+    pub fn url(&self) -> String {
+        self.0.url()
+    }
+
+    #[track_caller]
+    pub fn run(&self, script: &str) {
+        if let Err(error) = self.0.run(script) {
+            panic!("{error}\nin {script}");
+        }
+    }
+
+    /// Each row as `a|b|<null>`, in the database's own spelling; bytes are `\x` and hex.
+    #[track_caller]
+    pub fn rows(&self, query: &str) -> Vec<String> {
+        let line = |row: &Vec<Option<String>>| {
+            row.iter().map(|value| value.as_deref().unwrap_or("<null>")).collect::<Vec<_>>().join("|")
+        };
+        match self.0.rows(query) {
+            Ok(rows) => rows.iter().map(line).collect(),
+            Err(error) => panic!("{error}\nin {query}"),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Where a database is. This is the only place that lists the drivers.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::{Context, Database, Result, bail};
+
+use crate::connection::Connection;
+use crate::postgres::{Postgres, Url};
+use crate::sqlite::Sqlite;
+
+/// Its `Display` and `Debug` never show a password, and parse back to the same place.
+#[derive(Clone)]
+pub struct Address(Place);
+
+#[derive(Clone)]
+enum Place {
+    Postgres(Url),
+    Sqlite(PathBuf),
+}
+
+impl Address {
+    /// Reads `postgres://…`, `postgresql://…`, `sqlite:PATH`, or a path that ends in `.db`, `.sqlite` or `.sqlite3`.
+    /// `None` means that the text is no database address. Errors never repeat a password.
+    pub fn parse(text: &str) -> Result<Option<Address>> {
+        let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+        let (scheme, rest) = text.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", text));
+        let place = match scheme.to_ascii_lowercase().as_str() {
+            "postgres" | "postgresql" => {
+                Place::Postgres(Url::parse(rest).context(|| "the PostgreSQL URL is malformed")?)
+            }
+            "sqlite" => sqlite_file(rest.strip_prefix("//").unwrap_or(rest))?,
+            other if matches!(other, "odbc" | "jdbc") || (!other.is_empty() && rest.starts_with("//")) => {
+                bail!("'{scheme}:' is not a kind of database that rowkeep knows; use postgres://HOST/DB or sqlite:PATH")
+            }
+            _ if has_sqlite_extension(text) => sqlite_file(text)?,
+            _ => return Ok(None),
+        };
+        Ok(Some(Address(place)))
+    }
+
+    /// Makes the path of an SQLite file absolute, starting from `folder`.
+    pub fn relative_to(self, folder: &Path) -> Address {
+        let Place::Sqlite(path) = &self.0 else { return self };
+        let path = folder.join(path);
+        Address(Place::Sqlite(std::path::absolute(&path).unwrap_or(path).components().collect()))
+    }
+
+    /// With `may_create`, a missing SQLite file is made, and removed again if nothing is committed to it.
+    pub fn connect(&self, may_create: bool) -> Result<Box<dyn Database>> {
+        Ok(match &self.0 {
+            Place::Postgres(url) => Box::new(Connection::new(Postgres::connect(url)?)),
+            Place::Sqlite(path) => Box::new(Connection::new(Sqlite::open(path, may_create)?)),
+        })
+    }
+}
+
+fn has_sqlite_extension(path: &str) -> bool {
+    let extension = Path::new(path).extension().unwrap_or_default();
+    ["db", "sqlite", "sqlite3"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+fn sqlite_file(path: &str) -> Result<Place> {
+    if path.is_empty() || path == ":memory:" {
+        bail!("an SQLite database needs a file to keep its rows in, as in sqlite:shop.db");
+    }
+    // Drops doubled slashes, which would read back as those of a URL.
+    Ok(Place::Sqlite(Path::new(path).components().collect()))
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0 {
+            Place::Postgres(url) => url.fmt(f),
+            Place::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
+        }
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Address({self})")
+    }
+}

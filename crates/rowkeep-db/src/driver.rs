@@ -1,0 +1,128 @@
+//! What one kind of database must supply.
+
+use rowkeep_core::{Batch, Column, DataType, Fault, Result, Table, TableName, Value, Values};
+
+use crate::script::Dialect;
+use crate::typed_name::TypedName;
+
+/// One open connection. `Err` means that the run can't go on; it is never about one row.
+pub trait Driver: Send {
+    /// What is prepared once for inserting into some columns of a table.
+    type Inserter: Send;
+    /// The database's error for a refused attempt, before the work of explaining it.
+    type Objection;
+
+    const DIALECT: Dialect;
+
+    fn quote(name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+
+    fn quote_table(table: &TableName) -> String {
+        let parts: Vec<_> = table.schema.iter().chain([&table.name]).map(|part| Self::quote(part)).collect();
+        parts.join(".")
+    }
+
+    fn quote_list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+        names.into_iter().map(|name| Self::quote(name)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The type's name in `CREATE TABLE`.
+    fn declare(data_type: &DataType) -> String;
+
+    /// The users' tables and views.
+    fn tables(&mut self) -> Result<Vec<Listed>>;
+
+    fn describe(&mut self, table: &TableName) -> Result<Table>;
+
+    /// What [`Driver::describe`] would say once these columns were created as [`Driver::declare`] spells them.
+    fn draft(&mut self, name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table>;
+
+    fn emptying(&mut self, table: &TableName) -> Result<Emptying>;
+
+    /// Runs one statement and fetches its few rows.
+    fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>>;
+
+    /// Runs statements that don't end the transaction, and judges their deferred constraints.
+    fn run_script(&mut self, script: &str) -> Result<()>;
+
+    fn begin(&mut self) -> Result<()>;
+
+    fn commit(&mut self) -> Result<()>;
+
+    /// Succeeds also when the transaction has ended by itself.
+    fn rollback(&mut self) -> Result<()>;
+
+    fn inserter(&mut self, table: &TableName, columns: Vec<Column>) -> Result<Self::Inserter>;
+
+    /// The most rows that one attempt may hold.
+    fn largest_attempt(_inserter: &Self::Inserter) -> usize {
+        usize::MAX
+    }
+
+    /// Applies all of the rows or none. It may apply them only if each would also be taken alone, in order.
+    fn attempt(&mut self, inserter: &mut Self::Inserter, rows: Rows) -> Result<Attempt<Self::Objection>>;
+
+    /// Describes why an attempt of this one row was refused.
+    fn explain(&mut self, inserter: &Self::Inserter, objection: Self::Objection, row: &[Value]) -> Result<Fault>;
+}
+
+pub struct Listed {
+    pub name: TableName,
+    /// Whether the name finds it without its schema.
+    pub on_path: bool,
+}
+
+pub struct Emptying {
+    /// Whether TRUNCATE is allowed and can be rolled back.
+    pub can_truncate: bool,
+    /// Other tables whose foreign keys make a DELETE remove or change their rows.
+    pub cascades_to: Vec<TableName>,
+}
+
+/// Some rows of a batch.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub batch: &'a Batch,
+    pub columns: &'a [Values<'a>],
+    /// Ascending.
+    pub positions: &'a [usize],
+}
+
+pub enum Attempt<Objection> {
+    /// `diverted` of the rows were dropped or sent elsewhere by a trigger.
+    Applied { diverted: u64 },
+    /// One of the rows, at least, is to blame.
+    Refused(Objection),
+}
+
+/// A fetched row, each value spelled as [`Value::write`] does.
+pub struct Row(pub Vec<Option<String>>);
+
+impl Row {
+    /// Empty for NULL.
+    pub fn text(&self, column: usize) -> &str {
+        self.0.get(column).and_then(Option::as_deref).unwrap_or_default()
+    }
+
+    pub fn flag(&self, column: usize) -> bool {
+        matches!(self.text(column), "true" | "1")
+    }
+}
+
+/// The row's values in the named columns, or `None` if one of them wasn't sent.
+pub fn values_in<'a>(names: &[String], sent: &[Column], row: &[Value<'a>]) -> Option<Vec<Value<'a>>> {
+    let value_in = |name: &String| sent.iter().zip(row).find(|(column, _)| column.name == *name);
+    names.iter().map(|name| Some(*value_in(name)?.1)).collect()
+}
+
+/// Points a fault at the named columns, if there are any, and at the row's values in them.
+pub fn blame_columns(fault: Fault, names: &[String], sent: &[Column], row: &[Value]) -> Fault {
+    let value = match values_in(names, sent, row).as_deref() {
+        Some([]) => return fault,
+        Some([value]) => value.to_text(),
+        Some(values) => Some(values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")),
+        None => None,
+    };
+    fault.at(names.join(", "), value)
+}

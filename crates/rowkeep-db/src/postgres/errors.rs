@@ -1,0 +1,69 @@
+//! Tells a row's fault from a failure of the run. An unknown error is a failure, lest an outage be filed as rejects.
+
+use std::error::Error as StdError;
+use std::io::{self, ErrorKind};
+
+use rowkeep_core::Error;
+use tokio_postgres::error::{DbError, Severity};
+
+#[derive(PartialEq)]
+enum Blame {
+    Row,
+    Transient,
+    Fatal,
+}
+
+fn blame(error: &DbError) -> Blame {
+    let code = error.code().code();
+    match (code.get(..2).unwrap_or_default(), code, error.routine().unwrap_or_default()) {
+        ("08" | "40", ..) | (_, "57P01" | "57P02" | "57P03", _) => Blame::Transient,
+        _ if error.parsed_severity() != Some(Severity::Error) => Blame::Fatal,
+        // Row-level security shares its code with a missing privilege.
+        (_, "42501", "ExecWithCheckOptions") => Blame::Row,
+        // A sequence, the transaction ids or the table's size have run out, or the COPY stream is damaged.
+        (_, "2200H" | "22P04", _) | (_, "54000", "GetNewTransactionId" | "GetNewMultiXactId" | "mdextend") => {
+            Blame::Fatal
+        }
+        ("22" | "23" | "P0" | "44" | "27" | "09", ..) | (_, "54000", _) => Blame::Row,
+        ("25" | "28" | "53" | "54" | "57" | "58" | "XX", ..) | (_, "42501" | "55P03", _) => Blame::Fatal,
+        _ if is_raised(error) => Blame::Row,
+        _ => Blame::Fatal,
+    }
+}
+
+pub fn is_row_error(error: &DbError) -> bool {
+    blame(error) == Blame::Row
+}
+
+/// Whether it comes from a RAISE statement.
+pub fn is_raised(error: &DbError) -> bool {
+    error.routine() == Some("exec_stmt_raise")
+}
+
+/// The message with its detail and hint.
+pub fn full_message(error: &DbError) -> String {
+    [Some(error.message()), error.detail(), error.hint()].into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+pub fn failure(error: tokio_postgres::Error) -> Error {
+    let (message, transient) = match error.as_db_error() {
+        Some(error) => {
+            (format!("{} (SQLSTATE {})", full_message(error), error.code().code()), blame(error) == Blame::Transient)
+        }
+        None if error.is_closed() => ("the connection to the server was lost".into(), true),
+        None => {
+            let causes = std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
+            let is_outage = causes.clone().filter_map(|cause| cause.downcast_ref()).any(is_outage);
+            (causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), is_outage)
+        }
+    };
+    if transient { Error::transient(message) } else { Error::new(message) }
+}
+
+fn is_outage(error: &io::Error) -> bool {
+    use ErrorKind::*;
+    let lost = [ConnectionReset, ConnectionAborted, NotConnected, BrokenPipe, UnexpectedEof, TimedOut];
+    // A stopped server leaves no socket file.
+    let unreachable = [ConnectionRefused, NotFound, HostUnreachable, NetworkUnreachable, NetworkDown];
+    lost.contains(&error.kind()) || unreachable.contains(&error.kind())
+}

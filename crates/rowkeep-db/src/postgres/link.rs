@@ -1,0 +1,170 @@
+//! The open connection. It puts off ending a savepoint or a COPY until the next request, so that a batch costs
+//! as few round trips as possible.
+
+use std::mem;
+use std::pin::Pin;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::SinkExt;
+use rowkeep_core::{Result, Value};
+use tokio::runtime::Runtime;
+use tokio_postgres::error::DbError;
+use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, CopyInSink, Row, Statement};
+
+use super::errors::{failure, is_row_error};
+use super::{Url, connect, encode};
+
+/// The server's error shows only when a COPY ends, so one that spans batches ends after this much.
+const BYTES_PER_STREAM: usize = 32 << 20;
+
+pub type Reply<T> = Result<T, tokio_postgres::Error>;
+type Sink = Pin<Box<CopyInSink<Bytes>>>;
+
+pub struct Postgres {
+    unfinished: Unfinished,
+    client: Client,
+    /// Moves bytes only while a method waits on it.
+    runtime: Runtime,
+}
+
+#[derive(Default)]
+enum Unfinished {
+    #[default]
+    Nothing,
+    SavepointToKeep,
+    SavepointToUndo,
+    Stream(Stream),
+}
+
+/// A binary COPY that spans batches.
+struct Stream {
+    sql: String,
+    sink: Sink,
+    bytes: usize,
+}
+
+impl Postgres {
+    pub fn connect(url: &Url) -> Result<Postgres> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let client = runtime.block_on(connect::connect(url))?;
+        Ok(Postgres { unfinished: Unfinished::Nothing, client, runtime })
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        let settled = self.runtime.block_on(async {
+            match mem::take(&mut self.unfinished) {
+                Unfinished::Nothing => Ok(()),
+                Unfinished::SavepointToKeep => self.client.batch_execute("RELEASE rowkeep").await,
+                Unfinished::SavepointToUndo => self.client.batch_execute("ROLLBACK TO rowkeep; RELEASE rowkeep").await,
+                Unfinished::Stream(mut stream) => {
+                    stream.sink.feed(encode::BINARY_TRAILER.into()).await?;
+                    stream.sink.close().await
+                }
+            }
+        });
+        settled.map_err(failure)
+    }
+
+    /// Does work in which any error fails the run.
+    pub fn run<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Reply<T>) -> Result<T> {
+        self.settle()?;
+        self.runtime.block_on(work(&self.client)).map_err(failure)
+    }
+
+    /// Does work under a savepoint, and undoes it if a row is refused.
+    pub fn guarded<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Reply<T>) -> Result<Result<T, Box<DbError>>> {
+        let savepoint = match self.unfinished {
+            Unfinished::SavepointToKeep => "RELEASE rowkeep; SAVEPOINT rowkeep",
+            Unfinished::SavepointToUndo => "ROLLBACK TO rowkeep",
+            Unfinished::Nothing | Unfinished::Stream(_) => self.settle().map(|()| "SAVEPOINT rowkeep")?,
+        };
+        // A request is sent when it is first polled, so both travel together, in this order.
+        let both = futures_util::future::join(self.client.batch_execute(savepoint), work(&self.client));
+        let (opened, done) = self.runtime.block_on(both);
+        opened.map_err(failure)?;
+        self.unfinished = if done.is_ok() { Unfinished::SavepointToKeep } else { Unfinished::SavepointToUndo };
+        match done {
+            Ok(done) => Ok(Ok(done)),
+            Err(error) => match error.as_db_error().filter(|error| is_row_error(error)) {
+                Some(objection) => Ok(Err(Box::new(objection.clone()))),
+                None => Err(failure(error)),
+            },
+        }
+    }
+
+    /// Learns whether work would be refused, and keeps nothing of it.
+    pub fn probe<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Reply<T>) -> Result<Option<Box<DbError>>> {
+        let objection = self.guarded(work)?.err();
+        self.unfinished = Unfinished::SavepointToUndo;
+        Ok(objection)
+    }
+
+    /// Adds rows that can't be refused to a binary COPY, without waiting for the server to store them.
+    pub fn stream(&mut self, sql: &str, copy: &Statement, pieces: impl Iterator<Item = Bytes>) -> Result<()> {
+        let mut stream = match mem::take(&mut self.unfinished) {
+            Unfinished::Stream(stream) if stream.sql == sql && stream.bytes < BYTES_PER_STREAM => stream,
+            other => {
+                self.unfinished = other;
+                let sink = self.run(async |client| start_copy(client, copy, encode::BINARY_HEADER).await)?;
+                Stream { sql: sql.into(), sink, bytes: 0 }
+            }
+        };
+        let pieces = pieces.inspect(|piece| stream.bytes += piece.len());
+        self.runtime.block_on(send(&mut stream.sink, pieces)).map_err(failure)?;
+        self.unfinished = Unfinished::Stream(stream);
+        Ok(())
+    }
+
+    /// Rolls the transaction back, as the server does by itself when the connection is lost.
+    pub fn abandon(&mut self) -> Result<()> {
+        self.unfinished = Unfinished::Nothing;
+        match self.run(async |client| client.batch_execute("ROLLBACK").await) {
+            Err(error) if !error.is_transient() && !self.client.is_closed() => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub async fn start_copy(client: &Client, copy: &Statement, header: &'static [u8]) -> Reply<Sink> {
+    let mut sink = Box::pin(client.copy_in(copy).await?);
+    sink.feed(Bytes::from_static(header)).await?;
+    Ok(sink)
+}
+
+pub async fn send(sink: &mut Sink, pieces: impl Iterator<Item = Bytes>) -> Reply<()> {
+    for piece in pieces {
+        sink.feed(piece).await?;
+        // Lets the piece reach the socket, so that the server has work while the next is encoded.
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}
+
+/// Runs a statement in one round trip. The server infers the parameters' types.
+pub async fn fetch(client: &Client, sql: &str, parameters: &[Value<'_>]) -> Reply<Vec<Row>> {
+    let literals: Vec<_> = parameters.iter().map(|value| value.to_text().map(Literal)).collect();
+    let typed: Vec<_> = literals.iter().map(|literal| (literal as &(dyn ToSql + Sync), Type::UNKNOWN)).collect();
+    client.query_typed(sql, &typed).await
+}
+
+/// A parameter of any type, sent as text for the server to parse.
+#[derive(Debug)]
+struct Literal(String);
+
+impl ToSql for Literal {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        out.extend_from_slice(self.0.as_bytes());
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
+}

@@ -1,0 +1,62 @@
+//! The binary form of `numeric`: a header, then groups of four digits that are aligned at the decimal point.
+
+use rowkeep_core::Value;
+
+const POSITIVE: u16 = 0;
+const NEGATIVE: u16 = 0x4000;
+const NAN: u16 = 0xc000;
+const INFINITY: u16 = 0xd000;
+const MINUS_INFINITY: u16 = 0xf000;
+/// No sign at all, which makes the server refuse the row.
+const INVALID: u16 = 0xffff;
+
+#[inline]
+pub fn put_decimal(digits: i128, scale: u8, out: &mut Vec<u8>) {
+    let padding = [1, 1000, 100, 10][usize::from(scale % 4)];
+    let Some(mut rest) = u64::try_from(digits.unsigned_abs()).ok().and_then(|small| small.checked_mul(padding)) else {
+        return put_digits(&Value::Decimal(digits, scale).to_string(), out);
+    };
+    let mut groups = [0; 5];
+    let mut first = groups.len();
+    while rest > 0 {
+        first -= 1;
+        groups[first] = (rest % 10_000) as u16;
+        rest /= 10_000;
+    }
+    let groups = &groups[first..];
+    let weight = groups.len() as i16 - i16::from(scale.div_ceil(4)) - 1;
+    put(groups, weight, if digits < 0 { NEGATIVE } else { POSITIVE }, scale.into(), out);
+}
+
+/// Takes plain digits such as `-12.50`, of any length.
+pub fn put_digits(text: &str, out: &mut Vec<u8>) {
+    let (sign, unsigned) = text.strip_prefix('-').map_or((POSITIVE, text), |unsigned| (NEGATIVE, unsigned));
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let (whole, fraction) = (whole.as_bytes(), fraction.as_bytes());
+    let is_plain = !unsigned.is_empty() && whole.iter().chain(fraction).all(u8::is_ascii_digit);
+    let (true, Ok(weight), Ok(scale @ ..0x4000)) =
+        (is_plain, i16::try_from(whole.len().div_ceil(4) as i64 - 1), u16::try_from(fraction.len()))
+    else {
+        let special = match text {
+            "NaN" => NAN,
+            "Infinity" => INFINITY,
+            "-Infinity" => MINUS_INFINITY,
+            _ => INVALID,
+        };
+        return put(&[], 0, special, 0, out);
+    };
+    let group = |digits: &[u8]| digits.iter().fold(0, |group, digit| group * 10 + u16::from(digit - b'0'));
+    let decimals = fraction.chunks(4).map(|digits| group(digits) * 10_u16.pow(4 - digits.len() as u32));
+    let groups: Vec<_> = whole.rchunks(4).rev().map(group).chain(decimals).collect();
+    put(&groups, weight, sign, scale, out);
+}
+
+/// `weight` is the power of 10,000 that the first group counts.
+#[inline(always)]
+fn put(groups: &[u16], weight: i16, sign: u16, scale: u16, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(8 + 2 * groups.len() as u32).to_be_bytes());
+    out.extend_from_slice([groups.len() as u16, weight as u16, sign, scale].map(u16::to_be_bytes).as_flattened());
+    for group in groups {
+        out.extend_from_slice(&group.to_be_bytes());
+    }
+}

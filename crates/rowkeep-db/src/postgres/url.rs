@@ -1,0 +1,117 @@
+//! Connection URLs as libpq reads them. No message here repeats any of the URL: a badly escaped password can
+//! end up in any part of it.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use percent_encoding::percent_decode_str;
+use rowkeep_core::{Error, Result, bail, names};
+
+/// Each parameter, and the environment variable that stands in for it.
+const PARAMETERS: &[(&str, Option<&str>)] = &[
+    ("host", Some("PGHOST")),
+    ("hostaddr", Some("PGHOSTADDR")),
+    ("port", Some("PGPORT")),
+    ("dbname", Some("PGDATABASE")),
+    ("user", Some("PGUSER")),
+    ("password", Some("PGPASSWORD")),
+    ("passfile", Some("PGPASSFILE")),
+    ("options", Some("PGOPTIONS")),
+    ("application_name", Some("PGAPPNAME")),
+    ("connect_timeout", Some("PGCONNECT_TIMEOUT")),
+    ("target_session_attrs", Some("PGTARGETSESSIONATTRS")),
+    ("channel_binding", Some("PGCHANNELBINDING")),
+    ("sslmode", Some("PGSSLMODE")),
+    ("sslrootcert", Some("PGSSLROOTCERT")),
+    ("sslcert", Some("PGSSLCERT")),
+    ("sslkey", Some("PGSSLKEY")),
+    ("sslpassword", None),
+    ("keepalives", None),
+    ("keepalives_idle", None),
+    ("keepalives_interval", None),
+];
+
+const ESCAPING: &str = "in a password, write @ / ? & % as %40 %2F %3F %26 %25";
+
+#[derive(Clone)]
+pub struct Url {
+    /// As typed after `//`, without passwords.
+    shown: String,
+    parameters: HashMap<String, String>,
+}
+
+impl Url {
+    /// `text` is what follows the scheme's colon.
+    pub fn parse(text: &str) -> Result<Url> {
+        let Some(text) = text.strip_prefix("//") else { bail!("write it as postgres://USER@HOST:PORT/DATABASE") };
+        let (place, query) = text.split_once('?').unwrap_or((text, ""));
+        let (authority, path) = place.split_at(place.find('/').unwrap_or(place.len()));
+        let (credentials, servers) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+        if path.contains('@') {
+            bail!("there is an @ after the host; {ESCAPING}");
+        }
+        let (hosts, ports): (Vec<_>, Vec<_>) = servers.split(',').map(host_and_port).unzip();
+        let (host, port, dbname) = (hosts.join(","), ports.join(","), path.get(1..).unwrap_or_default());
+        let mut parameters = HashMap::new();
+        for (key, value) in [("user", user), ("password", password), ("host", &host), ("port", &port)] {
+            parameters.insert(key.to_string(), decode(value)?);
+        }
+        parameters.insert("dbname".into(), decode(dbname)?);
+
+        let mut shown = format!("{user}{}{servers}{path}", if user.is_empty() { "" } else { "@" });
+        let mut separator = '?';
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            let Some((key, value)) = pair.split_once('=') else { bail!("a parameter has no value; {ESCAPING}") };
+            let key = known_parameter(&decode(key)?)?;
+            if !key.ends_with("password") {
+                shown.extend([std::mem::replace(&mut separator, '&')].into_iter().chain(pair.chars()));
+            }
+            parameters.insert(key.into(), decode(value)?);
+        }
+        parameters.retain(|_, value| !value.is_empty());
+        if parameters.get("port").is_some_and(|ports| ports.split(',').any(|port| parse_port(port).is_none())) {
+            bail!("the port is not a number up to 65535; {ESCAPING}");
+        }
+        Ok(Url { shown, parameters })
+    }
+
+    /// The parameter from the URL, or else from the environment.
+    pub fn get(&self, key: &str) -> Option<String> {
+        let from_environment = || std::env::var(PARAMETERS.iter().find(|(name, _)| *name == key)?.1?).ok();
+        self.parameters.get(key).cloned().or_else(from_environment).filter(|value| !value.is_empty())
+    }
+}
+
+/// An empty port is the usual one.
+pub fn parse_port(port: &str) -> Option<u16> {
+    if port.is_empty() { Some(5432) } else { port.parse().ok() }
+}
+
+fn host_and_port(server: &str) -> (&str, &str) {
+    match server.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
+        Some((ipv6, rest)) => (ipv6, rest.strip_prefix(':').unwrap_or(rest)),
+        None => server.split_once(':').unwrap_or((server, "")),
+    }
+}
+
+fn known_parameter(key: &str) -> Result<&'static str> {
+    let known = PARAMETERS.iter().map(|(name, _)| *name);
+    known.clone().find(|name| *name == key).ok_or_else(|| {
+        let (all, guess) = (known.clone().collect::<Vec<_>>().join(", "), names::suggestion(key, known));
+        Error::new(format!("it has a parameter that is not one of {all}{guess}"))
+    })
+}
+
+fn decode(text: &str) -> Result<String> {
+    match percent_decode_str(text).decode_utf8() {
+        Ok(decoded) if !decoded.contains('\0') => Ok(decoded.into_owned()),
+        _ => bail!("a %-escape in it is not UTF-8 text; {ESCAPING}"),
+    }
+}
+
+impl fmt::Display for Url {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "postgres://{}", self.shown)
+    }
+}

@@ -1,0 +1,126 @@
+//! Reads just enough SQL to tell keywords from quoted text and comments.
+
+use rowkeep_core::{Result, bail};
+
+/// The ways in which databases differ in hiding a keyword.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    /// `$tag$…$tag$` and `E'…\'…'`.
+    pub extended_strings: bool,
+    pub nested_comments: bool,
+    /// `[name]` and `` `name` ``.
+    pub bracketed_names: bool,
+    /// What ends a `--` comment.
+    pub line_ends: &'static [char],
+    /// The objects whose `CREATE` may hold statements, up to an `END`.
+    pub objects_with_bodies: &'static [&'static str],
+    /// The words after which those statements start.
+    pub body_opener: &'static [&'static str],
+}
+
+/// Refuses a script that would begin or end a transaction.
+pub fn check(script: &str, dialect: Dialect) -> Result<()> {
+    if script.contains('\0') {
+        bail!("the SQL holds a NUL character; save it as UTF-8");
+    }
+    let tokens = tokens(script, dialect);
+    let tokens: Vec<&str> = tokens.iter().map(String::as_str).collect();
+    let mut in_body = false;
+    for statement in tokens.split(|token| *token == ";") {
+        match statement {
+            ["END", ..] if in_body => in_body = false,
+            ["ROLLBACK", "TO", ..] | ["ROLLBACK", _, "TO", ..] => {}
+            [word @ ("BEGIN" | "START" | "COMMIT" | "END" | "ROLLBACK" | "ABORT"), ..]
+            | [word @ "PREPARE", "TRANSACTION", ..] => {
+                bail!("the SQL has a {word} statement; remove it, as the SQL runs inside the load's own transaction")
+            }
+            ["CREATE", "OR", "REPLACE", object, rest @ ..]
+            | ["CREATE", "TEMP" | "TEMPORARY", object, rest @ ..]
+            | ["CREATE", object, rest @ ..]
+                if dialect.objects_with_bodies.contains(object) =>
+            {
+                let opener = dialect.body_opener;
+                let opens = rest.windows(opener.len()).any(|words| words == opener);
+                in_body = opens && !rest.strip_suffix(&["END"]).is_some_and(|rest| rest.ends_with(opener));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The words in upper case and the punctuation. Anything quoted is just its first character.
+pub fn tokens(sql: &str, dialect: Dialect) -> Vec<String> {
+    let mut tokens = Vec::new();
+    // SQLite takes a byte order mark for a blank.
+    let is_blank = |c: char| c.is_ascii_whitespace() || matches!(c, '\x0b' | '\u{feff}');
+    let mut rest = sql.trim_start_matches(is_blank);
+    while let Some(first) = rest.chars().next() {
+        if rest.starts_with("--") {
+            rest = rest.split_once(dialect.line_ends).map_or("", |(_, after)| after);
+        } else if let Some(inside) = rest.strip_prefix("/*") {
+            rest = after_comment(inside, dialect.nested_comments);
+        } else if let Some(after) = after_quoted(rest, dialect) {
+            tokens.push(first.into());
+            rest = after;
+        } else {
+            let word = if is_letter(first) { rest.find(|c| !is_letter(c) && c != '$') } else { Some(1) };
+            let (token, after) = rest.split_at(word.unwrap_or(rest.len()));
+            tokens.push(token.to_ascii_uppercase());
+            rest = after;
+        }
+        rest = rest.trim_start_matches(is_blank);
+    }
+    tokens
+}
+
+fn is_letter(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii()
+}
+
+fn after<'a>(text: &'a str, end: &str) -> &'a str {
+    text.split_once(end).map_or("", |(_, after)| after)
+}
+
+fn after_comment(mut inside: &str, nested: bool) -> &str {
+    let mut depth = 1;
+    while depth > 0 {
+        let Some(close) = inside.find("*/") else { return "" };
+        (depth, inside) = match inside[..=close].find("/*") {
+            Some(open) if nested => (depth + 1, &inside[open + 2..]),
+            _ => (depth - 1, &inside[close + 2..]),
+        };
+    }
+    inside
+}
+
+/// What follows the quoted text at the start of `sql`, if there is any. A doubled quote reads as two texts.
+fn after_quoted(sql: &str, dialect: Dialect) -> Option<&str> {
+    match sql.as_bytes() {
+        [b'\'' | b'"', ..] => Some(after(&sql[1..], &sql[..1])),
+        [b'`', ..] if dialect.bracketed_names => Some(after(&sql[1..], "`")),
+        [b'[', ..] if dialect.bracketed_names => Some(after(sql, "]")),
+        [b'e' | b'E', b'\'', ..] if dialect.extended_strings => Some(after_escaped(&sql[2..])),
+        [b'$', next, ..] if dialect.extended_strings && !next.is_ascii_digit() => {
+            let inside = sql[1..].trim_start_matches(is_letter).strip_prefix('$')?;
+            Some(after(inside, &sql[..sql.len() - inside.len()]))
+        }
+        _ => None,
+    }
+}
+
+fn after_escaped(inside: &str) -> &str {
+    let mut letters = inside.chars();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => _ = letters.next(),
+            // A quote after this one, at once or on a later line, goes on with the same text.
+            '\'' => match letters.as_str().trim_start().strip_prefix('\'') {
+                Some(more) => letters = more.chars(),
+                None => break,
+            },
+            _ => {}
+        }
+    }
+    letters.as_str()
+}

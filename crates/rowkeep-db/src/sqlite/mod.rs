@@ -1,0 +1,187 @@
+//! SQLite, compiled in.
+
+mod catalogue;
+mod errors;
+mod insert;
+mod raw;
+mod types;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rowkeep_core::{Column, Context, DataType, Error, Fault, Result, Table, TableName, Value, bail};
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::{Connection, OpenFlags};
+
+use self::errors::failure;
+use self::insert::Inserter;
+use crate::driver::{Attempt, Driver, Emptying, Listed, Row, Rows};
+use crate::script::Dialect;
+use crate::typed_name::TypedName;
+
+/// Long enough to wait out another load into the same file.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub struct Sqlite {
+    // Dropped before the connection that prepared them.
+    statements: Vec<raw::Statement>,
+    connection: Connection,
+    /// The file, if it was missing before.
+    created: Option<PathBuf>,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path, may_create: bool) -> Result<Sqlite> {
+        let opening = || format!("cannot open the SQLite database {}", path.display());
+        // SQLite would take a relative path that starts with `file:` for a URI.
+        let absolute = std::path::absolute(path).context(opening)?;
+        let missing = !absolute.try_exists().context(opening)?;
+        if missing && !may_create {
+            bail!("the SQLite database {} does not exist; --create makes it, with the table", path.display());
+        }
+        if let Some(folder) = absolute.parent().filter(|folder| !folder.is_dir()) {
+            bail!("{}: there is no folder {}", opening(), folder.display());
+        }
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, may_create);
+        let connection = Connection::open_with_flags(&absolute, flags).map_err(failure).context(opening)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let sqlite = Sqlite { statements: Vec::new(), connection, created: missing.then_some(absolute) };
+        // Foreign keys can't be turned on inside a transaction. The cache, in KiB, keeps growing indexes in memory.
+        let settings = "PRAGMA foreign_keys = ON; PRAGMA cache_size = -16384; SELECT 1 FROM sqlite_schema LIMIT 0";
+        sqlite.connection.execute_batch(settings).map_err(failure).context(opening)?;
+        Ok(sqlite)
+    }
+
+    fn run(&self, sql: &str) -> Result<()> {
+        self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute([])).map_err(failure)?;
+        Ok(())
+    }
+
+    /// Under the write lock, so that no other load is filling the file.
+    fn remove_if_empty(&self, path: &Path) -> Result<()> {
+        if fs::metadata(path)?.len() == 0 {
+            self.connection.busy_timeout(Duration::ZERO)?;
+            self.connection.execute_batch("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE")?;
+            if fs::metadata(path)?.len() == 0 {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        if let Some(path) = self.created.take() {
+            // If this fails, an empty file stays, which is a valid database.
+            let _ = self.rollback().and_then(|()| self.remove_if_empty(&path));
+        }
+    }
+}
+
+impl Driver for Sqlite {
+    type Inserter = Inserter;
+    type Objection = errors::Objection;
+
+    const DIALECT: Dialect = Dialect {
+        extended_strings: false,
+        nested_comments: false,
+        bracketed_names: true,
+        line_ends: &['\n'],
+        objects_with_bodies: &["TRIGGER"],
+        body_opener: &["BEGIN"],
+    };
+
+    fn declare(data_type: &DataType) -> String {
+        types::declare(data_type)
+    }
+
+    fn tables(&mut self) -> Result<Vec<Listed>> {
+        catalogue::tables(self)
+    }
+
+    fn describe(&mut self, table: &TableName) -> Result<Table> {
+        catalogue::describe(self, table)
+    }
+
+    fn draft(&mut self, name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+        catalogue::draft(name, columns, primary_key)
+    }
+
+    fn emptying(&mut self, table: &TableName) -> Result<Emptying> {
+        Ok(Emptying { can_truncate: false, cascades_to: catalogue::cascades(self, table)? })
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
+        let store = |value: &Value| match *value {
+            Value::Boolean(value) => value.into(),
+            Value::Integer(value) => value.into(),
+            Value::Real(value) => value.into(),
+            Value::Double(value) => value.into(),
+            Value::Binary(bytes) => bytes.to_vec().into(),
+            _ => Stored::from(value.to_text()),
+        };
+        let spell = |value: ValueRef| match value {
+            ValueRef::Null => None,
+            ValueRef::Integer(value) => Value::Integer(value).to_text(),
+            ValueRef::Real(value) => Value::Double(value).to_text(),
+            ValueRef::Text(text) => Some(String::from_utf8_lossy(text).into_owned()),
+            ValueRef::Blob(bytes) => Value::Binary(bytes).to_text(),
+        };
+        let mut statement = self.connection.prepare_cached(sql).map_err(failure)?;
+        let width = statement.column_count();
+        let rows = statement.query(rusqlite::params_from_iter(parameters.iter().map(store))).map_err(failure)?;
+        let rows = rows.map(|row| (0..width).map(|at| row.get_ref(at).map(spell)).collect::<Result<_, _>>().map(Row));
+        rows.collect().map_err(failure)
+    }
+
+    fn run_script(&mut self, script: &str) -> Result<()> {
+        let mut statements = rusqlite::Batch::new(&self.connection, script);
+        while let Some(mut statement) = statements.next().map_err(failure)? {
+            let mut rows = statement.raw_query();
+            while rows.next().map_err(failure)?.is_some() {}
+        }
+        if raw::has_deferred_violations(&self.connection) {
+            bail!("FOREIGN KEY constraint failed");
+        }
+        self.connection.execute_batch("PRAGMA defer_foreign_keys = OFF").map_err(failure)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.run("BEGIN IMMEDIATE")?;
+        if raw::has_moved(&self.connection) {
+            self.rollback()?;
+            return Err(Error::transient("the database file was removed or renamed after it was opened"));
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.run("COMMIT")?;
+        self.created = None;
+        Ok(())
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        if self.connection.is_autocommit() { Ok(()) } else { self.run("ROLLBACK") }
+    }
+
+    fn inserter(&mut self, table: &TableName, columns: Vec<Column>) -> Result<Inserter> {
+        Inserter::new(self, table, columns)
+    }
+
+    fn largest_attempt(inserter: &Inserter) -> usize {
+        inserter.largest_group()
+    }
+
+    fn attempt(&mut self, inserter: &mut Inserter, rows: Rows) -> Result<Attempt<errors::Objection>> {
+        inserter.attempt(self, rows)
+    }
+
+    fn explain(&mut self, inserter: &Inserter, objection: errors::Objection, row: &[Value]) -> Result<Fault> {
+        errors::explain(self, inserter, objection, row)
+    }
+}

@@ -1,0 +1,67 @@
+//! Declared types, which SQLite itself takes only as a hint (an "affinity") and rowkeep enforces.
+
+use rowkeep_core::{Column, DataType, Rules};
+
+/// The digits that survive in a 64-bit float.
+const FLOAT_DIGITS: u8 = 15;
+
+/// At the end of a type's name, it gives the column text affinity, so that SQLite converts nothing.
+const AS_TEXT: &str = "_text";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Affinity {
+    Integer,
+    Text,
+    None,
+    Real,
+    Numeric,
+}
+
+/// SQLite's five rules, in its order.
+fn affinity(declared: &str) -> Affinity {
+    let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
+    match declared {
+        _ if has(&["int"]) => Affinity::Integer,
+        _ if has(&["char", "clob", "text"]) => Affinity::Text,
+        _ if has(&["blob"]) || declared.is_empty() => Affinity::None,
+        _ if has(&["real", "floa", "doub"]) => Affinity::Real,
+        _ => Affinity::Numeric,
+    }
+}
+
+pub fn column(name: &str, declared: &str, strict: bool) -> Column {
+    let declared = declared.to_ascii_lowercase();
+    let affinity = if strict && declared == "any" { Affinity::None } else { affinity(&declared) };
+    let data_type = match (declared.replacen(AS_TEXT, "", 1).parse(), affinity) {
+        (Ok(DataType::Integer { bits: 32 }), _) => DataType::BIGINT,
+        (Ok(DataType::Real), _) => DataType::Double,
+        (Ok(DataType::Text { .. }), _) if !declared.contains('(') => DataType::TEXT,
+        (Ok(known), _) => known,
+        (_, Affinity::Integer) => DataType::BIGINT,
+        (_, Affinity::Real) => DataType::Double,
+        (_, Affinity::None) if declared.contains("blob") => DataType::Binary,
+        (_, Affinity::Numeric) if ["dec", "num", "money"].iter().any(|part| declared.contains(part)) => {
+            DataType::Numeric { limits: None }
+        }
+        // Numeric affinity keeps other text as it is, and names such as `json` rely on that.
+        _ => DataType::TEXT,
+    };
+    let float_backed = !matches!(affinity, Affinity::Text | Affinity::None);
+    Column { rules: Rules { float_backed, ..Rules::default() }, ..Column::new(name, data_type) }
+}
+
+pub fn declare(data_type: &DataType) -> String {
+    match data_type {
+        // Only a key of exactly this type becomes the row id, and needs no index.
+        DataType::Integer { bits: 32.. } => "integer".into(),
+        DataType::Decimal { precision, scale } if *precision > FLOAT_DIGITS => {
+            format!("decimal{AS_TEXT}({precision},{scale})")
+        }
+        DataType::Numeric { limits: Some((precision, scale)) } => format!("decimal{AS_TEXT}({precision},{scale})"),
+        DataType::Numeric { limits: None } => format!("decimal{AS_TEXT}"),
+        DataType::Uuid => format!("uuid{AS_TEXT}"),
+        DataType::Binary => "blob".into(),
+        DataType::Other(_) => "text".into(),
+        standard => standard.to_string(),
+    }
+}
