@@ -151,12 +151,12 @@ impl Driver for Sqlite {
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.run("BEGIN IMMEDIATE")?;
+        let begun = self.run("BEGIN IMMEDIATE");
         if raw::has_moved(&self.connection) {
             self.rollback()?;
             return Err(Error::transient("the database file was removed or renamed after it was opened"));
         }
-        Ok(())
+        begun
     }
 
     fn commit(&mut self) -> Result<()> {
