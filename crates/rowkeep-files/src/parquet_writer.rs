@@ -9,9 +9,10 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, RecordBatch};
 use arrow_schema::{DataType as Arrow, Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Encoding};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::schema::types::ColumnPath;
 use rowkeep_core::{Batch, Column, DataType, Error, FileWriter, Result};
 
 /// A row group is held in memory until it is complete.
@@ -36,13 +37,24 @@ fn stored_type(data_type: &DataType) -> Arrow {
     }
 }
 
+/// Deltas are a third quicker to write than plain or dictionary-coded integers, and about as small or smaller.
+/// The least and greatest value cost little for numbers, but nearly double the time for text.
 fn properties(schema: &Schema) -> WriterProperties {
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_dictionary_enabled(false);
-    for field in schema.fields().iter().filter(|field| *field.data_type() == Arrow::Utf8View) {
-        properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), true);
+    for field in schema.fields() {
+        let path = || ColumnPath::from(field.name().as_str());
+        properties = match field.data_type() {
+            Arrow::Utf8View | Arrow::BinaryView => properties
+                .set_column_dictionary_enabled(path(), *field.data_type() == Arrow::Utf8View)
+                .set_column_statistics_enabled(path(), EnabledStatistics::None),
+            stored if stored.is_integer() || stored.is_temporal() || matches!(stored, Arrow::Decimal128(..=18, _)) => {
+                properties.set_column_encoding(path(), Encoding::DELTA_BINARY_PACKED)
+            }
+            _ => properties,
+        };
     }
     properties.build()
 }

@@ -128,14 +128,14 @@ fn rows(dialect: &Dialect, sample: &[u8], expected: &HashSet<String>) -> Vec<Row
     let mut splitter = Splitter::new(dialect, sample, true, 1..=MOST_COLUMNS);
     let mut rows = Vec::new();
     while let Some(record) = splitter.next() {
-        let cells = if record.width.is_ok() { splitter.cells() } else { &[] };
-        let texts = cell_texts(cells, sample, dialect);
+        let width = record.width.unwrap_or(0);
+        let texts = cell_texts(splitter.cells(width), sample, dialect);
         let filled = || texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty());
         // Folding a value of megabytes would only find that it is no name.
         let folded = filled().filter(|text| text.len() <= 1024 && !expected.is_empty()).map(names::fold);
         rows.push(Row {
             line: record.line,
-            width: record.width.unwrap_or(0),
+            width,
             filled: filled().count(),
             matches: folded.filter(|name| expected.contains(name)).collect::<HashSet<_>>().len(),
             has_number: filled().any(|text| text.trim_start_matches(['-', '+']).starts_with(char::is_numeric)),

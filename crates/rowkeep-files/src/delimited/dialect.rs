@@ -17,6 +17,14 @@ impl Dialect {
         !delimiter.is_empty() && !delimiter.bytes().any(is_taken)
     }
 
+    #[inline(always)]
+    pub fn starts_with_delimiter(&self, text: &[u8]) -> bool {
+        match self.delimiter.as_bytes() {
+            [byte] => text.first() == Some(byte),
+            bytes => text.starts_with(bytes),
+        }
+    }
+
     /// Appends the value of a cell that `is_escaped`.
     pub fn unescape(&self, mut written: &[u8], is_quoted: bool, out: &mut Vec<u8>) {
         let quote = self.quote.filter(|_| is_quoted);

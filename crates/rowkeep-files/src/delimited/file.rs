@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::options::Settings;
 use super::record::{Cell, Record};
 use super::split::Splitter;
-use super::views::TextColumn;
+use super::views::Columns;
 use crate::input::{Window, text_fault};
 use crate::lines;
 
@@ -51,6 +51,7 @@ impl OpenFile {
     }
 
     /// The whole records at the start of the window, if there are any.
+    #[inline(never)]
     fn split(&mut self) -> Option<Chunk> {
         let buffer = self.window.text().clone();
         let (text, first_line, most_bytes) = (buffer.as_slice(), self.window.line(), self.window.chunk_bytes());
@@ -59,7 +60,7 @@ impl OpenFile {
 
         let most_records = MOST_VALUES / (self.layout.cells.len() + 1) + 1;
         let capacity = most_records.min((likely.len() + likely.len() / 16) / self.bytes_per_record);
-        let mut columns: Vec<_> = self.layout.cells.iter().map(|_| TextColumn::with_capacity(capacity)).collect();
+        let mut columns = Columns::new(text, &self.dialect, &self.layout, self.settings.null.as_deref(), capacity);
         let (mut lines, mut spans) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
         let mut skipped = Vec::new();
 
@@ -67,40 +68,29 @@ impl OpenFile {
         let mut end = 0;
         while end < most_bytes && lines.len() < most_records && skipped.len() < MOST_REJECTS {
             let Some(record) = splitter.next() else { break };
-            let cells = splitter.cells();
+            let cells = splitter.cells(record.width.unwrap_or(0));
             let is_plain = record.span.end <= known_valid
                 && record.width == Ok(*self.layout.widths.end())
                 && self.layout.unnamed.is_empty();
             if !is_plain && let Some(fault) = self.fault(&record, cells, text) {
                 skipped.push((lines.len(), Skip::Rejected(fault)));
             } else {
-                for (column, &at) in columns.iter_mut().zip(&self.layout.cells) {
-                    match cells[at] {
-                        cell if self.is_null(cell, text) => column.push_null(),
-                        cell => column.push(cell, text, &self.dialect),
-                    }
-                }
+                columns.push(cells);
             }
             end = record.span.end;
             lines.push(first_line + record.line);
             spans.push(record.span.start as u32..end as u32);
         }
 
+        let text = buffer.slice_with_length(0, end);
+        // SAFETY: a record gave cells only if its text was valid, and cells end at whole characters.
+        let columns = unsafe { columns.finish(&text) };
         let (used_bytes, used_lines) = splitter.used();
         self.is_inside_overlong_line = splitter.is_inside_overlong_line();
         self.window.advance(used_bytes, used_lines);
         self.bytes_per_record = used_bytes.checked_div(lines.len())?.max(1);
-        let text = buffer.slice_with_length(0, end);
-        // SAFETY: a record gave cells only if its text was valid, and cells end at whole characters.
-        let columns = columns.into_iter().map(|column| unsafe { column.finish(&text) }).collect();
         let records = Records { file: Some(self.name.clone()), lines, spans, text };
         Some(Chunk { columns, operations: None, skipped, records })
-    }
-
-    #[inline(always)]
-    fn is_null(&self, cell: Cell, text: &[u8]) -> bool {
-        let is_marker = |marker: &String| cell.written(text) == marker.as_bytes();
-        (cell.start == cell.end || self.settings.null.as_ref().is_some_and(is_marker)) && !cell.is_quoted
     }
 
     #[inline(never)]
@@ -118,7 +108,8 @@ impl OpenFile {
             let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
             return Some(Fault::new(Cause::FieldCount, message));
         }
-        let has_value = |&cell: &Cell| cell.start < cell.end && !self.is_null(cell, text);
+        let has_value =
+            |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, self.settings.null.as_deref());
         let stray = unnamed.iter().find(|&&at| !self.settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
         let message = format!("field {} has a value but no name in the header; --ignore-extra drops it", stray + 1);
         Some(Fault::new(Cause::FieldCount, message))

@@ -111,14 +111,15 @@ fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
             continue;
         };
         let place = format!("the header on line {}", first_line + record.line);
-        match record.width {
+        let width = match record.width {
             Ok(width) => within_limit(width)?,
             Err(flaw) => bail!("{place} can't be read: {}", flaw.describe(dialect.max_record)),
         };
         if let Some(fault) = text_fault(&text[record.span], window.encoding()) {
             bail!("{place} can't be read, or this is a binary file: {}", fault.message);
         }
-        return Ok(cell_texts(splitter.cells(), &text, dialect).iter().map(|name| name.trim().to_string()).collect());
+        let names = cell_texts(splitter.cells(width), &text, dialect);
+        return Ok(names.iter().map(|name| name.trim().to_string()).collect());
     }
 }
 
@@ -133,7 +134,7 @@ fn within_limit(width: usize) -> Result<usize> {
 pub fn cell_texts(cells: &[Cell], text: &[u8], dialect: &Dialect) -> Vec<String> {
     let value = |cell: &Cell| {
         let mut bytes = Vec::new();
-        dialect.unescape(cell.written(text), cell.is_quoted, &mut bytes);
+        dialect.unescape(&text[cell.span()], cell.is_quoted(), &mut bytes);
         String::from_utf8_lossy(&bytes).into_owned()
     };
     cells.iter().map(value).collect()

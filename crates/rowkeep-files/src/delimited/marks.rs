@@ -1,80 +1,104 @@
 //! Finding the bytes that can mean something, 64 at a time.
 
+use crate::lines;
+
 const BLOCK: usize = 64;
 
 /// The positions of line breaks and of three more bytes, in order.
-#[derive(Clone, Copy)]
 pub struct Marks<'a> {
     text: &'a [u8],
     wanted: [u8; 3],
     block: usize,
-    /// A bit for each mark of the block that has not been given out.
-    mask: u64,
+    masks: Masks,
+}
+
+/// A bit for each byte of a block.
+#[derive(Clone, Copy, Default)]
+struct Masks {
+    /// The marks that have not been given out.
+    pending: u64,
+    /// Where the first of the wanted bytes stands.
+    separators: u64,
 }
 
 impl<'a> Marks<'a> {
+    /// `wanted` begins with the separator.
     pub fn new(text: &'a [u8], wanted: [u8; 3]) -> Marks<'a> {
-        Marks { text, wanted, block: 0, mask: mask_at(text, 0, wanted) }
-    }
-
-    /// The next mark and its byte.
-    #[inline(always)]
-    pub fn next(&mut self) -> Option<(usize, u8)> {
-        while self.mask == 0 {
-            if self.block + BLOCK >= self.text.len() {
-                return None;
-            }
-            self.block += BLOCK;
-            self.mask = mask_at(self.text, self.block, self.wanted);
-        }
-        let at = self.block + self.mask.trailing_zeros() as usize;
-        self.mask &= self.mask - 1;
-        Some((at, self.text[at]))
+        Marks { text, wanted, block: 0, masks: Masks::default() }
     }
 
     /// Goes on from `position`, forward or back.
     #[inline(always)]
     pub fn seek(&mut self, position: usize) {
+        let rest = self.text.get(position..).unwrap_or_default();
         self.block = position;
-        self.mask = mask_at(self.text, position, self.wanted);
+        self.masks = match rest.first_chunk() {
+            Some(block) => block_masks(block, self.wanted),
+            None => masks_by_byte(rest, self.wanted),
+        };
     }
-}
 
-#[inline(always)]
-fn mask_at(text: &[u8], start: usize, wanted: [u8; 3]) -> u64 {
-    let rest = text.get(start..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(block) => block_mask(block, wanted),
-        None => mask_by_byte(rest, wanted),
+    /// The next mark and its byte.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<(usize, u8)> {
+        while self.masks.pending == 0 {
+            if self.block + BLOCK >= self.text.len() {
+                return None;
+            }
+            self.seek(self.block + BLOCK);
+        }
+        let at = self.block + self.masks.pending.trailing_zeros() as usize;
+        self.masks.pending &= self.masks.pending - 1;
+        Some((at, self.text[at]))
+    }
+
+    /// Takes the separators that come before any other mark of this block. It reads no text, and so costs
+    /// a fraction of `next`.
+    #[inline(always)]
+    pub fn separators(&mut self) -> impl Iterator<Item = usize> + use<> {
+        let others = self.masks.pending & !self.masks.separators;
+        let (block, mut run) = (self.block, self.masks.pending & others.wrapping_sub(1) & !others);
+        self.masks.pending &= !run;
+        std::iter::from_fn(move || {
+            let at = (run != 0).then(|| block + run.trailing_zeros() as usize)?;
+            run &= run - 1;
+            Some(at)
+        })
     }
 }
 
 #[cfg_attr(target_arch = "x86_64", cold)]
-fn mask_by_byte(bytes: &[u8], [one, two, three]: [u8; 3]) -> u64 {
-    let is_mark = |byte| (byte == one) | (byte == two) | (byte == three) | (byte == b'\n') | (byte == b'\r');
-    bytes.iter().enumerate().fold(0, |mask, (at, &byte)| mask | u64::from(is_mark(byte)) << at)
+fn masks_by_byte(bytes: &[u8], wanted: [u8; 3]) -> Masks {
+    let mut masks = Masks::default();
+    for (at, byte) in bytes.iter().enumerate() {
+        masks.pending |= u64::from(wanted.contains(byte) | lines::is_break(*byte)) << at;
+        masks.separators |= u64::from(*byte == wanted[0]) << at;
+    }
+    masks
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn block_mask(block: &[u8; BLOCK], wanted: [u8; 3]) -> u64 {
-    mask_by_byte(block, wanted)
+fn block_masks(block: &[u8; BLOCK], wanted: [u8; 3]) -> Masks {
+    masks_by_byte(block, wanted)
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn block_mask(block: &[u8; BLOCK], [one, two, three]: [u8; 3]) -> u64 {
+fn block_masks(block: &[u8; BLOCK], [separator, second, third]: [u8; 3]) -> Masks {
     use std::arch::x86_64::*;
 
-    let mut mask = 0;
+    let mut masks = Masks::default();
     for (index, lane) in block.chunks_exact(16).enumerate() {
         // SAFETY: every x86-64 processor has SSE2, and the unaligned load reads the 16 bytes of `lane`.
-        let bits = unsafe {
+        let (separators, others) = unsafe {
             let bytes = _mm_loadu_si128(lane.as_ptr().cast());
             let equal = |byte: u8| _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte as i8));
-            let breaks = _mm_or_si128(equal(b'\n'), equal(b'\r'));
-            _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(equal(one), equal(two)), _mm_or_si128(equal(three), breaks)))
+            let either = |one, other| _mm_or_si128(equal(one), equal(other));
+            let others = _mm_or_si128(either(second, third), either(b'\n', b'\r'));
+            (_mm_movemask_epi8(equal(separator)) as u64, _mm_movemask_epi8(others) as u64)
         };
-        mask |= (bits as u64) << (16 * index);
+        masks.pending |= (separators | others) << (16 * index);
+        masks.separators |= separators << (16 * index);
     }
-    mask
+    masks
 }

@@ -4,20 +4,44 @@ use std::ops::Range;
 
 use rowkeep_core::names;
 
-/// A field as it was written, without its surrounding quotes.
-#[derive(Clone, Copy)]
-pub struct Cell {
-    pub start: u32,
-    pub end: u32,
-    pub is_quoted: bool,
-    /// It holds a doubled quote or an escape, so its bytes are not its value.
-    pub is_escaped: bool,
-}
+/// A field as it was written, without its surrounding quotes: two offsets, each under a flag. One word moves
+/// in one instruction, and the record limit keeps offsets within 31 bits.
+#[derive(Clone, Copy, Default)]
+pub struct Cell(u64);
 
 impl Cell {
+    const FLAG: u32 = 1 << 31;
+
     #[inline(always)]
-    pub fn written<'a>(&self, text: &'a [u8]) -> &'a [u8] {
-        &text[self.start as usize..self.end as usize]
+    pub fn new(written: Range<usize>, is_quoted: bool, is_escaped: bool) -> Cell {
+        let half = |offset: usize, flag: bool| offset as u64 | u64::from(flag) << 31;
+        Cell(half(written.start, is_quoted) | half(written.end, is_escaped) << 32)
+    }
+
+    #[inline(always)]
+    pub fn span(self) -> Range<usize> {
+        (self.0 as u32 & !Cell::FLAG) as usize..((self.0 >> 32) as u32 & !Cell::FLAG) as usize
+    }
+
+    #[inline(always)]
+    pub fn is_quoted(self) -> bool {
+        self.0 as u32 & Cell::FLAG != 0
+    }
+
+    /// Whether it holds a doubled quote or an escape, so that its bytes are not its value.
+    #[inline(always)]
+    pub fn is_escaped(self) -> bool {
+        (self.0 >> 32) as u32 & Cell::FLAG != 0
+    }
+
+    /// Whether it has no text and no quotes.
+    #[inline(always)]
+    pub fn is_missing(self) -> bool {
+        self.0 as u32 == (self.0 >> 32) as u32 & !Cell::FLAG
+    }
+
+    pub fn is_null_marker(self, text: &[u8], marker: Option<&str>) -> bool {
+        !self.is_quoted() && marker.is_some_and(|marker| text[self.span()] == *marker.as_bytes())
     }
 }
 

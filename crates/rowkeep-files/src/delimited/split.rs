@@ -49,14 +49,14 @@ impl<'a> Splitter<'a> {
     pub fn new(dialect: &'a Dialect, text: &'a [u8], at_end: bool, widths: RangeInclusive<usize>) -> Splitter<'a> {
         let (arrived, text) = (text.len(), lines::whole(text, at_end));
         let wanted = [dialect.delimiter.as_bytes()[0], dialect.quote.unwrap_or(b'\n'), dialect.escape.unwrap_or(b'\n')];
-        let (marks, cells) = (Marks::new(text, wanted), Vec::new());
+        let (marks, cells) = (Marks::new(text, wanted), vec![Cell::default(); (text.len() + 1).min(*widths.end())]);
         let (position, line, is_inside_overlong_line) = (0, 0, false);
         Splitter { dialect, text, arrived, at_end, widths, marks, cells, position, line, is_inside_overlong_line }
     }
 
-    /// The cells of the last record, up to the greatest width.
-    pub fn cells(&self) -> &[Cell] {
-        &self.cells
+    /// The cells of the last record, which has this `width`, up to the greatest width.
+    pub fn cells(&self, width: usize) -> &[Cell] {
+        &self.cells[..width.min(self.cells.len())]
     }
 
     /// The bytes and the lines that have been used up.
@@ -79,9 +79,6 @@ impl<'a> Splitter<'a> {
                 Stop::LineEnd { at, width } if self.is_sound(at - start, width, &extent) => {
                     self.position = lines::after(self.text, at);
                     self.line += extent.breaks + 1;
-                    if self.position > at + 1 {
-                        self.marks.next();
-                    }
                     let is_only_delimiters = at - start == (width - 1) * self.dialect.delimiter.len();
                     if !(is_only_delimiters || width == 1 && lines::is_blank(&self.text[start..at])) {
                         return Some(Record { span: start..at, line, width: Ok(width) });
@@ -98,28 +95,31 @@ impl<'a> Splitter<'a> {
         length <= self.dialect.max_record && (extent.first_quoted_break.is_none() || self.widths.contains(&width))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn scan(&mut self, extent: &mut Extent) -> Stop {
         let (text, delimiter) = (self.text, self.dialect.delimiter.as_bytes());
-        let (initial, widest) = (delimiter[0], *self.widths.end());
         let (mut width, mut start, mut is_quoted, mut is_escaped) = (0, self.position, false, false);
-        self.cells.clear();
+        self.marks.seek(start);
         loop {
+            if delimiter.len() == 1 && !is_quoted && !is_escaped {
+                let cells = &mut self.cells[..];
+                for at in self.marks.separators() {
+                    if let Some(cell) = cells.get_mut(width) {
+                        *cell = Cell::new(start..at, false, false);
+                    }
+                    (width, start) = (width + 1, at + 1);
+                }
+            }
             let (at, byte) = match self.marks.next() {
                 Some(mark) => mark,
                 None if self.at_end => (text.len(), b'\n'),
                 None => return Stop::OutOfText,
             };
-            let is_delimiter = byte == initial && (delimiter.len() == 1 || text[at..].starts_with(delimiter));
+            let is_delimiter = self.dialect.starts_with_delimiter(&text[at..]);
             if is_delimiter || lines::is_break(byte) {
-                if width < widest {
-                    let quotes = u32::from(is_quoted);
-                    self.cells.push(Cell {
-                        start: start as u32 + quotes,
-                        end: at as u32 - quotes,
-                        is_quoted,
-                        is_escaped,
-                    });
+                if let Some(cell) = self.cells.get_mut(width) {
+                    let quotes = usize::from(is_quoted);
+                    *cell = Cell::new(start + quotes..at - quotes, is_quoted, is_escaped);
                 }
                 width += 1;
                 if !is_delimiter {
@@ -156,7 +156,7 @@ impl<'a> Splitter<'a> {
                 if rest.first() == Some(&byte) {
                     is_escaped = true;
                     self.marks.next();
-                } else if ends_line() || rest.starts_with(self.dialect.delimiter.as_bytes()) {
+                } else if ends_line() || self.dialect.starts_with_delimiter(rest) {
                     return Ok(is_escaped);
                 } else {
                     return Err(Stop::Flawed { at, flaw: Flaw::TextAfterQuote });
@@ -203,10 +203,7 @@ impl<'a> Splitter<'a> {
             Stop::Flawed { at, flaw } => (Some(lines::end(self.text, at)), flaw),
             // The last byte may be the CR that ends the line.
             Stop::OutOfText if self.arrived - start > longest + 1 => (None, Flaw::TooLong),
-            Stop::OutOfText => {
-                self.marks.seek(start);
-                return None;
-            }
+            Stop::OutOfText => return None,
         };
         let flaw = if line_end.is_some_and(|end| end - start <= longest) { flaw } else { Flaw::TooLong };
         let (line_end, breaks, flaw) = match (extent.first_quoted_break, flaw) {
@@ -218,7 +215,6 @@ impl<'a> Splitter<'a> {
         self.is_inside_overlong_line = line_end.is_none();
         self.position = line_end.map_or(extent.line_start, |end| lines::after(self.text, end));
         self.line += breaks + u64::from(line_end.is_some());
-        self.marks.seek(self.position);
         let end = line_end.filter(|_| flaw != Flaw::TooLong).unwrap_or(start + longest.min(OVERLONG_EXCERPT));
         Some(Record { span: start..end, line, width: Err(flaw) })
     }

@@ -1,90 +1,125 @@
-//! Building a text column out of views into the chunk's own text.
+//! Building text columns out of views into the chunk's own text.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringViewArray};
-use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 
 use super::dialect::Dialect;
+use super::layout::Layout;
 use super::record::Cell;
 
 /// The longest value that Arrow keeps in the view itself.
 const INLINE: usize = 12;
 const CHUNK_TEXT: u32 = 0;
 const UNESCAPED_TEXT: u32 = 1;
+/// The rows of one word of a validity bitmap.
+const GROUP: usize = 64;
 
-pub struct TextColumn {
+/// Gathers a group of rows and then fills one column at a time, in a loop with no branch to mispredict.
+pub struct Columns<'a> {
+    text: &'a [u8],
+    dialect: &'a Dialect,
+    layout: &'a Layout,
+    null: Option<&'a str>,
+    group: Vec<Cell>,
+    columns: Vec<TextColumn>,
+}
+
+struct TextColumn {
     views: Vec<u128>,
-    null_rows: Vec<u32>,
+    validity: Vec<u64>,
     unescaped: Vec<u8>,
 }
 
-impl TextColumn {
-    pub fn with_capacity(rows: usize) -> TextColumn {
-        TextColumn { views: Vec::with_capacity(rows), null_rows: Vec::new(), unescaped: Vec::new() }
+impl<'a> Columns<'a> {
+    pub fn new(text: &'a [u8], dialect: &'a Dialect, layout: &'a Layout, null: Option<&'a str>, rows: usize) -> Self {
+        let column = |_| TextColumn { views: Vec::with_capacity(rows), validity: Vec::new(), unescaped: Vec::new() };
+        Columns { text, dialect, layout, null, group: Vec::new(), columns: layout.cells.iter().map(column).collect() }
     }
 
     #[inline(always)]
-    pub fn push_null(&mut self) {
-        self.null_rows.push(self.views.len() as u32);
-        self.views.push(0);
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, cell: Cell, text: &[u8], dialect: &Dialect) {
-        if cell.is_escaped {
-            return self.push_unescaped(cell, text, dialect);
+    pub fn push(&mut self, cells: &[Cell]) {
+        let width = *self.layout.widths.start();
+        self.group.extend_from_slice(&cells[..width]);
+        if self.group.len() == GROUP * width {
+            self.flush();
         }
-        self.views.push(view(text, cell.start as usize, (cell.end - cell.start) as usize, CHUNK_TEXT));
     }
 
     #[inline(never)]
-    fn push_unescaped(&mut self, cell: Cell, text: &[u8], dialect: &Dialect) {
-        let start = self.unescaped.len();
-        dialect.unescape(cell.written(text), cell.is_quoted, &mut self.unescaped);
-        self.views.push(view(&self.unescaped, start, self.unescaped.len() - start, UNESCAPED_TEXT));
+    fn flush(&mut self) {
+        let (text, rows) = (self.text, self.group.chunks_exact(*self.layout.widths.start()));
+        for (column, &at) in self.columns.iter_mut().zip(&self.layout.cells) {
+            let (first, cells) = (column.views.len(), rows.clone().map(|row| row[at]));
+            column.views.extend(cells.clone().map(|cell| view(text, cell.span(), CHUNK_TEXT)));
+            let (mut missing, mut has_escapes) = (0, false);
+            for cell in cells.clone().rev() {
+                missing = missing << 1 | u64::from(cell.is_missing());
+                has_escapes |= cell.is_escaped();
+            }
+            if has_escapes || self.null.is_some() {
+                for (row, cell) in cells.enumerate() {
+                    if cell.is_null_marker(text, self.null) {
+                        missing |= 1 << row;
+                        column.views[first + row] = 0;
+                    } else if cell.is_escaped() {
+                        let start = column.unescaped.len();
+                        self.dialect.unescape(&text[cell.span()], cell.is_quoted(), &mut column.unescaped);
+                        column.views[first + row] =
+                            view(&column.unescaped, start..column.unescaped.len(), UNESCAPED_TEXT);
+                    }
+                }
+            }
+            column.validity.push((!missing).to_le());
+        }
+        self.group.clear();
     }
 
     /// # Safety
-    /// Every cell that was pushed lies within `text` and is valid UTF-8.
-    pub unsafe fn finish(self, text: &Buffer) -> ArrayRef {
-        let nulls = (!self.null_rows.is_empty()).then(|| {
-            let mut valid = BooleanBufferBuilder::new(self.views.len());
-            valid.append_n(self.views.len(), true);
-            self.null_rows.iter().for_each(|&row| valid.set_bit(row as usize, false));
-            NullBuffer::new(valid.finish())
-        });
-        let buffers = vec![text.clone(), Buffer::from_vec(self.unescaped)];
-        if cfg!(debug_assertions) {
-            return Arc::new(StringViewArray::new(self.views.into(), buffers, nulls));
-        }
-        // SAFETY: `view` lays the views out as Arrow does, and the caller vouches for the bytes. Arrow would
-        // validate each value again, which takes longer than splitting does.
-        Arc::new(unsafe { StringViewArray::new_unchecked(self.views.into(), buffers, nulls) })
+    /// `text` is the start of the text given to `new`. Every cell that was pushed lies within it and is valid UTF-8.
+    pub unsafe fn finish(mut self, text: &Buffer) -> Vec<ArrayRef> {
+        self.flush();
+        let array = |TextColumn { views, validity, unescaped }| -> ArrayRef {
+            let nulls = NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(validity), 0, views.len()));
+            let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
+            let buffers = vec![text.clone(), Buffer::from_vec(unescaped)];
+            if cfg!(debug_assertions) {
+                return Arc::new(StringViewArray::new(views.into(), buffers, nulls));
+            }
+            // SAFETY: `view` lays the views out as Arrow does, and the caller vouches for the bytes. Arrow would
+            // validate each value again, which takes longer than splitting does.
+            Arc::new(unsafe { StringViewArray::new_unchecked(views.into(), buffers, nulls) })
+        };
+        self.columns.into_iter().map(array).collect()
     }
 }
 
 /// The length, then either the value padded with zeros, or its first four bytes, its buffer and its offset.
 #[inline(always)]
-fn view(buffer: &[u8], start: usize, length: usize, index: u32) -> u128 {
-    const KEPT: [u128; INLINE + 1] = {
-        let (mut masks, mut length) = ([0; INLINE + 1], 0);
+fn view(buffer: &[u8], span: Range<usize>, index: u32) -> u128 {
+    /// For each length, the bits of a value's first 4 bytes and of its next 8 that stay.
+    const KEPT: [(u64, u64); INLINE + 1] = {
+        let (mut masks, mut length) = ([(0, 0); INLINE + 1], 0);
         while length <= INLINE {
-            masks[length] = (1 << (8 * length)) - 1;
+            let bits = (1u128 << (8 * length)) - 1;
+            masks[length] = (bits as u32 as u64, (bits >> 32) as u64);
             length += 1;
         }
         masks
     };
-    // Loading a fixed 16 bytes and masking them is much cheaper than copying `length` bytes.
-    let head = match buffer[start..].first_chunk() {
+    // Loading a fixed 16 bytes and masking them is much cheaper than copying a varying number.
+    let head = match buffer.get(span.start..span.start + 16).and_then(<[u8]>::first_chunk) {
         Some(bytes) => u128::from_le_bytes(*bytes),
-        None => padded(&buffer[start..]),
+        None => padded(&buffer[span.start..]),
     };
-    let body = match KEPT.get(length) {
-        Some(kept) => head & kept,
-        None => u128::from(head as u32) | u128::from(index) << 32 | (start as u128) << 64,
-    };
-    body << 32 | length as u128
+    let length = span.end - span.start;
+    let (prefix, rest) = KEPT[length.min(INLINE)];
+    let place = u64::from(index) | (span.start as u64) << 32;
+    let high = select_unpredictable(length <= INLINE, (head >> 32) as u64 & rest, place);
+    u128::from((head as u64 & prefix) << 32 | length as u64) | u128::from(high) << 64
 }
 
 #[cold]
