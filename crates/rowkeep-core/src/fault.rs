@@ -108,6 +108,22 @@ impl Fault {
         Fault { column: Some(column.into()), value, ..self }
     }
 
+    /// The names in `column`, whole and one by one.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.column.iter().flat_map(|names| [names.as_str()].into_iter().chain(names.split(", ")))
+    }
+
+    /// The message, with the value and the code if it is the database's, since its own words may name neither.
+    pub fn describe(&self) -> String {
+        match (&self.code, &self.column, &self.value) {
+            (Some(code), Some(column), Some(value)) => {
+                format!("{} ({column} = {}; code {code})", self.message, names::excerpt(value))
+            }
+            (Some(code), ..) => format!("{} (code {code})", self.message),
+            (None, ..) => self.message.clone(),
+        }
+    }
+
     pub fn with_code(self, code: impl Into<String>) -> Fault {
         Fault { code: Some(code.into()), ..self }
     }

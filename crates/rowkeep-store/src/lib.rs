@@ -1,1 +1,88 @@
-//! The run store.
+//! The home folder and its run store: runs, their rejects, and the text on its way into reject files and logs.
+//! Any number of processes may share one.
+
+mod appends;
+mod home;
+mod rejects;
+mod runs;
+mod schema;
+
+use std::time::Duration;
+
+use rowkeep_core::{Context, Result};
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use appends::Append;
+pub use home::{Home, RunLock};
+pub use rejects::{RejectFilter, RejectGroup, RejectState, StoredReject};
+pub use runs::{Details, Run, Status, Summary};
+
+/// Other runs hold the store only for one batch of rejects at a time.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Store {
+    connection: Connection,
+    home: Home,
+}
+
+/// How much a change must survive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// The end of the process.
+    Process,
+    /// A power failure; and so must every change before it.
+    Power,
+}
+
+impl Store {
+    /// Opens the home's store, making both if need be.
+    pub fn open(home: &Home) -> Result<Store> {
+        let open = || -> Result<Connection> {
+            // SQLite keeps the permissions of a file that it finds. Closing a second handle to a store in use
+            // would drop this process's locks on it.
+            if !home.store().exists() {
+                home.open_private(&home.store())?;
+            }
+            let mut connection = Connection::open(home.store())?;
+            connection.busy_timeout(PATIENCE)?;
+            schema::bring_up_to_date(&mut connection, home)?;
+            Ok(connection)
+        };
+        let connection = open().context(|| format!("can't open the run store {}", home.store().display()))?;
+        Ok(Store { connection, home: home.clone() })
+    }
+
+    /// Opens the store if there is one, so that looking leaves no home behind.
+    pub fn open_existing(home: &Home) -> Result<Option<Store>> {
+        home.store().exists().then(|| Store::open(home)).transpose()
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// Makes all of the changes that `change` makes, or none.
+    pub fn atomically<T>(&self, durability: Durability, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let attempt = || -> Result<T> {
+            let level = if durability == Durability::Power { "FULL" } else { "NORMAL" };
+            self.connection.pragma_update(None, "synchronous", level)?;
+            let transaction = rusqlite::Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let result = change()?;
+            transaction.commit()?;
+            Ok(result)
+        };
+        attempt().context(|| format!("can't write to the run store {}", self.home.store().display()))
+    }
+}
+
+/// Reads a column that holds JSON.
+fn json<T: serde::de::DeserializeOwned>(row: &rusqlite::Row, column: usize) -> Result<T> {
+    Ok(serde_json::from_str(row.get_ref(column)?.as_str_or_null()?.unwrap_or("null"))?)
+}
+
+/// Reads a column that holds the name of an enum's variant.
+fn variant<T: serde::de::DeserializeOwned>(row: &rusqlite::Row, column: usize) -> Result<T> {
+    Ok(T::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(
+        row.get_ref(column)?.as_str()?,
+    ))?)
+}

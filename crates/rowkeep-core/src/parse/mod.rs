@@ -18,3 +18,16 @@ pub fn boolean(text: &str) -> Option<bool> {
     }
     is_any(["false", "f", "0", "no", "n", "off"]).then_some(false)
 }
+
+/// Reads `65536`, `64KiB` or `100 MB`. A single letter counts in 1024s, as in most tools.
+pub fn byte_size(text: &str) -> Option<usize> {
+    let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
+    let unit = unit.to_ascii_uppercase();
+    let power = "BKMG".find(unit.chars().next().unwrap_or('B'))?;
+    let base: usize = match unit.get(1..) {
+        None | Some("" | "IB") => 1024,
+        Some("B") => 1000,
+        Some(_) => return None,
+    };
+    number.trim().parse::<usize>().ok()?.checked_mul(base.pow(power as u32))
+}

@@ -127,6 +127,11 @@ impl DateEvidence {
         self.short_year_example.as_deref().filter(|_| self.short_years > self.whole_years)
     }
 
+    /// Whether one order of day and month explains every date.
+    pub fn is_unanimous(&self) -> bool {
+        self.votes.counts.contains(&0)
+    }
+
     /// The mask that fits, with the separator that the column uses.
     pub fn verdict(&self) -> Verdict<Mask> {
         let (side, parts) = match self.votes.verdict([(0, ["DD", "MM", "YYYY"]), (1, ["MM", "DD", "YYYY"])]) {

@@ -1,0 +1,68 @@
+//! Where things are in the home, and who may read them.
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::Result;
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+/// Held by the process that works on a run. The operating system lets go of it when that process dies.
+pub struct RunLock(#[expect(dead_code, reason = "it is held for its lock")] File);
+
+impl Home {
+    pub fn new(path: &Path) -> Result<Home> {
+        Ok(Home(std::path::absolute(path)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn bad_files(&self) -> PathBuf {
+        self.0.join("BadFiles")
+    }
+
+    pub fn transform_log(&self) -> PathBuf {
+        self.0.join("DataTransformError.log")
+    }
+
+    pub(crate) fn store(&self) -> PathBuf {
+        self.0.join("runs.db")
+    }
+
+    pub(crate) fn lock(&self, name: impl std::fmt::Display) -> PathBuf {
+        self.0.join(format!("Locks/{name}.lock"))
+    }
+
+    /// Opens a file to read and append to, making it and its folders. Inside the home these are the owner's alone,
+    /// since rejects hold users' data.
+    pub(crate) fn open_private(&self, path: &Path) -> io::Result<File> {
+        let others = if path.starts_with(&self.0) { 0o000 } else { 0o077 };
+        if let Some(folder) = path.parent() {
+            DirBuilder::new().recursive(true).mode(0o700 | others).create(folder)?;
+        }
+        OpenOptions::new().read(true).append(true).create(true).mode(0o600 | others & 0o066).open(path)
+    }
+
+    /// Takes the run's lock, unless a live process has it.
+    pub fn lock_run(&self, run: u64) -> Result<Option<RunLock>> {
+        let file = self.open_private(&self.lock(run))?;
+        // Asking whether a run is alive holds the lock for an instant, so one refusal proves nothing.
+        for _ in 0..50 {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(RunLock(file))),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(4)),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn is_alive(&self, run: u64) -> bool {
+        File::open(self.lock(run)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}

@@ -1,0 +1,186 @@
+//! The one record of rejects. A run's ids count from 1, in input order.
+
+use std::ops::RangeInclusive;
+
+use rowkeep_core::{Cause, Fault, Operation, Origin, Reject, Result};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use crate::{Run, Store, json, variant};
+
+/// The low bits of a key are the reject's id, and the rest the run's number.
+const ID_BITS: u32 = 36;
+const LAST_ID: u64 = (1 << ID_BITS) - 1;
+
+fn key(run: u64, id: u64) -> u64 {
+    run << ID_BITS | id.min(LAST_ID)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RejectState {
+    Open,
+    Resolved,
+    Dismissed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredReject {
+    pub id: u64,
+    pub state: RejectState,
+    pub reject: Reject,
+}
+
+impl StoredReject {
+    /// The reject as public JSON.
+    pub fn view<'a>(&'a self, run: &'a Run) -> impl Serialize + 'a {
+        #[derive(Serialize)]
+        struct View<'a> {
+            id: u64,
+            state: RejectState,
+            stage: &'a str,
+            operation: Operation,
+            file: Option<&'a str>,
+            line: Option<u64>,
+            record: std::borrow::Cow<'a, str>,
+            faults: &'a [Fault],
+        }
+        let Reject { stage, operation, origin, faults, .. } = &self.reject;
+        View {
+            id: self.id,
+            state: self.state,
+            stage: &run.ledger.stages[*stage].name,
+            operation: *operation,
+            file: origin.file.as_deref(),
+            line: origin.line,
+            record: String::from_utf8_lossy(&origin.record),
+            faults,
+        }
+    }
+}
+
+/// Chooses among a run's rejects; the default chooses all.
+#[derive(Clone, Debug, Default)]
+pub struct RejectFilter {
+    /// By the first fault, as `causes` counts them.
+    pub causes: Vec<Cause>,
+    pub stage: Option<usize>,
+    /// The column of the first fault; the empty name chooses faults of the whole row.
+    pub column: Option<String>,
+    pub ids: Option<RangeInclusive<u64>>,
+    pub limit: Option<u64>,
+}
+
+/// The rejects of one stage, cause and column.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RejectGroup {
+    pub count: u64,
+    pub first: StoredReject,
+}
+
+impl RejectGroup {
+    /// Chooses the group's members.
+    pub fn filter(&self) -> RejectFilter {
+        let reject = &self.first.reject;
+        RejectFilter {
+            causes: vec![reject.cause()],
+            stage: Some(reject.stage),
+            column: Some(reject.faults[0].column.clone().unwrap_or_default()),
+            ids: Some(self.first.id..=u64::MAX),
+            limit: None,
+        }
+    }
+}
+
+const CHOSEN: &str = "FROM rejects WHERE key BETWEEN ?1 AND ?2
+    AND (?3 = '[]' OR cause IN (SELECT value FROM json_each(?3)))
+    AND (?4 IS NULL OR stage = ?4) AND (?5 IS NULL OR coalesce(field, '') = ?5)";
+
+impl Store {
+    /// Adds open rejects, with ids from `first_id` on.
+    pub fn add_rejects(&self, run: u64, first_id: u64, rejects: &[Reject]) -> Result<()> {
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO rejects (key, state, stage, cause, field, row, operation, file, line, faults, record, cells)
+             VALUES (?, 'open', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        for (id, reject) in (first_id..).zip(rejects) {
+            insert.execute(params![
+                key(run, id),
+                reject.stage,
+                reject.cause().name(),
+                reject.faults[0].column,
+                reject.row,
+                reject.operation.name(),
+                reject.origin.file,
+                reject.origin.line,
+                serde_json::to_string(&reject.faults)?,
+                reject.origin.record,
+                reject.values.as_ref().map(serde_json::to_string).transpose()?,
+            ])?;
+        }
+        Ok(())
+    }
+
+    /// Hands each chosen reject to `visit`, in input order, without holding them all.
+    pub fn each_reject(
+        &self,
+        run: u64,
+        filter: &RejectFilter,
+        mut visit: impl FnMut(StoredReject) -> Result<()>,
+    ) -> Result<()> {
+        let columns = "key, state, stage, row, operation, file, line, faults, record, cells";
+        self.each_row(&format!("SELECT {columns} {CHOSEN} ORDER BY key"), run, filter, |row| {
+            let file = row.get::<_, Option<String>>(5)?.map(Into::into);
+            let reject = Reject {
+                stage: row.get(2)?,
+                row: row.get(3)?,
+                operation: variant(row, 4)?,
+                origin: Origin { file, line: row.get(6)?, record: row.get(8)? },
+                faults: json(row, 7)?,
+                values: json(row, 9)?,
+            };
+            visit(StoredReject { id: row.get::<_, u64>(0)? & LAST_ID, state: variant(row, 1)?, reject })
+        })
+    }
+
+    pub fn rejects(&self, run: u64, filter: &RejectFilter) -> Result<Vec<StoredReject>> {
+        let mut rejects = Vec::new();
+        self.each_reject(run, filter, |reject| {
+            rejects.push(reject);
+            Ok(())
+        })?;
+        Ok(rejects)
+    }
+
+    /// The chosen rejects by stage, cause and column, the largest group first.
+    pub fn reject_groups(&self, run: u64, filter: &RejectFilter) -> Result<Vec<RejectGroup>> {
+        let query = format!("SELECT count(*), min(key) {CHOSEN} GROUP BY stage, cause, field ORDER BY 1 DESC, 2");
+        let mut groups = Vec::new();
+        self.each_row(&query, run, filter, |row| {
+            let (count, id) = (row.get(0)?, row.get::<_, u64>(1)? & LAST_ID);
+            let first = self.rejects(run, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?;
+            groups.extend(first.into_iter().map(|first| RejectGroup { count, first }));
+            Ok(())
+        })?;
+        Ok(groups)
+    }
+
+    fn each_row(
+        &self,
+        query: &str,
+        run: u64,
+        filter: &RejectFilter,
+        mut visit: impl FnMut(&rusqlite::Row) -> Result<()>,
+    ) -> Result<()> {
+        let (first, last) = filter.ids.clone().map_or((1, LAST_ID), RangeInclusive::into_inner);
+        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let causes = serde_json::to_string(&filter.causes)?;
+        let mut select = self.connection.prepare_cached(&format!("{query} LIMIT ?6"))?;
+        let mut rows =
+            select.query(params![key(run, first), key(run, last), causes, filter.stage, filter.column, limit])?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+}

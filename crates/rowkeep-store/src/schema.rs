@@ -1,0 +1,68 @@
+//! The store's format. A released migration is never edited: a change is a new one.
+
+use rowkeep_core::{Result, bail};
+use rusqlite::Connection;
+
+use crate::Home;
+
+/// The format's version is the number of these that have run.
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE runs (
+        number  INTEGER PRIMARY KEY AUTOINCREMENT,
+        title   TEXT NOT NULL,
+        status  TEXT NOT NULL,
+        error   TEXT,
+        started TEXT NOT NULL,
+        ended   TEXT,
+        ledger  TEXT NOT NULL,
+        details TEXT NOT NULL
+    );
+    -- The key is the run's number and the reject's id in one integer, so that adding rejects only appends.
+    CREATE TABLE rejects (
+        key       INTEGER PRIMARY KEY,
+        state     TEXT NOT NULL,
+        stage     INTEGER NOT NULL,
+        cause     TEXT NOT NULL,
+        field     TEXT,
+        row       INTEGER NOT NULL,
+        operation TEXT NOT NULL,
+        file      TEXT,
+        line      INTEGER,
+        faults    TEXT NOT NULL,
+        record    BLOB NOT NULL,
+        cells     TEXT
+    );
+    CREATE TABLE appends (
+        id    INTEGER PRIMARY KEY,
+        run   INTEGER NOT NULL,
+        path  TEXT NOT NULL,
+        text  BLOB NOT NULL
+    );
+    -- `start` is where in the file the text goes, from the moment that writing it may have begun.
+    CREATE TABLE started_appends (
+        append INTEGER PRIMARY KEY,
+        start  INTEGER NOT NULL
+    );
+"];
+
+pub(crate) fn bring_up_to_date(connection: &mut Connection, home: &Home) -> Result<()> {
+    let version =
+        |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, usize>(0));
+    if version(connection)? == MIGRATIONS.len() {
+        return Ok(());
+    }
+    // Changing the journal mode doesn't wait for other connections, so newcomers queue here.
+    let queue = home.open_private(&home.lock("store"))?;
+    queue.lock()?;
+    let found = version(connection)?;
+    if found > MIGRATIONS.len() {
+        bail!("it has format version {found}, and this rowkeep knows {} at most; use a newer one", MIGRATIONS.len());
+    }
+    connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+    let transaction = connection.transaction()?;
+    for migration in &MIGRATIONS[found..] {
+        transaction.execute_batch(migration)?;
+    }
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
+    Ok(transaction.commit()?)
+}

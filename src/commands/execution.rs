@@ -1,0 +1,64 @@
+//! What the commands that move rows share: signals, the progress bar, the summary and the exit status.
+
+use clap::Args;
+use rowkeep_core::Result;
+use rowkeep_engine::{Control, Engine};
+use rowkeep_store::{Run, Status, Store};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
+
+use super::{Exit, Global};
+use crate::connectors::AllConnectors;
+use crate::report::{self, ProgressBar};
+
+#[derive(Args)]
+#[command(next_help_heading = "Outcome")]
+pub struct Execution {
+    /// Exit with 0 instead of 3 when the run succeeds with rejects
+    #[arg(long)]
+    rejects_ok: bool,
+    /// The most rows in a batch; for testing that results don't depend on it
+    #[arg(long, hide = true, env = "ROWKEEP_BATCH_ROWS", value_parser = clap::value_parser!(u64).range(1..))]
+    batch_rows: Option<u64>,
+}
+
+impl Execution {
+    pub fn carry_out(&self, global: &Global, work: impl FnOnce(&Engine) -> Result<Run>) -> Result<Exit> {
+        let control = Control::default();
+        for signal in [SIGINT, SIGTERM] {
+            // Before the run has begun there is nothing to roll back, and a second signal won't wait.
+            flag::register_conditional_default(signal, control.nothing_to_wait_for())?;
+            flag::register(signal, control.nothing_to_wait_for())?;
+            flag::register(signal, control.abort_flag())?;
+        }
+        // Passing a file size limit is then an error like a full disk, instead of the end of the process.
+        flag::register(SIGXFSZ, Default::default())?;
+
+        let bar = ProgressBar::new(!global.json);
+        let engine = Engine {
+            home: global.home()?,
+            connectors: &AllConnectors::default(),
+            control,
+            on_progress: &|progress| bar.show(progress),
+            batch_rows: self.batch_rows.unwrap_or(u64::MAX),
+        };
+        let run = work(&engine);
+        bar.clear();
+        let run = run?;
+
+        // The rows are where they are, so trouble with the report must not change the exit status.
+        let shown = match global.json {
+            true => report::print_json(&run.summary()),
+            false => Store::open(&engine.home).and_then(|store| global.show_run(&store, &run)),
+        };
+        shown.unwrap_or_else(|error| report::complain(&error));
+        if let Some(error) = &run.error {
+            report::complain(&format_args!("run {} {}: {error}", run.number, run.status));
+        }
+        Ok(match run.status {
+            Status::Succeeded if run.ledger.rows.rejected == 0 || self.rejects_ok => Exit::Clean,
+            Status::Succeeded => Exit::Rejects,
+            _ => Exit::Failed,
+        })
+    }
+}

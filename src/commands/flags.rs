@@ -1,0 +1,137 @@
+//! Groups of flags, each of which becomes a part of a specification.
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rowkeep_core::fit::Policy;
+use rowkeep_core::parse::{DecimalMark, Rounding};
+use rowkeep_job::{Errors, SourceSpec};
+use serde::de::DeserializeOwned;
+
+/// Takes one of `names`, spelled as in a job file.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &[&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
+}
+
+/// Takes what the type's own parser takes.
+pub fn parsed<T: std::str::FromStr<Err = rowkeep_core::Error>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: rowkeep_core::Error| error.to_string())
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.rsplit_once('=').map(|(left, right)| (left.into(), right.into())).ok_or("it takes the form HEADER=COLUMN")
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    rowkeep_core::parse::byte_size(text).ok_or_else(|| "a size looks like 65536, 64KiB or 100MB".into())
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%').parse().map_err(|_| "a percentage looks like 5 or 0.5")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct ReadingFlags {
+    /// What separates fields: a character or `tab` [default: found from the header]
+    #[arg(long, value_name = "CHAR")]
+    delimiter: Option<String>,
+    /// The quote character, or `none` [default: "]
+    #[arg(long, value_name = "CHAR")]
+    quote: Option<String>,
+    /// The character that takes the next one literally, such as \
+    #[arg(long, value_name = "CHAR")]
+    escape: Option<String>,
+    /// How many lines stand above the header [default: found from the header]
+    #[arg(long, value_name = "N")]
+    skip: Option<u64>,
+    /// The first line is data, in the order of the table or of --columns
+    #[arg(long)]
+    no_header: bool,
+    /// Unquoted text that means NULL, as an empty field does
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    null: Option<String>,
+    /// The character set, such as windows-1252 [default: UTF-8, or by the byte order mark]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The longest record [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_record: Option<usize>,
+    /// How dates are written, such as DD/MM/YYYY; repeat it for several columns
+    #[arg(long, value_name = "[COLUMN=]MASK")]
+    date_format: Vec<String>,
+    /// The decimal mark [default: found from the first rows]
+    #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>(&[".", ",", "point", "comma"]))]
+    decimal: Option<DecimalMark>,
+    /// The zone of times without an offset, such as Europe/Oslo [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    time_zone: Option<String>,
+    /// Match a header to a column by hand; repeat it for several
+    #[arg(long, value_name = "HEADER=COLUMN", value_parser = pair)]
+    rename: Vec<(String, String)>,
+    /// Leave out the file's columns that the table lacks
+    #[arg(long)]
+    pub ignore_extra: bool,
+}
+
+impl ReadingFlags {
+    pub fn into_spec(self, file: Vec<String>) -> SourceSpec {
+        SourceSpec {
+            file,
+            delimiter: self.delimiter,
+            quote: self.quote,
+            escape: self.escape,
+            skip: self.skip,
+            no_header: self.no_header,
+            null: self.null,
+            encoding: self.encoding,
+            max_record: self.max_record,
+            date_format: self.date_format,
+            decimal: self.decimal,
+            time_zone: self.time_zone,
+            rename: self.rename.into_iter().collect(),
+            ignore_extra: self.ignore_extra,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Bad rows")]
+pub struct ErrorFlags {
+    /// What happens to a value that doesn't fit its column [default: reject]
+    #[arg(long, value_parser = one_of::<Policy>(&["reject", "truncate-or-reject", "stop"]))]
+    policy: Option<Policy>,
+    /// How truncate-or-reject drops decimals [default: down, toward zero]
+    #[arg(long, value_parser = one_of::<Rounding>(&["down", "half-up"]))]
+    rounding: Option<Rounding>,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Bad rows")]
+pub struct LimitFlags {
+    /// Fail the run at its Nth reject; 0 never does
+    #[arg(long, value_name = "N")]
+    abort_after: Option<u64>,
+    /// Fail the run when more than P% of the rows so far are rejects
+    #[arg(long, value_name = "P", value_parser = percent)]
+    abort_percent: Option<f64>,
+    /// The row from which --abort-percent is checked [default: 1000]
+    #[arg(long, value_name = "ROW")]
+    abort_percent_from: Option<u64>,
+}
+
+impl ErrorFlags {
+    pub fn into_spec(self) -> Errors {
+        Errors { policy: self.policy, rounding: self.rounding, ..self.limits.into_spec() }
+    }
+}
+
+impl LimitFlags {
+    pub fn into_spec(self) -> Errors {
+        let LimitFlags { abort_after, abort_percent, abort_percent_from } = self;
+        Errors { abort_after, abort_percent, abort_percent_from, ..Errors::default() }
+    }
+}

@@ -1,0 +1,121 @@
+//! The commands, their shared flags and their exit statuses.
+
+mod execution;
+mod flags;
+mod load;
+mod rejects;
+mod runs;
+
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use rowkeep_core::{Error, Result};
+use rowkeep_store::{Home, Run, Store};
+
+use crate::report;
+
+const AFTER_HELP: &str = "\
+Examples:
+  rowkeep load orders.csv postgres://host/db --table orders
+  rowkeep rejects 1
+
+Exit status:
+  0  succeeded, no rejects        1  started, and did not succeed
+  3  succeeded, with rejects      2  refused before any row was read";
+
+/// Loads data at bulk speed and accounts for every row: read = applied + rejected + filtered.
+#[derive(Parser)]
+#[command(name = "rowkeep", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Global {
+    /// The folder of the run store, reject files and logs [default: ./.rowkeep]
+    #[arg(long, global = true, env = "ROWKEEP_HOME", value_name = "DIR", hide_env_values = true)]
+    home: Option<PathBuf>,
+    /// Print one JSON document on standard output, and nothing else
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Load(Box<load::Load>),
+    Runs(runs::Runs),
+    Rejects(rejects::Rejects),
+    /// Print a script that completes rowkeep's commands in a shell
+    #[command(after_help = "Example:\n  source <(rowkeep completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Clean = 0,
+    Failed = 1,
+    Refused = 2,
+    Rejects = 3,
+}
+
+impl Cli {
+    pub fn execute(self) -> Exit {
+        let global = &self.global;
+        let outcome = match self.command {
+            Command::Load(load) => load.execute(global),
+            Command::Runs(runs) => runs.execute(global),
+            Command::Rejects(rejects) => rejects.execute(global),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "rowkeep", &mut script);
+                report::print(|out| Ok(out.write_all(&script)?)).map(|()| Exit::Clean)
+            }
+        };
+        outcome.unwrap_or_else(|error| {
+            report::complain(&error);
+            if global.json {
+                let _ = report::print_json(&serde_json::json!({ "error": error.to_string() }));
+            }
+            Exit::Refused
+        })
+    }
+}
+
+impl Global {
+    fn home(&self) -> Result<Home> {
+        Home::new(self.home.as_deref().unwrap_or(".rowkeep".as_ref()))
+    }
+
+    /// The store and a run in it.
+    fn find_run(&self, number: u64) -> Result<(Store, Run)> {
+        let home = self.home()?;
+        let missing =
+            || Error::new(format!("there is no run {number} in {}; `rowkeep runs` lists them", home.path().display()));
+        let store = Store::open_existing(&home)?.ok_or_else(missing)?;
+        let run = store.run(number)?.ok_or_else(missing)?;
+        Ok((store, run))
+    }
+
+    /// How to call rowkeep on this home again.
+    fn program(&self) -> String {
+        match &self.home {
+            Some(home) if std::env::var_os("ROWKEEP_HOME").is_none_or(|set| set != home.as_os_str()) => {
+                format!("rowkeep --home {}", report::shell_word(&home.to_string_lossy()))
+            }
+            _ => "rowkeep".into(),
+        }
+    }
+
+    fn show_run(&self, store: &Store, run: &Run) -> Result<()> {
+        if self.json {
+            return report::print_json(&run.summary());
+        }
+        report::print(|out| report::summary(out, store, run, &self.program()))
+    }
+}

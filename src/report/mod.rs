@@ -1,0 +1,56 @@
+//! What people see in a terminal.
+
+mod progress;
+mod rejects;
+mod runs;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use console::style;
+use rowkeep_core::Result;
+use rowkeep_core::names::one_line;
+
+pub use progress::ProgressBar;
+pub use rejects::reject_table;
+pub use runs::{run_list, summary};
+
+/// Standard output, which remembers that its reader has gone, as `head` does.
+struct Stdout {
+    closed: bool,
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write(bytes).inspect_err(|error| self.closed |= error.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+pub fn print(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(Stdout { closed: false });
+    let written = write(&mut out).and_then(|()| Ok(out.flush()?));
+    if out.get_ref().closed { Ok(()) } else { written }
+}
+
+pub fn print_json(document: &impl serde::Serialize) -> Result<()> {
+    print(|out| Ok(writeln!(out, "{}", serde_json::to_string(document)?)?))
+}
+
+pub fn complain(error: &dyn Display) {
+    let message = error.to_string();
+    let lines: Vec<_> = message.lines().map(one_line).collect();
+    // With standard error gone there is no way left to say anything.
+    let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), lines.join("\n"));
+}
+
+/// The text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|letter| letter.is_alphanumeric() || "-_./=,:+@".contains(letter)) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -1,0 +1,87 @@
+//! Rejects for people: grouped by cause and column, each row with its faulty values marked.
+
+use std::io::Write;
+
+use console::{measure_text_width, style};
+use rowkeep_core::names::{self, count, excerpt, grouped, one_line};
+use rowkeep_core::{Reject, Result};
+use rowkeep_store::{RejectFilter, Run, Store, StoredReject};
+
+/// How many rows stand for their group.
+const EXAMPLES: u64 = 5;
+/// The cells around a faulty one are left out past this many characters.
+const ROW_WIDTH: usize = 110;
+
+pub fn reject_table(out: &mut dyn Write, store: &Store, run: &Run, filter: &RejectFilter, all: bool) -> Result<()> {
+    let groups = store.reject_groups(run.number, filter)?;
+    let total = groups.iter().map(|group| group.count).sum();
+    let of_all = if total == run.ledger.rows.rejected {
+        String::new()
+    } else {
+        format!(" of {}", grouped(run.ledger.rows.rejected))
+    };
+    writeln!(out, "Run {} ({}): {}{of_all}", run.number, one_line(&run.title), count(total, "reject"))?;
+    for group in groups {
+        let stage = &run.ledger.stages[group.first.reject.stage].name;
+        let heading = style(one_line(&kind(&group.first.reject)).into_owned()).bold();
+        writeln!(out, "\n{heading}: {} at {}", count(group.count, "row"), one_line(stage))?;
+        let members = RejectFilter { limit: (!all).then_some(EXAMPLES), ..group.filter() };
+        store.each_reject(run.number, &members, |stored| show(out, run, &stored))?;
+        if !all && group.count > EXAMPLES {
+            writeln!(out, "  … and {} more; --all shows them", grouped(group.count - EXAMPLES))?;
+        }
+    }
+    Ok(())
+}
+
+/// `too-long in name`.
+pub(super) fn kind(reject: &Reject) -> String {
+    match &reject.faults[0].column {
+        Some(column) => format!("{} in {column}", reject.cause()),
+        None => reject.cause().to_string(),
+    }
+}
+
+fn show(out: &mut dyn Write, run: &Run, StoredReject { id, reject, .. }: &StoredReject) -> Result<()> {
+    let place = format!("  #{id} {}  ", one_line(&reject.origin.place(reject.row)));
+    let indent = " ".repeat(measure_text_width(&place));
+    let (row, marks) = marked_row(reject, &run.details.columns[reject.stage]);
+    writeln!(out, "{}{row}", style(place).dim())?;
+    if !marks.is_empty() {
+        writeln!(out, "{indent}{}", style(marks).red())?;
+    }
+    for fault in &reject.faults {
+        writeln!(out, "{indent}{}", one_line(&fault.describe()))?;
+    }
+    Ok(())
+}
+
+/// The row, and a line with `^` under its faulty values.
+fn marked_row(reject: &Reject, columns: &[String]) -> (String, String) {
+    let Some(values) = &reject.values else {
+        let record = String::from_utf8_lossy(&reject.origin.record);
+        return (console::truncate_str(&one_line(&record), ROW_WIDTH, "…").into_owned(), String::new());
+    };
+    let is_faulty =
+        |at: usize| reject.faults.iter().any(|fault| fault.columns().any(|name| names::alike(name, &columns[at])));
+    let cells: Vec<String> =
+        values.iter().map(|value| one_line(&excerpt(value.as_deref().unwrap_or("NULL"))).into()).collect();
+    let fits = cells.iter().map(|cell| measure_text_width(cell) + 3).sum::<usize>() <= ROW_WIDTH;
+    let is_shown = |at: usize| fits || at < 2 || (at - 1..cells.len().min(at + 2)).any(is_faulty);
+
+    let (mut row, mut marks) = (String::new(), String::new());
+    for at in (0..cells.len()).filter(|&at| is_shown(at) || is_shown(at - 1)) {
+        let cell = if is_shown(at) { &cells[at] } else { "…" };
+        if at > 0 {
+            row += &style(" │ ").dim().to_string();
+        }
+        if is_faulty(at) {
+            let gap = measure_text_width(&row).saturating_sub(marks.len());
+            marks += &(" ".repeat(gap) + &"^".repeat(measure_text_width(cell).max(1)));
+            row += &style(cell).red().bold().to_string();
+        } else {
+            row += cell;
+        }
+    }
+    (row, marks)
+}

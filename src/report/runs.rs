@@ -1,0 +1,140 @@
+//! A run's summary, and the list of runs.
+
+use std::io::Write;
+
+use console::{Style, style};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rowkeep_core::Result;
+use rowkeep_core::names::{grouped, one_line};
+use rowkeep_store::{RejectFilter, RejectGroup, Run, Status, Store};
+
+use super::shell_word;
+
+/// How many kinds of reject the summary names.
+const LEADING_CAUSES: usize = 5;
+
+/// `program` is how to call rowkeep on this home.
+pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> Result<()> {
+    let rows = run.ledger.rows;
+    let verdict = match run.status {
+        Status::Succeeded if rows.rejected > 0 => "succeeded with rejects".into(),
+        Status::Running => "is running".into(),
+        Status::Succeeded | Status::Failed => run.status.to_string(),
+        other => format!("was {other}"),
+    };
+    let verdict = colour(run).bold().apply_to(format!("Run {} {verdict}", run.number));
+    writeln!(out, "{verdict}: {} ({})\n", one_line(&run.title), duration(run))?;
+
+    let counts = [
+        ("read", rows.read),
+        ("applied", rows.applied),
+        ("rejected", rows.rejected),
+        ("filtered", rows.filtered),
+        ("rolled back", rows.rolled_back),
+    ];
+    let width = grouped(rows.read.max(rows.applied)).len();
+    for (at, (label, count)) in counts.into_iter().enumerate().filter(|(at, (_, count))| *at < 3 || *count > 0) {
+        let cut = if at == 1 && rows.truncated > 0 {
+            format!("  ({} truncated)", grouped(rows.truncated))
+        } else {
+            String::new()
+        };
+        writeln!(out, "  {label:<12}{:>width$}{cut}", grouped(count))?;
+    }
+    leading_causes(out, &store.reject_groups(run.number, &RejectFilter::default())?)?;
+
+    let pins = run.details.inferred.iter().map(|(flag, value)| format!("--{flag} {}", shell_word(value)));
+    let here = std::env::current_dir().unwrap_or_default();
+    let files = run.details.files.iter().map(|file| file.strip_prefix(&here).unwrap_or(file).display().to_string());
+    let notes = [
+        ("Error", run.error.iter().flat_map(|error| error.lines()).map(String::from).collect()),
+        ("Warning", run.details.warnings.clone()),
+        ("Inferred", pins.reduce(|all, pin| all + " " + &pin).into_iter().collect()),
+        ("Wrote", files.collect()),
+        ("Next", next_commands(run).into_iter().map(|command| format!("{program} {command}")).collect::<Vec<_>>()),
+    ];
+    if notes.iter().any(|(_, lines)| !lines.is_empty()) {
+        writeln!(out)?;
+    }
+    for (label, lines) in notes {
+        for (at, line) in lines.iter().enumerate() {
+            writeln!(out, "{:<10}{}", style(if at == 0 { label } else { "" }).bold(), one_line(line))?;
+        }
+    }
+    Ok(())
+}
+
+fn leading_causes(out: &mut dyn Write, groups: &[RejectGroup]) -> Result<()> {
+    let (leading, rest) = groups.split_at(groups.len().min(LEADING_CAUSES));
+    let kind = |group: &RejectGroup| one_line(&super::rejects::kind(&group.first.reject)).into_owned();
+    let Some(kind_width) = leading.iter().map(|group| kind(group).chars().count()).max() else { return Ok(()) };
+    let count_width = grouped(groups[0].count.max(rest.iter().map(|group| group.count).sum())).len();
+    writeln!(out)?;
+    for group in leading {
+        let reject = &group.first.reject;
+        let example = format!("{}: {}", reject.origin.place(reject.row), reject.faults[0].describe());
+        writeln!(
+            out,
+            "  {:>count_width$}  {:<kind_width$}  {}",
+            grouped(group.count),
+            kind(group),
+            style(one_line(&example)).dim()
+        )?;
+    }
+    if !rest.is_empty() {
+        writeln!(out, "  {:>count_width$}  of other kinds", grouped(rest.iter().map(|group| group.count).sum()))?;
+    }
+    Ok(())
+}
+
+fn next_commands(run: &Run) -> Vec<String> {
+    (run.ledger.rows.rejected > 0).then(|| format!("rejects {}", run.number)).into_iter().collect()
+}
+
+pub fn run_list(out: &mut dyn Write, runs: &[Run]) -> Result<()> {
+    if runs.is_empty() {
+        return Ok(writeln!(out, "No runs yet. `rowkeep load FILE DEST` makes the first.")?);
+    }
+    let header = format!(
+        "{:>5}  {:<11}  {:<16}  {:>9}  {:>11}  {:>11}  {:>9}  What",
+        "Run", "Status", "Started", "Took", "Read", "Applied", "Rejected"
+    );
+    writeln!(out, "{}", style(header).bold())?;
+    for run in runs {
+        let rows = run.ledger.rows;
+        writeln!(
+            out,
+            "{:>5}  {:<11}  {}  {:>9}  {:>11}  {:>11}  {:>9}  {}",
+            run.number,
+            colour(run).apply_to(run.status),
+            run.started.to_zoned(TimeZone::system()).strftime("%F %R"),
+            duration(run),
+            grouped(rows.read),
+            grouped(rows.applied),
+            grouped(rows.rejected),
+            one_line(&run.title),
+        )?;
+    }
+    Ok(())
+}
+
+fn colour(run: &Run) -> Style {
+    match run.status {
+        Status::Succeeded if run.ledger.rows.rejected == 0 => Style::new().green(),
+        Status::Succeeded => Style::new().yellow(),
+        Status::Running => Style::new().cyan(),
+        _ => Style::new().red(),
+    }
+}
+
+fn duration(run: &Run) -> String {
+    let Some(ended) = run.ended.or((run.status == Status::Running).then(Timestamp::now)) else {
+        return "no end".into();
+    };
+    let took = ended.duration_since(run.started);
+    match took.as_secs() {
+        ..60 => format!("{:.2} s", took.as_secs_f64()),
+        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+    }
+}
