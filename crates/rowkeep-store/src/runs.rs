@@ -103,7 +103,8 @@ impl Store {
     }
 
     pub fn save_run(&self, run: &Run) -> Result<()> {
-        let update = "UPDATE runs SET status = ?, error = ?, ended = ?, ledger = ?, details = ? WHERE number = ?";
+        let update = "UPDATE runs SET status = ?, error = ?, ended = ?, ledger = ?, details = ?, saves = saves + 1
+            WHERE number = ?";
         self.connection.prepare_cached(update)?.execute(params![
             run.status.to_string(),
             run.error,

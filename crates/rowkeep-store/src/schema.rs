@@ -15,7 +15,9 @@ const MIGRATIONS: &[&str] = &["
         started TEXT NOT NULL,
         ended   TEXT,
         ledger  TEXT NOT NULL,
-        details TEXT NOT NULL
+        details TEXT NOT NULL,
+        -- SQLite skips a write that changes nothing, and with it the flush that a save may be meant to cause.
+        saves   INTEGER NOT NULL DEFAULT 0
     );
     -- The key is the run's number and the reject's id in one integer, so that adding rejects only appends.
     CREATE TABLE rejects (

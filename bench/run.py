@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Times rowkeep and a peer in turns, and prints a Markdown table of the medians.
+
+It needs a release build, Debian's postgresql and sqlite3, and the Python package duckdb.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+from loads import Loads, Timing
+from server import postgres
+
+Load = Callable[[Loads], Timing]
+
+CASES: dict[str, tuple[Load, Load]] = {
+    "clean": (lambda b: b.into_postgres("plain", b.file()), lambda b: b.psql("plain")),
+    "values-1": (lambda b: b.into_postgres("plain", b.file("values", 1)), lambda b: b.psql("plain")),
+    "sqlite": (lambda b: b.into_sqlite(b.file("values", 1)), Loads.sqlite3),
+    "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
+    "wide": (lambda b: b.wide(ours=True), lambda b: b.wide(ours=False)),
+}
+
+
+def compare(loads: Loads, name: str, runs: int) -> str:
+    ours, theirs = CASES[name]
+    pairs = [(ours(loads), theirs(loads)) for _ in range(runs)]
+    our_time, their_time = (median(pair[side].seconds for pair in pairs) for side in (0, 1))
+    ratio = median(our.seconds / their.seconds for our, their in pairs)
+    peak = max(our.peak_mb for our, _ in pairs)
+    return f"| {name} | {our_time:.2f} s | {their_time:.2f} s | {ratio:.2f} | {peak} MB |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--binary", type=Path, default=Path(__file__).parent.parent / "target/release/rowkeep")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(unknown)}")
+
+    with tempfile.TemporaryDirectory() as folder, postgres() as url:
+        loads = Loads(arguments.binary.resolve(), Path(folder), url, arguments.rows)
+        print("| Case | rowkeep | Peer | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
+        for name in arguments.cases or CASES:
+            print(compare(loads, name, arguments.runs), flush=True)
+
+
+if __name__ == "__main__":
+    main()

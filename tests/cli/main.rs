@@ -1,0 +1,7 @@
+//! Drives the binary from outside, against real databases.
+
+mod ledger;
+mod manual;
+mod outages;
+mod sandbox;
+mod scripts;

@@ -1,0 +1,91 @@
+//! Runs the cases in `tests/cases`, on every database and with batches of one row and of any size.
+//!
+//! `=== name` begins a case, and `@postgres` after the name keeps it to that database. Each line is then a step,
+//! and may be followed by a block of lines that begin with `| `:
+//!
+//! - `sql TEXT` runs statements, and `file NAME` writes its block; `\r`, `\t` and `\xNN` are bytes there.
+//! - `N$ COMMAND` runs a shell command, which must exit with N and print its block, if it has one.
+//! - `says TEXT` and `hides TEXT` look in what that command printed.
+//! - `counts read=2 ...` checks the summary that it printed as JSON.
+//! - `rejects RUN: LINE CAUSE, ...`, `query SQL` and `text FILE` compare with what is there.
+
+use rowkeep_testkit::Kind;
+
+use crate::sandbox::{Outcome, Sandbox};
+
+macro_rules! scripts {
+    ($($name:ident),* $(,)?) => {
+        $(#[test]
+        fn $name() {
+            run_all(include_str!(concat!("../cases/", stringify!($name), ".txt")));
+        })*
+    };
+}
+
+scripts!(headers, limits, refusals, reports, spellings, targets, values);
+
+fn run_all(script: &str) {
+    for case in script.split("=== ").skip(1) {
+        let (title, body) = case.split_once('\n').unwrap();
+        let only = title.split_once(" @").map(|(_, kind)| kind);
+        let kinds =
+            Kind::ALL.into_iter().filter(|kind| only.is_none_or(|only| format!("{kind:?}").eq_ignore_ascii_case(only)));
+        let runs: Vec<_> = kinds.flat_map(|kind| [(kind, 1), (kind, u64::MAX)]).collect();
+        assert!(!runs.is_empty(), "{title} names no database");
+        for (kind, batch_rows) in runs {
+            println!("=== {title}, on {kind:?} with batches of {batch_rows}");
+            run_case(&Sandbox::new(kind).with("ROWKEEP_BATCH_ROWS", batch_rows), body);
+        }
+    }
+}
+
+fn run_case(sandbox: &Sandbox, body: &str) {
+    let mut lines = body.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+    let mut last = Outcome { status: None, stdout: String::new(), stderr: String::new() };
+    while let Some(line) = lines.next() {
+        let block = std::iter::from_fn(|| lines.next_if(|line| line.starts_with('|')));
+        let block: Vec<&str> = block.map(|line| line.get(2..).unwrap_or_default()).collect();
+        let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
+        let printed = format!("{}{}", last.stdout, last.stderr);
+        match verb {
+            "sql" => sandbox.db.run(&format!("{rest}\n{}", block.join("\n"))),
+            "file" => sandbox.write(rest, unescaped(&block)),
+            "says" => assert!(printed.contains(rest), "{line}\n{printed}"),
+            "hides" => assert!(!printed.contains(rest), "{line}\n{printed}"),
+            "counts" => check_counts(&last, rest),
+            "query" => assert_eq!(sandbox.db.rows(rest), block, "{line}"),
+            "text" => assert_eq!(sandbox.read(rest).lines().collect::<Vec<_>>(), block, "{line}"),
+            "rejects" => {
+                let (run, expected) = rest.split_once(':').unwrap();
+                assert_eq!(sandbox.causes(run.parse().unwrap()).join(", "), expected.trim(), "{line}");
+            }
+            _ => {
+                let status = verb.strip_suffix('$').unwrap_or_else(|| panic!("unknown step: {line}"));
+                println!("{line}");
+                last = sandbox.sh(rest).expect(status.parse().unwrap());
+                if !block.is_empty() {
+                    assert_eq!(last.stdout.lines().collect::<Vec<_>>(), block, "{line}");
+                }
+            }
+        }
+    }
+}
+
+fn check_counts(outcome: &Outcome, expected: &str) {
+    let summary = outcome.json();
+    for (name, count) in expected.split(' ').map(|pair| pair.split_once('=').unwrap()) {
+        assert_eq!(summary["rows"][name].to_string(), count, "{name} in {summary}");
+    }
+}
+
+fn unescaped(lines: &[&str]) -> Vec<u8> {
+    let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
+    let text = text.replace("\\r", "\r").replace("\\t", "\t");
+    let mut parts = text.split("\\x");
+    let mut bytes = parts.next().unwrap().as_bytes().to_vec();
+    for part in parts {
+        bytes.push(u8::from_str_radix(&part[..2], 16).unwrap());
+        bytes.extend(&part.as_bytes()[2..]);
+    }
+    bytes
+}
