@@ -65,7 +65,9 @@ impl Fitter {
         }
         let Some(number) = Number::parse(&text, mark) else { return self.not_a_number(&text) };
         match number.scientific().parse::<F>() {
-            Ok(float) if float.into().is_finite() && (float.into() != 0.0 || number.is_zero()) => Ok(Some(float)),
+            // Only the float's own parser keeps the sign of a zero.
+            Ok(zero) if number.is_zero() => Ok(read.or(Some(zero))),
+            Ok(float) if float.into().is_finite() && float.into() != 0.0 => Ok(Some(float)),
             _ => miss(Cause::Overflow, self.complaint(&text, "is out of range"), None),
         }
     }
