@@ -1,6 +1,9 @@
 //! What the engine asks of a database.
 
-use crate::{Batch, Column, Fault, Result, Table};
+use std::sync::Arc;
+
+use crate::error_log::{ErrorRow, ErrorSession};
+use crate::{Batch, Column, Fault, Operation, Result, Table};
 
 /// One connection. `Err` from any method means that the open transaction can only be rolled back.
 /// Dropping the connection rolls it back too.
@@ -30,16 +33,76 @@ pub trait Database: Send {
 
     /// Gets ready to write the named columns, reading the table's constraints as they are now.
     /// The writer lasts as long as the connection.
-    fn writer(&mut self, table: &Table, columns: &[String]) -> Result<TableWriter>;
+    fn writer(&mut self, table: &Table, columns: &[String], writing: &Writing) -> Result<TableWriter>;
 
     /// Applies the rows inside the transaction, with the outcome of applying them one by one in order.
-    /// Deferred constraints are judged at once. The values already fit the writer's columns.
+    /// Deferred constraints are judged at once. The values already fit the writer's columns, and each row's
+    /// operation is one that the writer was made for.
     fn write(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written>;
+
+    /// Tries the rows that were refused with `awaits_parent` again, in passes in their order until a pass
+    /// applies none. Its refusals are final.
+    fn write_waiting(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written>;
 
     /// Makes the transaction durable.
     fn commit(&mut self) -> Result<()>;
 
     fn rollback(&mut self) -> Result<()>;
+
+    /// Gives a function that another thread can call to make the method in progress fail soon, even if that
+    /// waits for a lock. It does nothing to a connection at rest.
+    fn canceller(&self) -> Arc<dyn Fn() + Send + Sync>;
+
+    /// Marks `key` as in use for as long as the connection lasts, or says that another connection has done so.
+    /// It waits a moment, since a server takes that long to notice that a client has died.
+    fn reserve(&mut self, key: &str) -> Result<bool>;
+
+    /// The state that was last committed under the key, if the table and the key exist. It changes nothing.
+    fn read_checkpoint(&mut self, checkpoint: &CheckpointKey) -> Result<Option<String>>;
+
+    /// Makes `owner` the only one who can save under the key, creating the table and the row if need be, and
+    /// commits that. It waits out a commit in flight. No transaction may be open.
+    fn claim_checkpoint(&mut self, checkpoint: &CheckpointKey, owner: &str) -> Result<Claim>;
+
+    /// Saves the state inside the transaction. It fails if another has claimed the key since `owner` did.
+    fn save_checkpoint(&mut self, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()>;
+
+    /// Makes the session's entries from row id `from_row` on be exactly `rows`, in a transaction of its own, so
+    /// that repeating a call repeats no entry. It creates the tables that are missing.
+    fn log_errors(&mut self, prefix: &str, session: &ErrorSession, from_row: u64, rows: &[ErrorRow]) -> Result<()>;
+}
+
+/// What a writer will be asked to do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Writing {
+    /// Any of insert, update and delete.
+    pub operations: Vec<Operation>,
+    /// The written columns by which updates and deletes find rows. They need not be unique; NULL finds nothing.
+    pub key: Vec<String>,
+    /// An update that finds no row inserts it, instead of being refused as `row-not-updated`.
+    pub update_else_insert: bool,
+}
+
+impl Writing {
+    pub fn inserts() -> Writing {
+        Writing { operations: vec![Operation::Insert], key: Vec::new(), update_else_insert: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckpointKey {
+    /// As the user typed it.
+    pub table: String,
+    /// At most 240 characters.
+    pub key: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    /// With the state that was last committed, if any.
+    Held(Option<String>),
+    /// The user may not create or write the table; this says why.
+    Denied(String),
 }
 
 /// Names a writer of one connection.
@@ -69,4 +132,6 @@ pub struct Refusal {
     /// The row's position in the batch.
     pub position: usize,
     pub fault: Fault,
+    /// It lacks a parent in its own table, which a later row may bring.
+    pub awaits_parent: bool,
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
+use serde::{Deserialize, Serialize};
 
 use crate::{Batch, DataType, Fault, Operation, Result};
 
 /// A column of a source, or between two stages.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub data_type: DataType,
@@ -37,6 +38,21 @@ pub trait Source: Send {
     fn inferred(&self) -> Vec<(String, String)> {
         Vec::new()
     }
+
+    /// How each file is laid out, so that a corrected record can be split when the file is long gone.
+    fn headers(&self) -> Vec<FileHeader> {
+        Vec::new()
+    }
+}
+
+/// The layout of one delimited file. It is stored with the run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileHeader {
+    /// As in [`Records::file`].
+    pub file: String,
+    pub delimiter: String,
+    /// One for each cell of a record; empty where the header gives none.
+    pub names: Vec<String>,
 }
 
 /// Consecutive records of one file.
