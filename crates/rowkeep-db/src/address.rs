@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use rowkeep_core::{Context, Database, Result, bail};
 
 use crate::connection::Connection;
+use crate::driver::Driver;
 use crate::postgres::{Postgres, Url};
 use crate::sqlite::Sqlite;
+use crate::typed_name::TypedName;
+use crate::{bookkeeping, checkpoint, error_log};
 
 /// Its `Display` and `Debug` never show a password, and parse back to the same place.
 #[derive(Clone)]
@@ -53,6 +56,24 @@ impl Address {
             Place::Sqlite(path) => Box::new(Connection::new(Sqlite::open(path, may_create)?)),
         })
     }
+}
+
+/// The script with which an administrator creates the checkpoint table and the error tables. It doesn't connect.
+pub fn ddl(address: &Address, checkpoint_table: &str, error_prefix: &str) -> Result<String> {
+    match address.0 {
+        Place::Postgres(_) => ddl_for::<Postgres>(checkpoint_table, error_prefix),
+        Place::Sqlite(_) => ddl_for::<Sqlite>(checkpoint_table, error_prefix),
+    }
+}
+
+fn ddl_for<D: Driver>(checkpoint_table: &str, error_prefix: &str) -> Result<String> {
+    let checkpoints =
+        checkpoint::definition::<D>(&bookkeeping::name_offline::<D>(&TypedName::parse(checkpoint_table)?)?);
+    let errors = error_log::definitions::<D>(error_prefix)?.join(";\n\n");
+    Ok(format!(
+        "-- Loads need SELECT, INSERT and UPDATE on this table.\n{checkpoints};\n\n\
+         -- Loads need SELECT and INSERT on these tables, and resuming one may need DELETE.\n{errors};\n"
+    ))
 }
 
 fn has_sqlite_extension(path: &str) -> bool {

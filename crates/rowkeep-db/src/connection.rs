@@ -1,27 +1,37 @@
 //! The one implementation of [`Database`], over any [`Driver`].
 
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
-    Batch, Column, Context, Database, Operation, Result, Table, TableName, TableWriter, Truncation, Written, bail,
-    names,
+    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Result, Table, TableName, TableWriter, Truncation,
+    Writing, Written, bail,
 };
 
-use crate::driver::{Driver, Rows};
-use crate::isolate::Isolator;
+use crate::cancel::Calls;
+use crate::checkpoint::Checkpoints;
+use crate::driver::Driver;
+use crate::error_log::ErrorLog;
 use crate::script;
 use crate::typed_name::{self, TypedName};
+use crate::writer::{Writer, column_named};
+
+/// Long enough for a server to notice that a client has died.
+const RESERVATION_WAIT: Duration = Duration::from_secs(2);
+const RESERVATION_POLL: Duration = Duration::from_millis(20);
 
 pub struct Connection<D: Driver> {
-    // Dropped before the driver, whose prepared statements they hold.
+    // These two are dropped before the driver, whose prepared statements they hold.
     writers: Vec<Writer<D>>,
+    /// By prefix.
+    error_logs: HashMap<String, ErrorLog<D>>,
     driver: D,
     transaction: Transaction,
-}
-
-struct Writer<D: Driver> {
-    table: TableName,
-    width: usize,
-    inserter: D::Inserter,
-    isolator: Isolator,
+    checkpoints: Checkpoints,
+    calls: Calls,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +44,14 @@ enum Transaction {
 
 impl<D: Driver> Connection<D> {
     pub fn new(driver: D) -> Self {
-        Connection { writers: Vec::new(), driver, transaction: Transaction::None }
+        Connection {
+            writers: Vec::new(),
+            error_logs: HashMap::new(),
+            driver,
+            transaction: Transaction::None,
+            checkpoints: Checkpoints::default(),
+            calls: Calls::default(),
+        }
     }
 
     /// Does work that belongs in an open transaction.
@@ -46,9 +63,22 @@ impl<D: Driver> Connection<D> {
         }
     }
 
-    /// Does work whose failure spoils the transaction, if there is one.
+    /// Does work that needs a transaction of its own.
+    fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.transaction != Transaction::None {
+            bail!("a transaction is open already");
+        }
+        self.watch(work)
+    }
+
+    /// Does work that can be cancelled, and whose failure spoils the transaction, if there is one.
     fn watch<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let result = work(self);
+        self.calls.start();
+        let mut result = work(self);
+        if self.calls.finish() {
+            // A wait that was cut short would look transient, and be tried again.
+            result = result.map_err(|error| Error::new(format!("cancelled: {error}")));
+        }
         if result.is_err() && self.transaction == Transaction::Open {
             self.transaction = Transaction::Failed;
         }
@@ -98,10 +128,7 @@ impl<D: Driver> Database for Connection<D> {
     }
 
     fn begin(&mut self) -> Result<()> {
-        if self.transaction != Transaction::None {
-            bail!("a transaction is open already");
-        }
-        self.driver.begin().context(|| "cannot begin a transaction")?;
+        self.apart(|this| this.driver.begin()).context(|| "cannot begin a transaction")?;
         self.transaction = Transaction::Open;
         Ok(())
     }
@@ -128,34 +155,18 @@ impl<D: Driver> Database for Connection<D> {
         self.change(|this| this.driver.run_script(script))
     }
 
-    fn writer(&mut self, table: &Table, columns: &[String]) -> Result<TableWriter> {
-        let prepare = |this: &mut Self| {
-            if columns.is_empty() {
-                bail!("no column is to be written");
-            }
-            let sent = columns.iter().map(|name| column_named(name, &table.columns).cloned());
-            this.driver.inserter(&table.name, sent.collect::<Result<_>>()?)
-        };
-        let inserter = self.watch(prepare).context(|| format!("cannot write to {}", table.name))?;
-        let isolator = Isolator::new(D::largest_attempt(&inserter));
-        self.writers.push(Writer { table: table.name.clone(), width: columns.len(), inserter, isolator });
+    fn writer(&mut self, table: &Table, columns: &[String], writing: &Writing) -> Result<TableWriter> {
+        let writer = self.watch(|this| Writer::new(&mut this.driver, table, columns, writing))?;
+        self.writers.push(writer);
         Ok(TableWriter(self.writers.len() - 1))
     }
 
     fn write(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written> {
-        self.change(|this| {
-            let Some(writer) = this.writers.get_mut(writer.0) else { bail!("the writer is not of this connection") };
-            if batch.columns().len() != writer.width {
-                bail!("{} is sent {} columns in place of {}", writer.table, batch.columns().len(), writer.width);
-            }
-            if let Some(other) = batch.operations().iter().find(|&&operation| operation != Operation::Insert) {
-                bail!("{} takes only inserts, and a row is marked '{}'", writer.table, other.name());
-            }
-            let (columns, positions) = (batch.values(), Vec::from_iter(0..batch.len()));
-            let rows = Rows { batch, columns: &columns, positions: &positions };
-            let written = writer.isolator.write(&mut this.driver, &mut writer.inserter, rows);
-            written.context(|| format!("cannot write to {}", writer.table))
-        })
+        self.change(|this| writer_of(&mut this.writers, writer)?.write(&mut this.driver, batch))
+    }
+
+    fn write_waiting(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written> {
+        self.change(|this| writer_of(&mut this.writers, writer)?.write_waiting(&mut this.driver, batch))
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -166,17 +177,52 @@ impl<D: Driver> Database for Connection<D> {
 
     fn rollback(&mut self) -> Result<()> {
         if self.transaction != Transaction::None {
-            self.watch(|this| this.driver.rollback()).context(|| "cannot roll back")?;
+            // It is not watched, since a cancelled rollback would help nobody.
+            self.transaction = Transaction::Failed;
+            self.driver.rollback().context(|| "cannot roll back")?;
             self.transaction = Transaction::None;
         }
         Ok(())
     }
+
+    fn canceller(&self) -> Arc<dyn Fn() + Send + Sync> {
+        self.calls.canceller(self.driver.interrupt())
+    }
+
+    fn reserve(&mut self, key: &str) -> Result<bool> {
+        let began = Instant::now();
+        self.watch(|this| {
+            while !this.driver.try_reserve(key)? {
+                if began.elapsed() > RESERVATION_WAIT {
+                    return Ok(false);
+                }
+                thread::sleep(RESERVATION_POLL);
+            }
+            Ok(true)
+        })
+    }
+
+    fn read_checkpoint(&mut self, checkpoint: &CheckpointKey) -> Result<Option<String>> {
+        self.watch(|this| this.checkpoints.read(&mut this.driver, checkpoint))
+    }
+
+    fn claim_checkpoint(&mut self, checkpoint: &CheckpointKey, owner: &str) -> Result<Claim> {
+        self.apart(|this| this.checkpoints.claim(&mut this.driver, checkpoint, owner))
+    }
+
+    fn save_checkpoint(&mut self, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()> {
+        self.change(|this| this.checkpoints.save(&mut this.driver, checkpoint, owner, state))
+    }
+
+    fn log_errors(&mut self, prefix: &str, session: &ErrorSession, from_row: u64, rows: &[ErrorRow]) -> Result<()> {
+        let logged = self.apart(|this| {
+            let log = this.error_logs.entry(prefix.into()).or_insert_with(|| ErrorLog::new(prefix));
+            log.log(&mut this.driver, session, from_row, rows)
+        });
+        logged.context(|| "cannot write the error log")
+    }
 }
 
-fn column_named<'a>(name: &str, columns: &'a [Column]) -> Result<&'a Column> {
-    let known = columns.iter().map(|column| column.name.as_str());
-    match names::position(name, known.clone()) {
-        Some(position) => Ok(&columns[position]),
-        None => bail!("there is no column '{name}'{}", names::suggestion(name, known)),
-    }
+fn writer_of<D: Driver>(writers: &mut [Writer<D>], writer: TableWriter) -> Result<&mut Writer<D>> {
+    writers.get_mut(writer.0).ok_or_else(|| Error::new("the writer is not of this connection"))
 }

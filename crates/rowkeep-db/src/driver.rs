@@ -1,7 +1,8 @@
 //! What one kind of database must supply.
 
-use rowkeep_core::{Batch, Column, DataType, Fault, Result, Table, TableName, Value, Values};
+use rowkeep_core::{Batch, Column, DataType, Error, Fault, Result, Table, TableName, Value, Values};
 
+use crate::cancel::Interrupt;
 use crate::script::Dialect;
 use crate::typed_name::TypedName;
 
@@ -27,6 +28,20 @@ pub trait Driver: Send {
         names.into_iter().map(|name| Self::quote(name)).collect::<Vec<_>>().join(", ")
     }
 
+    /// The mark for a statement's parameter, counted from 1.
+    fn parameter(number: usize) -> String;
+
+    /// The name that an object gets when this one is given without quotes.
+    fn fold(name: &str) -> String {
+        name.into()
+    }
+
+    /// Refuses a name that no table of this kind of database can have.
+    fn check_name(name: &TypedName) -> Result<()>;
+
+    /// Whether the error says that the user may not do this.
+    fn is_denial(error: &Error) -> bool;
+
     /// The type's name in `CREATE TABLE`.
     fn declare(data_type: &DataType) -> String;
 
@@ -48,6 +63,25 @@ pub trait Driver: Send {
 
     fn begin(&mut self) -> Result<()>;
 
+    /// Begins a transaction that sees what others commit, and that the user's scripts have no bearing on.
+    fn begin_bookkeeping(&mut self) -> Result<()> {
+        self.begin()
+    }
+
+    /// Does work inside the transaction as the user who connected, whatever role a script has taken since.
+    fn as_connected<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        work(self)
+    }
+
+    /// Waits until no other transaction has taken its turn at `activity`, and keeps them waiting until this ends.
+    fn take_turn(&mut self, activity: &str) -> Result<()>;
+
+    /// Marks the key as in use until the connection ends, unless another connection has done so.
+    fn try_reserve(&mut self, key: &str) -> Result<bool>;
+
+    fn interrupt(&self) -> Interrupt;
+
+    /// Returns once the transaction is durable.
     fn commit(&mut self) -> Result<()>;
 
     /// Succeeds also when the transaction has ended by itself.
@@ -103,6 +137,10 @@ impl Row {
     /// Empty for NULL.
     pub fn text(&self, column: usize) -> &str {
         self.0.get(column).and_then(Option::as_deref).unwrap_or_default()
+    }
+
+    pub fn number(&self, column: usize) -> Option<i64> {
+        self.text(column).parse().ok()
     }
 
     pub fn flag(&self, column: usize) -> bool {

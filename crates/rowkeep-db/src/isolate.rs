@@ -43,7 +43,8 @@ impl Isolator {
                     suspects = size;
                     if let [position] = *positions {
                         let row: Vec<_> = rows.columns.iter().map(|column| column.get(position)).collect();
-                        written.refused.push(Refusal { position, fault: driver.explain(inserter, objection, &row)? });
+                        let fault = driver.explain(inserter, objection, &row)?;
+                        written.refused.push(Refusal { position, fault, awaits_parent: false });
                         (waiting, suspects) = (rest, 0);
                     }
                 }

@@ -2,12 +2,17 @@
 //! what they share, above all finding the rows that a database refuses, is written once over it.
 
 mod address;
+mod bookkeeping;
+mod cancel;
+mod checkpoint;
 mod connection;
 mod driver;
+mod error_log;
 mod isolate;
 mod postgres;
 mod script;
 mod sqlite;
 mod typed_name;
+mod writer;
 
-pub use address::Address;
+pub use address::{Address, ddl};

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use rowkeep_core::{Column, DataType, Result, Table, TableName, Value, bail};
 
 use super::Postgres;
+use super::errors::DENIED;
 use super::types::{self, Wire};
 use crate::driver::{Driver, Emptying, Listed, Row};
 use crate::typed_name::TypedName;
@@ -179,11 +180,16 @@ pub fn emptying(db: &mut Postgres, table: &TableName) -> Result<Emptying> {
     })
 }
 
-pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
-    let name = if typed.table.quoted { typed.table.text.clone() } else { typed.table.text.to_ascii_lowercase() };
-    if let Some(long) = columns.iter().map(|column| &column.name).chain([&name]).find(|n| n.len() > LONGEST_NAME) {
-        bail!("the name '{long}' has {} bytes, and PostgreSQL allows {LONGEST_NAME}", long.len());
+pub fn check_length(name: &str) -> Result<()> {
+    if name.len() > LONGEST_NAME {
+        bail!("the name '{name}' has {} bytes, and PostgreSQL allows {LONGEST_NAME}", name.len());
     }
+    Ok(())
+}
+
+pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+    let name = if typed.table.quoted { typed.table.text.clone() } else { Postgres::fold(&typed.table.text) };
+    columns.iter().map(|column| &column.name).chain([&name]).try_for_each(|name| check_length(name))?;
     let sql = "SELECT nspname, nspname = current_schema(), has_schema_privilege(oid, 'CREATE') FROM pg_namespace";
     let schemas = db.query(sql, &[])?;
     let schema = match &typed.schema {
@@ -193,9 +199,11 @@ pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary
             None => bail!("there is no schema '{}' to create {name} in", part.text),
         },
     };
-    let Some(schema) = schema else { bail!("the search_path has no schema to create {name} in; write SCHEMA.{name}") };
+    let Some(schema) = schema else {
+        bail!("{DENIED}: the search_path has no schema to create {name} in; write SCHEMA.{name}")
+    };
     if !schema.flag(2) {
-        bail!("permission denied to create {name}: this user lacks the CREATE privilege on schema {}", schema.text(0));
+        bail!("{DENIED} to create {name}: this user lacks the CREATE privilege on schema {}", schema.text(0));
     }
     let as_created = |column: &Column| Column {
         not_null: column.not_null,

@@ -29,8 +29,11 @@ const PASSED_ON: [(&str, Option<&str>); 8] = [
     ("target_session_attrs", None),
 ];
 
+/// A client, with the TLS that its connection was made with.
+pub type Connected = (Client, Option<MakeRustlsConnect>);
+
 /// Tries each of the URL's hosts in turn.
-pub async fn connect(url: &Url) -> Result<Client> {
+pub async fn connect(url: &Url) -> Result<Connected> {
     let user = match url.get("user") {
         Some(user) => user,
         None => whoami::username().context(|| "cannot tell who is connecting; name a user in the URL")?,
@@ -66,7 +69,7 @@ struct Login<'a> {
 }
 
 impl Login<'_> {
-    async fn open(&self) -> Result<Client> {
+    async fn open(&self) -> Result<Connected> {
         let mut config = self.config()?;
         let password = self.password();
         if let Ok(Some(password)) = &password {
@@ -134,17 +137,17 @@ fn may_be_about_tls(error: &tokio_postgres::Error) -> bool {
 }
 
 /// The spawned task ends with the connection, whose loss the client's next request reports.
-async fn handshake(config: &Config, connector: &Option<MakeRustlsConnect>) -> Reply<Client> {
+async fn handshake(config: &Config, connector: &Option<MakeRustlsConnect>) -> Reply<Connected> {
     match connector {
         Some(connector) if config.get_ssl_mode() != SslMode::Disable => {
             let (client, connection) = config.connect(connector.clone()).await?;
             tokio::spawn(connection);
-            Ok(client)
+            Ok((client, Some(connector.clone())))
         }
         _ => {
             let (client, connection) = config.connect(NoTls).await?;
             tokio::spawn(connection);
-            Ok(client)
+            Ok((client, None))
         }
     }
 }

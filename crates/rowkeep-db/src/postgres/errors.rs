@@ -31,6 +31,15 @@ fn blame(error: &DbError) -> Blame {
     }
 }
 
+/// Starts our own messages about a missing privilege.
+pub const DENIED: &str = "permission denied";
+
+/// The codes are those of a missing privilege and of a read-only transaction.
+pub fn is_denial(error: &Error) -> bool {
+    let message = error.to_string();
+    message.starts_with(DENIED) || message.ends_with("(SQLSTATE 42501)") || message.ends_with("(SQLSTATE 25006)")
+}
+
 pub fn is_row_error(error: &DbError) -> bool {
     blame(error) == Blame::Row
 }

@@ -3,6 +3,8 @@
 
 use std::mem;
 use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use futures_util::SinkExt;
@@ -10,13 +12,17 @@ use rowkeep_core::{Result, Value};
 use tokio::runtime::Runtime;
 use tokio_postgres::error::DbError;
 use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, CopyInSink, Row, Statement};
+use tokio_postgres::{Client, CopyInSink, NoTls, Row, Statement};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::errors::{failure, is_row_error};
 use super::{Url, connect, encode};
+use crate::cancel::Interrupt;
 
 /// The server's error shows only when a COPY ends, so one that spans batches ends after this much.
 const BYTES_PER_STREAM: usize = 32 << 20;
+
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub type Reply<T> = Result<T, tokio_postgres::Error>;
 type Sink = Pin<Box<CopyInSink<Bytes>>>;
@@ -24,6 +30,7 @@ type Sink = Pin<Box<CopyInSink<Bytes>>>;
 pub struct Postgres {
     unfinished: Unfinished,
     client: Client,
+    tls: Option<MakeRustlsConnect>,
     /// Moves bytes only while a method waits on it.
     runtime: Runtime,
 }
@@ -46,9 +53,25 @@ struct Stream {
 
 impl Postgres {
     pub fn connect(url: &Url) -> Result<Postgres> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let client = runtime.block_on(connect::connect(url))?;
-        Ok(Postgres { unfinished: Unfinished::Nothing, client, runtime })
+        let runtime = new_runtime()?;
+        let (client, tls) = runtime.block_on(connect::connect(url))?;
+        Ok(Postgres { unfinished: Unfinished::Nothing, client, tls, runtime })
+    }
+
+    pub fn cancel_request(&self) -> Interrupt {
+        let (token, tls) = (self.client.cancel_token(), self.tls.clone());
+        Arc::new(move || {
+            let request = async {
+                match &tls {
+                    Some(tls) => token.cancel_query(tls.clone()).await,
+                    None => token.cancel_query(NoTls).await,
+                }
+            };
+            // A request that fails is repeated for as long as it matters.
+            if let Ok(runtime) = new_runtime() {
+                let _ = runtime.block_on(async { tokio::time::timeout(CANCEL_TIMEOUT, request).await });
+            }
+        })
     }
 
     fn settle(&mut self) -> Result<()> {
@@ -119,11 +142,17 @@ impl Postgres {
     /// Rolls the transaction back, as the server does by itself when the connection is lost.
     pub fn abandon(&mut self) -> Result<()> {
         self.unfinished = Unfinished::Nothing;
-        match self.run(async |client| client.batch_execute("ROLLBACK").await) {
+        let mut roll_back = || self.run(async |client| client.batch_execute("ROLLBACK").await);
+        // A cancel request that arrives late may strike the first.
+        match roll_back().or_else(|_| roll_back()) {
             Err(error) if !error.is_transient() && !self.client.is_closed() => Err(error),
             _ => Ok(()),
         }
     }
+}
+
+fn new_runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
 pub async fn start_copy(client: &Client, copy: &Statement, header: &'static [u8]) -> Reply<Sink> {

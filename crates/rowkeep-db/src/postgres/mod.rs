@@ -13,12 +13,14 @@ mod tls;
 mod types;
 mod url;
 
-use rowkeep_core::{Column, DataType, Fault, Result, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Error, Fault, Result, Table, TableName, Value};
 use tokio_postgres::error::DbError;
+use xxhash_rust::xxh3::xxh3_64;
 
 use self::insert::Inserter;
 pub use self::link::Postgres;
 pub use self::url::Url;
+use crate::cancel::Interrupt;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Row, Rows};
 use crate::script::Dialect;
 use crate::typed_name::TypedName;
@@ -30,8 +32,17 @@ const READING_SETTINGS: &str = "
     SET LOCAL extra_float_digits = 3; SET LOCAL array_nulls = on; SET LOCAL xmloption = content";
 
 /// What rowkeep's own correctness rests on, and so sets again after a user's script.
-const VITAL_SETTINGS: &str =
-    "SET LOCAL client_encoding = UTF8; SET LOCAL standard_conforming_strings = on; SET CONSTRAINTS ALL IMMEDIATE";
+const VITAL_SETTINGS: &str = "
+    SET LOCAL client_encoding = UTF8; SET LOCAL standard_conforming_strings = on; SET CONSTRAINTS ALL IMMEDIATE;
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+
+const BEGIN_BOOKKEEPING: &str =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL role TO DEFAULT; SET LOCAL search_path TO DEFAULT";
+
+/// The number of an advisory lock. Every version of rowkeep must agree on it.
+fn lock_number(name: &str) -> Value<'static> {
+    Value::Integer(xxh3_64(format!("rowkeep {name}").as_bytes()) as i64)
+}
 
 impl Driver for Postgres {
     type Inserter = Inserter;
@@ -45,6 +56,22 @@ impl Driver for Postgres {
         objects_with_bodies: &["FUNCTION", "PROCEDURE"],
         body_opener: &["BEGIN", "ATOMIC"],
     };
+
+    fn parameter(number: usize) -> String {
+        format!("${number}")
+    }
+
+    fn fold(name: &str) -> String {
+        name.to_ascii_lowercase()
+    }
+
+    fn check_name(name: &TypedName) -> Result<()> {
+        catalogue::check_length(&name.table.text)
+    }
+
+    fn is_denial(error: &Error) -> bool {
+        errors::is_denial(error)
+    }
 
     fn declare(data_type: &DataType) -> String {
         types::declare(data_type)
@@ -80,6 +107,34 @@ impl Driver for Postgres {
 
     fn begin(&mut self) -> Result<()> {
         self.run(async |client| client.batch_execute(&format!("BEGIN; {READING_SETTINGS}; {VITAL_SETTINGS}")).await)
+    }
+
+    fn begin_bookkeeping(&mut self) -> Result<()> {
+        let begin = format!("{BEGIN_BOOKKEEPING}; {READING_SETTINGS}; {VITAL_SETTINGS}");
+        self.run(async |client| client.batch_execute(&begin).await)
+    }
+
+    fn as_connected<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let role = self.query("SELECT current_setting('role')", &[])?;
+        self.run(async |client| client.batch_execute("SET LOCAL role TO DEFAULT").await)?;
+        let done = work(self)?;
+        let role = role.first().map_or("none", |row| row.text(0));
+        self.query("SELECT set_config('role', $1, true)", &[Value::Text(role)])?;
+        Ok(done)
+    }
+
+    fn take_turn(&mut self, activity: &str) -> Result<()> {
+        let lock = lock_number(&format!("turn {activity}"));
+        self.query("SELECT FROM pg_advisory_xact_lock($1::bigint)", &[lock]).map(drop)
+    }
+
+    fn try_reserve(&mut self, key: &str) -> Result<bool> {
+        let taken = self.query("SELECT pg_try_advisory_lock($1::bigint)", &[lock_number(&format!("key {key}"))])?;
+        Ok(taken.iter().any(|row| row.flag(0)))
+    }
+
+    fn interrupt(&self) -> Interrupt {
+        self.cancel_request()
     }
 
     fn commit(&mut self) -> Result<()> {

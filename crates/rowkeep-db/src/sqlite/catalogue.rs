@@ -56,11 +56,16 @@ fn primary_key(db: &mut Sqlite, table: &str) -> Result<Vec<String>> {
     Ok(rows.iter().map(|row| row.text(0).into()).collect())
 }
 
-pub fn draft(name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+pub fn check_name(name: &TypedName) -> Result<()> {
     if let Some(schema) = &name.schema {
         let (schema, table) = (&schema.text, &name.table.text);
         bail!("SQLite has no schemas; name the table {table}, or \"{schema}.{table}\" with the quotes");
     }
+    Ok(())
+}
+
+pub fn draft(name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+    check_name(name)?;
     let as_created = |column: &Column| {
         let declared = types::declare(&column.data_type);
         let is_row_id = declared == "integer" && primary_key == [column.name.as_str()];

@@ -4,10 +4,12 @@ mod catalogue;
 mod errors;
 mod insert;
 mod raw;
+mod reservation;
 mod types;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rowkeep_core::{Column, Context, DataType, Error, Fault, Result, Table, TableName, Value, bail};
@@ -17,19 +19,21 @@ use rusqlite::{Connection, OpenFlags};
 
 use self::errors::failure;
 use self::insert::Inserter;
+use self::reservation::Reservation;
+use crate::cancel::Interrupt;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Row, Rows};
 use crate::script::Dialect;
 use crate::typed_name::TypedName;
-
-/// Long enough to wait out another load into the same file.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Sqlite {
     // Dropped before the connection that prepared them.
     statements: Vec<raw::Statement>,
     connection: Connection,
+    /// Canonical.
+    path: PathBuf,
     /// The file, if it was missing before.
     created: Option<PathBuf>,
+    reservations: Vec<Reservation>,
 }
 
 impl Sqlite {
@@ -47,8 +51,15 @@ impl Sqlite {
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         flags.set(OpenFlags::SQLITE_OPEN_CREATE, may_create);
         let connection = Connection::open_with_flags(&absolute, flags).map_err(failure).context(opening)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        let sqlite = Sqlite { statements: Vec::new(), connection, created: missing.then_some(absolute) };
+        raw::wait_when_busy(&connection);
+        let path = absolute.canonicalize().context(opening)?;
+        let sqlite = Sqlite {
+            statements: Vec::new(),
+            connection,
+            path,
+            created: missing.then_some(absolute),
+            reservations: Vec::new(),
+        };
         // Foreign keys can't be turned on inside a transaction. The cache, in KiB, keeps growing indexes in memory.
         let settings = "PRAGMA foreign_keys = ON; PRAGMA cache_size = -16384; SELECT 1 FROM sqlite_schema LIMIT 0";
         sqlite.connection.execute_batch(settings).map_err(failure).context(opening)?;
@@ -94,6 +105,18 @@ impl Driver for Sqlite {
         objects_with_bodies: &["TRIGGER"],
         body_opener: &["BEGIN"],
     };
+
+    fn parameter(number: usize) -> String {
+        format!("?{number}")
+    }
+
+    fn check_name(name: &TypedName) -> Result<()> {
+        catalogue::check_name(name)
+    }
+
+    fn is_denial(error: &Error) -> bool {
+        error.to_string().contains("attempt to write a readonly database")
+    }
 
     fn declare(data_type: &DataType) -> String {
         types::declare(data_type)
@@ -157,6 +180,25 @@ impl Driver for Sqlite {
             return Err(Error::transient("the database file was removed or renamed after it was opened"));
         }
         begun
+    }
+
+    fn take_turn(&mut self, _activity: &str) -> Result<()> {
+        // A transaction has the whole file to itself from its start.
+        Ok(())
+    }
+
+    fn try_reserve(&mut self, key: &str) -> Result<bool> {
+        let path = Reservation::path(&self.path, key);
+        if self.reservations.iter().any(|held| held.path == path) {
+            return Ok(true);
+        }
+        let taken = Reservation::take(&path).context(|| format!("cannot lock {}", path.display()))?;
+        Ok(taken.map(|taken| self.reservations.push(taken)).is_some())
+    }
+
+    fn interrupt(&self) -> Interrupt {
+        let handle = self.connection.get_interrupt_handle();
+        Arc::new(move || handle.interrupt())
     }
 
     fn commit(&mut self) -> Result<()> {

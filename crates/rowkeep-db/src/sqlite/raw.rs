@@ -2,11 +2,16 @@
 //!
 //! rusqlite has SQLite copy every text that it binds, which costs an allocation per value.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
+use std::time::Duration;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
+
+/// Long enough to wait out another load into the same file.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+const BUSY_POLL: Duration = Duration::from_millis(10);
 
 /// A prepared statement. It must stay with its connection, and be dropped before it.
 pub struct Statement(*mut ffi::sqlite3_stmt);
@@ -71,6 +76,21 @@ unsafe fn last_error(db: *mut ffi::sqlite3) -> rusqlite::Error {
         let message = CStr::from_ptr(ffi::sqlite3_errmsg(db)).to_string_lossy().into_owned();
         rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::sqlite3_extended_errcode(db)), Some(message))
     }
+}
+
+/// Makes the connection wait for others' locks. Unlike SQLite's own wait, this one can be interrupted.
+pub fn wait_when_busy(connection: &Connection) {
+    unsafe extern "C" fn wait(db: *mut c_void, tries: c_int) -> c_int {
+        // SAFETY: SQLite passes the connection that it was given, which is open while it calls.
+        let interrupted = unsafe { ffi::sqlite3_is_interrupted(db.cast()) } != 0;
+        let goes_on = !interrupted && BUSY_POLL * tries.unsigned_abs() < BUSY_TIMEOUT;
+        if goes_on {
+            std::thread::sleep(BUSY_POLL);
+        }
+        goes_on.into()
+    }
+    // SAFETY: the connection is open.
+    unsafe { ffi::sqlite3_busy_handler(connection.handle(), Some(wait), connection.handle().cast()) };
 }
 
 /// Whether a commit would fail now for a deferred foreign key.

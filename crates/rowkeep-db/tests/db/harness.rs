@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::*;
-use rowkeep_core::{Batch, Column, DataType, Database, Error, Fault, Result, Written, calendar};
+use rowkeep_core::{Batch, Column, DataType, Database, Error, Fault, Result, Writing, Written, calendar};
 use rowkeep_db::Address;
 use rowkeep_testkit::{Kind, TestDb};
 
@@ -86,7 +86,7 @@ pub fn load(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batch
 pub fn write(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batch_size: usize) -> Result<Written> {
     let table = db.table(table)?.expect("the table exists");
     let names: Vec<_> = input[0].as_ref().split('|').map(String::from).collect();
-    let writer = db.writer(&table, &names)?;
+    let writer = db.writer(&table, &names, &Writing::inserts())?;
     let column = |(at, name): (usize, &String)| {
         let cells = input[1..].iter().map(|row| row.as_ref().split('|').nth(at).filter(|cell| *cell != "<null>"));
         array(&table.columns.iter().find(|column| column.name == *name).unwrap().data_type, cells)

@@ -1,6 +1,7 @@
 //! What every database must do with names, transactions and scripts.
 
 use rowkeep_core::Truncation;
+use rowkeep_core::Writing;
 use rowkeep_testkit::{Kind, TestDb};
 
 use crate::harness::{assert_fails, columns, connect, prepared, write};
@@ -36,7 +37,7 @@ fn catalogue_tells_keys_defaults_and_generated_columns() {
             table.columns.iter().map(|c| [c.not_null, c.has_default, c.generated].map(u8::from)).collect();
         assert_eq!(flags, [[1, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], "{kind:?}");
         assert_eq!(table.primary_key, ["b", "a"]);
-        assert_fails(connect(&db).writer(&table, &["d".into()]), "cannot write to");
+        assert_fails(connect(&db).writer(&table, &["d".into()], &Writing::inserts()), "cannot write to");
     }
 }
 

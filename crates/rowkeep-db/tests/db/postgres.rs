@@ -1,6 +1,6 @@
 //! What is particular to PostgreSQL's tables and types.
 
-use rowkeep_core::{Batch, DataType};
+use rowkeep_core::{Batch, DataType, Writing};
 use rowkeep_testkit::Kind::Postgres;
 use rowkeep_testkit::TestDb;
 
@@ -164,7 +164,7 @@ fn row_level_security_refuses_rows_but_a_missing_privilege_fails_early() {
     );
     let mut connection = open(&as_plain_user(&db)).unwrap();
     let table = connection.table("t").unwrap().unwrap();
-    assert_fails(connection.writer(&table, &["id".into()]), "INSERT privilege");
+    assert_fails(connection.writer(&table, &["id".into()], &Writing::inserts()), "INSERT privilege");
     db.run("GRANT INSERT ON t TO rowkeep_password");
     assert_eq!(refusals(&load(&mut *connection, "t", &["id", "1", "10", "2"], 5).unwrap()), ["1 database"]);
     assert_eq!(db.rows("SELECT * FROM t"), ["1", "2"]);
@@ -217,7 +217,7 @@ fn killed_connection_is_transient() {
         let db = prepared(Postgres, &format!("CREATE TABLE t (id integer {key})"));
         let mut connection = connect(&db);
         let table = connection.table("t").unwrap().unwrap();
-        let writer = connection.writer(&table, &["id".into()]).unwrap();
+        let writer = connection.writer(&table, &["id".into()], &Writing::inserts()).unwrap();
         let batch = |id| Batch::of_inserts(vec![array(&DataType::INTEGER, [Some(id)].into_iter())]);
         connection.begin().unwrap();
         connection.write(writer, &batch("1")).unwrap();

@@ -1,0 +1,61 @@
+//! Ends the method in progress from another thread.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+/// A method may run many statements, and an interruption between two of them is lost, so it is repeated.
+const REPEAT_AFTER: Duration = Duration::from_millis(25);
+
+/// Ends the statement that is running, if there is one.
+pub type Interrupt = Arc<dyn Fn() + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct Calls(Arc<Mutex<Call>>);
+
+#[derive(Default)]
+struct Call {
+    number: u64,
+    in_progress: bool,
+    cancelled: bool,
+}
+
+impl Calls {
+    fn latest(&self) -> MutexGuard<'_, Call> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn start(&self) {
+        let mut call = self.latest();
+        *call = Call { number: call.number + 1, in_progress: true, cancelled: false };
+    }
+
+    /// Tells whether the call was cancelled.
+    pub fn finish(&self) -> bool {
+        let mut call = self.latest();
+        call.in_progress = false;
+        call.cancelled
+    }
+
+    pub fn canceller(&self, interrupt: Interrupt) -> Arc<dyn Fn() + Send + Sync> {
+        let calls = self.clone();
+        Arc::new(move || {
+            let mut call = calls.latest();
+            if call.in_progress && !call.cancelled {
+                let (calls, interrupt, number) = (calls.clone(), interrupt.clone(), call.number);
+                call.cancelled = thread::Builder::new().spawn(move || calls.pursue(number, &interrupt)).is_ok();
+            }
+        })
+    }
+
+    fn pursue(&self, number: u64, interrupt: &Interrupt) {
+        loop {
+            // The lock keeps the next call from starting while the interruption is sent.
+            match self.latest() {
+                call if call.number == number && call.in_progress => interrupt(),
+                _ => return,
+            }
+            thread::sleep(REPEAT_AFTER);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The table in which a load's progress commits with its rows.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use rowkeep_core::{CheckpointKey, Claim, Context, Result, TableName, Value, bail};
+
+use crate::bookkeeping::{self, with_parameters};
+use crate::driver::Driver;
+use crate::typed_name::TypedName;
+
+const FORMAT_VERSION: i64 = 1;
+const LONGEST_KEY: usize = 240;
+
+pub fn definition<D: Driver>(table: &TableName) -> String {
+    let columns = [
+        &format!("checkpoint_key varchar({LONGEST_KEY}) NOT NULL PRIMARY KEY"),
+        "format_version integer NOT NULL",
+        "owner varchar(64) NOT NULL",
+        "state text",
+        "updated_at timestamp NOT NULL",
+    ];
+    format!("CREATE TABLE IF NOT EXISTS {} (\n  {}\n)", D::quote_table(table), columns.join(",\n  "))
+}
+
+#[derive(Default)]
+pub struct Checkpoints {
+    /// By the name as typed, which the user's SQL may later make mean another table.
+    claimed: HashMap<String, TableName>,
+}
+
+struct Entry {
+    owner: String,
+    state: Option<String>,
+}
+
+impl Checkpoints {
+    pub fn read<D: Driver>(&self, driver: &mut D, checkpoint: &CheckpointKey) -> Result<Option<String>> {
+        let table = match self.claimed.get(&checkpoint.table) {
+            Some(table) => Some(table.clone()),
+            None => bookkeeping::find(driver, &TypedName::parse(&checkpoint.table)?)?,
+        };
+        let Some(table) = table else { return Ok(None) };
+        let entry = entry(driver, &table, &checkpoint.key).context(|| format!("cannot read the checkpoint in {table}"));
+        Ok(entry?.and_then(|entry| entry.state))
+    }
+
+    pub fn claim<D: Driver>(&mut self, driver: &mut D, checkpoint: &CheckpointKey, owner: &str) -> Result<Claim> {
+        let (name, key) = (TypedName::parse(&checkpoint.table)?, checkpoint.key.as_str());
+        if key.chars().count() > LONGEST_KEY || key.contains('\0') {
+            bail!("a checkpoint's key has at most {LONGEST_KEY} characters, none of them NUL");
+        }
+        let claimed = bookkeeping::transaction(driver, |driver| {
+            driver.take_turn(&format!("checkpoint {key}"))?;
+            let table = bookkeeping::find_or_create(driver, &name, definition::<D>)?;
+            Ok((take_over(driver, &table, key, owner)?, table))
+        });
+        match claimed {
+            Ok((state, table)) => {
+                self.claimed.insert(checkpoint.table.clone(), table);
+                Ok(Claim::Held(state))
+            }
+            Err(error) if D::is_denial(&error) => Ok(Claim::Denied(error.to_string())),
+            Err(error) => Err(error.within(format!("cannot claim the checkpoint in {}", checkpoint.table))),
+        }
+    }
+
+    pub fn save<D: Driver>(&self, driver: &mut D, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()> {
+        let Some(table) = self.claimed.get(&checkpoint.table) else {
+            bail!("the checkpoint in {} was not claimed on this connection", checkpoint.table)
+        };
+        let change = with_parameters::<D>("SET state = ?, updated_at = ? WHERE checkpoint_key = ? AND owner = ?");
+        let values = [Value::Text(state), now(), Value::Text(&checkpoint.key), Value::Text(owner)];
+        let saved = driver.as_connected(|driver| {
+            driver.query(&format!("UPDATE {} {change}", D::quote_table(table)), &values)?;
+            entry(driver, table, &checkpoint.key)
+        });
+        match saved.context(|| format!("cannot save the checkpoint in {table}"))? {
+            Some(entry) if entry.owner == owner => Ok(()),
+            Some(_) => bail!("another process has taken over this load's checkpoint in {table}"),
+            None => bail!("this load's checkpoint was removed from {table}"),
+        }
+    }
+}
+
+/// Gives the state that was last committed.
+fn take_over<D: Driver>(driver: &mut D, table: &TableName, key: &str, owner: &str) -> Result<Option<String>> {
+    let (quoted, values) = (D::quote_table(table), [Value::Text(owner), now(), Value::Text(key)]);
+    // This waits for the row's lock, which a commit in flight holds.
+    let change = with_parameters::<D>("SET owner = ?, updated_at = ? WHERE checkpoint_key = ?");
+    driver.query(&format!("UPDATE {quoted} {change}"), &values)?;
+    if let Some(entry) = entry(driver, table, key)? {
+        return Ok(entry.state);
+    }
+    let row = with_parameters::<D>("(owner, updated_at, checkpoint_key, format_version) VALUES (?, ?, ?, ?)");
+    driver.query(&format!("INSERT INTO {quoted} {row}"), &[&values[..], &[Value::Integer(FORMAT_VERSION)]].concat())?;
+    Ok(None)
+}
+
+fn entry<D: Driver>(driver: &mut D, table: &TableName, key: &str) -> Result<Option<Entry>> {
+    let (table, mark) = (D::quote_table(table), D::parameter(1));
+    let sql = format!("SELECT format_version, owner, state FROM {table} WHERE checkpoint_key = {mark}");
+    let Some(mut row) = driver.query(&sql, &[Value::Text(key)])?.pop() else { return Ok(None) };
+    if row.number(0).is_none_or(|version| version > FORMAT_VERSION) {
+        bail!("it has format {}, which a newer rowkeep wrote; this one reads format {FORMAT_VERSION}", row.text(0));
+    }
+    Ok(Some(Entry { owner: row.text(1).into(), state: row.0.pop().flatten() }))
+}
+
+fn now() -> Value<'static> {
+    Value::Timestamp(Timestamp::now().as_microsecond())
+}
