@@ -1,9 +1,10 @@
 //! Writing CSV that the delimited reader, and PostgreSQL, read back unchanged.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 
-use rowkeep_core::{Batch, Column, FileWriter, Result, Value};
+use rowkeep_core::{Batch, Column, Context, FileWriter, Result, Value, bail, names};
 
 use crate::lines;
 
@@ -11,18 +12,42 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 /// Writes a header, then a line per row: NULL as nothing, the empty string as `""`, and LF as the line end.
 pub fn write_csv(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
-    let mut pending = String::new();
-    for (at, column) in columns.iter().enumerate() {
-        pending.push_str(if at > 0 { "," } else { "" });
-        // Bare, these could pass for the delimiter or for a byte order mark.
-        if column.name.contains([';', '\t', '|', '\u{feff}']) {
-            write_quoted(&column.name, &mut pending);
-        } else {
-            write_text(&column.name, &mut pending);
-        }
+    Ok(Box::new(CsvWriter { file, pending: header(columns) }))
+}
+
+/// Copies `old`, which [`write_csv`] wrote for the same columns, into `file`, and writes on after it.
+pub fn extend_csv(old: &Path, mut file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    copy_lines(old, &mut file, &header(columns)).context(|| format!("can't add to {}", old.display()))?;
+    Ok(Box::new(CsvWriter { file, pending: String::new() }))
+}
+
+fn copy_lines(old: &Path, file: &mut File, header: &str) -> Result<()> {
+    let (mut old, mut start, mut last) = (File::open(old)?, Vec::new(), [0]);
+    (&old).take(header.len() as u64).read_to_end(&mut start)?;
+    if start != header.as_bytes() {
+        let expected = names::excerpt(header.trim_end());
+        bail!(
+            "it has other columns, or another program has saved it: its header is not {}",
+            names::one_line(&expected)
+        );
     }
-    pending.push('\n');
-    Ok(Box::new(CsvWriter { file, pending }))
+    file.write_all(&start)?;
+    io::copy(&mut old, file)?;
+    old.seek(SeekFrom::End(-1))?;
+    old.read_exact(&mut last)?;
+    if !lines::is_break(last[0]) {
+        file.write_all(b"\n")?;
+    }
+    Ok(())
+}
+
+fn header(columns: &[Column]) -> String {
+    let mut line = String::new();
+    for (at, column) in columns.iter().enumerate() {
+        line.push_str(if at > 0 { "," } else { "" });
+        write_unmistakably(&column.name, &mut line);
+    }
+    line + "\n"
 }
 
 struct CsvWriter {
@@ -62,6 +87,11 @@ impl FileWriter for CsvWriter {
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.flush()
     }
+}
+
+/// Also quotes what could pass for another delimiter or for a byte order mark.
+pub(crate) fn write_unmistakably(text: &str, out: &mut String) {
+    if text.contains([';', '\t', '|', '\u{feff}']) { write_quoted(text, out) } else { write_text(text, out) }
 }
 
 fn write_text(text: &str, out: &mut String) {

@@ -1,6 +1,6 @@
 //! Physical lines, which LF, CRLF and CR all end.
 
-use memchr::{memchr2, memrchr2};
+use memchr::{memchr2, memchr2_iter, memrchr2};
 
 #[inline(always)]
 pub fn is_break(byte: u8) -> bool {
@@ -33,4 +33,9 @@ pub fn whole(text: &[u8], at_end: bool) -> &[u8] {
 
 pub fn is_blank(line: &[u8]) -> bool {
     line.iter().all(|byte| matches!(byte, b' ' | b'\t'))
+}
+
+/// The number of line breaks, a CRLF being one.
+pub fn breaks(text: &[u8]) -> u64 {
+    memchr2_iter(b'\n', b'\r', text).filter(|&at| !text[at..].starts_with(b"\r\n")).count() as u64
 }

@@ -1,31 +1,50 @@
 //! Writing Parquet with plain logical types, which every reader knows.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int16Type, Int32Type, Int64Type};
 use arrow_array::{ArrayRef, ArrowPrimitiveType, RecordBatch};
 use arrow_schema::{DataType as Arrow, Field, Schema, SchemaRef};
-use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter, parquet_to_arrow_schema};
 use parquet::basic::{Compression, Encoding};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
-use rowkeep_core::{Batch, Column, DataType, Error, FileWriter, Result};
+use rowkeep_core::{Batch, Column, Context, DataType, Error, FileWriter, Result, bail, names};
 
 /// A row group is held in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 24 << 20;
+/// Each dictionary starts with a large hash table, so wider tables go without.
+const MOST_COLUMNS_WITH_DICTIONARIES: usize = 256;
+/// An open page holds two bytes for each value, NULL or not, and the writer's own count leaves them out.
+const OPEN_PAGE_VALUES: usize = 1 << 20;
+const COPIED_BYTES: i64 = 1 << 20;
+const COPIED_VALUES: usize = 256 << 10;
 
 /// Writes snappy-compressed Parquet. Integers have their declared width, and `not_null` columns are required.
 pub fn write_parquet(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    Ok(Box::new(start(file, columns)?))
+}
+
+/// Copies the rows of `old`, which must have the same columns, into `file`, and writes on after them.
+pub fn extend_parquet(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    let mut writer = start(file, columns)?;
+    writer.copy_rows(old).context(|| format!("can't add to {}", old.display()))?;
+    Ok(Box::new(writer))
+}
+
+fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {
     let field = |column: &Column| Field::new(&column.name, stored_type(&column.data_type), !column.not_null);
     let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
     // Arrow's own schema is left out: it would name view types, which many readers refuse.
     let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
     let writer = ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(explain)?;
-    Ok(Box::new(ParquetWriter { writer, schema }))
+    Ok(ParquetWriter { writer, schema })
 }
 
 fn stored_type(data_type: &DataType) -> Arrow {
@@ -40,7 +59,10 @@ fn stored_type(data_type: &DataType) -> Arrow {
 /// Deltas are a third quicker to write than plain or dictionary-coded integers, and about as small or smaller.
 /// The least and greatest value cost little for numbers, but nearly double the time for text.
 fn properties(schema: &Schema) -> WriterProperties {
+    let width = schema.fields().len().max(1);
+    let page_rows = (OPEN_PAGE_VALUES / width).clamp(128, 20_000);
     let mut properties = WriterProperties::builder()
+        .set_data_page_row_count_limit(page_rows)
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_dictionary_enabled(false);
@@ -48,7 +70,10 @@ fn properties(schema: &Schema) -> WriterProperties {
         let path = || ColumnPath::from(field.name().as_str());
         properties = match field.data_type() {
             Arrow::Utf8View | Arrow::BinaryView => properties
-                .set_column_dictionary_enabled(path(), *field.data_type() == Arrow::Utf8View)
+                .set_column_dictionary_enabled(
+                    path(),
+                    *field.data_type() == Arrow::Utf8View && width <= MOST_COLUMNS_WITH_DICTIONARIES,
+                )
                 .set_column_statistics_enabled(path(), EnabledStatistics::None),
             stored if stored.is_integer() || stored.is_temporal() || matches!(stored, Arrow::Decimal128(..=18, _)) => {
                 properties.set_column_encoding(path(), Encoding::DELTA_BINARY_PACKED)
@@ -64,6 +89,49 @@ struct ParquetWriter {
     schema: SchemaRef,
 }
 
+impl ParquetWriter {
+    fn append(&mut self, rows: &RecordBatch) -> Result<()> {
+        self.writer.write(rows).map_err(explain)?;
+        if self.writer.memory_size() >= ROW_GROUP_BYTES {
+            self.writer.flush().map_err(explain)?;
+        }
+        Ok(())
+    }
+
+    fn copy_rows(&mut self, old: &Path) -> Result<()> {
+        let old = File::open(old)?;
+        let stored = ArrowReaderMetadata::load(&old, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
+        let wanted = parquet_to_arrow_schema(&ArrowSchemaConverter::new().convert(&self.schema)?, None)?;
+        refuse_other_columns(stored.schema(), &wanted)?;
+        let options = ArrowReaderOptions::new().with_schema(self.schema.clone());
+        let typed = ArrowReaderMetadata::try_new(stored.metadata().clone(), options)?;
+        for (at, group) in stored.metadata().row_groups().iter().enumerate() {
+            let row_bytes = (group.total_byte_size() / group.num_rows().max(1)).max(1);
+            let batch_rows = ((COPIED_BYTES / row_bytes) as usize).min(COPIED_VALUES / group.num_columns().max(1));
+            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(old.try_clone()?, typed.clone());
+            for rows in reader.with_row_groups(vec![at]).with_batch_size(batch_rows.max(1)).build()? {
+                self.append(&rows?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn refuse_other_columns(found: &Schema, wanted: &Schema) -> Result<()> {
+    let (found, wanted) = (found.fields(), wanted.fields());
+    if found.len() != wanted.len() {
+        bail!("it has other columns: {}, not {}", names::count(found.len() as u64, "column"), wanted.len());
+    }
+    let describe = |field: &Field| {
+        let required = if field.is_nullable() { "" } else { ", not null" };
+        format!("'{}' ({}{required})", names::one_line(field.name()), field.data_type())
+    };
+    match found.iter().zip(wanted).map(|(found, wanted)| (describe(found), describe(wanted))).find(|(a, b)| a != b) {
+        Some((found, wanted)) => bail!("it has other columns: {found} in place of {wanted}"),
+        None => Ok(()),
+    }
+}
+
 impl FileWriter for ParquetWriter {
     fn write(&mut self, batch: &Batch) -> Result<()> {
         let columns = batch.columns().iter().zip(self.schema.fields()).map(|(array, field)| match field.data_type() {
@@ -73,11 +141,7 @@ impl FileWriter for ParquetWriter {
             _ => Ok(array.clone()),
         });
         let rows = RecordBatch::try_new(self.schema.clone(), columns.collect::<Result<_>>()?)?;
-        self.writer.write(&rows).map_err(explain)?;
-        if self.writer.memory_size() >= ROW_GROUP_BYTES {
-            self.writer.flush().map_err(explain)?;
-        }
-        Ok(())
+        self.append(&rows)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {

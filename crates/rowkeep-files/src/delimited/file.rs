@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use encoding_rs::Encoding;
 use rowkeep_core::{Cause, Chunk, Fault, Records, Result, Skip, names};
 
 use super::dialect::Dialect;
@@ -72,7 +73,9 @@ impl OpenFile {
             let is_plain = record.span.end <= known_valid
                 && record.width == Ok(*self.layout.widths.end())
                 && self.layout.unnamed.is_empty();
-            if !is_plain && let Some(fault) = self.fault(&record, cells, text) {
+            if !is_plain
+                && let Some(fault) = fault(&record, cells, text, &self.layout, &self.settings, self.window.encoding())
+            {
                 skipped.push((lines.len(), Skip::Rejected(fault)));
             } else {
                 columns.push(cells);
@@ -92,26 +95,33 @@ impl OpenFile {
         let records = Records { file: Some(self.name.clone()), lines, spans, text };
         Some(Chunk { columns, operations: None, skipped, records })
     }
+}
 
-    #[inline(never)]
-    fn fault(&self, record: &Record, cells: &[Cell], text: &[u8]) -> Option<Fault> {
-        let width = match record.width {
-            Ok(width) => width,
-            Err(flaw) => return Some(Fault::new(Cause::MalformedRecord, flaw.describe(self.dialect.max_record))),
-        };
-        if let Some(fault) = text_fault(&text[record.span.clone()], self.window.encoding()) {
-            return Some(fault);
-        }
-        let Layout { widths, unnamed, .. } = &self.layout;
-        if !widths.contains(&width) {
-            let expected = width.clamp(*widths.start(), *widths.end());
-            let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
-            return Some(Fault::new(Cause::FieldCount, message));
-        }
-        let has_value =
-            |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, self.settings.null.as_deref());
-        let stray = unnamed.iter().find(|&&at| !self.settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
-        let message = format!("field {} has a value but no name in the header; --ignore-extra drops it", stray + 1);
-        Some(Fault::new(Cause::FieldCount, message))
+/// Why a record gives no row.
+#[inline(never)]
+pub fn fault(
+    record: &Record,
+    cells: &[Cell],
+    text: &[u8],
+    layout: &Layout,
+    settings: &Settings,
+    encoding: &'static Encoding,
+) -> Option<Fault> {
+    let width = match record.width {
+        Ok(width) => width,
+        Err(flaw) => return Some(Fault::new(Cause::MalformedRecord, flaw.describe(settings.dialect.max_record))),
+    };
+    if let Some(fault) = text_fault(&text[record.span.clone()], encoding) {
+        return Some(fault);
     }
+    let Layout { widths, unnamed, .. } = layout;
+    if !widths.contains(&width) {
+        let expected = width.clamp(*widths.start(), *widths.end());
+        let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
+        return Some(Fault::new(Cause::FieldCount, message));
+    }
+    let has_value = |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, settings.null.as_deref());
+    let stray = unnamed.iter().find(|&&at| !settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
+    let message = format!("field {} has a value but no name in the header; --ignore-extra drops it", stray + 1);
+    Some(Fault::new(Cause::FieldCount, message))
 }

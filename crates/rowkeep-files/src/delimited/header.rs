@@ -26,13 +26,13 @@ pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Re
     let first_line = window.peek_line()?.unwrap_or_default();
     refuse_other_formats(first_line)?;
     let announced = announced_delimiter(first_line).filter(|delimiter| settings.dialect.allows(delimiter));
-    skip_lines(window, settings.skip.unwrap_or(announced.is_some().into()))?;
+    window.skip_lines(settings.skip.unwrap_or(announced.is_some().into()))?;
     while window.peek_line()?.is_some_and(|line| line.len() <= settings.dialect.max_record && lines::is_blank(line)) {
         window.skip_line()?;
     }
 
     let Answer { dialect, title_lines, usual_width } = detect(window, settings, announced.as_deref(), expected)?;
-    skip_lines(window, title_lines)?;
+    window.skip_lines(title_lines)?;
     let mut inferred = Vec::new();
     if dialect.delimiter != settings.dialect.delimiter {
         inferred.push(("delimiter", dialect.delimiter.replace('\t', "tab")));
@@ -60,15 +60,6 @@ pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Re
 fn announced_delimiter(line: &[u8]) -> Option<String> {
     let (key, delimiter) = str::from_utf8(line).ok()?.trim_matches('"').split_once('=')?;
     (key.eq_ignore_ascii_case("sep") && delimiter.chars().count() == 1).then(|| delimiter.to_string())
-}
-
-fn skip_lines(window: &mut Window, count: u64) -> Result<()> {
-    for _ in 0..count {
-        if !window.skip_line()? {
-            break;
-        }
-    }
-    Ok(())
 }
 
 fn detect(window: &mut Window, settings: &Settings, announced: Option<&str>, expected: &[String]) -> Result<Answer> {

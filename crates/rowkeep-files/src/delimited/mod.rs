@@ -1,5 +1,6 @@
 //! Delimited text, such as CSV: one source over any number of files, each with its own dialect and header.
 
+mod corrected;
 mod detect;
 mod dialect;
 mod file;
@@ -13,14 +14,19 @@ mod views;
 
 use std::sync::Arc;
 
-use rowkeep_core::{Chunk, Context, DataType, Field, Result, Source, bail};
+use rowkeep_core::{Chunk, Context, DataType, Field, FileHeader, Result, Source};
 
-use crate::input::{Input, Window};
+use crate::input::{self, Input, Window};
+pub use corrected::split_record;
 use file::OpenFile;
 use header::Header;
+pub(crate) use header::MOST_COLUMNS;
 use layout::Layout;
 pub use options::DelimitedOptions;
+pub(crate) use options::LARGEST_MAX_RECORD;
 use options::Settings;
+pub(crate) use record::Flaw;
+pub(crate) use split::OVERLONG_EXCERPT;
 
 /// Reads `inputs` in turn. Every field is text, named and ordered as in the first header.
 ///
@@ -28,19 +34,16 @@ use options::Settings;
 /// since its writer may be waiting for an earlier one to be drained.
 pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Box<dyn Source>> {
     let settings = Arc::new(options.check()?);
-    let Some(first) = inputs.first() else { bail!("there is no file to read") };
-    if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
-        bail!("standard input (-) can be read only once");
-    }
-    let sizes = inputs.iter().map(|input| input.size().context(|| reading(input))).collect::<Result<Vec<_>>>()?;
-
+    let sizes = input::sizes(inputs)?;
+    let first = &inputs[0];
     let (window, header) = open(first, &settings, &options.expected)?;
     let names: Vec<_> = header.names.iter().filter(|name| !name.is_empty()).cloned().collect();
     let mut source = DelimitedSource {
         fields: names.iter().map(|name| Field::new(name, DataType::TEXT)).collect(),
         names,
         inputs: inputs.to_vec(),
-        sizes: sizes.into_iter().collect(),
+        sizes,
+        headers: Vec::new(),
         inferred: header.inferred.clone(),
         settings,
         turn: 0,
@@ -55,13 +58,9 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
 
 fn open(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Window, Header)> {
     let mut window = Window::open(input, settings.encoding, settings.dialect.max_record, settings.chunk_bytes)
-        .context(|| reading(input))?;
-    let header = header::read(&mut window, settings, expected).context(|| reading(input))?;
+        .context(|| input.reading())?;
+    let header = header::read(&mut window, settings, expected).context(|| input.reading())?;
     Ok((window, header))
-}
-
-fn reading(input: &Input) -> String {
-    format!("can't read {}", if input.is_stdin() { "standard input" } else { &input.name })
 }
 
 struct DelimitedSource {
@@ -72,6 +71,7 @@ struct DelimitedSource {
     sizes: Option<Vec<u64>>,
     /// Only what holds for every file, since a flag would apply to all.
     inferred: Vec<(&'static str, String)>,
+    headers: Vec<FileHeader>,
     settings: Arc<Settings>,
     /// The position in `inputs` of the one being read.
     turn: usize,
@@ -85,8 +85,15 @@ impl DelimitedSource {
         self.adopt(input, window, header)
     }
 
-    fn adopt(&self, input: &Input, window: Window, header: Header) -> Result<OpenFile> {
-        let layout = Layout::new(&header.names, &self.names, &self.inputs[0].name).context(|| reading(input))?;
+    fn adopt(&mut self, input: &Input, window: Window, header: Header) -> Result<OpenFile> {
+        let layout = Layout::new(&header.names, &self.names, &self.inputs[0].name).context(|| input.reading())?;
+        let (file, delimiter) = (input.name.clone(), header.dialect.delimiter.clone());
+        let found = FileHeader { file, delimiter, names: header.names };
+        // A later file is opened twice: for the check, and in its turn.
+        match self.headers.iter_mut().find(|known| known.file == found.file) {
+            Some(known) => *known = found,
+            None => self.headers.push(found),
+        }
         Ok(OpenFile::new(&input.name, window, header.dialect, layout, self.settings.clone()))
     }
 }
@@ -99,7 +106,7 @@ impl Source for DelimitedSource {
     fn read(&mut self) -> Result<Option<Chunk>> {
         while let Some(input) = self.inputs.get(self.turn).cloned() {
             let mut file = self.file.take().map_or_else(|| self.open_later_file(&input), Ok)?;
-            let chunk = file.read().context(|| reading(&input));
+            let chunk = file.read().context(|| input.reading());
             if !matches!(chunk, Ok(None)) {
                 self.file = Some(file);
                 return chunk;
@@ -112,8 +119,11 @@ impl Source for DelimitedSource {
     fn progress(&self) -> Option<f64> {
         let sizes = self.sizes.as_ref()?;
         let current = self.file.as_ref().map_or(Some(0), OpenFile::stored_bytes_read)?;
-        let (read, total) = (sizes[..self.turn].iter().sum::<u64>() + current, sizes.iter().sum::<u64>());
-        Some(if read >= total { 1.0 } else { read as f64 / total as f64 })
+        Some(input::progress(sizes, self.turn, current))
+    }
+
+    fn headers(&self) -> Vec<FileHeader> {
+        self.headers.clone()
     }
 
     fn inferred(&self) -> Vec<(String, String)> {

@@ -8,7 +8,7 @@ use crate::input::encoding_named;
 
 const DEFAULT_MAX_RECORD: usize = 16 << 20;
 /// Arrow's views and a chunk's spans are 32-bit offsets.
-const LARGEST_MAX_RECORD: usize = 1 << 30;
+pub const LARGEST_MAX_RECORD: usize = 1 << 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct DelimitedOptions {
@@ -48,7 +48,7 @@ pub struct Settings {
 }
 
 impl DelimitedOptions {
-    pub(super) fn check(&self) -> Result<Settings> {
+    pub(crate) fn check(&self) -> Result<Settings> {
         let quote = character("--quote", self.quote.as_deref().unwrap_or("\""))?;
         // Quotes can always be doubled, so naming the quote as the escape asks for nothing more.
         let escape = character("--escape", self.escape.as_deref().unwrap_or(""))?.filter(|&byte| Some(byte) != quote);

@@ -11,7 +11,7 @@ use super::record::{Cell, Flaw, Record, Sequel};
 use crate::lines;
 
 /// How much is kept of a line that passes the record limit.
-const OVERLONG_EXCERPT: usize = 1024;
+pub const OVERLONG_EXCERPT: usize = 1024;
 
 pub struct Splitter<'a> {
     dialect: &'a Dialect,

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
-use rowkeep_core::{Result, bail};
+use rowkeep_core::{Context, Result, bail};
 
 pub(crate) use decode::{encoding_named, text_fault};
 use pipe::Pipe;
@@ -38,6 +38,11 @@ impl Input {
         self.path == Path::new("-")
     }
 
+    /// What to put in front of an error.
+    pub(crate) fn reading(&self) -> String {
+        format!("can't read {}", if self.is_stdin() { "standard input" } else { &self.name })
+    }
+
     /// Its size as stored, unless it is a pipe. This opens nothing, since opening a pipe waits for its writer.
     pub(crate) fn size(&self) -> Result<Option<u64>> {
         if self.is_stdin() {
@@ -50,6 +55,24 @@ impl Input {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// Checks that `inputs` can be read in turn, and gives their sizes unless one is a pipe.
+pub(crate) fn sizes(inputs: &[Input]) -> Result<Option<Vec<u64>>> {
+    if inputs.is_empty() {
+        bail!("there is no file to read");
+    }
+    if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
+        bail!("standard input (-) can be read only once");
+    }
+    let sizes = inputs.iter().map(|input| input.size().context(|| input.reading())).collect::<Result<Vec<_>>>()?;
+    Ok(sizes.into_iter().collect())
+}
+
+/// The share of all bytes that has been read, when `current` have been of the input at `turn`.
+pub(crate) fn progress(sizes: &[u64], turn: usize, current: u64) -> f64 {
+    let (read, total) = (sizes[..turn].iter().sum::<u64>() + current, sizes.iter().sum::<u64>());
+    if read >= total { 1.0 } else { read as f64 / total as f64 }
 }
 
 type Bytes = Box<dyn Read + Send>;

@@ -8,7 +8,7 @@ use super::{Input, Stream};
 use crate::lines;
 
 const FIRST_READ: usize = 128 << 10;
-const LARGEST_READ: usize = 2 << 20;
+const LARGEST_READ: usize = 1 << 20;
 
 /// Its bytes are never overwritten, so chunks share them instead of copying.
 pub struct Window {
@@ -98,6 +98,15 @@ impl Window {
             }
             self.extend()?;
         }
+    }
+
+    pub fn skip_lines(&mut self, count: u64) -> Result<()> {
+        for _ in 0..count {
+            if !self.skip_line()? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Drops the next line, however long, without holding it. Says whether it ended in a line break.

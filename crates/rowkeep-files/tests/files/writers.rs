@@ -1,6 +1,7 @@
 //! CSV and Parquet, read back.
 
 use std::fs::{self, File};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::*;
@@ -9,7 +10,7 @@ use parquet::basic::Compression;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use rowkeep_core::{Batch, Column, DataType, FileWriter, Result};
-use rowkeep_files::{write_csv, write_parquet};
+use rowkeep_files::{extend_csv, extend_parquet, write_csv, write_parquet};
 use tempfile::NamedTempFile;
 
 use crate::harness::{read, seeded};
@@ -127,6 +128,52 @@ fn a_file_that_takes_no_bytes_is_an_error() {
         let read_only = File::open(NamedTempFile::new().unwrap()).unwrap();
         let error = write(format, read_only, &columns, &[batch]).unwrap_err();
         assert!(error.to_string().contains("os error"), "{error}");
+    }
+}
+
+type Extension = fn(&Path, File, &[Column]) -> Result<Box<dyn FileWriter>>;
+
+const EXTENSIONS: [(Format, Extension); 2] = [(write_csv, extend_csv), (write_parquet, extend_parquet)];
+
+fn extended(extend: Extension, old: &Path, columns: &[Column], batch: &Batch) -> Result<Vec<u8>> {
+    let new = NamedTempFile::new()?;
+    let mut writer = extend(old, new.reopen()?, columns)?;
+    writer.write(batch)?;
+    writer.finish()?;
+    Ok(fs::read(new)?)
+}
+
+#[test]
+fn an_extended_file_equals_one_written_at_once() {
+    let (columns, batch, _) = every_type();
+    for (format, extend) in EXTENSIONS {
+        for mut batches in [vec![], vec![batch.clone()]] {
+            let old = written(format, &columns, &batches);
+            batches.push(batch.slice(0..1));
+            let at_once = fs::read(written(format, &columns, &batches)).unwrap();
+            assert_eq!(extended(extend, old.path(), &columns, &batch.slice(0..1)), Ok(at_once));
+        }
+    }
+}
+
+#[test]
+fn extending_csv_ends_an_unfinished_line() {
+    let old = NamedTempFile::new().unwrap();
+    fs::write(&old, "n\n1").unwrap();
+    let batch = Batch::of_inserts(vec![Arc::new(Int64Array::from(vec![2]))]);
+    assert_eq!(extended(extend_csv, old.path(), &[Column::new("n", DataType::INTEGER)], &batch).unwrap(), b"n\n1\n2\n");
+}
+
+#[test]
+fn only_a_file_with_the_same_columns_is_extended() {
+    let (columns, batch, _) = every_type();
+    let renamed = [&[Column::new("other", DataType::TEXT)], &columns[1..]].concat();
+    for (format, extend) in EXTENSIONS {
+        let refusal = |old: &Path, columns| extended(extend, old, columns, &batch).unwrap_err().to_string();
+        let old = written(format, &columns, &[]);
+        assert!(refusal(old.path(), &columns[..3]).contains("other columns"));
+        assert!(refusal(old.path(), &renamed).contains("other columns"));
+        assert!(refusal(&old.path().with_extension("gone"), &columns).contains(".gone: No such file"));
     }
 }
 

@@ -1,0 +1,146 @@
+//! Reject files as a source of rows with operations.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_array::builder::StringViewBuilder;
+use arrow_buffer::Buffer;
+use rowkeep_core::{Cause, Chunk, Context, DataType, Field, Records, Result, Skip, Source, bail, names};
+
+use super::scan::{Scanned, Scanner};
+use crate::{DelimitedOptions, Input, input};
+
+/// One of this many records at a file's start must have the expected columns.
+const FIRST_RECORDS: usize = 100;
+const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_RECORDS: usize = 10_000;
+
+/// Reads `inputs` in turn. The fields are `options.expected`, all text. Rows that were committed are filtered.
+pub fn read_bad(inputs: &[Input], options: &DelimitedOptions) -> Result<Box<dyn Source>> {
+    options.check()?;
+    let sizes = input::sizes(inputs)?;
+    let first = OpenFile::open(&inputs[0], options).context(|| inputs[0].reading())?;
+    for input in inputs[1..].iter().filter(|input| input.is_repeatable()) {
+        OpenFile::open(input, options).context(|| input.reading())?;
+    }
+    let fields = options.expected.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
+    Ok(Box::new(BadSource {
+        fields,
+        inputs: inputs.to_vec(),
+        sizes,
+        options: options.clone(),
+        turn: 0,
+        file: Some(first),
+    }))
+}
+
+struct BadSource {
+    fields: Vec<Field>,
+    inputs: Vec<Input>,
+    sizes: Option<Vec<u64>>,
+    options: DelimitedOptions,
+    /// The position in `inputs` of the one being read.
+    turn: usize,
+    file: Option<OpenFile>,
+}
+
+impl Source for BadSource {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn read(&mut self) -> Result<Option<Chunk>> {
+        while let Some(input) = self.inputs.get(self.turn) {
+            let file = match &mut self.file {
+                Some(file) => file,
+                closed => closed.insert(OpenFile::open(input, &self.options).context(|| input.reading())?),
+            };
+            let records = file.read().context(|| input.reading())?;
+            if !records.is_empty() {
+                return Ok(Some(chunk(&input.name, records, self.fields.len())));
+            }
+            (self.file, self.turn) = (None, self.turn + 1);
+        }
+        Ok(None)
+    }
+
+    fn progress(&self) -> Option<f64> {
+        let current = self.file.as_ref().map_or(Some(0), |file| file.scanner.stored_bytes_read())?;
+        Some(input::progress(self.sizes.as_ref()?, self.turn, current))
+    }
+}
+
+struct OpenFile {
+    scanner: Scanner,
+    /// Read for the check, and yet to be handed on.
+    checked: VecDeque<Scanned>,
+}
+
+impl OpenFile {
+    fn open(input: &Input, options: &DelimitedOptions) -> Result<OpenFile> {
+        let (mut scanner, mut checked) = (Scanner::open(input, options)?, VecDeque::new());
+        let mut found = None;
+        while found.is_none() && checked.len() < FIRST_RECORDS {
+            let Some(record) = scanner.next()? else { break };
+            found = record.row.as_ref().ok().map(|row| row.cells.len());
+            checked.push_back(record);
+        }
+        let faults = checked.iter().filter_map(|record| Some((record.line, record.row.as_ref().err()?)));
+        match (found, options.expected.len(), faults.min_by_key(|(_, fault)| fault.cause != Cause::FieldCount)) {
+            (Some(found), 0, _) => {
+                let found = names::count(found as u64, "column");
+                bail!(
+                    "its records have {found}, and 0 are named: a reject file has no header; name them with --columns"
+                )
+            }
+            (None, 0, None) => bail!("a reject file has no header; name its columns with --columns"),
+            (None, _, Some((line, fault))) if fault.cause == Cause::FieldCount => {
+                bail!("none of its first records has the expected columns; line {line}: {}", fault.message)
+            }
+            (None, _, Some((line, fault))) => {
+                bail!("none of its first lines can be read as a reject; line {line}: {}", fault.message)
+            }
+            _ => Ok(OpenFile { scanner, checked }),
+        }
+    }
+
+    /// A chunk's records; none at the end. It waits only for the first, since a pipe may be slow.
+    fn read(&mut self) -> Result<Vec<Scanned>> {
+        if self.checked.is_empty() {
+            self.checked.extend(self.scanner.next()?);
+        }
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        while bytes < CHUNK_BYTES && records.len() < CHUNK_RECORDS {
+            let Some(record) = self.checked.pop_front().or_else(|| self.scanner.next_at_hand()) else { break };
+            bytes += record.text.len();
+            records.push(record);
+        }
+        Ok(records)
+    }
+}
+
+fn chunk(file: &str, records: Vec<Scanned>, width: usize) -> Chunk {
+    let mut columns: Vec<_> = (0..width).map(|_| StringViewBuilder::with_capacity(records.len())).collect();
+    let (mut operations, mut skipped) = (Vec::new(), Vec::new());
+    let (mut lines, mut spans, mut text) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, record) in records.into_iter().enumerate() {
+        lines.push(record.line);
+        spans.push(text.len() as u32..(text.len() + record.text.len()) as u32);
+        text.extend_from_slice(&record.text);
+        match record.row.map(|row| (row.operation(), row.cells)) {
+            Ok((Some(operation), cells)) => {
+                operations.push(operation);
+                columns.iter_mut().zip(cells).for_each(|(column, (value, _))| column.append_option(value));
+            }
+            Ok((None, _)) => skipped.push((at, Skip::Filtered)),
+            Err(fault) => skipped.push((at, Skip::Rejected(fault))),
+        }
+    }
+    Chunk {
+        columns: columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef).collect(),
+        operations: Some(operations),
+        skipped,
+        records: Records { file: Some(file.into()), lines, spans, text: Buffer::from_vec(text) },
+    }
+}

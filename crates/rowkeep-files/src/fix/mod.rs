@@ -1,0 +1,54 @@
+//! Fix files: rejects that a person opens in a spreadsheet, corrects and hands back.
+
+mod csv;
+mod layout;
+mod xlsx_reader;
+mod xlsx_writer;
+
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+
+use rowkeep_core::fix::{Correction, Exported};
+use rowkeep_core::{Error, Result};
+
+use crate::Input;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FixFormat {
+    Csv,
+    Xlsx,
+}
+
+pub trait FixWriter {
+    fn push(&mut self, row: &Exported) -> Result<()>;
+
+    /// Completes the format and flushes.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// Starts a file with the columns `reject_id`, `reject_reason`, `columns` and `reject_record`.
+pub fn write_fixes<'a>(
+    format: FixFormat,
+    out: &'a mut dyn Write,
+    columns: &[String],
+) -> Result<Box<dyn FixWriter + 'a>> {
+    let headings = layout::headings(columns);
+    Ok(match format {
+        FixFormat::Csv => Box::new(csv::CsvFixes::start(out, &headings)?),
+        FixFormat::Xlsx => Box::new(xlsx_writer::XlsxFixes::start(out, &headings)?),
+    })
+}
+
+/// Reads a file that was written for `columns`: a workbook if its extension says so, else delimited text.
+pub fn read_fixes(input: &Input, columns: &[String]) -> Result<Vec<Correction>> {
+    let headings = layout::headings(columns);
+    match input.path.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("xlsx") => xlsx_reader::read(input, &headings),
+        _ => csv::read(input, &headings),
+    }
+}
+
+/// The workbook libraries panic on a full disk and on some damaged files.
+fn without_panic<T>(cause: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new(cause)))
+}

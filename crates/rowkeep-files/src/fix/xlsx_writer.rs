@@ -1,0 +1,153 @@
+//! Fix files as workbooks in which every value is, and stays, text.
+
+use std::borrow::Cow;
+use std::io::{self, BufWriter, Seek, Write};
+
+use rowkeep_core::fix::Exported;
+use rowkeep_core::{Result, bail, names};
+use rust_xlsxwriter::{Format, FormatAlign, FormatBorder, IgnoreError, Workbook, Worksheet};
+
+use super::layout::{self, FIRST_OWN_COLUMN, REASON_COLUMN};
+use super::{FixWriter, without_panic};
+
+pub const SHEET: &str = "Rejects";
+pub const SHEET_COLUMNS: usize = 16_384;
+const SHEET_ROWS: u32 = 1 << 20;
+/// In UTF-16 units.
+const LONGEST_CELL: usize = 32_767;
+/// Excel's built-in `@`.
+const TEXT_FORMAT: u8 = 49;
+
+/// In characters.
+const WIDEST_COLUMN: usize = 40;
+const WIDEST_MESSAGE: usize = 60;
+const FILTER_BUTTON: usize = 3;
+const MARGIN: usize = 2;
+
+const NO_SPACE: &str = "the workbook's temporary file can't be written; free some space, or set TMPDIR";
+
+pub struct XlsxFixes<'a> {
+    out: &'a mut dyn Write,
+    workbook: Workbook,
+    sheet: Worksheet,
+    styles: Styles,
+    /// The longest line in each column.
+    widths: Vec<usize>,
+    last_row: u32,
+}
+
+struct Styles {
+    heading: Format,
+    value: Format,
+    faulty: Format,
+    id: Format,
+    reason: Format,
+}
+
+impl Styles {
+    fn new() -> Styles {
+        let value = Format::new().set_num_format_index(TEXT_FORMAT).set_align(FormatAlign::Top);
+        Styles {
+            heading: value.clone().set_bold().set_background_color(0xDDE5F0).set_border_bottom(FormatBorder::Thin),
+            faulty: value.clone().set_background_color(0xFFC7CE).set_font_color(0x9C0006),
+            id: value.clone().set_font_color(0x595959),
+            reason: value.clone().set_font_color(0x595959).set_text_wrap(),
+            value,
+        }
+    }
+}
+
+impl<'a> XlsxFixes<'a> {
+    pub fn start(out: &'a mut dyn Write, headings: &[String]) -> Result<Self> {
+        if headings.len() > SHEET_COLUMNS {
+            bail!("a sheet holds {}; export as csv instead", names::count(SHEET_COLUMNS as u64, "column"));
+        }
+        let (mut workbook, styles) = (Workbook::new(), Styles::new());
+        let mut sheet = workbook.new_worksheet_with_constant_memory()?;
+        sheet.set_name(SHEET)?.set_freeze_panes(1, 1)?;
+        sheet.set_landscape().set_print_fit_to_pages(1, 0).set_repeat_rows(0, 0)?;
+        for (column, heading) in (0..).zip(headings) {
+            sheet.write_string_with_format(0, column, storable(heading), &styles.heading)?;
+        }
+        let widths = headings.iter().map(|heading| width(heading) + FILTER_BUTTON).collect();
+        Ok(XlsxFixes { out, workbook, sheet, styles, widths, last_row: 0 })
+    }
+
+    fn write_row(&mut self, row: &Exported) -> Result<()> {
+        let record_column = self.widths.len() - 1;
+        for (at, value) in layout::values(row, self.widths.len()).enumerate() {
+            let style = match at {
+                0 => &self.styles.id,
+                REASON_COLUMN => &self.styles.reason,
+                _ if at == record_column && value.is_some() => &self.styles.faulty,
+                _ if row.faulty.contains(&(at - FIRST_OWN_COLUMN)) => &self.styles.faulty,
+                _ => &self.styles.value,
+            };
+            let value = storable(value.unwrap_or_default());
+            self.widths[at] = self.widths[at].max(width(&value));
+            self.sheet.write_string_with_format(self.last_row, at as u16, value, style)?;
+        }
+        Ok(())
+    }
+
+    fn save(mut self) -> Result<()> {
+        let last_column = self.widths.len() - 1;
+        for (at, &width) in self.widths.iter().enumerate() {
+            let widest = if at == REASON_COLUMN || at == last_column { WIDEST_MESSAGE } else { WIDEST_COLUMN };
+            self.sheet.set_column_width(at as u16, (width.min(widest) + MARGIN) as f64)?;
+        }
+        self.sheet.autofilter(0, 0, self.last_row, last_column as u16)?;
+        // Excel would offer to convert them, which drops leading zeros and digits.
+        self.sheet.ignore_error_range(0, 0, self.last_row, last_column as u16, IgnoreError::NumberStoredAsText)?;
+        self.workbook.push_worksheet(self.sheet);
+
+        // The library wants a writer that is `Send`, which `out` is not.
+        let mut packed = BufWriter::new(tempfile::tempfile()?);
+        self.workbook.save_to_writer(&mut packed)?;
+        packed.rewind()?;
+        io::copy(packed.get_mut(), self.out)?;
+        Ok(self.out.flush()?)
+    }
+}
+
+impl FixWriter for XlsxFixes<'_> {
+    fn push(&mut self, row: &Exported) -> Result<()> {
+        if self.last_row + 1 == SHEET_ROWS {
+            bail!(
+                "a sheet holds {}, and there are more; export as csv instead",
+                names::count(self.last_row.into(), "reject")
+            );
+        }
+        self.last_row += 1;
+        without_panic(NO_SPACE, || self.write_row(row))
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        without_panic(NO_SPACE, || self.save())
+    }
+}
+
+fn storable(value: &str) -> Cow<'_, str> {
+    let is_too_long = value.len() > LONGEST_CELL && value.encode_utf16().count() > LONGEST_CELL;
+    if is_too_long || has_escape_clash(value) { layout::stand_in(value).into() } else { value.into() }
+}
+
+/// A control character is stored as `_x0001_`. After text such as `_x0041`, that would read back as `Ax0001_`.
+fn has_escape_clash(value: &str) -> bool {
+    let is_escaped = |letter| matches!(letter, '\0'..='\x08' | '\x0B'..='\x1F' | '\u{FFFE}' | '\u{FFFF}');
+    value.match_indices("_x").any(|(at, _)| {
+        value[at + 2..].split_at_checked(4).is_some_and(|(digits, rest)| {
+            digits.bytes().all(|byte| byte.is_ascii_hexdigit()) && rest.starts_with(is_escaped)
+        })
+    })
+}
+
+/// Capitals are wider than the digits that widths are measured in, and East Asian letters twice as wide.
+fn width(text: &str) -> usize {
+    let quarters = |letter: char| match letter {
+        '\u{2E80}'.. => 8,
+        _ if letter.is_uppercase() => 5,
+        _ => 4,
+    };
+    text.lines().map(|line| line.chars().take(WIDEST_MESSAGE).map(quarters).sum::<usize>() / 4).max().unwrap_or(0)
+}
