@@ -12,8 +12,9 @@ pub const REASON_COLUMN: usize = 1;
 pub const FIRST_OWN_COLUMN: usize = 2;
 
 /// Ends a value that the format can't hold as it is.
-const KEPT_NOTE: &str = "… [not shown in full: the original is kept while this note is here]";
-const SHOWN_CHARACTERS: usize = 1000;
+const KEPT_NOTE: &str = "[not shown in full: the original is kept while this note is here]";
+/// In bytes. Of a longer value only an excerpt is shown, so that the note is in sight.
+const LONGEST_STAND_IN: usize = 1000;
 
 /// All the file's headings. An own column whose name is taken gets a number, as in `reject_id (2)`.
 pub fn headings(columns: &[String]) -> Vec<String> {
@@ -38,8 +39,8 @@ pub fn values(row: &Exported, width: usize) -> impl Iterator<Item = Option<&str>
 
 /// Shows the start of `value` in a way that reads back as [`Cell::Kept`].
 pub fn stand_in(value: &str) -> String {
-    let start: String = value.chars().take(SHOWN_CHARACTERS).collect();
-    format!("{}{KEPT_NOTE}", names::one_line(&start))
+    let start = if value.len() > LONGEST_STAND_IN { names::excerpt(value) } else { value.into() };
+    format!("{} {KEPT_NOTE}", names::one_line(&start))
 }
 
 /// Where each column stands in a file that came back.

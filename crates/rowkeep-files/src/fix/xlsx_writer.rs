@@ -23,6 +23,9 @@ const WIDEST_COLUMN: usize = 40;
 const WIDEST_MESSAGE: usize = 60;
 const FILTER_BUTTON: usize = 3;
 const MARGIN: usize = 2;
+/// A taller row could fill the screen.
+const MOST_LINES: usize = 8;
+const POINTS_PER_LINE: usize = 15;
 
 const NO_SPACE: &str = "the workbook's temporary file can't be written; free some space, or set TMPDIR";
 
@@ -40,18 +43,17 @@ struct Styles {
     heading: Format,
     value: Format,
     faulty: Format,
-    id: Format,
-    reason: Format,
+    remark: Format,
 }
 
 impl Styles {
     fn new() -> Styles {
-        let value = Format::new().set_num_format_index(TEXT_FORMAT).set_align(FormatAlign::Top);
+        // Unwrapped, a long value would spill over its empty neighbours and look like theirs.
+        let value = Format::new().set_num_format_index(TEXT_FORMAT).set_align(FormatAlign::Top).set_text_wrap();
         Styles {
             heading: value.clone().set_bold().set_background_color(0xDDE5F0).set_border_bottom(FormatBorder::Thin),
             faulty: value.clone().set_background_color(0xFFC7CE).set_font_color(0x9C0006),
-            id: value.clone().set_font_color(0x595959),
-            reason: value.clone().set_font_color(0x595959).set_text_wrap(),
+            remark: value.clone().set_font_color(0x595959),
             value,
         }
     }
@@ -74,27 +76,34 @@ impl<'a> XlsxFixes<'a> {
     }
 
     fn write_row(&mut self, row: &Exported) -> Result<()> {
-        let record_column = self.widths.len() - 1;
+        let (record_column, mut lines) = (self.widths.len() - 1, 1);
         for (at, value) in layout::values(row, self.widths.len()).enumerate() {
             let style = match at {
-                0 => &self.styles.id,
-                REASON_COLUMN => &self.styles.reason,
+                ..FIRST_OWN_COLUMN => &self.styles.remark,
                 _ if at == record_column && value.is_some() => &self.styles.faulty,
                 _ if row.faulty.contains(&(at - FIRST_OWN_COLUMN)) => &self.styles.faulty,
                 _ => &self.styles.value,
             };
             let value = storable(value.unwrap_or_default());
+            lines = lines.max(wrapped_lines(&value, self.widest(at)));
             self.widths[at] = self.widths[at].max(width(&value));
             self.sheet.write_string_with_format(self.last_row, at as u16, value, style)?;
         }
+        // LibreOffice doesn't fit a row to its wrapped text when it opens the file.
+        if lines > 1 {
+            self.sheet.set_row_height(self.last_row, (lines.min(MOST_LINES) * POINTS_PER_LINE) as f64)?;
+        }
         Ok(())
+    }
+
+    fn widest(&self, column: usize) -> usize {
+        if column == REASON_COLUMN || column == self.widths.len() - 1 { WIDEST_MESSAGE } else { WIDEST_COLUMN }
     }
 
     fn save(mut self) -> Result<()> {
         let last_column = self.widths.len() - 1;
         for (at, &width) in self.widths.iter().enumerate() {
-            let widest = if at == REASON_COLUMN || at == last_column { WIDEST_MESSAGE } else { WIDEST_COLUMN };
-            self.sheet.set_column_width(at as u16, (width.min(widest) + MARGIN) as f64)?;
+            self.sheet.set_column_width(at as u16, (width.min(self.widest(at)) + MARGIN) as f64)?;
         }
         self.sheet.autofilter(0, 0, self.last_row, last_column as u16)?;
         // Excel would offer to convert them, which drops leading zeros and digits.
@@ -142,6 +151,10 @@ fn has_escape_clash(value: &str) -> bool {
     })
 }
 
+fn wrapped_lines(text: &str, widest: usize) -> usize {
+    text.lines().map(|line| width(line).div_ceil(widest).max(1)).sum()
+}
+
 /// Capitals are wider than the digits that widths are measured in, and East Asian letters twice as wide.
 fn width(text: &str) -> usize {
     let quarters = |letter: char| match letter {
@@ -149,5 +162,8 @@ fn width(text: &str) -> usize {
         _ if letter.is_uppercase() => 5,
         _ => 4,
     };
-    text.lines().map(|line| line.chars().take(WIDEST_MESSAGE).map(quarters).sum::<usize>() / 4).max().unwrap_or(0)
+    text.lines()
+        .map(|line| line.chars().take(WIDEST_MESSAGE * MOST_LINES).map(quarters).sum::<usize>() / 4)
+        .max()
+        .unwrap_or(0)
 }
