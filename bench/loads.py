@@ -81,6 +81,22 @@ class Loads:
     def psql(self, table: str) -> Timing:
         return timed("psql", "-Xq", self.empty_postgres(), "-c", f"\\copy {table} from '{self.file()}' csv header")
 
+    def upsert(self, ours: bool) -> Timing:
+        """Every second row is in the table already."""
+        sql(self.empty_postgres(), "create table keyed_only (like plain, primary key (id))")
+        output("psql", "-Xq", self.url, "-c", f"\\copy keyed_only from '{self.file()}' csv header where id % 2 = 0")
+        sql(self.url, "vacuum analyze keyed_only")
+        sql(self.url, "checkpoint")
+        if ours:
+            return self.load(self.file(), self.url, "--table", "keyed_only", "--mode", "upsert")
+        changes = ", ".join(f"{name} = excluded.{name}" for name in orders.NAMES[1:])
+        statements = [
+            "create temporary table staging (like plain)",
+            f"\\copy staging from '{self.file()}' csv header",
+            f"insert into keyed_only select * from staging on conflict (id) do update set {changes}",
+        ]
+        return timed("psql", "-Xq1", self.url, *(f"--command={statement}" for statement in statements))
+
     def into_sqlite(self, file: Path) -> Timing:
         return self.load(file, self.empty_sqlite(), "--table", "plain")
 

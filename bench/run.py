@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+import chart
 from loads import Loads, Timing
 from server import postgres
 
@@ -18,6 +19,14 @@ Load = Callable[[Loads], Timing]
 CASES: dict[str, tuple[Load, Load]] = {
     "clean": (lambda b: b.into_postgres("plain", b.file()), lambda b: b.psql("plain")),
     "values-1": (lambda b: b.into_postgres("plain", b.file("values", 1)), lambda b: b.psql("plain")),
+    "values-10": (lambda b: b.into_postgres("plain", b.file("values", 10)), lambda b: b.psql("plain")),
+    "logged-1": (
+        lambda b: b.into_postgres("plain", b.file("values", 1), "--error-log=database"),
+        lambda b: b.psql("plain"),
+    ),
+    "constraints-1": (lambda b: b.into_postgres("keyed", b.file("constraints", 1)), lambda b: b.psql("keyed")),
+    "constraints-10": (lambda b: b.into_postgres("keyed", b.file("constraints", 10)), lambda b: b.psql("keyed")),
+    "upsert": (lambda b: b.upsert(ours=True), lambda b: b.upsert(ours=False)),
     "sqlite": (lambda b: b.into_sqlite(b.file("values", 1)), Loads.sqlite3),
     "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
     "wide": (lambda b: b.wide(ours=True), lambda b: b.wide(ours=False)),
@@ -33,11 +42,26 @@ def compare(loads: Loads, name: str, runs: int) -> str:
     return f"| {name} | {our_time:.2f} s | {their_time:.2f} s | {ratio:.2f} | {peak} MB |"
 
 
+def dirt_chart(loads: Loads, runs: int) -> str:
+    shares = [0, 0.1, 1, 10, 50]
+
+    def series(table: str, faults: str, label: str, peer_label: str) -> tuple[str, list[float], str, float]:
+        files = [loads.file(faults, share) for share in shares]
+        ours = [median(loads.into_postgres(table, file).seconds for _ in range(runs)) for file in files]
+        theirs = median(loads.psql(table).seconds for _ in range(runs))
+        return label, [loads.rows / seconds for seconds in ours], peer_label, loads.rows / theirs
+
+    values = series("plain", "values", "rowkeep, bad values", "psql, clean file, plain table")
+    constraints = series("keyed", "constraints", "rowkeep, broken constraints", "psql, clean file, with constraints")
+    return chart.draw(shares, [values, constraints])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--chart", type=Path, help="draw throughput against bad rows into this SVG file instead")
     parser.add_argument("--binary", type=Path, default=Path(__file__).parent.parent / "target/release/rowkeep")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
@@ -45,6 +69,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder, postgres() as url:
         loads = Loads(arguments.binary.resolve(), Path(folder), url, arguments.rows)
+        if arguments.chart:
+            arguments.chart.write_text(dirt_chart(loads, arguments.runs))
+            return
         print("| Case | rowkeep | Peer | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
         for name in arguments.cases or CASES:
             print(compare(loads, name, arguments.runs), flush=True)

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use rowkeep_core::{Column, Context, Database, FileWriter, Result, Source, bail};
+use rowkeep_core::fix::Correction;
+use rowkeep_core::{Cause, Column, Context, Database, Error, Fault, FileWriter, Operation, Result, Source, bail};
 use rowkeep_db::Address;
 use rowkeep_files::{DelimitedOptions, Input};
-use rowkeep_job::SourceSpec;
-use rowkeep_plan::{Connectors, Passes};
+use rowkeep_job::{Format as SourceFormat, SourceSpec};
+use rowkeep_plan::{Connectors, Passes, SourcePins};
 use tempfile::NamedTempFile;
 
 #[derive(Default)]
@@ -61,44 +62,95 @@ impl Connectors for AllConnectors {
         expected: &[String],
         passes: Passes,
     ) -> Result<Box<dyn Source>> {
-        let input = |name: &String| {
-            let input = Input { name: name.clone(), path: if name == "-" { name.into() } else { folder.join(name) } };
+        let opened = |name: &String| {
+            let input = input(name, folder);
             match passes == Passes::Two && !input.is_repeatable() {
                 true => self.spooled(input).context(|| format!("can't read {name}")),
                 false => Ok(input),
             }
         };
-        let options = DelimitedOptions {
-            delimiter: spec.delimiter.clone(),
-            quote: spec.quote.clone(),
-            escape: spec.escape.clone(),
-            skip: spec.skip,
-            no_header: spec.no_header,
-            null: spec.null.clone(),
-            encoding: spec.encoding.clone(),
-            max_record: spec.max_record,
-            expected: expected.to_vec(),
-            ignore_extra: spec.ignore_extra,
-            chunk_bytes: None,
-        };
-        rowkeep_files::read_delimited(&spec.file.iter().map(input).collect::<Result<Vec<_>>>()?, &options)
+        let (inputs, options) = (spec.file.iter().map(opened).collect::<Result<Vec<_>>>()?, options(spec, expected));
+        match spec.format() {
+            SourceFormat::Delimited => rowkeep_files::read_delimited(&inputs, &options),
+            SourceFormat::Bad => rowkeep_files::read_bad(&inputs, &options),
+        }
     }
 
-    fn connect(&self, address: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>> {
-        match Address::parse(address)? {
-            Some(address) => address.relative_to(folder).connect(may_create),
-            None => bail!("a connection is postgres://…, sqlite:PATH, or a file that ends in .db or .sqlite"),
+    fn source_files(&self, spec: &SourceSpec, folder: &Path) -> Option<Vec<PathBuf>> {
+        spec.file
+            .iter()
+            .map(|name| Some(input(name, folder)).filter(Input::is_repeatable).map(|input| input.path))
+            .collect()
+    }
+
+    fn split_record(
+        &self,
+        spec: &SourceSpec,
+        pins: &SourcePins,
+        file: &str,
+        record: &str,
+    ) -> Result<(Operation, Vec<Option<String>>), Fault> {
+        let fields: Vec<String> = pins.fields.iter().map(|field| field.name.clone()).collect();
+        match (spec.format(), pins.headers.iter().find(|header| header.file == file)) {
+            (SourceFormat::Bad, _) => rowkeep_files::split_bad_record(record, fields.len()),
+            (_, Some(header)) => {
+                Ok((Operation::Insert, rowkeep_files::split_record(record, header, &fields, &options(spec, &[]))?))
+            }
+            (_, None) => Err(Fault::new(
+                Cause::MalformedRecord,
+                "the layout of its pipe is unknown; fill in the columns instead",
+            )),
         }
+    }
+
+    fn read_fixes(&self, path: &Path, columns: &[String]) -> Result<Vec<Correction>> {
+        rowkeep_files::read_fixes(&Input { name: path.display().to_string(), path: path.into() }, columns)
+    }
+
+    fn without_password(&self, text: &str) -> String {
+        address(text).map(|address| address.to_string()).unwrap_or_default()
+    }
+
+    fn connect(&self, text: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>> {
+        address(text)?.relative_to(folder).connect(may_create)
     }
 
     fn is_typed_file(&self, path: &Path) -> Result<bool> {
         Ok(Format::of_target(path)? == Format::Parquet)
     }
 
-    fn write_file(&self, path: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
-        match Format::of_target(path)? {
-            Format::Csv => rowkeep_files::write_csv(file, columns),
-            Format::Parquet => rowkeep_files::write_parquet(file, columns),
+    fn write_file(&self, path: &Path, file: File, columns: &[Column], append: bool) -> Result<Box<dyn FileWriter>> {
+        match (Format::of_target(path)?, append) {
+            (Format::Csv, false) => rowkeep_files::write_csv(file, columns),
+            (Format::Csv, true) => rowkeep_files::extend_csv(path, file, columns),
+            (Format::Parquet, false) => rowkeep_files::write_parquet(file, columns),
+            (Format::Parquet, true) => rowkeep_files::extend_parquet(path, file, columns),
         }
+    }
+}
+
+/// An address that must be a database's.
+pub fn address(text: &str) -> Result<Address> {
+    Address::parse(text)?
+        .ok_or_else(|| Error::new("a database is postgres://…, sqlite:PATH, or a file that ends in .db or .sqlite"))
+}
+
+fn input(name: &str, folder: &Path) -> Input {
+    Input { name: name.into(), path: if name == "-" { name.into() } else { folder.join(name) } }
+}
+
+fn options(spec: &SourceSpec, expected: &[String]) -> DelimitedOptions {
+    DelimitedOptions {
+        delimiter: spec.delimiter.clone(),
+        quote: spec.quote.clone(),
+        escape: spec.escape.clone(),
+        skip: spec.skip,
+        no_header: spec.no_header,
+        null: spec.null.clone(),
+        encoding: spec.encoding.clone(),
+        max_record: spec.max_record,
+        expected: expected.to_vec(),
+        ignore_extra: spec.ignore_extra,
+        chunk_bytes: None,
     }
 }

@@ -1,7 +1,11 @@
 //! What the commands that move rows share: signals, the progress bar, the summary and the exit status.
 
+use std::io::IsTerminal;
+use std::os::unix::net::UnixDatagram;
+
 use clap::Args;
-use rowkeep_core::Result;
+use rowkeep_core::names::one_line;
+use rowkeep_core::{Context, Result};
 use rowkeep_engine::{Control, Engine};
 use rowkeep_store::{Run, Status, Store};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
@@ -17,6 +21,12 @@ pub struct Execution {
     /// Exit with 0 instead of 3 when the run succeeds with rejects
     #[arg(long)]
     rejects_ok: bool,
+    /// How often to go on after a deadlock or a lost connection, without a commit in between
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    retries: u32,
+    /// Also send a failed run's error to the operating system's log
+    #[arg(long)]
+    system_log: bool,
     /// The most rows in a batch; for testing that results don't depend on it
     #[arg(long, hide = true, env = "ROWKEEP_BATCH_ROWS", value_parser = clap::value_parser!(u64).range(1..))]
     batch_rows: Option<u64>,
@@ -41,6 +51,7 @@ impl Execution {
             control,
             on_progress: &|progress| bar.show(progress),
             batch_rows: self.batch_rows.unwrap_or(u64::MAX),
+            retries: self.retries,
         };
         let run = work(&engine);
         bar.clear();
@@ -53,7 +64,16 @@ impl Execution {
         };
         shown.unwrap_or_else(|error| report::complain(&error));
         if let Some(error) = &run.error {
-            report::complain(&format_args!("run {} {}: {error}", run.number, run.status));
+            let message = format!("run {} {}: {error}", run.number, run.status);
+            // On a terminal the summary has just said so.
+            if global.json || !std::io::stdout().is_terminal() {
+                report::complain(&message);
+            }
+            if self.system_log {
+                log_to_system(&message)
+                    .context(|| "can't reach the system log")
+                    .unwrap_or_else(|error| report::complain(&error));
+            }
         }
         Ok(match run.status {
             Status::Succeeded if run.ledger.rows.rejected == 0 || self.rejects_ok => Exit::Clean,
@@ -61,4 +81,12 @@ impl Execution {
             _ => Exit::Failed,
         })
     }
+}
+
+fn log_to_system(message: &str) -> std::io::Result<()> {
+    /// The facility `user` and the severity `err`.
+    const PRIORITY: u8 = 8 + 3;
+    let socket = std::env::var_os("ROWKEEP_SYSLOG_SOCKET").unwrap_or("/dev/log".into());
+    let line = format!("<{PRIORITY}>rowkeep[{}]: {}", std::process::id(), one_line(message));
+    UnixDatagram::unbound()?.send_to(line.as_bytes(), socket).map(drop)
 }

@@ -4,8 +4,11 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::{DecimalMark, Rounding};
-use rowkeep_job::{Errors, SourceSpec};
+use rowkeep_job::{ErrorLog, Errors, Format, Job, SourceSpec};
 use serde::de::DeserializeOwned;
+
+/// The name that the address of `--error-log-connection` has in a job.
+pub const ERROR_LOG_CONNECTION: &str = "error_log";
 
 /// Takes one of `names`, spelled as in a job file.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -34,6 +37,9 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct ReadingFlags {
+    /// The files' format [default: by the extension]
+    #[arg(long, value_parser = one_of::<Format>(&["delimited", "bad"]))]
+    format: Option<Format>,
     /// What separates fields: a character or `tab` [default: found from the header]
     #[arg(long, value_name = "CHAR")]
     delimiter: Option<String>,
@@ -79,6 +85,7 @@ impl ReadingFlags {
     pub fn into_spec(self, file: Vec<String>) -> SourceSpec {
         SourceSpec {
             file,
+            format: self.format,
             delimiter: self.delimiter,
             quote: self.quote,
             escape: self.escape,
@@ -98,15 +105,13 @@ impl ReadingFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "Bad rows")]
-pub struct ErrorFlags {
+pub struct PolicyFlags {
     /// What happens to a value that doesn't fit its column [default: reject]
     #[arg(long, value_parser = one_of::<Policy>(&["reject", "truncate-or-reject", "stop"]))]
     policy: Option<Policy>,
     /// How truncate-or-reject drops decimals [default: down, toward zero]
     #[arg(long, value_parser = one_of::<Rounding>(&["down", "half-up"]))]
     rounding: Option<Rounding>,
-    #[command(flatten)]
-    limits: LimitFlags,
 }
 
 #[derive(Args)]
@@ -123,15 +128,47 @@ pub struct LimitFlags {
     abort_percent_from: Option<u64>,
 }
 
-impl ErrorFlags {
-    pub fn into_spec(self) -> Errors {
-        Errors { policy: self.policy, rounding: self.rounding, ..self.limits.into_spec() }
+#[derive(Args)]
+#[command(next_help_heading = "Logs")]
+pub struct LogFlags {
+    /// Keep a row error log too: PMError.log, or the four PMERR tables
+    #[arg(long, value_name = "WHERE", value_parser = one_of::<ErrorLog>(&["file", "database", "none"]))]
+    error_log: Option<ErrorLog>,
+    /// [default: BadFiles/PMError.log in the home]
+    #[arg(long, value_name = "FILE")]
+    error_log_file: Option<String>,
+    /// What the names of the PMERR tables begin with
+    #[arg(long, value_name = "PREFIX")]
+    error_log_prefix: Option<String>,
+    /// The database of the PMERR tables [default: the target's]
+    #[arg(long, value_name = "DEST")]
+    error_log_connection: Option<String>,
+    /// Mask these columns' values in the summary and the logs
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    redact: Vec<String>,
+}
+
+impl PolicyFlags {
+    pub fn apply(&self, errors: &mut Errors) {
+        errors.overlay(&Errors { policy: self.policy, rounding: self.rounding, ..Errors::default() });
     }
 }
 
 impl LimitFlags {
-    pub fn into_spec(self) -> Errors {
-        let LimitFlags { abort_after, abort_percent, abort_percent_from } = self;
-        Errors { abort_after, abort_percent, abort_percent_from, ..Errors::default() }
+    pub fn apply(&self, errors: &mut Errors) {
+        let LimitFlags { abort_after, abort_percent, abort_percent_from } = *self;
+        errors.overlay(&Errors { abort_after, abort_percent, abort_percent_from, ..Errors::default() });
+    }
+}
+
+impl LogFlags {
+    /// Gives the settings, and adds the connection that they name to the job.
+    pub fn into_spec(self, job: &mut Job) -> Errors {
+        let LogFlags { error_log, error_log_file, error_log_prefix, error_log_connection, redact } = self;
+        let error_log_connection = error_log_connection.map(|address| {
+            job.connections.insert(ERROR_LOG_CONNECTION.into(), address);
+            ERROR_LOG_CONNECTION.into()
+        });
+        Errors { error_log, error_log_file, error_log_prefix, error_log_connection, redact, ..Errors::default() }
     }
 }

@@ -1,15 +1,19 @@
 //! `rowkeep load`: turns its flags into a mapping with one source and one target.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use clap::{Args, ValueHint};
 use rowkeep_core::{Result, Truncation, bail};
 use rowkeep_db::Address;
 use rowkeep_engine::Request;
-use rowkeep_job::{ColumnList, Job, Mapping, TargetSpec};
+use rowkeep_job::{ColumnList, Commit, Job, Mapping, Mode, TargetSpec};
+
+use rowkeep_store::Store;
 
 use super::execution::Execution;
-use super::flags::{ErrorFlags, ReadingFlags, one_of, parsed};
+use super::flags::{LimitFlags, LogFlags, PolicyFlags, ReadingFlags, one_of, parsed};
 use super::{Exit, Global};
 
 const EXAMPLES: &str = "\
@@ -17,6 +21,7 @@ Examples:
   rowkeep load orders.csv postgres://host/db --table orders
   rowkeep load 2026-*.csv.gz shop.db --table orders --create
   rowkeep load orders.csv shop.db --table orders --truncate --abort-percent 5
+  rowkeep load changes.csv shop.db --table orders --mode upsert --commit-every 50000
   rowkeep load orders.csv orders.parquet --columns 'id bigint not null, amount decimal(10,2)'";
 
 const MAPPING: &str = "load";
@@ -26,7 +31,7 @@ const CONNECTION: &str = "destination";
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Load {
-    /// Delimited files, also as .gz or .zst; - is standard input
+    /// Delimited or .bad files, also as .gz or .zst; - is standard input
     #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
     /// postgres://…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet or .csv
@@ -37,12 +42,35 @@ pub struct Load {
     #[command(flatten)]
     reading: ReadingFlags,
     #[command(flatten)]
-    errors: ErrorFlags,
+    policy: PolicyFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
     /// The reject file [default: BadFiles/<table>.bad in the home]
     #[arg(long, value_name = "FILE", help_heading = "Bad rows", value_hint = ValueHint::FilePath)]
     bad_file: Option<String>,
     #[command(flatten)]
+    commits: CommitFlags,
+    #[command(flatten)]
+    logs: LogFlags,
+    #[command(flatten)]
     execution: Execution,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Commits")]
+struct CommitFlags {
+    /// Commit after each N source rows [default: once, at the end]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    commit_every: Option<u64>,
+    /// Where commits note their position [default: rowkeep_checkpoints]
+    #[arg(long, value_name = "NAME")]
+    checkpoint_table: Option<String>,
+    /// Name the load in its database, so that repeating the command loads nothing twice
+    #[arg(long, value_name = "TEXT", conflicts_with = "dry_run")]
+    run_key: Option<String>,
+    /// Do the whole load, constraints included, and roll it back
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(Args)]
@@ -60,6 +88,12 @@ struct TargetFlags {
     /// Refuse a file that lacks any of the table's columns
     #[arg(long)]
     all_columns: bool,
+    /// What to do with each row [default: insert]
+    #[arg(long, value_parser = one_of::<Mode>(&["insert", "update", "upsert", "delete"]))]
+    mode: Option<Mode>,
+    /// The columns by which updates and deletes find rows [default: the primary key]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    key: Vec<String>,
     /// Empty the table first, inside the load's transaction
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "truncate")]
     #[arg(value_parser = one_of::<Truncation>(&["truncate", "delete"]))]
@@ -77,7 +111,7 @@ struct TargetFlags {
 
 impl Load {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let Load { files, destination, target, reading, errors, bad_file, execution } = self;
+        let Load { files, destination, target, reading, policy, limits, bad_file, commits, logs, execution } = self;
         // A database among the files would be named, with its password, in an error or in the run's title.
         if files.iter().any(|file| file.contains("://")) {
             bail!("the files come first and the database last: rowkeep load FILE... DEST");
@@ -88,6 +122,8 @@ impl Load {
             create: target.create,
             ignore_extra: Some(reading.ignore_extra),
             all_columns: target.all_columns,
+            mode: target.mode,
+            key: target.key,
             truncate: target.truncate,
             min_rows: target.min_rows,
             pre_sql: target.pre_sql,
@@ -105,7 +141,12 @@ impl Load {
             (spec.connection, spec.table) = (Some(CONNECTION.into()), Some(table.clone()));
             (unqualified(&table), table)
         } else {
-            refuse_as_file(&destination, &files, target.table.is_some())?;
+            if target.table.is_some() {
+                bail!("--table needs a database as the last argument, such as postgres://host/db or shop.db");
+            }
+            if spec.columns.is_none() && spec.truncate.is_none() && is_another_input(&destination, &files[0], global)? {
+                bail!("{destination} looks like one more input, and would be replaced; add a DEST, or give --truncate");
+            }
             spec.file = Some(destination.clone());
             (stem(&destination), destination)
         };
@@ -114,31 +155,39 @@ impl Load {
             count => format!("load {} and {} more into {shown}", files[0], count - 1),
         };
         spec.from = if name.eq_ignore_ascii_case("input") { "source" } else { "input" }.into();
+        let mut errors = logs.into_spec(&mut job);
+        policy.apply(&mut errors);
+        limits.apply(&mut errors);
         let mapping = Mapping {
             sources: [(spec.from.clone(), reading.into_spec(files))].into(),
             targets: [(name, spec)].into(),
-            errors: errors.into_spec(),
+            errors,
+            commit: Commit { every: commits.commit_every, checkpoint_table: commits.checkpoint_table },
         };
         job.mappings.insert(MAPPING.into(), mapping);
-        let request = Request { title, job, mapping: MAPPING.into(), folder: std::env::current_dir()? };
+        let (folder, dry_run, run_key) = (std::env::current_dir()?, commits.dry_run, commits.run_key);
+        let request = Request { title, job, mapping: MAPPING.into(), folder, dry_run, run_key };
         execution.carry_out(global, |engine| engine.run(&request))
     }
 }
 
-/// Guards against a forgotten DEST, which would make the last input the file to overwrite.
-fn refuse_as_file(destination: &str, files: &[String], has_table: bool) -> Result<()> {
-    if has_table {
-        bail!("--table needs a database as the last argument, such as postgres://host/db or shop.db");
+/// A forgotten DEST makes the last input the file to replace. That shows in a header like the first file's, on a
+/// file that no run has written.
+fn is_another_input(destination: &str, first: &str, global: &Global) -> Result<bool> {
+    let header = |path: &str| {
+        let file = Path::new(path).is_file().then(|| File::open(path).ok()).flatten()?;
+        BufReader::new(file.take(1 << 16)).split(b'\n').next()?.ok()
+    };
+    if destination == first || header(destination).is_none() || header(destination) != header(first) {
+        return Ok(false);
     }
-    let real = |path: &str| std::fs::canonicalize(path).ok();
-    if real(destination).is_some() && files.iter().any(|file| real(file) == real(destination)) {
-        bail!("{destination} is both read and written; choose another destination");
-    }
-    Ok(())
+    let runs = Store::open_existing(&global.home()?)?.map(|store| store.runs(None, u64::MAX)).transpose()?;
+    let path = std::path::absolute(destination)?;
+    Ok(!runs.iter().flatten().any(|run| run.details.files.contains(&path)))
 }
 
 /// `orders` of `in/orders.csv.gz`.
-fn stem(file: &str) -> String {
+pub(super) fn stem(file: &str) -> String {
     let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
     name.split('.').find(|part| !part.is_empty()).unwrap_or("output").into()
 }

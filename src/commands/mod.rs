@@ -1,23 +1,30 @@
 //! The commands, their shared flags and their exit statuses.
 
+mod again;
+mod ddl;
 mod execution;
+mod explain;
 mod flags;
+mod halt;
 mod load;
+mod prune;
 mod rejects;
 mod runs;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use rowkeep_core::{Error, Result};
-use rowkeep_store::{Home, Run, Store};
+use rowkeep_core::Result;
+use rowkeep_store::{Halt, Home, Run, Store};
 
 use crate::report;
 
 const AFTER_HELP: &str = "\
 Examples:
   rowkeep load orders.csv postgres://host/db --table orders
-  rowkeep rejects 1
+  rowkeep rejects 1 --out fix.xlsx
+  rowkeep replay 1 fix.xlsx
 
 Exit status:
   0  succeeded, no rejects        1  started, and did not succeed
@@ -49,6 +56,15 @@ enum Command {
     Load(Box<load::Load>),
     Runs(runs::Runs),
     Rejects(rejects::Rejects),
+    Replay(again::Replay),
+    Resume(again::Resume),
+    /// End a run's reading, and commit what it has read
+    Stop(halt::Halting),
+    /// End a run, and roll back what it has not committed
+    Abort(halt::Halting),
+    Explain(explain::Explain),
+    Prune(prune::Prune),
+    Ddl(ddl::Ddl),
     /// Print a script that completes rowkeep's commands in a shell
     #[command(after_help = "Example:\n  source <(rowkeep completions bash)")]
     Completions {
@@ -71,6 +87,13 @@ impl Cli {
             Command::Load(load) => load.execute(global),
             Command::Runs(runs) => runs.execute(global),
             Command::Rejects(rejects) => rejects.execute(global),
+            Command::Replay(replay) => replay.execute(global),
+            Command::Resume(resume) => resume.execute(global),
+            Command::Stop(halting) => halting.execute(global, Halt::Stop),
+            Command::Abort(halting) => halting.execute(global, Halt::Abort),
+            Command::Explain(explain) => explain.execute(global),
+            Command::Prune(prune) => prune.execute(global),
+            Command::Ddl(ddl) => ddl.execute(global),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "rowkeep", &mut script);
@@ -94,12 +117,7 @@ impl Global {
 
     /// The store and a run in it.
     fn find_run(&self, number: u64) -> Result<(Store, Run)> {
-        let home = self.home()?;
-        let missing =
-            || Error::new(format!("there is no run {number} in {}; `rowkeep runs` lists them", home.path().display()));
-        let store = Store::open_existing(&home)?.ok_or_else(missing)?;
-        let run = store.run(number)?.ok_or_else(missing)?;
-        Ok((store, run))
+        Store::open_run(&self.home()?, number)
     }
 
     /// How to call rowkeep on this home again.
@@ -112,10 +130,16 @@ impl Global {
         }
     }
 
+    /// Prints the document under `--json`, and else what `describe` writes for people.
+    fn show(
+        &self,
+        document: &impl serde::Serialize,
+        describe: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if self.json { report::print_json(document) } else { report::print(describe) }
+    }
+
     fn show_run(&self, store: &Store, run: &Run) -> Result<()> {
-        if self.json {
-            return report::print_json(&run.summary());
-        }
-        report::print(|out| report::summary(out, store, run, &self.program()))
+        self.show(&run.summary(), |out| report::summary(out, store, run, &self.program()))
     }
 }

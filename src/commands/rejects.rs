@@ -1,21 +1,27 @@
 //! `rowkeep rejects`.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::io::{BufWriter, IsTerminal, Write};
+use std::ops::RangeInclusive;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use rowkeep_core::{Cause, Context, Result, bail, names};
-use rowkeep_store::{RejectFilter, Run, Store};
+use rowkeep_engine::fixes::Layout;
+use rowkeep_files::FixFormat;
+use rowkeep_store::{Durability, RejectFilter, Run, Status, Store};
+use serde_json::json;
 
 use super::{Exit, Global};
-use crate::report;
+use crate::report::{self, JsonList};
 
 const EXAMPLES: &str = "\
 Examples:
   rowkeep rejects 12
   rowkeep rejects 12 --cause duplicate-key --all
-  rowkeep rejects 12 --out rejects.jsonl";
+  rowkeep rejects 12 --out fix.xlsx
+  rowkeep rejects 12 --dismiss 3,7..9";
 
 /// Show or export a run's rejects with their reasons
 #[derive(Args)]
@@ -29,7 +35,7 @@ pub struct Rejects {
     /// Only the rejects of this stage
     #[arg(long)]
     stage: Option<String>,
-    /// Show every reject in the table, not the first few of each group
+    /// Every reject: not just the first few of each group in a table, nor just the open ones in csv and xlsx
     #[arg(long)]
     all: bool,
     /// Write to this file instead of standard output
@@ -38,6 +44,9 @@ pub struct Rejects {
     /// [default: by the extension of --out, else table]
     #[arg(long)]
     format: Option<Format>,
+    /// Give up on these rejects: ids such as 3 or 12-3, ranges such as 7..9, or `all` that are chosen
+    #[arg(long, value_name = "IDS", value_delimiter = ',', num_args = 1.., conflicts_with_all = ["out", "format"])]
+    dismiss: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -46,41 +55,71 @@ enum Format {
     Jsonl,
     /// One JSON list, as under --json
     Json,
+    Csv,
+    Xlsx,
 }
 
 impl Rejects {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let (store, run) = global.find_run(self.run)?;
         let filter = self.filter(&run)?;
+        if !self.dismiss.is_empty() {
+            return self.dismiss(global, &store, &run, filter).map(|()| Exit::Clean);
+        }
         let extension = self.out.as_ref().and_then(|out| Format::from_str(out.extension()?.to_str()?, true).ok());
         let format = self.format.or(extension).unwrap_or(if global.json { Format::Json } else { Format::Table });
-        let write = |out: &mut dyn Write| match format {
-            Format::Table => report::reject_table(out, &store, &run, &filter, self.all || self.out.is_some()),
+        let write = |out: &mut dyn Write| self.write(format, out, &store, &run, &filter);
+        let Some(path) = &self.out else {
+            if format == Format::Xlsx && std::io::stdout().is_terminal() {
+                bail!("a workbook needs a file: give --out fix.xlsx");
+            }
+            return report::print(write).map(|()| Exit::Clean);
+        };
+        console::set_colors_enabled(false);
+        save(path, write).context(|| format!("can't write {}", path.display()))?;
+        global.show(&json!({ "run": run.number, "files": [path] }), |out| {
+            let file = report::shell_word(&path.to_string_lossy());
+            if matches!(format, Format::Csv | Format::Xlsx) && run.status == Status::Succeeded {
+                writeln!(
+                    out,
+                    "Correct the rows in {file}, and then: {} replay {} {file}",
+                    global.program(),
+                    run.number
+                )?;
+            }
+            Ok(())
+        })?;
+        Ok(Exit::Clean)
+    }
+
+    fn write(
+        &self,
+        format: Format,
+        out: &mut dyn Write,
+        store: &Store,
+        run: &Run,
+        filter: &RejectFilter,
+    ) -> Result<()> {
+        let fix_format = match format {
+            Format::Table => return report::reject_table(out, store, run, filter, self.all || self.out.is_some()),
             Format::Jsonl => {
-                write_json(out, &store, &run, &filter, "\n").and_then(|any| Ok(out.write_all(&b"\n"[..any.into()])?))
+                return store.each_reject(run.number, filter, |reject| {
+                    Ok(writeln!(out, "{}", serde_json::to_string(&reject.view(run))?)?)
+                });
             }
             Format::Json => {
-                out.write_all(b"[")?;
-                write_json(out, &store, &run, &filter, ",\n")?;
-                Ok(out.write_all(b"]\n")?)
+                let mut list = JsonList::new(out);
+                store.each_reject(run.number, filter, |reject| list.push(&reject.view(run)))?;
+                return list.finish();
             }
+            Format::Csv => FixFormat::Csv,
+            Format::Xlsx => FixFormat::Xlsx,
         };
-        match &self.out {
-            None => report::print(write)?,
-            Some(path) => {
-                console::set_colors_enabled(false);
-                let save = || -> Result<()> {
-                    let mut file = BufWriter::new(File::create(path)?);
-                    write(&mut file)?;
-                    Ok(file.flush()?)
-                };
-                save().context(|| format!("can't write {}", path.display()))?;
-                if global.json {
-                    report::print_json(&serde_json::json!({ "run": run.number, "files": [path] }))?;
-                }
-            }
-        }
-        Ok(Exit::Clean)
+        let layout = Layout::new(run);
+        let mut writer = rowkeep_files::write_fixes(fix_format, out, &layout.columns)?;
+        let filter = RejectFilter { only_open: !self.all, ..filter.clone() };
+        store.each_reject(run.number, &filter, |reject| writer.push(&layout.export(reject)))?;
+        writer.finish()
     }
 
     fn filter(&self, run: &Run) -> Result<RejectFilter> {
@@ -92,16 +131,45 @@ impl Rejects {
         };
         Ok(RejectFilter { causes, stage, ..RejectFilter::default() })
     }
+
+    fn dismiss(&self, global: &Global, store: &Store, run: &Run, filter: RejectFilter) -> Result<()> {
+        let ranges = self.dismiss.iter().map(|text| id_range(text.trim(), run)).collect::<Result<Vec<_>>>()?;
+        let Some(_lock) = store.home().lock_run(run.replay_of.unwrap_or(run.number))? else {
+            bail!("run {} is still running, or being replayed", run.number)
+        };
+        let mut ids = Vec::new();
+        for range in ranges {
+            store.each_reject(run.number, &RejectFilter { ids: Some(range), ..filter.clone() }, |stored| {
+                ids.push(stored.id);
+                Ok(())
+            })?;
+        }
+        let dismissed = store.atomically(Durability::Power, || store.dismiss(run, &ids))?;
+        let open = store.open_rejects(run.number)?;
+        global.show(&json!({ "run": run.number, "dismissed": dismissed, "open": open }), |out| {
+            Ok(writeln!(out, "Dismissed {}; {} still open.", names::count(dismissed, "reject"), names::grouped(open))?)
+        })
+    }
 }
 
-/// Writes the rejects with `separator` between them, and says whether there were any.
-fn write_json(out: &mut dyn Write, store: &Store, run: &Run, filter: &RejectFilter, separator: &str) -> Result<bool> {
-    let mut any = false;
-    store.each_reject(run.number, filter, |reject| {
-        if std::mem::replace(&mut any, true) {
-            out.write_all(separator.as_bytes())?;
+fn id_range(text: &str, run: &Run) -> Result<RangeInclusive<u64>> {
+    let last = run.ledger.rows.rejected;
+    let id = |text: &str| {
+        text.strip_prefix(&format!("{}-", run.number)).unwrap_or(text).parse().ok().filter(|id| (1..=last).contains(id))
+    };
+    let (from, to) = text.split_once("..").unwrap_or((text, text));
+    match id(from).zip(id(to)) {
+        Some((from, to)) => Ok(from..=to),
+        None if text == "all" => Ok(1..=last),
+        None => {
+            bail!("'{text}' names no reject of run {}, whose ids are 1 to {last}; a range looks like 7..9", run.number)
         }
-        Ok(serde_json::to_writer(&mut *out, &reject.view(run))?)
-    })?;
-    Ok(any)
+    }
+}
+
+/// Like the home, an export is for its owner alone.
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut file = BufWriter::new(File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?);
+    write(&mut file)?;
+    Ok(file.flush()?)
 }

@@ -29,11 +29,7 @@ impl Runs {
             Some(store) => store.runs(None, self.limit.unwrap_or(u64::MAX))?,
             None => Vec::new(),
         };
-        if global.json {
-            report::print_json(&runs.iter().map(Run::summary).collect::<Vec<_>>())?;
-        } else {
-            report::print(|out| report::run_list(out, &runs))?;
-        }
+        global.show(&runs.iter().map(Run::summary).collect::<Vec<_>>(), |out| report::run_list(out, &runs))?;
         Ok(Exit::Clean)
     }
 }

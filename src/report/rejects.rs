@@ -5,7 +5,7 @@ use std::io::Write;
 use console::{measure_text_width, style};
 use rowkeep_core::names::{self, count, excerpt, grouped, one_line};
 use rowkeep_core::{Reject, Result};
-use rowkeep_store::{RejectFilter, Run, Store, StoredReject};
+use rowkeep_store::{RejectFilter, RejectState, Run, Store, StoredReject};
 
 /// How many rows stand for their group.
 const EXAMPLES: u64 = 5;
@@ -42,8 +42,9 @@ pub(super) fn kind(reject: &Reject) -> String {
     }
 }
 
-fn show(out: &mut dyn Write, run: &Run, StoredReject { id, reject, .. }: &StoredReject) -> Result<()> {
-    let place = format!("  #{id} {}  ", one_line(&reject.origin.place(reject.row)));
+fn show(out: &mut dyn Write, run: &Run, StoredReject { id, reject, state }: &StoredReject) -> Result<()> {
+    let state = if *state == RejectState::Open { String::new() } else { format!(" ({state:?})").to_lowercase() };
+    let place = format!("  #{id}{state} {}  ", one_line(&reject.origin.place(reject.row)));
     let indent = " ".repeat(measure_text_width(&place));
     let (row, marks) = marked_row(reject, &run.details.columns[reject.stage]);
     writeln!(out, "{}{row}", style(place).dim())?;

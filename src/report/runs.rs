@@ -23,12 +23,16 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         Status::Succeeded | Status::Failed => run.status.to_string(),
         other => format!("was {other}"),
     };
-    let verdict = colour(run).bold().apply_to(format!("Run {} {verdict}", run.number));
+    let verdict = colour(run).bold().apply_to(format!(
+        "{} {} {verdict}",
+        if run.details.dry_run { "Dry run" } else { "Run" },
+        run.number
+    ));
     writeln!(out, "{verdict}: {} ({})\n", one_line(&run.title), duration(run))?;
 
     let counts = [
         ("read", rows.read),
-        ("applied", rows.applied),
+        (if run.details.dry_run { "would apply" } else { "applied" }, rows.applied),
         ("rejected", rows.rejected),
         ("filtered", rows.filtered),
         ("rolled back", rows.rolled_back),
@@ -42,7 +46,7 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         };
         writeln!(out, "  {label:<12}{:>width$}{cut}", grouped(count))?;
     }
-    leading_causes(out, &store.reject_groups(run.number, &RejectFilter::default())?)?;
+    leading_causes(out, run, &store.reject_groups(run.number, &RejectFilter::default())?)?;
 
     let pins = run.details.inferred.iter().map(|(flag, value)| format!("--{flag} {}", shell_word(value)));
     let here = std::env::current_dir().unwrap_or_default();
@@ -52,7 +56,13 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         ("Warning", run.details.warnings.clone()),
         ("Inferred", pins.reduce(|all, pin| all + " " + &pin).into_iter().collect()),
         ("Wrote", files.collect()),
-        ("Next", next_commands(run).into_iter().map(|command| format!("{program} {command}")).collect::<Vec<_>>()),
+        (
+            "Next",
+            next_commands(run, store.open_rejects(run.number)?)
+                .into_iter()
+                .map(|command| format!("{program} {command}"))
+                .collect::<Vec<_>>(),
+        ),
     ];
     if notes.iter().any(|(_, lines)| !lines.is_empty()) {
         writeln!(out)?;
@@ -65,14 +75,14 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
     Ok(())
 }
 
-fn leading_causes(out: &mut dyn Write, groups: &[RejectGroup]) -> Result<()> {
+fn leading_causes(out: &mut dyn Write, run: &Run, groups: &[RejectGroup]) -> Result<()> {
     let (leading, rest) = groups.split_at(groups.len().min(LEADING_CAUSES));
     let kind = |group: &RejectGroup| one_line(&super::rejects::kind(&group.first.reject)).into_owned();
     let Some(kind_width) = leading.iter().map(|group| kind(group).chars().count()).max() else { return Ok(()) };
     let count_width = grouped(groups[0].count.max(rest.iter().map(|group| group.count).sum())).len();
     writeln!(out)?;
     for group in leading {
-        let reject = &group.first.reject;
+        let reject = run.details.redaction.reject(&group.first.reject, &run.details.columns[group.first.reject.stage]);
         let example = format!("{}: {}", reject.origin.place(reject.row), reject.faults[0].describe());
         writeln!(
             out,
@@ -88,8 +98,17 @@ fn leading_causes(out: &mut dyn Write, groups: &[RejectGroup]) -> Result<()> {
     Ok(())
 }
 
-fn next_commands(run: &Run) -> Vec<String> {
-    (run.ledger.rows.rejected > 0).then(|| format!("rejects {}", run.number)).into_iter().collect()
+fn next_commands(run: &Run, open_rejects: u64) -> Vec<String> {
+    let (number, is_real) = (run.number, !run.details.dry_run);
+    let commands = [
+        (open_rejects > 0, format!("rejects {number}")),
+        (open_rejects > 0 && is_real && run.status == Status::Succeeded, format!("rejects {number} --out fix.xlsx")),
+        (
+            run.details.resumable && !matches!(run.status, Status::Succeeded | Status::Running),
+            format!("resume {number}"),
+        ),
+    ];
+    commands.into_iter().filter(|(applies, _)| *applies).map(|(_, command)| command).collect()
 }
 
 pub fn run_list(out: &mut dyn Write, runs: &[Run]) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Drives the binary from outside, against real databases.
 
+mod crashes;
+mod halting;
 mod ledger;
 mod manual;
 mod outages;

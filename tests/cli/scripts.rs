@@ -22,7 +22,9 @@ macro_rules! scripts {
     };
 }
 
-scripts!(headers, limits, refusals, reports, spellings, targets, values);
+scripts!(
+    bad_files, commits, error_logs, headers, limits, operations, refusals, replays, reports, spellings, targets, values
+);
 
 fn run_all(script: &str) {
     for case in script.split("=== ").skip(1) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
 use arrow_buffer::BooleanBuffer;
 use arrow_select::filter::FilterBuilder;
@@ -88,6 +89,29 @@ impl Batch {
         }
         let columns = self.columns.iter().map(|column| column.slice(range.start, range.len())).collect();
         Batch::new(columns, self.rows[range.clone()].into(), self.operations[range].into())
+    }
+
+    /// The rows of several batches with the same columns; at least one batch.
+    pub fn concat(batches: &[Batch]) -> Result<Batch> {
+        let column = |at: usize| {
+            let parts: Vec<&dyn Array> = batches.iter().map(|batch| batch.columns[at].as_ref()).collect();
+            arrow_select::concat::concat(&parts)
+        };
+        Ok(Batch::new(
+            (0..batches[0].columns.len()).map(column).collect::<Result<_, _>>()?,
+            batches.iter().flat_map(|batch| batch.rows.iter().copied()).collect(),
+            batches.iter().flat_map(|batch| batch.operations.iter().copied()).collect(),
+        ))
+    }
+
+    /// The same rows with their text copied out of the buffers that it shares, so that those can be freed.
+    pub fn compacted(&self) -> Batch {
+        let compact = |column: &ArrayRef| match (column.as_string_view_opt(), column.as_binary_view_opt()) {
+            (Some(texts), _) => Arc::new(texts.gc()) as ArrayRef,
+            (_, Some(bytes)) => Arc::new(bytes.gc()),
+            _ => column.clone(),
+        };
+        self.with_columns(self.columns.iter().map(compact).collect())
     }
 
     /// The rows whose bit is set.

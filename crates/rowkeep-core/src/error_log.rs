@@ -18,7 +18,7 @@ pub struct ErrorSession {
     pub stages: Vec<ErrorStage>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ErrorStage {
     pub name: String,
     /// `name:type, name:type`.

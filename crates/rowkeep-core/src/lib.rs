@@ -10,8 +10,8 @@ pub mod error_log;
 mod fault;
 pub mod fit;
 pub mod fix;
-pub mod mishap;
 mod ledger;
+pub mod mishap;
 pub mod names;
 pub mod parse;
 mod reject;
@@ -25,7 +25,27 @@ pub use database::{CheckpointKey, Claim, Database, Refusal, TableWriter, Truncat
 pub use error::{Context, Error, Result};
 pub use fault::{Cause, Fault};
 pub use ledger::{Ledger, Rows, StageRows};
-pub use reject::{Origin, Reject};
+pub use reject::{Origin, Redaction, Reject};
 pub use source::{Chunk, Field, FileHeader, FileWriter, Records, Skip, Source};
 pub use types::{DataType, POWERS_OF_TEN};
 pub use value::{Value, Values};
+
+/// Lets serde's `try_from = "String"` and `into = "String"` use a type's `FromStr` and `Display`.
+#[macro_export]
+macro_rules! stored_as_text {
+    ($type:ty) => {
+        impl TryFrom<String> for $type {
+            type Error = $crate::Error;
+
+            fn try_from(text: String) -> $crate::Result<$type> {
+                text.parse()
+            }
+        }
+
+        impl From<$type> for String {
+            fn from(value: $type) -> String {
+                value.to_string()
+            }
+        }
+    };
+}

@@ -1,8 +1,10 @@
 //! A rejected row, with all that is needed to understand it and to load it again.
 
+use std::borrow::Cow;
+use std::mem;
 use std::sync::Arc;
 
-use crate::{Cause, Fault, Operation};
+use crate::{Cause, Fault, Operation, names};
 
 /// Where a row came from.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,5 +44,46 @@ pub struct Reject {
 impl Reject {
     pub fn cause(&self) -> Cause {
         self.faults[0].cause
+    }
+}
+
+/// Hides the values of some columns from summaries, logs and mail.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Redaction(pub Vec<String>);
+
+impl Redaction {
+    const MASK: &str = "***";
+
+    fn hides(&self, column: &str) -> bool {
+        self.0.iter().any(|hidden| names::alike(hidden, column))
+    }
+
+    /// `columns` name the reject's values.
+    pub fn reject<'a>(&self, reject: &'a Reject, columns: &[String]) -> Cow<'a, Reject> {
+        if self.0.is_empty() {
+            return Cow::Borrowed(reject);
+        }
+        let mut masked = reject.clone();
+        masked.origin.record = Self::MASK.into();
+        let cells = masked.values.iter_mut().flatten().zip(columns).filter(|(_, column)| self.hides(column));
+        let secrets: Vec<String> =
+            cells.filter_map(|(cell, _)| Some(mem::replace(cell.as_mut()?, Self::MASK.into()))).collect();
+        masked.faults = reject.faults.iter().map(|fault| self.fault(fault, &secrets)).collect();
+        Cow::Owned(masked)
+    }
+
+    /// `secrets` are the row's hidden values, which a trigger or an expression may have quoted.
+    pub fn fault(&self, fault: &Fault, secrets: &[String]) -> Fault {
+        let mut masked = fault.clone();
+        if fault.value.is_some() && fault.columns().any(|column| self.hides(column)) {
+            // The message may spell the value in any way, so none of it is kept.
+            masked.value = Some(Self::MASK.into());
+            masked.message = format!("{} is hidden by --redact", Self::MASK);
+        } else if fault.value.is_none() || fault.code.is_some() {
+            for secret in secrets.iter().map(|secret| secret.trim()).filter(|secret| !secret.is_empty()) {
+                masked.message = masked.message.replace(secret, Self::MASK);
+            }
+        }
+        masked
     }
 }

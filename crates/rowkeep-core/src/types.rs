@@ -18,7 +18,8 @@ pub const POWERS_OF_TEN: [i128; 39] = {
     powers
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub enum DataType {
     Boolean,
     /// Signed, of 8, 16, 32 or 64 bits. Batches hold every width as `i64`.
@@ -191,14 +192,4 @@ impl FromStr for DataType {
     }
 }
 
-impl serde::Serialize for DataType {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for DataType {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
-    }
-}
+crate::stored_as_text!(DataType);

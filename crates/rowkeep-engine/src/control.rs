@@ -1,23 +1,31 @@
-//! Asking a run to end early.
+//! Ending a run early, on a signal or on a request from another process.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Halt {
-    /// Roll back what is uncommitted.
-    Abort,
-}
+use rowkeep_store::{Halt, Home};
+
+/// How soon a run notices a request to end.
+pub(crate) const ATTENTION: Duration = Duration::from_millis(25);
+
+type Canceller = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Control {
     abort: Arc<AtomicBool>,
+    stop: Arc<AtomicBool>,
     idle: Arc<AtomicBool>,
+    cancellers: Arc<Mutex<Vec<Canceller>>>,
 }
+
+/// The run is watched until this is dropped.
+pub(crate) struct Watch(#[expect(dead_code, reason = "dropping it ends the thread")] Sender<()>);
 
 impl Default for Control {
     fn default() -> Control {
-        Control { abort: Arc::default(), idle: Arc::new(true.into()) }
+        Control { abort: Arc::default(), stop: Arc::default(), idle: Arc::new(true.into()), cancellers: Arc::default() }
     }
 }
 
@@ -27,16 +35,40 @@ impl Control {
         self.idle.clone()
     }
 
-    pub(crate) fn begin(&self) {
-        self.idle.store(false, Ordering::SeqCst);
-    }
-
     /// A flag that aborts the run when set, for a signal handler.
     pub fn abort_flag(&self) -> Arc<AtomicBool> {
         self.abort.clone()
     }
 
+    pub(crate) fn begin(&self) {
+        self.idle.store(false, Ordering::SeqCst);
+    }
+
+    pub(crate) fn watch(&self, home: &Home, run: u64) -> Watch {
+        let (control, home) = (self.clone(), home.clone());
+        let (watch, dropped) = channel();
+        std::thread::spawn(move || {
+            while dropped.recv_timeout(ATTENTION) == Err(RecvTimeoutError::Timeout) {
+                match home.requested_halt(run) {
+                    Some(Halt::Abort) => control.abort.store(true, Ordering::SeqCst),
+                    Some(Halt::Stop) => control.stop.store(true, Ordering::SeqCst),
+                    None => {}
+                }
+                if control.halt() == Some(Halt::Abort) {
+                    control.cancellers.lock().expect("no holder panics").iter().for_each(|cancel| cancel());
+                }
+            }
+        });
+        Watch(watch)
+    }
+
+    /// Names the statements that an abort may cut short. A commit is never among them.
+    pub(crate) fn cancel_with(&self, cancellers: Vec<Canceller>) {
+        *self.cancellers.lock().expect("no holder panics") = cancellers;
+    }
+
     pub(crate) fn halt(&self) -> Option<Halt> {
-        self.abort.load(Ordering::Relaxed).then_some(Halt::Abort)
+        let flags = [(&self.abort, Halt::Abort), (&self.stop, Halt::Stop)];
+        flags.into_iter().find(|(flag, _)| flag.load(Ordering::SeqCst)).map(|(_, halt)| halt)
     }
 }

@@ -2,15 +2,23 @@
 //! queues join them. The engine names no driver and no file format.
 
 mod attempt;
+mod checkpoint;
 mod control;
 mod destinations;
+mod engine;
+mod fingerprint;
+pub mod fixes;
 mod flow;
 mod limits;
 mod outputs;
 mod parcel;
+mod recipe;
 mod recorder;
+mod replay;
+mod run_key;
 mod session;
 mod tally;
 
-pub use control::{Control, Halt};
-pub use session::{Engine, Progress, Request};
+pub use control::Control;
+pub use engine::{Engine, Progress};
+pub use recipe::{Changes, Request};

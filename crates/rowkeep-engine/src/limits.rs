@@ -4,7 +4,7 @@
 use rowkeep_core::fit::Policy;
 use rowkeep_core::names::{count, grouped};
 use rowkeep_core::{Reject, Result, bail};
-use rowkeep_plan::{Limit, Plan};
+use rowkeep_plan::{Destination, Limit, Plan};
 
 use crate::parcel::Parcel;
 use crate::tally::Tally;
@@ -22,7 +22,7 @@ pub(crate) fn first_breach(plan: &Plan, before: &Tally, parcel: &Parcel) -> Opti
         message: format!(
             "the stop policy ended the run at {}: {}",
             reject.origin.place(reject.row),
-            reject.faults[0].message
+            plan.redaction.reject(reject, &plan.stages[reject.stage].column_names()).faults[0].describe()
         ),
     });
     let passed = plan.limits.iter().filter_map(|limit| match *limit {
@@ -30,6 +30,12 @@ pub(crate) fn first_breach(plan: &Plan, before: &Tally, parcel: &Parcel) -> Opti
             row: reject.row,
             message: format!("--abort-after {most} was reached at {}", reject.origin.place(reject.row)),
         }),
+        // Rejects that were found late count as of the last row.
+        Limit::Share { percent, from } if parcel.rows.is_empty() => {
+            let row = *parcel.rows.end();
+            let message = excess(percent, before.errors() + errors.len() as u64, row).filter(|_| row >= from)?;
+            Some(Breach { row, message })
+        }
         Limit::Share { percent, from } => {
             // The share rises only at a reject, so those rows and the first that is checked are enough.
             let first_checked = from.max(*parcel.rows.start());
@@ -61,6 +67,14 @@ pub(crate) fn check_end(plan: &Plan, tally: &Tally) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether a commit now would empty a table before it is known to get the rows that it must.
+pub(crate) fn would_leave_empty(plan: &Plan, tally: &Tally) -> bool {
+    plan.targets().any(|(stage, target)| {
+        matches!(&target.destination, Destination::Table(table) if table.truncate.is_some())
+            && tally.ledger.stages[stage].out < target.min_rows
+    })
 }
 
 fn excess(percent: f64, rejected: u64, rows: u64) -> Option<String> {

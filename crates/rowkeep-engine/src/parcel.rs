@@ -15,6 +15,8 @@ pub(crate) struct Parcel {
     pub deliveries: Vec<Delivery>,
     /// The share of the source that had been read.
     pub progress: Option<f64>,
+    /// A commit is due after it.
+    pub commits: bool,
 }
 
 /// The records that rows came from.
@@ -26,6 +28,11 @@ pub(crate) struct Origins {
 }
 
 impl Origins {
+    pub fn none() -> Origins {
+        let records = Records { file: None, lines: Vec::new(), spans: Vec::new(), text: Vec::<u8>::new().into() };
+        Origins { first_row: 0, records: Arc::new(records) }
+    }
+
     pub fn of(&self, row: u64) -> Origin {
         Origin { record: self.records.bytes((row - self.first_row) as usize).to_vec(), ..self.place_of(row) }
     }
@@ -43,6 +50,8 @@ pub(crate) struct Entry {
     pub event: Event,
     /// Ascending.
     pub rows: Arc<[u64]>,
+    /// It undoes an earlier entry.
+    pub taken_back: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +95,7 @@ impl Parcel {
             rows,
             origins,
             progress,
+            commits: false,
             entries: Vec::new(),
             rejects: Vec::new(),
             cuts: Vec::new(),
@@ -95,17 +105,12 @@ impl Parcel {
 
     pub fn enter(&mut self, stage: usize, event: Event, rows: Arc<[u64]>) {
         if !rows.is_empty() {
-            self.entries.push(Entry { stage, event, rows });
+            self.entries.push(Entry { stage, event, rows, taken_back: false });
         }
     }
 
-    /// Rejects the row at `position` of the batch that the stage received.
-    pub fn reject(&mut self, stage: usize, received: &Received, position: usize, faults: Vec<Fault>, cuts: Vec<Fault>) {
-        let row = received.batch.rows()[position];
-        let values = received.values.iter().map(|column| column.get(position).to_text()).collect();
-        let operation = received.batch.operations()[position];
-        let reject = Reject { row, stage, operation, origin: self.origins.of(row), values: Some(values), faults };
-        self.rejects.push(Rejected { reject, cuts });
+    pub fn take_back(&mut self, stage: usize, event: Event, rows: Arc<[u64]>) {
+        self.entries.push(Entry { stage, event, rows, taken_back: true });
     }
 
     /// Puts rejects and cuts in the order in which limits count them: by row, then by stage.
@@ -134,5 +139,18 @@ pub(crate) struct Received<'a> {
 impl<'a> Received<'a> {
     pub fn new(batch: &'a Batch) -> Received<'a> {
         Received { batch, values: batch.values() }
+    }
+
+    pub fn rejected(
+        &self,
+        stage: usize,
+        position: usize,
+        origins: &Origins,
+        faults: Vec<Fault>,
+        cuts: Vec<Fault>,
+    ) -> Rejected {
+        let (row, operation) = (self.batch.rows()[position], self.batch.operations()[position]);
+        let values = Some(self.values.iter().map(|column| column.get(position).to_text()).collect());
+        Rejected { reject: Reject { row, stage, operation, origin: origins.of(row), values, faults }, cuts }
     }
 }

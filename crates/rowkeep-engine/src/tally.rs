@@ -3,13 +3,14 @@
 use rowkeep_core::{Ledger, Result, StageRows};
 use rowkeep_plan::{Plan, StageKind};
 
+use crate::checkpoint::Checkpoint;
 use crate::parcel::{Event, Parcel};
 
 #[derive(Clone)]
 pub(crate) struct Tally {
     pub ledger: Ledger,
     /// Rows that targets have taken since the last commit, and how many of them were cut.
-    pending: u64,
+    pub pending: u64,
     pending_truncated: u64,
 }
 
@@ -21,6 +22,11 @@ impl Tally {
             ..StageRows::default()
         });
         Tally { ledger: Ledger { stages: stages.collect(), ..Ledger::default() }, pending: 0, pending_truncated: 0 }
+    }
+
+    pub fn resumed(plan: &Plan, checkpoint: &Checkpoint) -> Tally {
+        let fresh = Tally::new(plan);
+        Tally { ledger: checkpoint.ledger.clone().unwrap_or(fresh.ledger), ..fresh }
     }
 
     pub fn add(&mut self, plan: &Plan, parcel: &Parcel) {
@@ -36,7 +42,8 @@ impl Tally {
                 (Event::Truncated, _) => (&mut stage.truncated, Some(&mut self.pending_truncated)),
             };
             for counter in [own].into_iter().chain(total) {
-                *counter += entry.rows.len() as u64;
+                let count = entry.rows.len() as u64;
+                *counter = if entry.taken_back { *counter - count } else { *counter + count };
             }
         }
         for rejected in &parcel.rejects {

@@ -91,16 +91,4 @@ impl fmt::Display for ColumnList {
     }
 }
 
-impl TryFrom<String> for ColumnList {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<ColumnList> {
-        text.parse()
-    }
-}
-
-impl From<ColumnList> for String {
-    fn from(columns: ColumnList) -> String {
-        columns.to_string()
-    }
-}
+rowkeep_core::stored_as_text!(ColumnList);

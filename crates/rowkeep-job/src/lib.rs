@@ -7,6 +7,6 @@ mod source;
 mod target;
 
 pub use columns::{ColumnList, ColumnSpec};
-pub use mapping::{Errors, Job, Mapping};
-pub use source::SourceSpec;
-pub use target::TargetSpec;
+pub use mapping::{Commit, ErrorLog, Errors, Job, Mapping};
+pub use source::{Format, SourceSpec};
+pub use target::{Mode, TargetSpec};

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct SourceSpec {
     /// The files to read, in order.
     pub file: Vec<String>,
+    /// The files' format; by the first one's extension by default.
+    pub format: Option<Format>,
     /// What separates fields; found from the header by default.
     pub delimiter: Option<String>,
     /// The quote character, or `none`.
@@ -35,4 +37,20 @@ pub struct SourceSpec {
     pub rename: IndexMap<String, String>,
     /// Drop the values that stand under no header, instead of rejecting their records.
     pub ignore_extra: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Delimited,
+    /// A PowerCenter reject file.
+    Bad,
+}
+
+impl SourceSpec {
+    pub fn format(&self) -> Format {
+        let name = self.file.first().map(|file| file.to_lowercase()).unwrap_or_default();
+        let is_bad = name.trim_end_matches(".gz").trim_end_matches(".zst").ends_with(".bad");
+        self.format.unwrap_or(if is_bad { Format::Bad } else { Format::Delimited })
+    }
 }

@@ -23,6 +23,10 @@ pub struct TargetSpec {
     pub ignore_extra: Option<bool>,
     /// Refuse an input that lacks any of the target's columns.
     pub all_columns: bool,
+    /// What to do with every row; by default, what the row is marked with.
+    pub mode: Option<Mode>,
+    /// The columns by which updates and deletes find rows; the primary key by default.
+    pub key: Vec<String>,
     /// Empty the table first, in the same transaction.
     pub truncate: Option<Truncation>,
     /// Fail if fewer rows are applied; 1 by default with `truncate`.
@@ -33,4 +37,13 @@ pub struct TargetSpec {
     pub post_sql: Option<String>,
     /// The reject file; `BadFiles/<target>.bad` in the home by default.
     pub bad_file: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Insert,
+    Update,
+    Upsert,
+    Delete,
 }

@@ -1,10 +1,13 @@
 //! The door to files and databases. Only the program's entry point knows which formats and drivers exist.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Column, Database, FileWriter, Result, Source};
+use rowkeep_core::fix::Correction;
+use rowkeep_core::{Column, Database, Fault, FileWriter, Operation, Result, Source};
 use rowkeep_job::SourceSpec;
+
+use crate::SourcePins;
 
 /// How often a source will be opened. A pipe has to be kept on disk to be read twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,12 +26,30 @@ pub trait Connectors: Send + Sync {
         passes: Passes,
     ) -> Result<Box<dyn Source>>;
 
+    /// The files that a source reads, or `None` if it can't be read a second time.
+    fn source_files(&self, spec: &SourceSpec, folder: &Path) -> Option<Vec<PathBuf>>;
+
+    /// Splits one corrected record of `file`, as the source would have.
+    fn split_record(
+        &self,
+        spec: &SourceSpec,
+        pins: &SourcePins,
+        file: &str,
+        record: &str,
+    ) -> Result<(Operation, Vec<Option<String>>), Fault>;
+
+    /// Reads a fix file that was exported with these columns.
+    fn read_fixes(&self, path: &Path, columns: &[String]) -> Result<Vec<Correction>>;
+
+    /// The address as it may be stored.
+    fn without_password(&self, address: &str) -> String;
+
     /// `may_create` allows a database file that doesn't exist yet.
     fn connect(&self, address: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>>;
 
     /// Whether the format that the path's extension names stores types; an error if it names none.
     fn is_typed_file(&self, path: &Path) -> Result<bool>;
 
-    /// Writes into `file` in the format of `path`.
-    fn write_file(&self, path: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>>;
+    /// Writes into `file` in the format of `path`, after the rows that are at `path` if it is to `append`.
+    fn write_file(&self, path: &Path, file: File, columns: &[Column], append: bool) -> Result<Box<dyn FileWriter>>;
 }

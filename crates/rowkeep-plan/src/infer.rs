@@ -1,7 +1,7 @@
 //! Finds, from the whole input, the narrowest type that holds every value of a column unchanged.
 
 use arrow_array::cast::AsArray;
-use rowkeep_core::parse::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, Spelling, plain_number};
+use rowkeep_core::parse::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, Spelling, plain_number, time_of_day};
 use rowkeep_core::{DataType, Field, Result, Source};
 use rowkeep_job::SourceSpec;
 
@@ -15,6 +15,7 @@ pub(crate) struct Inference {
     declared: DataType,
     has_values: bool,
     boolean: bool,
+    time_of_day: bool,
     /// Read with a decimal point, and with a decimal comma.
     numbers: [Option<Digits>; 2],
     dates: Option<Clock>,
@@ -43,6 +44,7 @@ pub(crate) fn scan(source: &mut dyn Source, fields: &[Field], spec: &SourceSpec)
         declared: field.data_type.clone(),
         has_values: false,
         boolean: true,
+        time_of_day: true,
         numbers: [possible(DecimalMark::Point), possible(DecimalMark::Comma)],
         dates: Some(Clock::default()),
         spelling: Spelling { mask, ..Spelling::default() },
@@ -52,7 +54,10 @@ pub(crate) fn scan(source: &mut dyn Source, fields: &[Field], spec: &SourceSpec)
     while let Some(chunk) = source.read()? {
         for (column, values) in columns.iter_mut().zip(&chunk.columns) {
             for text in values.as_string_view_opt().into_iter().flatten().flatten() {
-                if !column.boolean && column.dates.is_none() && column.numbers.iter().all(Option::is_none) {
+                if !(column.boolean || column.time_of_day)
+                    && column.dates.is_none()
+                    && column.numbers.iter().all(Option::is_none)
+                {
                     break;
                 }
                 column.see(text.trim());
@@ -69,6 +74,9 @@ impl Inference {
         }
         self.has_values = true;
         self.boolean &= text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
+        self.time_of_day = self.time_of_day
+            && text.matches(':').count() == 2
+            && time_of_day(text).is_some_and(|nanos| nanos % 1000 == 0);
         // The first value that only one mark explains is the last that has anything to say.
         if self.numbers.iter().all(Option::is_some) {
             self.evidence.numbers.see(text);
@@ -115,6 +123,7 @@ impl Inference {
         match (numbers, self.dates) {
             _ if !self.has_values => self.declared.clone(),
             _ if self.boolean => DataType::Boolean,
+            _ if self.time_of_day => DataType::Time { precision: 6 },
             (Some(digits), dates) if dates.is_none() || self.spelling.mask.is_none() => digits.data_type(),
             (_, Some(_)) if is_mixed && self.spelling.mask.is_none() => DataType::TEXT,
             (_, Some(Clock { time: false, .. })) => DataType::Date,
@@ -127,7 +136,7 @@ impl Inference {
 impl Digits {
     /// With room for one more value, unless it is no number or its spelling would be lost: `007`, `+4712345678`.
     fn widened(self, text: &str, mark: DecimalMark) -> Option<Digits> {
-        if matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+' | b'(', ..]) {
+        if matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+' | b'(', ..] | [.., b'-']) {
             return None;
         }
         if let Some((digits, decimals)) = plain_number(text, mark) {
@@ -135,9 +144,10 @@ impl Digits {
             let (decimals, significant) = (i32::from(decimals), length as usize);
             return Some(self.union(Digits { whole: length - decimals, decimals, significant, ..Digits::default() }));
         }
-        // Codes such as `12E45` and `123 456 789` are not numbers unless something more says so.
+        // Codes such as `12E45`, `123 456 789` and `192.168.100.200` are not numbers unless something more says so.
         let exponent = text.contains(['e', 'E']);
-        if (exponent || text.contains(' ')) && !text.contains([mark.symbol(), '+', '-']) {
+        let is_code = exponent || text.contains(' ') || text.matches('.').count() > 1;
+        if is_code && !text.contains([mark.symbol(), '+', '-']) {
             return None;
         }
         let number = Number::parse(text, mark)?;

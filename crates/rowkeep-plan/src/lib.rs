@@ -4,6 +4,9 @@
 mod connectors;
 mod infer;
 mod matching;
+mod operations;
+mod outputs;
+mod pins;
 mod plan;
 mod planner;
 mod source;
@@ -11,5 +14,6 @@ mod survey;
 mod target;
 
 pub use connectors::{Connectors, Passes};
+pub use pins::{Pins, Purpose, SourcePins};
 pub use plan::*;
 pub use planner::{Prepared, Site, prepare};

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Database, Error, Result, Source, bail};
+use rowkeep_core::{Database, Error, Redaction, Result, Source, bail};
 use rowkeep_job::{Errors, Job, Mapping};
 
 use crate::source::OpenSource;
 use crate::target::Shape;
-use crate::{Connectors, Limit, Plan, Stage, StageKind};
+use crate::{Connectors, Limit, Pins, Plan, Purpose, Stage, StageKind};
 
 /// Where a job runs.
 #[derive(Clone, Copy)]
@@ -24,36 +24,54 @@ pub struct Prepared {
     pub plan: Plan,
     /// Each with its stage, in the order of reading.
     pub sources: Vec<(usize, Box<dyn Source>)>,
-    pub databases: Vec<Box<dyn Database>>,
+    /// Each with the name of its connection.
+    pub databases: Vec<(String, Box<dyn Database>)>,
+}
+
+impl Prepared {
+    /// A connection that the plan uses.
+    pub fn database(&mut self, connection: &str) -> &mut dyn Database {
+        self.databases.iter_mut().find(|(name, _)| name == connection).expect("the plan opened it").1.as_mut()
+    }
 }
 
 pub(crate) struct Planner<'a> {
     pub site: Site<'a>,
     pub job: &'a Job,
     pub mapping: &'a Mapping,
+    pub purpose: Purpose<'a>,
     pub plan: Plan,
-    pub databases: Vec<(&'a str, Box<dyn Database>)>,
+    pub databases: Vec<(String, Box<dyn Database>)>,
 }
 
 /// Checks the named mapping against its files and tables. It writes nothing.
-pub fn prepare(job: &Job, name: &str, site: Site) -> Result<Prepared> {
+pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Prepared> {
     let mapping = job.mappings.get(name).ok_or_else(|| Error::new(format!("the job has no mapping '{name}'")))?;
+    let files: Option<Vec<_>> =
+        mapping.sources.values().map(|spec| site.connectors.source_files(spec, site.folder)).collect();
     let plan = Plan {
         name: name.into(),
         stages: Vec::new(),
         limits: limits(&mapping.errors)?,
+        commit_every: mapping.commit.every.filter(|rows| *rows > 0),
+        error_log: None,
+        redaction: Redaction::default(),
+        inputs: files.map(|files| files.concat()),
+        pins: Pins::default(),
         inferred: Vec::new(),
         warnings: Vec::new(),
     };
-    let mut planner = Planner { site, job, mapping, plan, databases: Vec::new() };
+    let mut planner = Planner { site, job, mapping, purpose, plan, databases: Vec::new() };
 
     // Targets come first, since their columns show where a file's header is.
-    let shapes: Vec<Shape> = mapping.targets.values().map(|spec| planner.shape(spec)).collect::<Result<_>>()?;
+    let shapes: Vec<Shape> =
+        mapping.targets.iter().map(|(name, spec)| planner.shape(name, spec)).collect::<Result<_>>()?;
     let mut sources = Vec::new();
     for (name, spec) in &mapping.sources {
         let fed = || mapping.targets.values().zip(&shapes).filter(|(target, _)| target.from == *name);
         let expected = fed().flat_map(|(_, shape)| shape.known_names()).collect();
-        let source = OpenSource::open(spec, site, expected, fed().any(|(_, shape)| shape.needs_inference()))?;
+        let source =
+            OpenSource::open(name, spec, site, purpose, expected, fed().any(|(_, shape)| shape.needs_inference()))?;
         planner.add(name, source.fields().to_vec(), StageKind::Source);
         sources.push(source);
     }
@@ -63,13 +81,11 @@ pub fn prepare(job: &Job, name: &str, site: Site) -> Result<Prepared> {
         planner.add(name, sources[from].fields().to_vec(), StageKind::Target(Box::new(target)));
     }
 
+    planner.plan_outputs()?;
     let Planner { mut plan, databases, .. } = planner;
     plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));
-    Ok(Prepared {
-        plan,
-        sources: sources.into_iter().map(OpenSource::into_source).enumerate().collect(),
-        databases: databases.into_iter().map(|(_, database)| database).collect(),
-    })
+    plan.pins.sources = mapping.sources.keys().cloned().zip(sources.iter().map(|source| source.pins.clone())).collect();
+    Ok(Prepared { plan, sources: sources.into_iter().map(OpenSource::into_source).enumerate().collect(), databases })
 }
 
 impl<'a> Planner<'a> {
@@ -79,12 +95,12 @@ impl<'a> Planner<'a> {
     }
 
     /// The position of the named connection, which is opened on first use.
-    pub fn connection(&mut self, name: &'a str, may_create: bool) -> Result<usize> {
-        if let Some(open) = self.databases.iter().position(|(open, _)| *open == name) {
+    pub fn connection(&mut self, name: &str, may_create: bool) -> Result<usize> {
+        if let Some(open) = self.databases.iter().position(|(open, _)| open == name) {
             return Ok(open);
         }
         let Some(address) = self.job.connections.get(name) else { bail!("no connection is named '{name}'") };
-        self.databases.push((name, self.site.connectors.connect(address, self.site.folder, may_create)?));
+        self.databases.push((name.into(), self.site.connectors.connect(address, self.site.folder, may_create)?));
         Ok(self.databases.len() - 1)
     }
 

@@ -3,61 +3,83 @@
 use std::collections::VecDeque;
 
 use jiff::tz::TimeZone;
+use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Chunk, Context, Field, Result, Source, bail, names};
-use rowkeep_job::SourceSpec;
+use rowkeep_job::{Format, SourceSpec};
 
 use crate::infer::{self, Inference};
-use crate::{Passes, Site};
+use crate::{Passes, Purpose, Site, SourcePins};
 
 pub(crate) struct OpenSource<'a> {
     pub spec: &'a SourceSpec,
     pub time_zone: TimeZone,
     /// What a pass over the whole input found, if one was made.
     pub inference: Option<Vec<Inference>>,
-    reader: LookAhead,
+    pub pins: SourcePins,
+    /// The spellings in `pins` are those of an earlier plan.
+    pub is_pinned: bool,
+    pub reader: LookAhead,
+    site: Site<'a>,
+    expected: Vec<String>,
 }
 
 impl<'a> OpenSource<'a> {
-    pub fn open(spec: &'a SourceSpec, site: Site, mut expected: Vec<String>, infer: bool) -> Result<Self> {
+    pub fn open(
+        name: &str,
+        spec: &'a SourceSpec,
+        site: Site<'a>,
+        purpose: Purpose,
+        mut expected: Vec<String>,
+        infer: bool,
+    ) -> Result<Self> {
         let time_zone = match &spec.time_zone {
             Some(name) => {
                 time_zone(name).context(|| format!("--time-zone {name} is not a zone such as Europe/Oslo"))?
             }
             None => TimeZone::UTC,
         };
-        if !spec.no_header && !expected.is_empty() {
+        if !spec.no_header && spec.format() == Format::Delimited && !expected.is_empty() {
             expected.extend(spec.rename.keys().cloned());
         }
         let passes = if infer { Passes::Two } else { Passes::One };
         let open = || site.connectors.open_source(spec, site.folder, &expected, passes);
-        let source = open()?;
-        let fields = renamed(source.fields(), spec)?;
+        let pinned = purpose.pins().and_then(|pins| pins.sources.get(name));
+        let source = (!matches!(purpose, Purpose::Replay(_))).then(open).transpose()?;
+        let pins = match (pinned, &source) {
+            (Some(pins), Some(source)) if pins.fields != source.fields() => bail!("the columns of {name} have changed"),
+            (Some(pins), _) => pins.clone(),
+            (None, Some(source)) => SourcePins {
+                fields: source.fields().to_vec(),
+                spellings: vec![Spelling::default(); source.fields().len()],
+                headers: source.headers(),
+            },
+            (None, None) => bail!("the run had no source named {name}"),
+        };
+        let fields = renamed(&pins.fields, spec)?;
         let inference = infer.then(|| infer::scan(open()?.as_mut(), &fields, spec)).transpose()?;
-        let reader = LookAhead { source, fields, ahead: VecDeque::new(), ended: false };
-        Ok(OpenSource { spec, time_zone, inference, reader })
+        let reader = LookAhead::new(source, fields);
+        Ok(OpenSource { spec, time_zone, inference, pins, is_pinned: pinned.is_some(), reader, site, expected })
     }
 
     pub fn fields(&self) -> &[Field] {
         &self.reader.fields
     }
 
+    /// Whether its rows come with operations of their own.
+    pub fn is_marked(&self) -> bool {
+        self.spec.format() == Format::Bad
+    }
+
     pub fn inferred(&self) -> Vec<(String, String)> {
-        self.reader.source.inferred()
+        self.reader.source.as_ref().map(|source| source.inferred()).unwrap_or_default()
     }
 
-    pub fn is_pipe(&self) -> bool {
-        self.reader.source.progress().is_none()
-    }
-
-    /// The chunk at this position from the start; the run will still get it.
-    pub fn peek(&mut self, position: usize) -> Result<Option<&Chunk>> {
-        let reader = &mut self.reader;
-        while reader.ahead.len() <= position && !reader.ended {
-            let chunk = reader.source.read()?;
-            reader.ended = chunk.is_none();
-            reader.ahead.extend(chunk);
-        }
-        Ok(reader.ahead.get(position))
+    /// Opens one of its files alone, to look into it.
+    pub fn open_file(&self, file: &str) -> Result<LookAhead> {
+        let spec = SourceSpec { file: vec![file.into()], ..self.spec.clone() };
+        let source = self.site.connectors.open_source(&spec, self.site.folder, &self.expected, Passes::One)?;
+        let fields = renamed(source.fields(), &spec)?;
+        Ok(LookAhead::new(Some(source), fields))
     }
 
     pub fn into_source(self) -> Box<dyn Source> {
@@ -81,11 +103,32 @@ fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
     Ok(renamed)
 }
 
-struct LookAhead {
-    source: Box<dyn Source>,
+pub(crate) struct LookAhead {
+    source: Option<Box<dyn Source>>,
     fields: Vec<Field>,
     ahead: VecDeque<Chunk>,
     ended: bool,
+}
+
+impl LookAhead {
+    fn new(source: Option<Box<dyn Source>>, fields: Vec<Field>) -> LookAhead {
+        LookAhead { source, fields, ahead: VecDeque::new(), ended: false }
+    }
+
+    /// The chunk at this position from the start; the run will still get it.
+    pub fn peek(&mut self, position: usize) -> Result<Option<&Chunk>> {
+        while self.ahead.len() <= position && !self.ended {
+            let chunk = self.read_on()?;
+            self.ahead.extend(chunk);
+        }
+        Ok(self.ahead.get(position))
+    }
+
+    fn read_on(&mut self) -> Result<Option<Chunk>> {
+        let chunk = self.source.as_mut().filter(|_| !self.ended).map_or(Ok(None), |source| source.read())?;
+        self.ended = chunk.is_none();
+        Ok(chunk)
+    }
 }
 
 impl Source for LookAhead {
@@ -94,13 +137,10 @@ impl Source for LookAhead {
     }
 
     fn read(&mut self) -> Result<Option<Chunk>> {
-        match self.ahead.pop_front() {
-            None if !self.ended => self.source.read(),
-            chunk => Ok(chunk),
-        }
+        self.ahead.pop_front().map_or_else(|| self.read_on(), |chunk| Ok(Some(chunk)))
     }
 
     fn progress(&self) -> Option<f64> {
-        self.source.progress()
+        self.source.as_ref()?.progress()
     }
 }

@@ -1,12 +1,14 @@
 //! Settles how each column spells its dates and numbers, from the flags or else from the start of the input.
 
+use std::collections::BTreeMap;
+
 use arrow_array::cast::AsArray;
 use rowkeep_core::names::{self, excerpt};
 use rowkeep_core::parse::{DateEvidence, DecimalMark, Mask, NumberEvidence, Spelling, Verdict};
-use rowkeep_core::{Context, DataType, Field, Result, bail};
+use rowkeep_core::{Context, DataType, Field, Result, Source, bail};
 use rowkeep_job::SourceSpec;
 
-use crate::source::OpenSource;
+use crate::source::{LookAhead, OpenSource};
 
 /// So many rows are always looked at.
 const FIRST_ROWS: usize = 1_000;
@@ -30,41 +32,105 @@ pub(crate) struct Reading<'a> {
     pub data_type: &'a DataType,
 }
 
+impl Reading<'_> {
+    fn is_whole(&self) -> bool {
+        matches!(self.data_type, DataType::Integer { .. })
+    }
+}
+
+/// What a file shows of its decimal mark, in columns that can hold decimals.
+#[derive(Clone, Copy)]
+struct Signs {
+    point: bool,
+    comma: bool,
+    semicolons: bool,
+}
+
 /// The spelling for each reading. What had to be found out is added to `inferred`.
 pub(crate) fn spellings(
     source: &mut OpenSource,
     readings: &[Reading],
     inferred: &mut Vec<(String, String)>,
 ) -> Result<Vec<Spelling>> {
-    let masks = given_masks(source.spec, source.fields())?;
-    let given_mark = source.spec.decimal;
-    let is_open = |reading: &Reading| {
-        source.fields()[reading.field].data_type.is_text()
-            && (reading.data_type.is_number() && given_mark.is_none()
-                || reading.data_type.is_date() && masks[reading.field].is_none())
-    };
-    let open: Vec<(usize, &Reading)> = readings.iter().enumerate().filter(|(_, reading)| is_open(reading)).collect();
-    let evidence = gather(source, &open.iter().map(|(_, reading)| *reading).collect::<Vec<_>>())?;
-    let is_shown = |mark| evidence.iter().any(|column| column.numbers.verdict() == Verdict::Settled(mark));
-    let (point_shown, comma_shown) = (is_shown(DecimalMark::Point), is_shown(DecimalMark::Comma));
+    if !source.is_pinned {
+        settle(source, readings, inferred)?;
+    }
+    Ok(readings.iter().map(|reading| source.pins.spellings[reading.field].clone()).collect())
+}
 
-    let given =
-        |reading: &Reading| Spelling { decimal: given_mark.unwrap_or_default(), mask: masks[reading.field].clone() };
-    let mut spellings: Vec<Spelling> = readings.iter().map(given).collect();
-    for ((at, reading), evidence) in open.into_iter().zip(&evidence) {
-        let name = &source.fields()[reading.field].name;
-        if reading.data_type.is_date() {
-            spellings[at].mask = date_mask(name, &evidence.dates)?;
-            inferred.extend(spellings[at].mask.iter().map(|mask| ("date-format".into(), format!("{name}={mask}"))));
-        } else {
-            let whole = matches!(reading.data_type, DataType::Integer { .. });
-            spellings[at].decimal = decimal_mark(name, &evidence.numbers, whole, point_shown, comma_shown)?;
+fn settle(source: &mut OpenSource, readings: &[Reading], inferred: &mut Vec<(String, String)>) -> Result<()> {
+    let masks = given_masks(source.spec, source.fields())?;
+    for (spelling, mask) in source.pins.spellings.iter_mut().zip(masks) {
+        *spelling = Spelling { decimal: source.spec.decimal.or(spelling.decimal), mask: mask.or(spelling.mask.take()) };
+    }
+    let is_open = |reading: &&Reading| {
+        let Spelling { decimal, mask } = &source.pins.spellings[reading.field];
+        source.fields()[reading.field].data_type.is_text()
+            && (reading.data_type.is_number() && decimal.is_none() || reading.data_type.is_date() && mask.is_none())
+    };
+    let open: Vec<&Reading> = readings.iter().filter(is_open).collect();
+    let names: Vec<String> = open.iter().map(|reading| source.fields()[reading.field].name.clone()).collect();
+
+    let mut settled = vec![Spelling::default(); open.len()];
+    for (delimiter, evidence) in evidence_by_delimiter(source, &open)? {
+        let shows = |mark| {
+            let mut fractional = open.iter().zip(&evidence).filter(|(reading, _)| !reading.is_whole());
+            fractional.any(|(_, column)| column.numbers.verdict() == Verdict::Settled(mark))
+        };
+        let signs =
+            Signs { point: shows(DecimalMark::Point), comma: shows(DecimalMark::Comma), semicolons: delimiter == ";" };
+        for (((reading, name), evidence), spelling) in open.iter().zip(&names).zip(&evidence).zip(&mut settled) {
+            let agrees = if reading.data_type.is_date() {
+                let mask = date_mask(name, &evidence.dates)?;
+                mask.is_none_or(|mask| spelling.mask.get_or_insert(mask.clone()).order() == mask.order())
+            } else {
+                let mark = decimal_mark(name, &evidence.numbers, reading.is_whole(), signs)?;
+                mark.is_none_or(|mark| *spelling.decimal.get_or_insert(mark) == mark)
+            };
+            if !agrees {
+                bail!(
+                    "the files spell {name} in different ways; load them one by one, or give --decimal or --date-format"
+                );
+            }
         }
     }
-    if comma_shown && !point_shown {
-        inferred.push(("decimal".into(), ",".into()));
+
+    let uses = |mark| settled.iter().any(|spelling| spelling.decimal == Some(mark));
+    let only_comma = uses(DecimalMark::Comma) && !uses(DecimalMark::Point);
+    for ((reading, name), found) in open.iter().zip(names).zip(settled) {
+        inferred.extend(found.mask.iter().map(|mask| ("date-format".into(), format!("{name}={mask}"))));
+        let spelling = &mut source.pins.spellings[reading.field];
+        *spelling = Spelling { decimal: found.decimal.or(spelling.decimal), mask: found.mask.or(spelling.mask.take()) };
     }
-    Ok(spellings)
+    inferred.extend(only_comma.then(|| ("decimal".into(), ",".into())));
+    Ok(())
+}
+
+/// Files with one delimiter are taken to come from one program, and so to spell alike.
+fn evidence_by_delimiter(source: &mut OpenSource, readings: &[&Reading]) -> Result<BTreeMap<String, Vec<Evidence>>> {
+    let headers = source.pins.headers.clone();
+    let blank = || vec![Evidence::default(); readings.len()];
+    let mut groups = BTreeMap::new();
+    if headers.len() > 1 && source.reader.progress().is_some() && source.inference.is_none() {
+        for header in headers {
+            let mut file = source.open_file(&header.file)?;
+            let names = || file.fields().iter().map(|field| field.name.as_str());
+            let field = |reading: &Reading| {
+                names::position(&source.fields()[reading.field].name, names()).unwrap_or(reading.field)
+            };
+            let own: Vec<Reading> =
+                readings.iter().map(|reading| Reading { field: field(reading), ..**reading }).collect();
+            gather(&mut file, &own.iter().collect::<Vec<_>>(), groups.entry(header.delimiter).or_insert_with(blank))?;
+        }
+        return Ok(groups);
+    }
+    let delimiter = headers.into_iter().next().map(|header| header.delimiter).unwrap_or_default();
+    let evidence = groups.entry(delimiter).or_insert_with(blank);
+    match &source.inference {
+        Some(whole) => *evidence = readings.iter().map(|it| whole[it.field].evidence(it.data_type)).collect(),
+        None => gather(&mut source.reader, readings, evidence)?,
+    }
+    Ok(groups)
 }
 
 /// The mask that `date_format` gives each field.
@@ -89,13 +155,9 @@ pub(crate) fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Opt
     Ok(masks.into_iter().map(|mask| mask.or(for_all.clone())).collect())
 }
 
-fn gather(source: &mut OpenSource, readings: &[&Reading]) -> Result<Vec<Evidence>> {
-    if let Some(whole) = &source.inference {
-        return Ok(readings.iter().map(|reading| whole[reading.field].evidence(reading.data_type)).collect());
-    }
-    let mut evidence = vec![Evidence::default(); readings.len()];
+fn gather(source: &mut LookAhead, readings: &[&Reading], evidence: &mut [Evidence]) -> Result<()> {
     let mut watched: Vec<usize> = (0..readings.len()).collect();
-    let is_pipe = source.is_pipe();
+    let is_pipe = source.progress().is_none();
     let (mut rows, mut bytes, mut position) = (0, 0, 0);
     while !watched.is_empty() && rows < MOST_ROWS && bytes < MOST_BYTES {
         let Some(chunk) = source.peek(position)? else { break };
@@ -118,7 +180,7 @@ fn gather(source: &mut OpenSource, readings: &[&Reading]) -> Result<Vec<Evidence
         }
         (bytes, position) = (bytes + size, position + 1);
     }
-    Ok(evidence)
+    Ok(())
 }
 
 impl Evidence {
@@ -174,23 +236,21 @@ fn date_mask(column: &str, evidence: &DateEvidence) -> Result<Option<Mask>> {
     }
 }
 
-/// `point_shown` and `comma_shown` say which marks the file's other columns use.
-fn decimal_mark(
-    column: &str,
-    own: &NumberEvidence,
-    whole: bool,
-    point_shown: bool,
-    comma_shown: bool,
-) -> Result<DecimalMark> {
+/// Other columns can settle whole numbers, and columns that show nothing; but a guess at `1.250` in a column with
+/// decimals could be wrong by a factor of a thousand.
+fn decimal_mark(column: &str, own: &NumberEvidence, whole: bool, signs: Signs) -> Result<Option<DecimalMark>> {
     const REMEDY: &str = "give --decimal . or --decimal ,";
-    let only_comma = comma_shown && !point_shown;
+    let shown = match (signs.point, signs.comma) {
+        (true, false) => Some(DecimalMark::Point),
+        (false, true) => Some(DecimalMark::Comma),
+        _ => None,
+    };
     Ok(match own.verdict() {
-        Verdict::Settled(mark) => mark,
-        Verdict::Indifferent if only_comma => DecimalMark::Comma,
-        Verdict::Indifferent => DecimalMark::Point,
-        Verdict::Doubtful(_) if only_comma => DecimalMark::Comma,
-        Verdict::Doubtful(value) if !comma_shown && (point_shown || whole || !value.contains(',')) => {
-            DecimalMark::Point
+        Verdict::Settled(mark) => Some(mark),
+        Verdict::Indifferent => shown,
+        Verdict::Doubtful(_) if shown == Some(DecimalMark::Point) || whole && shown.is_some() => shown,
+        Verdict::Doubtful(value) if !(value.contains(',') || signs.comma || whole && signs.semicolons) => {
+            Some(DecimalMark::Point)
         }
         Verdict::Doubtful(value) => bail!(
             "{column} has numbers such as '{}', and none shows whether that sets off decimals or thousands; {REMEDY}",

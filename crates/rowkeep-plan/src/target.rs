@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::{Column, Context, DataType, Result, Table, bail, names};
+use rowkeep_core::{Column, Context, DataType, Operation, Result, Table, Writing, bail, names};
 use rowkeep_job::{ColumnList, ColumnSpec, TargetSpec};
 
 use crate::matching::Matching;
 use crate::planner::Planner;
 use crate::source::OpenSource;
 use crate::survey::{self, Reading};
-use crate::{Conversion, Destination, TableTarget, Target};
+use crate::{Conversion, Destination, Purpose, TableTarget, Target, Treatment, operations};
 
 /// What is known of a target before its input is.
 pub(crate) struct Shape<'a> {
@@ -42,7 +42,7 @@ impl Shape<'_> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn shape(&mut self, spec: &'a TargetSpec) -> Result<Shape<'a>> {
+    pub fn shape(&mut self, name: &str, spec: &'a TargetSpec) -> Result<Shape<'a>> {
         let (place, infers_types) = match (&spec.file, &spec.connection, &spec.table) {
             (None, Some(connection), Some(name)) => {
                 let connection = self.connection(connection, spec.create)?;
@@ -69,7 +69,9 @@ impl<'a> Planner<'a> {
             }
             _ => bail!("a target has either a file, or a connection and a table"),
         };
-        Ok(Shape { place, listed: spec.columns.as_ref(), infers_types })
+        let pinned = self.purpose.pins().and_then(|pins| pins.columns.get(name));
+        let listed = pinned.filter(|_| !matches!(place, Place::Table { .. })).or(spec.columns.as_ref());
+        Ok(Shape { place, listed, infers_types })
     }
 
     pub fn target(
@@ -80,53 +82,58 @@ impl<'a> Planner<'a> {
         from: usize,
         source: &mut OpenSource,
     ) -> Result<Target> {
-        let (destination, columns) = match shape.place {
+        let (mut destination, columns) = match shape.place {
             Place::Table { connection, table } => {
                 let columns = chosen(&table, shape.listed)?;
+                if !spec.create
+                    && shape.listed.is_some_and(|listed| listed.0.iter().any(|column| column.data_type.is_some()))
+                {
+                    self.plan.warnings.push(format!("the types in --columns were not used, since {name} has its own"));
+                }
                 (self.table_target(spec, connection, table, false)?, columns)
             }
-            Place::NewTable { connection, name } => {
-                let (columns, key) = self.declared(shape.listed, source, names::fold)?;
-                let table = self.databases[connection].1.draft(name, &columns, &key)?;
+            Place::NewTable { connection, name: table } => {
+                let (columns, key) = self.declared(name, shape.listed, source, names::fold)?;
+                let table = self.databases[connection].1.draft(table, &columns, &key)?;
                 let columns = table.columns.clone();
                 (self.table_target(spec, connection, table, true)?, columns)
             }
-            Place::File(path) => (Destination::File(path), self.declared(shape.listed, source, str::to_string)?.0),
+            Place::File(path) => {
+                let append = matches!(self.purpose, Purpose::Replay(_));
+                (Destination::File { path, append }, self.declared(name, shape.listed, source, str::to_string)?.0)
+            }
         };
 
         let matching =
             Matching { target: name, ignore_extra: spec.ignore_extra.unwrap_or(true), all_columns: spec.all_columns };
         let filled_by = matching.fields_of(&columns, source.fields())?;
-        matching.check_required(&columns, &filled_by)?;
+        let sent = columns.iter().zip(&filled_by).filter(|(column, field)| field.is_some() && !column.generated);
+        let sent: Vec<&str> = sent.map(|(column, _)| column.name.as_str()).collect();
+        let (treatments, key) = operations::plan(spec, &mut destination, &sent, source.is_marked())?;
+        if treatments == [const { Treatment::Apply(Operation::Insert) }; 3] {
+            matching.check_required(&columns, &filled_by)?;
+        }
         let mut conversions = Vec::new();
         for (column, field) in columns.into_iter().zip(filled_by) {
+            let is_file = matches!(destination, Destination::File { .. });
             if column.generated && field.is_some() {
                 self.plan.warnings.push(format!("{} is computed by the database; its input was left out", column.name));
-            } else if field.is_some() || matches!(destination, Destination::File(_)) {
-                conversions.push(Conversion { field, fitter: self.fitter(column, source) });
+            } else if field.is_some() || is_file {
+                if field.is_none() {
+                    self.plan.warnings.push(format!("the input has no {}, so that column is all NULL", column.name));
+                }
+                conversions.push(Conversion {
+                    field,
+                    is_key: key.contains(&column.name),
+                    fitter: self.fitter(column, source),
+                });
             }
         }
         self.settle_spellings(&mut conversions, source)?;
 
-        let file_name: String = name.chars().map(|letter| if letter == '/' { '_' } else { letter }).collect();
-        Ok(Target {
-            from,
-            columns: conversions,
-            destination,
-            min_rows: spec.min_rows.unwrap_or(spec.truncate.is_some().into()),
-            bad_file: match &spec.bad_file {
-                Some(path) => self.writable(path).context(|| "--bad-file")?,
-                None => self.site.bad_files.join(file_name + ".bad"),
-            },
-        })
-    }
-
-    fn writable(&self, file: &str) -> Result<PathBuf> {
-        let path = self.path(file);
-        if path.is_dir() {
-            bail!("{file} is a folder");
-        }
-        Ok(path)
+        let min_rows = spec.min_rows.unwrap_or(spec.truncate.is_some().into());
+        let bad_file = self.bad_file(name, spec.bad_file.as_deref())?;
+        Ok(Target { from, columns: conversions, destination, treatments, min_rows, bad_file })
     }
 
     fn table_target(&self, spec: &TargetSpec, connection: usize, table: Table, create: bool) -> Result<Destination> {
@@ -135,12 +142,21 @@ impl<'a> Planner<'a> {
             None => Ok(given.clone()),
         };
         let (pre_sql, post_sql) = (script(&spec.pre_sql)?, script(&spec.post_sql)?);
-        Ok(Destination::Table(TableTarget { connection, table, create, truncate: spec.truncate, pre_sql, post_sql }))
+        Ok(Destination::Table(TableTarget {
+            connection,
+            table,
+            writing: Writing::inserts(),
+            create,
+            truncate: spec.truncate,
+            pre_sql,
+            post_sql,
+        }))
     }
 
     /// The columns and the primary key of a target without a catalogue: those listed, or else those that arrive.
     fn declared(
         &mut self,
+        target: &str,
         listed: Option<&ColumnList>,
         source: &OpenSource,
         spell: fn(&str) -> String,
@@ -162,6 +178,7 @@ impl<'a> Planner<'a> {
         if is_incomplete && source.inference.is_some() {
             self.plan.inferred.push(("columns".into(), specs.to_string()));
         }
+        self.plan.pins.columns.insert(target.into(), specs.clone());
         Ok((columns, specs.0.into_iter().filter(|spec| spec.primary_key).map(|spec| spec.name).collect()))
     }
 

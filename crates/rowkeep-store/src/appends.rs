@@ -4,46 +4,79 @@
 //! notes where it is to start before any of it is written. Whoever next holds the lock can so complete what a
 //! dead process began, without tearing or repeating a line.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Context, Result};
+use rowkeep_core::{Context, Result, mishap};
 use rusqlite::params;
 
-use crate::{Durability, Store};
+use crate::{Durability, Store, json};
 
 /// Whole lines for one file.
 pub struct Append {
     pub path: PathBuf,
     pub text: String,
+    /// What the lines are about, in numbers of the caller's choosing.
+    pub subjects: Vec<u64>,
 }
 
 impl Store {
-    pub fn add_append(&self, run: u64, append: &Append) -> Result<()> {
-        let mut insert = self.connection.prepare_cached("INSERT INTO appends (run, path, text) VALUES (?, ?, ?)")?;
-        insert.execute(params![run, append.path.to_string_lossy(), append.text.as_bytes()])?;
+    /// Keeps text for when the run has made its commit with this number.
+    pub fn add_append(&self, run: u64, commit: u64, append: &Append) -> Result<()> {
+        let insert = "INSERT INTO appends (run, commit_number, path, subjects, text) VALUES (?, ?, ?, ?, ?)";
+        let (path, subjects) = (append.path.to_string_lossy(), serde_json::to_string(&append.subjects)?);
+        self.connection.prepare_cached(insert)?.execute(params![
+            run,
+            commit,
+            path,
+            subjects,
+            append.text.as_bytes()
+        ])?;
         Ok(())
     }
 
-    /// Writes all of the run's waiting text into its files.
-    pub fn publish(&self, run: u64) -> Result<()> {
-        let mut select = self.connection.prepare_cached("SELECT DISTINCT path FROM appends WHERE run = ?")?;
-        let paths: Vec<String> = select.query_map([run], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        paths.iter().try_for_each(|path| self.publish_to(run, path).context(|| format!("can't write {path}")))
+    /// Forgets the text that waits for later commits than the run has made, unless writing it has begun.
+    pub fn drop_appends(&self, run: u64, commits: u64) -> Result<()> {
+        let delete = "DELETE FROM appends WHERE run = ? AND commit_number > ? AND id NOT IN (SELECT append FROM started_appends)";
+        self.connection.execute(delete, [run, commits])?;
+        Ok(())
     }
 
-    fn publish_to(&self, run: u64, path: &str) -> Result<()> {
+    /// The subjects that each file got lines about although their commit was never made.
+    pub fn shown(&self, run: u64) -> Result<HashMap<PathBuf, HashSet<u64>>> {
+        let mut shown: HashMap<PathBuf, HashSet<u64>> = HashMap::new();
+        let mut select = self.connection.prepare("SELECT path, subjects FROM shown WHERE run = ?")?;
+        let mut rows = select.query([run])?;
+        while let Some(row) = rows.next()? {
+            shown.entry(row.get::<_, String>(0)?.into()).or_default().extend(json::<Vec<u64>>(row, 1)?);
+        }
+        Ok(shown)
+    }
+
+    /// Writes all of the run's waiting text into its files, and returns those. It has made `commits` commits.
+    pub fn publish(&self, run: u64, commits: u64) -> Result<Vec<PathBuf>> {
+        let mut select = self.connection.prepare_cached("SELECT DISTINCT path FROM appends WHERE run = ?")?;
+        let paths: Vec<String> = select.query_map([run], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        for path in &paths {
+            self.publish_to(run, commits, path).context(|| format!("can't write {path}"))?;
+        }
+        Ok(paths.into_iter().map(PathBuf::from).collect())
+    }
+
+    fn publish_to(&self, run: u64, commits: u64, path: &str) -> Result<()> {
         let file = self.home.open_private(Path::new(path))?;
         file.lock()?;
         self.complete_started(&file, path)?;
         self.atomically(Durability::Power, || {
             let mut start = self.connection.prepare_cached(
-                "INSERT INTO started_appends (append, start)
-                 SELECT id, ?3 + sum(length(text)) OVER (ORDER BY id) - length(text) FROM appends WHERE run = ?1 AND path = ?2",
+                "INSERT INTO started_appends (append, start, provisional)
+                 SELECT id, ?3 + sum(length(text)) OVER (ORDER BY id) - length(text), commit_number > ?4
+                 FROM appends WHERE run = ?1 AND path = ?2",
             )?;
-            Ok(start.execute(params![run, path, file.metadata()?.len()])?)
+            Ok(start.execute(params![run, path, file.metadata()?.len(), commits])?)
         })?;
         self.complete_started(&file, path)
     }
@@ -59,13 +92,22 @@ impl Store {
         for &(id, start) in &started {
             let text: Vec<u8> =
                 self.connection.query_row("SELECT text FROM appends WHERE id = ?", [id], |row| row.get(0))?;
-            file.write_all(unwritten(file, start, &text)?)?;
+            let rest = unwritten(file, start, &text)?;
+            // In two halves, so that the tests can tear a line.
+            for half in rest.chunks(rest.len() / 2 + 1) {
+                mishap::point("while adding to a file")?;
+                file.write_all(half)?;
+            }
         }
         if file.metadata()?.is_file() {
             file.sync_data()?;
         }
         self.atomically(Durability::Process, || {
             for (id, _) in started {
+                let remember =
+                    "INSERT INTO shown SELECT run, path, subjects FROM appends JOIN started_appends ON append = id
+                    WHERE id = ? AND provisional";
+                self.connection.execute(remember, [id])?;
                 self.connection.execute("DELETE FROM started_appends WHERE append = ?", [id])?;
                 self.connection.execute("DELETE FROM appends WHERE id = ?", [id])?;
             }

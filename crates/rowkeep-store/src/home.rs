@@ -1,7 +1,7 @@
 //! Where things are in the home, and who may read them.
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,15 @@ pub struct Home(PathBuf);
 
 /// Held by the process that works on a run. The operating system lets go of it when that process dies.
 pub struct RunLock(#[expect(dead_code, reason = "it is held for its lock")] File);
+
+/// A request to end a run early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// End reading, and commit what was read.
+    Stop,
+    /// Roll back what is uncommitted.
+    Abort,
+}
 
 impl Home {
     pub fn new(path: &Path) -> Result<Home> {
@@ -54,12 +63,27 @@ impl Home {
         // Asking whether a run is alive holds the lock for an instant, so one refusal proves nothing.
         for _ in 0..50 {
             match file.try_lock() {
-                Ok(()) => return Ok(Some(RunLock(file))),
+                Ok(()) => {
+                    // A request to an earlier process is void.
+                    file.set_len(0)?;
+                    return Ok(Some(RunLock(file)));
+                }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(4)),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
         Ok(None)
+    }
+
+    /// Asks the process that holds the run's lock to end it. The request is a word in the lock file.
+    pub fn request_halt(&self, run: u64, halt: Halt) -> Result<()> {
+        Ok(writeln!(self.open_private(&self.lock(run))?, "{halt:?}")?)
+    }
+
+    /// The gravest request so far.
+    pub fn requested_halt(&self, run: u64) -> Option<Halt> {
+        let requests = std::fs::read_to_string(self.lock(run)).ok()?;
+        [Halt::Abort, Halt::Stop].into_iter().find(|halt| requests.contains(&format!("{halt:?}")))
     }
 
     pub fn is_alive(&self, run: u64) -> bool {

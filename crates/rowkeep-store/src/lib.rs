@@ -3,19 +3,22 @@
 
 mod appends;
 mod home;
+mod prune;
 mod rejects;
+mod replays;
 mod runs;
 mod schema;
 
 use std::time::Duration;
 
-use rowkeep_core::{Context, Result};
+use rowkeep_core::{Context, Error, Result, mishap};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use appends::Append;
-pub use home::{Home, RunLock};
+pub use home::{Halt, Home, RunLock};
+pub use prune::Pruned;
 pub use rejects::{RejectFilter, RejectGroup, RejectState, StoredReject};
-pub use runs::{Details, Run, Status, Summary};
+pub use runs::{Details, Recovery, Run, Status, Summary};
 
 /// Other runs hold the store only for one batch of rejects at a time.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -45,6 +48,7 @@ impl Store {
             }
             let mut connection = Connection::open(home.store())?;
             connection.busy_timeout(PATIENCE)?;
+            connection.pragma_update(None, "secure_delete", "FAST")?;
             schema::bring_up_to_date(&mut connection, home)?;
             Ok(connection)
         };
@@ -55,6 +59,15 @@ impl Store {
     /// Opens the store if there is one, so that looking leaves no home behind.
     pub fn open_existing(home: &Home) -> Result<Option<Store>> {
         home.store().exists().then(|| Store::open(home)).transpose()
+    }
+
+    /// The store and a run that must be in it.
+    pub fn open_run(home: &Home, number: u64) -> Result<(Store, Run)> {
+        let store = Store::open_existing(home)?;
+        let run = store.as_ref().map(|store| store.run(number)).transpose()?.flatten();
+        let missing =
+            || Error::new(format!("there is no run {number} in {}; `rowkeep runs` lists them", home.path().display()));
+        store.zip(run).ok_or_else(missing)
     }
 
     pub fn home(&self) -> &Home {
@@ -68,6 +81,7 @@ impl Store {
             self.connection.pragma_update(None, "synchronous", level)?;
             let transaction = rusqlite::Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
             let result = change()?;
+            mishap::point("before a write to the store")?;
             transaction.commit()?;
             Ok(result)
         };

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Run, Store, json, variant};
 
 /// The low bits of a key are the reject's id, and the rest the run's number.
-const ID_BITS: u32 = 36;
-const LAST_ID: u64 = (1 << ID_BITS) - 1;
+pub(crate) const ID_BITS: u32 = 36;
+pub(crate) const LAST_ID: u64 = (1 << ID_BITS) - 1;
 
-fn key(run: u64, id: u64) -> u64 {
+pub(crate) fn key(run: u64, id: u64) -> u64 {
     run << ID_BITS | id.min(LAST_ID)
 }
 
@@ -68,6 +68,7 @@ pub struct RejectFilter {
     /// The column of the first fault; the empty name chooses faults of the whole row.
     pub column: Option<String>,
     pub ids: Option<RangeInclusive<u64>>,
+    pub only_open: bool,
     pub limit: Option<u64>,
 }
 
@@ -87,14 +88,14 @@ impl RejectGroup {
             stage: Some(reject.stage),
             column: Some(reject.faults[0].column.clone().unwrap_or_default()),
             ids: Some(self.first.id..=u64::MAX),
-            limit: None,
+            ..RejectFilter::default()
         }
     }
 }
 
 const CHOSEN: &str = "FROM rejects WHERE key BETWEEN ?1 AND ?2
     AND (?3 = '[]' OR cause IN (SELECT value FROM json_each(?3)))
-    AND (?4 IS NULL OR stage = ?4) AND (?5 IS NULL OR coalesce(field, '') = ?5)";
+    AND (?4 IS NULL OR stage = ?4) AND (?5 IS NULL OR coalesce(field, '') = ?5) AND (NOT ?7 OR state = 'open')";
 
 impl Store {
     /// Adds open rejects, with ids from `first_id` on.
@@ -119,6 +120,30 @@ impl Store {
             ])?;
         }
         Ok(())
+    }
+
+    /// Puts the rejects after the first `kept` back in input order, when some were found late.
+    pub fn sort_rejects(&self, run: u64, kept: u64) -> Result<()> {
+        // Going by way of negative keys keeps old and new ones from colliding.
+        let renumber = "UPDATE rejects SET key = -(?1 + sorted.number) FROM (
+                SELECT key AS old, row_number() OVER (ORDER BY row, stage, key) AS number
+                FROM rejects WHERE key > ?1 AND key <= ?2
+            ) AS sorted WHERE key = sorted.old";
+        self.connection.execute(renumber, [key(run, kept), key(run, LAST_ID)])?;
+        self.connection.execute("UPDATE rejects SET key = -key WHERE key < 0", [])?;
+        Ok(())
+    }
+
+    /// Forgets the rejects after the first `kept`.
+    pub fn drop_rejects(&self, run: u64, kept: u64) -> Result<()> {
+        self.connection
+            .execute("DELETE FROM rejects WHERE key > ? AND key <= ?", [key(run, kept), key(run, LAST_ID)])?;
+        Ok(())
+    }
+
+    pub fn open_rejects(&self, run: u64) -> Result<u64> {
+        let count = "SELECT count(*) FROM rejects WHERE key BETWEEN ? AND ? AND state = 'open'";
+        Ok(self.connection.query_row(count, [key(run, 0), key(run, LAST_ID)], |row| row.get(0))?)
     }
 
     /// Hands each chosen reject to `visit`, in input order, without holding them all.
@@ -176,8 +201,15 @@ impl Store {
         let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
         let causes = serde_json::to_string(&filter.causes)?;
         let mut select = self.connection.prepare_cached(&format!("{query} LIMIT ?6"))?;
-        let mut rows =
-            select.query(params![key(run, first), key(run, last), causes, filter.stage, filter.column, limit])?;
+        let mut rows = select.query(params![
+            key(run, first),
+            key(run, last),
+            causes,
+            filter.stage,
+            filter.column,
+            limit,
+            filter.only_open
+        ])?;
         while let Some(row) = rows.next()? {
             visit(row)?;
         }

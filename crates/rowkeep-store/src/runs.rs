@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use rowkeep_core::{Error, Ledger, Result};
+use rowkeep_core::{Error, Ledger, Redaction, Result};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::{Durability, RunLock, Store, json, variant};
+use crate::{RunLock, Store, json, variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,7 +38,11 @@ pub struct Run {
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
     pub ledger: Ledger,
+    pub run_key: Option<String>,
+    /// The run whose rejects it loads again.
+    pub replay_of: Option<u64>,
     pub details: Details,
+    pub recovery: Recovery,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +55,29 @@ pub struct Details {
     pub warnings: Vec<String>,
     /// The files that it wrote or added to.
     pub files: Vec<PathBuf>,
+    pub redaction: Redaction,
+    pub dry_run: bool,
+    /// Its input can be read again.
+    pub resumable: bool,
+}
+
+/// What the store knows of a run's commits. The checkpoint in its database may be one commit ahead.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recovery {
+    /// Random, so that runs of several homes can't be taken for each other.
+    pub id: String,
+    pub commits: u64,
+    /// Rows that targets had taken since the last commit.
+    pub pending: u64,
+    /// A commit has been asked for, and its outcome not heard.
+    pub committing: bool,
+    /// The checkpoint itself, where no database holds it.
+    pub checkpoint: Option<String>,
+    /// How many rejects the error tables have.
+    pub logged: u64,
+    /// For a replay: it is known which rejects it resolved, and they are marked.
+    pub settled: bool,
 }
 
 /// A run as public JSON.
@@ -67,9 +94,28 @@ pub struct Summary<'a> {
     inferred: Vec<String>,
     warnings: &'a [String],
     files: &'a [PathBuf],
+    dry_run: bool,
+    replay_of: Option<u64>,
 }
 
 impl Run {
+    /// A run that begins now, and has yet to get its number.
+    pub fn new(title: &str, ledger: Ledger, details: Details, id: String) -> Run {
+        Run {
+            number: 0,
+            title: title.into(),
+            status: Status::Running,
+            error: None,
+            started: Timestamp::now(),
+            ended: None,
+            ledger,
+            run_key: None,
+            replay_of: None,
+            details,
+            recovery: Recovery { id, ..Recovery::default() },
+        }
+    }
+
     pub fn summary(&self) -> Summary<'_> {
         Summary {
             run: self.number,
@@ -82,28 +128,36 @@ impl Run {
             inferred: self.details.inferred.iter().map(|(flag, value)| format!("--{flag}={value}")).collect(),
             warnings: &self.details.warnings,
             files: &self.details.files,
+            dry_run: self.details.dry_run,
+            replay_of: self.replay_of,
         }
     }
 }
 
 impl Store {
-    /// Numbers a new run. It is alive while the lock is held.
-    pub fn start_run(&self, title: &str, ledger: Ledger, details: Details) -> Result<(Run, RunLock)> {
-        self.atomically(Durability::Process, || {
-            let (title, status, started) = (title.to_string(), Status::Running, Timestamp::now());
-            let insert =
-                "INSERT INTO runs (title, status, started, ledger, details) VALUES (?, '', ?, '', '') RETURNING number";
-            let number = self.connection.query_row(insert, params![title, started.to_string()], |row| row.get(0))?;
-            let run = Run { number, title, status, error: None, started, ended: None, ledger, details };
-            self.save_run(&run)?;
-            let lock =
-                self.home.lock_run(number)?.ok_or_else(|| Error::new(format!("run {number} is locked already")))?;
-            Ok((run, lock))
-        })
+    /// Gives a new run its number. It is alive while the lock is held.
+    pub fn start_run(&self, run: &mut Run, recipe: &impl Serialize) -> Result<RunLock> {
+        let insert = "INSERT INTO runs (title, run_key, replay_of, started, status, ledger, details, recovery)
+            VALUES (?, ?, ?, ?, '', '', '', '') RETURNING number";
+        let values = params![run.title, run.run_key, run.replay_of, run.started.to_string()];
+        run.number = self.connection.query_row(insert, values, |row| row.get(0))?;
+        self.save_run(run)?;
+        self.save_recipe(run.number, recipe)?;
+        self.home.lock_run(run.number)?.ok_or_else(|| Error::new(format!("run {} is locked already", run.number)))
+    }
+
+    pub fn save_recipe(&self, run: u64, recipe: &impl Serialize) -> Result<()> {
+        self.connection.execute("REPLACE INTO recipes VALUES (?, ?)", params![run, serde_json::to_string(recipe)?])?;
+        Ok(())
+    }
+
+    pub fn recipe<T: serde::de::DeserializeOwned>(&self, run: u64) -> Result<T> {
+        self.connection.query_row_and_then("SELECT recipe FROM recipes WHERE run = ?", [run], |row| json(row, 0))
     }
 
     pub fn save_run(&self, run: &Run) -> Result<()> {
-        let update = "UPDATE runs SET status = ?, error = ?, ended = ?, ledger = ?, details = ?, saves = saves + 1
+        let update =
+            "UPDATE runs SET status = ?, error = ?, ended = ?, ledger = ?, details = ?, recovery = ?, saves = saves + 1
             WHERE number = ?";
         self.connection.prepare_cached(update)?.execute(params![
             run.status.to_string(),
@@ -111,36 +165,46 @@ impl Store {
             run.ended.map(|ended| ended.to_string()),
             serde_json::to_string(&run.ledger)?,
             serde_json::to_string(&run.details)?,
+            serde_json::to_string(&run.recovery)?,
             run.number,
         ])?;
         Ok(())
     }
 
     pub fn run(&self, number: u64) -> Result<Option<Run>> {
-        Ok(self.runs(Some(number.saturating_add(1)), 1)?.pop().filter(|run| run.number == number))
+        Ok(self.runs_where("number = ?", [number.min(i64::MAX as u64)])?.pop())
     }
 
     /// The newest runs with a number below `before`, newest first.
     pub fn runs(&self, before: Option<u64>, limit: u64) -> Result<Vec<Run>> {
-        let mut runs = self.stored_runs(before.unwrap_or(u64::MAX), limit)?;
+        let bounds = [before.unwrap_or(u64::MAX), limit].map(|number| number.min(i64::MAX as u64));
+        self.runs_where("number < ? ORDER BY number DESC LIMIT ?", bounds)
+    }
+
+    /// Newest first.
+    pub fn runs_with_key(&self, run_key: &str) -> Result<Vec<Run>> {
+        self.runs_where("run_key = ? ORDER BY number DESC", [run_key])
+    }
+
+    pub(crate) fn runs_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Run>> {
+        let mut runs = self.stored_runs(condition, values)?;
         for run in &mut runs {
             if run.status == Status::Running && !self.home.is_alive(run.number) {
                 // It may have ended between the reading and the look at its lock.
-                *run = self.stored_runs(run.number + 1, 1)?.pop().unwrap_or_else(|| run.clone());
+                *run = self.stored_runs("number = ?", [run.number])?.pop().unwrap_or_else(|| run.clone());
                 if run.status == Status::Running {
                     run.status = Status::Interrupted;
+                    run.ledger.rows.rolled_back += std::mem::take(&mut run.recovery.pending);
                 }
             }
         }
         Ok(runs)
     }
 
-    fn stored_runs(&self, before: u64, limit: u64) -> Result<Vec<Run>> {
-        let mut select = self.connection.prepare_cached(
-            "SELECT number, title, status, error, started, ended, ledger, details FROM runs
-             WHERE number < ? ORDER BY number DESC LIMIT ?",
-        )?;
-        let runs = select.query_and_then([before, limit].map(|number| number.min(i64::MAX as u64)), |row| {
+    fn stored_runs(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Run>> {
+        let columns = "number, title, status, error, started, ended, ledger, run_key, replay_of, details, recovery";
+        let mut select = self.connection.prepare_cached(&format!("SELECT {columns} FROM runs WHERE {condition}"))?;
+        let runs = select.query_and_then(values, |row| {
             Ok(Run {
                 number: row.get(0)?,
                 title: row.get(1)?,
@@ -149,7 +213,10 @@ impl Store {
                 started: row.get::<_, String>(4)?.parse()?,
                 ended: row.get::<_, Option<String>>(5)?.map(|ended| ended.parse()).transpose()?,
                 ledger: json(row, 6)?,
-                details: json(row, 7)?,
+                run_key: row.get(7)?,
+                replay_of: row.get(8)?,
+                details: json(row, 9)?,
+                recovery: json(row, 10)?,
             })
         })?;
         runs.collect()

@@ -10,14 +10,22 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE runs (
         number  INTEGER PRIMARY KEY AUTOINCREMENT,
         title   TEXT NOT NULL,
+        run_key TEXT,
+        replay_of INTEGER,
         status  TEXT NOT NULL,
         error   TEXT,
         started TEXT NOT NULL,
         ended   TEXT,
         ledger  TEXT NOT NULL,
         details TEXT NOT NULL,
+        recovery TEXT NOT NULL,
         -- SQLite skips a write that changes nothing, and with it the flush that a save may be meant to cause.
         saves   INTEGER NOT NULL DEFAULT 0
+    );
+    -- What it takes to run it again. It is written once, so it stands apart from the counts.
+    CREATE TABLE recipes (
+        run    INTEGER PRIMARY KEY,
+        recipe TEXT NOT NULL
     );
     -- The key is the run's number and the reject's id in one integer, so that adding rejects only appends.
     CREATE TABLE rejects (
@@ -34,16 +42,33 @@ const MIGRATIONS: &[&str] = &["
         record    BLOB NOT NULL,
         cells     TEXT
     );
+    -- For each row of a replay, the reject of the first run that it stands for.
+    CREATE TABLE replayed (
+        run    INTEGER NOT NULL,
+        row    INTEGER NOT NULL,
+        reject INTEGER NOT NULL,
+        PRIMARY KEY (run, row)
+    ) WITHOUT ROWID;
+    -- Text that is to be added to a file once the run has made its commit with this number.
     CREATE TABLE appends (
-        id    INTEGER PRIMARY KEY,
-        run   INTEGER NOT NULL,
-        path  TEXT NOT NULL,
-        text  BLOB NOT NULL
+        id            INTEGER PRIMARY KEY,
+        run           INTEGER NOT NULL,
+        commit_number INTEGER NOT NULL,
+        path          TEXT NOT NULL,
+        subjects      TEXT NOT NULL,
+        text          BLOB NOT NULL
     );
     -- `start` is where in the file the text goes, from the moment that writing it may have begun.
     CREATE TABLE started_appends (
-        append INTEGER PRIMARY KEY,
-        start  INTEGER NOT NULL
+        append      INTEGER PRIMARY KEY,
+        start       INTEGER NOT NULL,
+        provisional INTEGER NOT NULL
+    );
+    -- What a file says about rows that were rolled back, so that a resume doesn't say it again.
+    CREATE TABLE shown (
+        run      INTEGER NOT NULL,
+        path     TEXT NOT NULL,
+        subjects TEXT NOT NULL
     );
 "];
 

@@ -132,7 +132,7 @@ impl Fitter {
             return None;
         } else if data_type.is_number() {
             let is_short = |number: &Number| number.written_decimals().max(number.whole_digits()) <= 100;
-            Number::parse(text, self.spelling.decimal).filter(is_short).map(|number| number.to_string())
+            self.spelling.number(text).filter(is_short).map(|number| number.to_string())
         } else if data_type.is_date() {
             self.plain_moment(text)
         } else {

@@ -54,16 +54,16 @@ impl Fitter {
 
     pub(super) fn float<F: FromStr + Into<f64> + Copy>(&self, value: Value) -> Outcome<F> {
         let Some(text) = trimmed(value) else { return Ok(None) };
-        let mark = self.mark_of(value);
+        let has_point = !matches!(value, Value::Text(_)) || self.spelling.mark() == DecimalMark::Point;
         let read = text.parse::<F>().ok();
         let is_word = !text.ends_with(|last: char| last.is_ascii_digit() || last == '.');
         if let Some(float) = read
-            && (mark == DecimalMark::Point && float.into().is_normal() || is_word)
+            && (has_point && float.into().is_normal() || is_word)
             && !(float.into().is_nan() && self.column.rules.float_backed)
         {
             return Ok(Some(float));
         }
-        let Some(number) = Number::parse(&text, mark) else { return self.not_a_number(&text) };
+        let Some(number) = self.number(value, &text) else { return self.not_a_number(&text) };
         match number.scientific().parse::<F>() {
             // Only the float's own parser keeps the sign of a zero.
             Ok(zero) if number.is_zero() => Ok(read.or(Some(zero))),
@@ -76,7 +76,7 @@ impl Fitter {
     #[inline(always)]
     fn quick(&self, value: Value) -> Option<(i64, u8)> {
         match value {
-            Value::Text(text) => plain_number(text, self.spelling.decimal),
+            Value::Text(text) => plain_number(text, self.spelling.mark()),
             Value::Integer(whole) => Some((whole, 0)),
             Value::Boolean(truth) => Some((truth.into(), 0)),
             Value::Decimal(digits, scale) => Some((digits.try_into().ok()?, scale)),
@@ -84,15 +84,20 @@ impl Fitter {
         }
     }
 
-    fn mark_of(&self, value: Value) -> DecimalMark {
-        if matches!(value, Value::Text(_)) { self.spelling.decimal } else { DecimalMark::Point }
+    /// `text` is the value's; only text that was read has the column's spelling.
+    fn number(&self, value: Value, text: &str) -> Option<Number> {
+        if matches!(value, Value::Text(_)) {
+            self.spelling.number(text)
+        } else {
+            Number::parse(text, DecimalMark::Point)
+        }
     }
 
     /// The general way into an exact type. `store` gets at most `scale` decimals, and gives `None` if out of range.
     #[inline(never)]
     fn exact<T>(&self, value: Value, scale: i32, store: impl Fn(&Number) -> Option<T>) -> Outcome<T> {
         let Some(text) = trimmed(value) else { return Ok(None) };
-        let Some(mut number) = Number::parse(&text, self.mark_of(value)) else { return self.not_a_number(&text) };
+        let Some(mut number) = self.number(value, &text) else { return self.not_a_number(&text) };
         if matches!(value, Value::Double(_)) && number.decimals() > 0 {
             // Later digits are noise from binary arithmetic: 0.1 + 0.2 is 0.3.
             let decimals = (i32::from(FLOAT_DIGITS) - number.whole_digits()).max(0);
@@ -118,10 +123,10 @@ impl Fitter {
 
     #[cold]
     fn not_a_number<T>(&self, text: &str) -> Result<Option<T>, Box<Miss<T>>> {
-        let mark = self.spelling.decimal;
+        let mark = self.spelling.mark();
         let mut message = format!("'{}' is not a number", crate::names::excerpt(text));
         if Number::parse(text, mark.other()).is_some() {
-            message += &format!(" with the decimal mark '{}'; --decimal sets another", mark.symbol());
+            message += " as the first rows spell them; --decimal says which mark sets off decimals";
         }
         miss(Cause::NotANumber, message, None)
     }

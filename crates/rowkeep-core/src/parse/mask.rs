@@ -77,7 +77,8 @@ const TOKENS: &[(&str, Token)] = &[
     ("_", Token::Any),
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Mask {
     text: String,
     tokens: Vec<Token>,
@@ -267,3 +268,5 @@ impl fmt::Display for Mask {
         f.write_str(&self.text)
     }
 }
+
+crate::stored_as_text!(Mask);

@@ -3,13 +3,25 @@
 use super::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, plain_number};
 
 /// Settled once per column, so that no row is read by a rule of its own.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Spelling {
-    pub decimal: DecimalMark,
+    /// `None` if nothing showed it: then it is the point, but `1,234` is too doubtful to read.
+    pub decimal: Option<DecimalMark>,
     pub mask: Option<Mask>,
 }
 
 impl Spelling {
+    #[inline(always)]
+    pub fn mark(&self) -> DecimalMark {
+        self.decimal.unwrap_or_default()
+    }
+
+    pub fn number(&self, text: &str) -> Option<Number> {
+        let is_doubtful =
+            self.decimal.is_none() && text.contains(',') && Number::parse(text, DecimalMark::Comma).is_some();
+        Number::parse(text, self.mark()).filter(|_| !is_doubtful)
+    }
+
     /// Reads by the mask. Spellings that leave no doubt are read too, so one mask can serve a whole file.
     #[inline(always)]
     pub fn moment(&self, text: &str) -> Result<Moment, NoMoment> {

@@ -35,6 +35,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("integer", "1,234,567", "1234567"),
     ("integer", "12,34,567", "1234567"),
     ("integer", "1,23", "not-a-number"),
+    ("integer", "1,234", "not-a-number"),
     ("integer", "1 234-", "-1234"),
     ("integer", "--1", "not-a-number"),
     ("integer", "-", "not-a-number"),
@@ -55,6 +56,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("double", "1,234.5", "1234.5"),
     ("double", "-inf", "-Infinity"),
     ("double", "1e400", "overflow"),
+    ("real", "NaN", "NaN"),
     ("double", "-0.0", "-0"),
     ("real", "1e-50", "overflow"),
     ("real", "0.1", "0.1"),
@@ -107,7 +109,7 @@ fn a_decimal_comma() {
         ("double", "1,5E3", "1500"),
     ] {
         let mut fitter = fitter(data_type);
-        fitter.spelling.decimal = DecimalMark::Comma;
+        fitter.spelling.decimal = Some(DecimalMark::Comma);
         assert_eq!(outcome(&fitter, text), expected, "{text} as {data_type}");
     }
 }

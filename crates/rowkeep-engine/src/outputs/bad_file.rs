@@ -28,11 +28,15 @@ fn cell(column: &Conversion, rejected: &Rejected) -> (char, Option<String>) {
     let received = column.field.and_then(|field| reject.values.as_ref()?[field].as_deref());
     let Some(text) = received.and_then(|text| column.fitter.plain_text(Value::Text(text))) else { return ('N', None) };
     let name = Some(column.fitter.column.name.as_str());
-    let indicator =
-        match reject.faults.iter().chain(cuts).find(|fault| fault.column.as_deref() == name).map(|it| it.cause) {
-            Some(Cause::TooLong) => 'T',
-            Some(Cause::Overflow | Cause::NotANumber | Cause::NotADate | Cause::InvalidValue) => 'O',
-            _ => 'D',
-        };
-    (indicator, Some(text))
+    let fault = reject.faults.iter().chain(cuts).find(|fault| fault.column.as_deref() == name);
+    (indicator(fault.map(|fault| fault.cause)), Some(text))
+}
+
+/// The indicator of a value that isn't NULL, by what is wrong with it.
+pub(super) fn indicator(cause: Option<Cause>) -> char {
+    match cause {
+        Some(Cause::TooLong) => 'T',
+        Some(Cause::Overflow | Cause::NotANumber | Cause::NotADate | Cause::InvalidValue) => 'O',
+        _ => 'D',
+    }
 }

@@ -6,8 +6,6 @@ use rowkeep_core::{Fault, Reject};
 use rowkeep_plan::Stage;
 use rowkeep_store::Run;
 
-use crate::parcel::Cut;
-
 pub(super) struct TransformLog {
     /// The run's start and number. A time per line would make a resumed run's log differ.
     prefix: String,
@@ -18,8 +16,8 @@ impl TransformLog {
         TransformLog { prefix: format!("{:.0} run {}", run.started, run.number) }
     }
 
-    pub fn cut(&self, stage: &str, cut: &Cut, out: &mut String) {
-        self.line("TRUNCATED", stage, &cut.origin.place(cut.row), std::slice::from_ref(&cut.fault), out);
+    pub fn cut(&self, stage: &str, place: &str, fault: Fault, out: &mut String) {
+        self.line("TRUNCATED", stage, place, &[fault], out);
     }
 
     pub fn reject(&self, stage: &Stage, reject: &Reject, out: &mut String) {

@@ -1,0 +1,56 @@
+//! The ways into the engine: a new run, and the resume of an old one.
+
+use rowkeep_core::{Result, Rows, bail};
+use rowkeep_plan::{Connectors, Prepared, Purpose, Site};
+use rowkeep_store::{Home, Run, Status};
+
+use crate::session::{Beginning, Session};
+use crate::{Changes, Control, Request};
+
+/// `Err` from any of its methods is a refusal: no row was read, and no run changed. How a run ended is its status.
+pub struct Engine<'a> {
+    pub home: Home,
+    pub connectors: &'a dyn Connectors,
+    pub control: Control,
+    pub on_progress: &'a (dyn Fn(Progress) + Sync),
+    /// The most rows in a batch. Results never depend on it.
+    pub batch_rows: u64,
+    /// How often to try again after a deadlock or a lost connection, without a commit in between.
+    pub retries: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub rows: Rows,
+    /// How much of the input has been read, from 0 to 1, if its size is known.
+    pub share: Option<f64>,
+}
+
+impl Engine<'_> {
+    pub fn run(&self, request: &Request) -> Result<Run> {
+        let prepared = self.prepare(request, Purpose::Start)?;
+        let beginning = Beginning::new(request, prepared)?;
+        match request.run_key {
+            Some(_) => self.run_under_key(beginning),
+            None => Session::begin(self, beginning, None),
+        }
+    }
+
+    /// Goes on with a run from its last commit. A run that has succeeded is returned as it is.
+    pub fn resume(&self, number: u64, changes: &Changes) -> Result<Run> {
+        let mut session = Session::reopen(self, number)?;
+        if session.run.details.dry_run {
+            bail!("run {number} was a dry run, so there is nothing to resume");
+        }
+        if session.run.status == Status::Succeeded {
+            return Ok(session.run);
+        }
+        session.recipe.request.change(changes)?;
+        session.resume()
+    }
+
+    pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {
+        let site = Site { connectors: self.connectors, folder: &request.folder, bad_files: &self.home.bad_files() };
+        rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose)
+    }
+}

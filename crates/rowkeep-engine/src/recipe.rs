@@ -1,0 +1,143 @@
+//! What a run was asked to do, kept in the store so that it can be resumed and replayed.
+
+use std::path::PathBuf;
+
+use rowkeep_core::error_log::ErrorStage;
+use rowkeep_core::{CheckpointKey, Database, Result, bail};
+use rowkeep_job::{Errors, Job, Mapping};
+use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
+use serde::{Deserialize, Serialize};
+
+use crate::fingerprint::Fingerprint;
+use crate::outputs::error_stages;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub title: String,
+    pub job: Job,
+    pub mapping: String,
+    /// Where relative paths start.
+    pub folder: PathBuf,
+    /// Do everything but commit.
+    pub dry_run: bool,
+    /// Names the load in its database, so that repeating it is safe.
+    pub run_key: Option<String>,
+}
+
+/// What a resume or a replay does differently from the first run.
+#[derive(Default)]
+pub struct Changes {
+    /// The address of the targets' database.
+    pub to: Option<String>,
+    /// Addresses by the names of their connections.
+    pub connections: Vec<(String, String)>,
+    pub errors: Errors,
+    pub min_rows: Option<u64>,
+}
+
+impl Request {
+    pub(crate) fn mapping(&self) -> &Mapping {
+        &self.job.mappings[&self.mapping]
+    }
+
+    pub(crate) fn mapping_mut(&mut self) -> &mut Mapping {
+        &mut self.job.mappings[&self.mapping]
+    }
+
+    pub(crate) fn connect(&self, connection: &str, connectors: &dyn Connectors) -> Result<Box<dyn Database>> {
+        let Some(address) = self.job.connections.get(connection) else {
+            bail!("no connection is named '{connection}'")
+        };
+        connectors.connect(address, &self.folder, true)
+    }
+
+    pub(crate) fn change(&mut self, changes: &Changes) -> Result<()> {
+        if let Some(to) = &changes.to {
+            let mut names = self.mapping().targets.values().filter_map(|target| target.connection.as_ref());
+            let Some(first) = names.next().filter(|first| names.all(|name| name == *first)) else {
+                bail!("--to needs a run whose tables are all in one database");
+            };
+            let old = self.job.connections[first].clone();
+            self.job
+                .connections
+                .values_mut()
+                .filter(|address| **address == old)
+                .for_each(|address| address.clone_from(to));
+        }
+        self.job.connections.extend(changes.connections.iter().cloned());
+        let mapping = self.mapping_mut();
+        mapping.errors.overlay(&changes.errors);
+        mapping.targets.values_mut().for_each(|target| target.min_rows = changes.min_rows.or(target.min_rows));
+        Ok(())
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub request: Request,
+    pub pins: Pins,
+    /// `None` if an input can't be read again.
+    pub inputs: Option<Vec<Fingerprint>>,
+    /// `None` if the store holds the checkpoint.
+    pub checkpoint: Option<CheckpointPlace>,
+    pub error_tables: Option<ErrorTables>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct CheckpointPlace {
+    pub connection: String,
+    pub table: String,
+    pub key: String,
+}
+
+impl CheckpointPlace {
+    pub fn key(&self) -> CheckpointKey {
+        CheckpointKey { table: self.table.clone(), key: self.key.clone() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ErrorTables {
+    pub connection: String,
+    pub prefix: String,
+    pub stages: Vec<ErrorStage>,
+}
+
+impl Recipe {
+    pub fn new(request: &Request, prepared: &Prepared, run_id: &str) -> Result<Recipe> {
+        let plan = &prepared.plan;
+        let whole = plan.commit_every.is_some() || request.run_key.is_some();
+        let fingerprints = |paths: &Vec<PathBuf>| paths.iter().map(|path| Fingerprint::of(path, whole)).collect();
+        let checkpoint =
+            prepared.databases.first().filter(|_| !request.dry_run).map(|(connection, _)| CheckpointPlace {
+                connection: connection.clone(),
+                table: request.mapping().commit.checkpoint_table().into(),
+                key: request
+                    .run_key
+                    .as_ref()
+                    .map_or_else(|| format!("run:{run_id}"), |key| crate::run_key::scoped(key, plan)),
+            });
+        Ok(Recipe {
+            request: request.clone(),
+            pins: plan.pins.clone(),
+            inputs: plan.inputs.as_ref().map(fingerprints).transpose()?,
+            checkpoint,
+            error_tables: error_tables(plan).filter(|_| !request.dry_run),
+        })
+    }
+
+    pub fn without_passwords(&self, connectors: &dyn Connectors) -> Recipe {
+        let mut stored = self.clone();
+        stored.request.job.connections.values_mut().for_each(|address| *address = connectors.without_password(address));
+        stored
+    }
+
+    pub fn input_digest(&self) -> Option<String> {
+        self.inputs.as_deref().map(Fingerprint::digest)
+    }
+}
+
+fn error_tables(plan: &Plan) -> Option<ErrorTables> {
+    let Some(ErrorLog::Tables { connection, prefix }) = &plan.error_log else { return None };
+    Some(ErrorTables { connection: connection.clone(), prefix: prefix.clone(), stages: error_stages(plan) })
+}

@@ -1,0 +1,90 @@
+//! Starting a new run.
+
+use std::sync::Arc;
+
+use rowkeep_core::{Claim, Result, bail};
+use rowkeep_plan::{Prepared, Stage};
+use rowkeep_store::{Details, Durability, Run, Store};
+
+use super::Session;
+use crate::checkpoint::{Checkpoint, random_id};
+use crate::recipe::Recipe;
+use crate::replay::Replayed;
+use crate::tally::Tally;
+use crate::{Engine, Request};
+
+/// A run that has been checked, and has no number yet.
+pub(crate) struct Beginning {
+    pub run: Run,
+    pub recipe: Recipe,
+    pub prepared: Prepared,
+}
+
+impl Beginning {
+    pub fn new(request: &Request, prepared: Prepared) -> Result<Beginning> {
+        let (plan, id) = (&prepared.plan, random_id());
+        let recipe = Recipe::new(request, &prepared, &id)?;
+        let details = Details {
+            columns: plan.stages.iter().map(Stage::column_names).collect(),
+            inferred: plan.inferred.clone(),
+            warnings: plan.warnings.clone(),
+            files: Vec::new(),
+            redaction: plan.redaction.clone(),
+            dry_run: request.dry_run,
+            resumable: recipe.inputs.is_some() && !request.dry_run,
+        };
+        let run =
+            Run { run_key: request.run_key.clone(), ..Run::new(&request.title, Tally::new(plan).ledger, details, id) };
+        Ok(Beginning { run, recipe, prepared })
+    }
+
+    /// Claims the checkpoint, or finds that the store has to hold it.
+    fn claim(&mut self, owner: &str) -> Result<Checkpoint> {
+        let Some(place) = &self.recipe.checkpoint else { return Ok(Checkpoint::default()) };
+        let why = match self.prepared.database(&place.connection).claim_checkpoint(&place.key(), owner)? {
+            Claim::Held(stored) => return Checkpoint::parse(stored.as_deref()),
+            Claim::Denied(why) => why,
+        };
+        let remedy = "`rowkeep ddl` prints the table for an administrator, and --checkpoint-table names another";
+        if self.prepared.plan.commit_every.is_some() || self.run.run_key.is_some() {
+            bail!("--commit-every and --run-key need the table {}: {why}\n{remedy}", place.table);
+        }
+        self.run
+            .details
+            .warnings
+            .push(format!("a crash during the commit could not be resumed, since {why}; {remedy}"));
+        self.recipe.checkpoint = None;
+        Ok(Checkpoint::default())
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn begin(engine: &'a Engine<'a>, mut beginning: Beginning, replayed: Option<Replayed>) -> Result<Run> {
+        let owner = random_id();
+        let error_tables = super::publish::connect(engine, &beginning.recipe)?;
+        let store = Store::open(&engine.home)?;
+        let mut checkpoint = beginning.claim(&owner)?;
+        let Beginning { mut run, recipe, prepared } = beginning;
+        if checkpoint.finished {
+            run.details.warnings.push("nothing was loaded, since a load with this run key has succeeded".into());
+            checkpoint = Checkpoint { finished: true, ..Checkpoint::default() };
+        } else if checkpoint.commits > 0 {
+            run.details.warnings.push(format!(
+                "it went on after row {} of an unfinished load with this run key, whose rejects are in its own home",
+                checkpoint.through
+            ));
+            run.recovery.logged = checkpoint.rejects();
+        }
+
+        engine.control.begin();
+        let lock = store.atomically(Durability::Process, || {
+            let lock = store.start_run(&mut run, &recipe.without_passwords(engine.connectors))?;
+            replayed.iter().try_for_each(|replayed| store.note_replayed(run.number, &replayed.run, &replayed.ids))?;
+            Ok(lock)
+        })?;
+        let prepared = Some(prepared).filter(|_| !checkpoint.finished);
+        let replayed = replayed.map(Arc::new);
+        Ok(Session { engine, store, run, recipe, checkpoint, owner, replayed, error_tables, _lock: lock }
+            .drive(prepared))
+    }
+}

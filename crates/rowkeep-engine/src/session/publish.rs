@@ -1,0 +1,78 @@
+//! What follows a commit or the final rollback. Every step can be repeated without harm.
+
+use jiff::Timestamp;
+use rowkeep_core::{Context, Database, Result, mishap};
+use rowkeep_store::{Durability, RejectFilter};
+
+use super::Session;
+use crate::Engine;
+use crate::outputs::{error_rows, error_session};
+use crate::recipe::Recipe;
+
+/// The error tables get about this much in each transaction.
+const BYTES_PER_CALL: usize = 2 << 20;
+
+/// Connects to the database of the error tables before the load, so that a wrong address is refused.
+pub(super) fn connect(engine: &Engine, recipe: &Recipe) -> Result<Option<Box<dyn Database>>> {
+    let Some(tables) = &recipe.error_tables else { return Ok(None) };
+    recipe.request.connect(&tables.connection, engine.connectors).map(Some).context(|| "--error-log database")
+}
+
+impl Session<'_> {
+    pub fn publish(&mut self) -> Result<()> {
+        self.checkpoint.rename_files()?;
+        if self.checkpoint.finished && self.run.replay_of.is_some() {
+            self.store.atomically(Durability::Power, || self.store.resolve_replayed(&self.run))?;
+            self.run.recovery.settled = true;
+        }
+        let renamed = self.checkpoint.renames.iter().map(|(_, path)| path.clone());
+        for file in renamed.chain(self.store.publish(self.run.number, self.checkpoint.commits)?) {
+            if !self.run.details.files.contains(&file) {
+                self.run.details.files.push(file);
+            }
+        }
+        self.log_errors().context(|| "can't write the error tables")
+    }
+
+    fn log_errors(&mut self) -> Result<()> {
+        let Some(tables) =
+            self.recipe.error_tables.as_ref().filter(|_| self.run.recovery.logged < self.run.ledger.rows.rejected)
+        else {
+            return Ok(());
+        };
+        // A connection that fails is dropped, so that the next call makes a new one.
+        let Some(mut database) =
+            self.error_tables.take().map_or_else(|| connect(self.engine, &self.recipe), |it| Ok(Some(it)))?
+        else {
+            return Ok(());
+        };
+        let session = error_session(&self.run, &self.recipe.request, tables.stages.clone());
+        let mut log = |rejects: &mut Vec<rowkeep_core::Reject>| -> Result<()> {
+            let Some(first) = rejects.first() else { return Ok(()) };
+            database.log_errors(
+                &tables.prefix,
+                &session,
+                first.row,
+                &error_rows(&self.run, &*rejects, Timestamp::now()),
+            )?;
+            rejects.clear();
+            mishap::point("after writing the error tables")
+        };
+        let (mut waiting, mut bytes) = (Vec::<rowkeep_core::Reject>::new(), 0);
+        let unlogged = RejectFilter { ids: Some(self.run.recovery.logged + 1..=u64::MAX), ..RejectFilter::default() };
+        self.store.each_reject(self.run.number, &unlogged, |stored| {
+            // A call replaces all from its first row on, so one row's rejects go together.
+            if bytes >= BYTES_PER_CALL && waiting.last().is_some_and(|last| last.row < stored.reject.row) {
+                log(&mut waiting)?;
+                bytes = 0;
+            }
+            bytes += 100 + stored.reject.origin.record.len();
+            waiting.push(stored.reject);
+            Ok(())
+        })?;
+        log(&mut waiting)?;
+        self.run.recovery.logged = self.run.ledger.rows.rejected;
+        self.error_tables = Some(database);
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Decides what a target does with inserts, updates and deletes, and by which key.
+
+use rowkeep_core::{Operation, Result, Writing, bail, names};
+use rowkeep_job::{Mode, TargetSpec};
+
+use crate::matching::listed;
+use crate::{Destination, Treatment};
+
+const MARKS: [Operation; 3] = [Operation::Insert, Operation::Update, Operation::Delete];
+
+/// Gives the treatment of each mark and the key's columns, and tells a table what it will be asked to do.
+/// `sent` are the columns that the target is sent. Unless the rows are `marked`, they all arrive as inserts.
+pub(crate) fn plan(
+    spec: &TargetSpec,
+    destination: &mut Destination,
+    sent: &[&str],
+    marked: bool,
+) -> Result<([Treatment; 3], Vec<String>)> {
+    let wanted = MARKS.map(|mark| match spec.mode {
+        // A mode never turns a row that was to be deleted into one that is written.
+        _ if marked && mark == Operation::Delete => mark,
+        None if marked => mark,
+        None | Some(Mode::Insert) => Operation::Insert,
+        Some(Mode::Update | Mode::Upsert) => Operation::Update,
+        Some(Mode::Delete) => Operation::Delete,
+    });
+    let key = match &*destination {
+        _ if wanted == [Operation::Insert; 3] && spec.key.is_empty() => Ok(Vec::new()),
+        _ if wanted == [Operation::Insert; 3] => bail!("--key needs --mode update, upsert or delete"),
+        Destination::File { .. } => Err("a file takes only inserts".to_string()),
+        Destination::Table(target) if spec.key.is_empty() => key_among(&target.table.primary_key, sent),
+        Destination::Table(_) => key_among(&spec.key, sent),
+    };
+    if let Err(why) = &key
+        && (wanted[0] != Operation::Insert || !spec.key.is_empty())
+    {
+        bail!("{why}");
+    }
+    let treatments = wanted.map(|operation| match &key {
+        Err(why) if operation != Operation::Insert => Treatment::Refuse(why.clone()),
+        _ => Treatment::Apply(operation),
+    });
+    let key = key.unwrap_or_default();
+    if let Destination::Table(target) = destination {
+        let operations = MARKS.into_iter().filter(|mark| treatments.contains(&Treatment::Apply(*mark))).collect();
+        target.writing = Writing { operations, key: key.clone(), update_else_insert: spec.mode == Some(Mode::Upsert) };
+    }
+    Ok((treatments, key))
+}
+
+/// The key as the table spells it, or why rows can't be found by it.
+fn key_among(key: &[String], sent: &[&str]) -> Result<Vec<String>, String> {
+    if key.is_empty() {
+        return Err("updates and deletes need a key, and the table has no primary key; --key names one".into());
+    }
+    let find = |name: &String| match names::position(name, sent.iter().copied()) {
+        Some(at) => Ok(sent[at].to_string()),
+        None => {
+            Err(format!("the key column '{name}' is not among those loaded, {}; --key names another", listed(sent)))
+        }
+    };
+    key.iter().map(find).collect()
+}

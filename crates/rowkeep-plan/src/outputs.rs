@@ -1,0 +1,103 @@
+//! Plans where rejects are shown, and makes sure that no file is both read and written.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::fit::Policy;
+use rowkeep_core::{Context, Redaction, Result, bail, names};
+use rowkeep_job::ErrorLog as Kind;
+
+use crate::planner::Planner;
+use crate::{Destination, ErrorLog};
+
+impl Planner<'_> {
+    pub fn bad_file(&self, target: &str, given: Option<&str>) -> Result<PathBuf> {
+        if let Some(file) = given {
+            return self.appendable(file).context(|| "--bad-file");
+        }
+        let named = |ending: &str| self.site.bad_files.join(target.replace('/', "_") + ending);
+        // The rows of a reject file that fail again go to another.
+        let mut candidates = [".bad".into()].into_iter().chain((2..).map(|number| format!(".{number}.bad")));
+        Ok(candidates
+            .find_map(|ending| Some(named(&ending)).filter(|path| !self.is_read(path)))
+            .expect("there is no end"))
+    }
+
+    /// Plans the row error log and the redaction, once every stage is known.
+    pub fn plan_outputs(&mut self) -> Result<()> {
+        let errors = &self.mapping.errors;
+        self.plan.error_log = self.error_log()?;
+        self.plan.redaction = self.redaction()?;
+        if errors.rounding.is_some() && errors.policy != Some(Policy::TruncateOrReject) {
+            self.plan.warnings.push("--rounding has no effect without --policy truncate-or-reject".into());
+        }
+        for (_, target) in self.plan.targets() {
+            let Destination::File { path, .. } = &target.destination else { continue };
+            if self.is_read(path) || is_same_file(path, &target.bad_file) {
+                bail!("{} is both the destination and an input or the reject file; choose another", path.display());
+            }
+            if self.plan.commit_every.is_some() {
+                bail!("--commit-every needs a database; a file appears whole or not at all");
+            }
+        }
+        Ok(())
+    }
+
+    fn error_log(&self) -> Result<Option<ErrorLog>> {
+        let errors = &self.mapping.errors;
+        let names_tables = errors.error_log_prefix.is_some() || errors.error_log_connection.is_some();
+        let implied =
+            if names_tables { Some(Kind::Database) } else { errors.error_log_file.as_ref().map(|_| Kind::File) };
+        Ok(match (errors.error_log.or(implied), &errors.error_log_file) {
+            (None | Some(Kind::None), _) => None,
+            (Some(Kind::File), None) => Some(ErrorLog::File(self.site.bad_files.join("PMError.log"))),
+            (Some(Kind::File), Some(file)) => {
+                Some(ErrorLog::File(self.appendable(file).context(|| "--error-log-file")?))
+            }
+            (Some(Kind::Database), _) => {
+                let of_target = self.mapping.targets.values().find_map(|target| target.connection.clone());
+                let Some(connection) = errors.error_log_connection.clone().or(of_target) else {
+                    bail!("--error-log database needs --error-log-connection, since the destination is a file")
+                };
+                Some(ErrorLog::Tables { connection, prefix: errors.error_log_prefix.clone().unwrap_or_default() })
+            }
+        })
+    }
+
+    /// A misspelled name would hide nothing, so it is refused.
+    fn redaction(&self) -> Result<Redaction> {
+        let columns = || self.plan.stages.iter().flat_map(|stage| &stage.fields).map(|field| field.name.as_str());
+        let renames = || self.mapping.sources.values().flat_map(|source| &source.rename);
+        let resolve = |given: &String| {
+            let name = renames().find(|(header, _)| names::alike(header, given)).map_or(given, |(_, column)| column);
+            match names::position(name, columns()) {
+                Some(_) => Ok(name.clone()),
+                None => bail!("--redact names '{name}', which is no column{}", names::suggestion(name, columns())),
+            }
+        };
+        self.mapping.errors.redact.iter().map(resolve).collect::<Result<_>>().map(Redaction)
+    }
+
+    fn appendable(&self, file: &str) -> Result<PathBuf> {
+        let path = self.path(file);
+        if path.is_dir() || path.ancestors().skip(1).any(Path::is_file) {
+            bail!("{file} is a folder, or lies inside a file");
+        }
+        if self.is_read(&path) {
+            bail!("{file} is an input, and a load never adds to what it reads");
+        }
+        if path.is_file() {
+            std::fs::File::options().append(true).open(&path).context(|| format!("can't write {file}"))?;
+        }
+        Ok(path)
+    }
+
+    fn is_read(&self, path: &Path) -> bool {
+        self.mapping.sources.values().flat_map(|source| &source.file).any(|file| is_same_file(&self.path(file), path))
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    one == other || identity(one).is_some() && identity(one) == identity(other)
+}

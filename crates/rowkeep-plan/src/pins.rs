@@ -1,0 +1,42 @@
+//! What a first plan found out, kept so that a resume or a replay reads values the same way.
+
+use std::collections::BTreeMap;
+
+use rowkeep_core::parse::Spelling;
+use rowkeep_core::{Field, FileHeader};
+use rowkeep_job::ColumnList;
+use serde::{Deserialize, Serialize};
+
+/// It is stored with the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pins {
+    pub sources: BTreeMap<String, SourcePins>,
+    /// The columns of each target that has no catalogue.
+    pub columns: BTreeMap<String, ColumnList>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SourcePins {
+    /// As in the first file's header.
+    pub fields: Vec<Field>,
+    /// One for each field.
+    pub spellings: Vec<Spelling>,
+    pub headers: Vec<FileHeader>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Start,
+    Resume(&'a Pins),
+    /// The sources are not opened, and give no rows.
+    Replay(&'a Pins),
+}
+
+impl<'a> Purpose<'a> {
+    pub(crate) fn pins(self) -> Option<&'a Pins> {
+        match self {
+            Purpose::Start => None,
+            Purpose::Resume(pins) | Purpose::Replay(pins) => Some(pins),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Deletes old runs.
+
+use jiff::Timestamp;
+use rowkeep_core::Result;
+use serde::Serialize;
+
+use crate::{Durability, Run, Store};
+
+/// The numbers of the old runs, by what became of them. This is public JSON.
+#[derive(Debug, Default, Serialize)]
+pub struct Pruned {
+    pub deleted: Vec<u64>,
+    pub kept_open: Vec<u64>,
+}
+
+impl Store {
+    /// Deletes the runs that last did anything before `limit`. A run and its replays go together or not at all,
+    /// since they share the states of their rejects.
+    pub fn prune(&self, limit: Timestamp, include_open: bool) -> Result<Pruned> {
+        let mut pruned = Pruned::default();
+        for first in self.runs_where("replay_of IS NULL ORDER BY number", [])? {
+            let is_old = |run: &Run| run.ended.unwrap_or(run.started) < limit && !self.home.is_alive(run.number);
+            // The lock keeps a resume or a replay from starting meanwhile.
+            let Some(_lock) = is_old(&first).then(|| self.home.lock_run(first.number)).transpose()?.flatten() else {
+                continue;
+            };
+            let replays = self.replays_of(first.number)?;
+            let family = [first.number].into_iter().chain(replays.iter().map(|replay| replay.number));
+            if !replays.iter().all(is_old) {
+                continue;
+            }
+            if !include_open && self.open_rejects(first.number)? > 0 {
+                pruned.kept_open.extend(family);
+                continue;
+            }
+            self.atomically(Durability::Process, || family.clone().try_for_each(|run| self.delete(run)))?;
+            for run in family {
+                std::fs::remove_file(self.home.lock(run)).ok();
+                pruned.deleted.push(run);
+            }
+        }
+        // Rejects hold users' data, which must not linger in free pages or in the journal.
+        self.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        Ok(pruned)
+    }
+
+    fn delete(&self, run: u64) -> Result<()> {
+        self.drop_rejects(run, 0)?;
+        self.drop_appends(run, 0)?;
+        for table in ["recipes", "replayed", "shown"] {
+            self.connection.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
+        }
+        self.connection.execute("DELETE FROM runs WHERE number = ?", [run])?;
+        Ok(())
+    }
+}

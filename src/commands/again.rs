@@ -1,0 +1,90 @@
+//! `rowkeep resume` and `rowkeep replay`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+use rowkeep_core::Result;
+use rowkeep_engine::Changes;
+use rowkeep_job::Errors;
+
+use super::execution::Execution;
+use super::flags::{ERROR_LOG_CONNECTION, LimitFlags, PolicyFlags};
+use super::{Exit, Global};
+
+/// Go on with an interrupted, failed, stopped or aborted run from its last commit
+#[derive(Args)]
+#[command(after_help = "Examples:\n  rowkeep resume 12\n  rowkeep resume 12 --abort-after 5000")]
+pub struct Resume {
+    /// The run's number
+    run: u64,
+    #[command(flatten)]
+    again: Again,
+    /// Fail if fewer rows are applied
+    #[arg(long, value_name = "N", help_heading = "Bad rows")]
+    min_rows: Option<u64>,
+}
+
+const REPLAY_EXAMPLES: &str = "\
+Examples:
+  rowkeep rejects 12 --out fix.xlsx
+  rowkeep replay 12 fix.xlsx
+  rowkeep replay 12 --policy truncate-or-reject";
+
+/// Load a run's open rejects again, as they are or as corrected
+#[derive(Args)]
+#[command(after_help = REPLAY_EXAMPLES)]
+pub struct Replay {
+    /// The run's number
+    run: u64,
+    /// A corrected csv or xlsx export of its rejects
+    #[arg(value_hint = ValueHint::FilePath)]
+    fixed: Option<PathBuf>,
+    /// Do everything but commit
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    again: Again,
+}
+
+#[derive(Args)]
+struct Again {
+    /// The database's address, where the environment can't supply its password
+    #[arg(long, value_name = "DEST")]
+    to: Option<String>,
+    /// The same for the database of the error tables
+    #[arg(long, value_name = "DEST")]
+    error_log_connection: Option<String>,
+    #[command(flatten)]
+    policy: PolicyFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+impl Again {
+    fn changes(&self) -> Changes {
+        let mut errors = Errors::default();
+        self.policy.apply(&mut errors);
+        self.limits.apply(&mut errors);
+        let connections =
+            self.error_log_connection.iter().map(|address| (ERROR_LOG_CONNECTION.into(), address.clone()));
+        Changes { to: self.to.clone(), connections: connections.collect(), errors, min_rows: None }
+    }
+}
+
+impl Resume {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let changes = Changes { min_rows: self.min_rows, ..self.again.changes() };
+        self.again.execution.carry_out(global, |engine| engine.resume(self.run, &changes))
+    }
+}
+
+impl Replay {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let changes = self.again.changes();
+        self.again
+            .execution
+            .carry_out(global, |engine| engine.replay(self.run, self.fixed.as_deref(), &changes, self.dry_run))
+    }
+}

@@ -1,0 +1,40 @@
+//! `rowkeep prune`.
+
+use clap::Args;
+use jiff::{Span, Zoned};
+use rowkeep_core::Result;
+use rowkeep_core::names::count;
+use rowkeep_store::{Pruned, Store};
+
+use super::{Exit, Global};
+
+/// Delete old runs with their rejects
+#[derive(Args)]
+#[command(after_help = "Example:\n  rowkeep prune --older-than 30d")]
+pub struct Prune {
+    /// How long ago a run must have ended, such as 12h, 30d or 6mo
+    #[arg(long, value_name = "AGE")]
+    older_than: Span,
+    /// Also delete runs that have open rejects
+    #[arg(long)]
+    include_open: bool,
+}
+
+impl Prune {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let limit = Zoned::now().checked_sub(self.older_than.abs())?.timestamp();
+        let pruned = match Store::open_existing(&global.home()?)? {
+            Some(store) => store.prune(limit, self.include_open)?,
+            None => Pruned::default(),
+        };
+        let runs = |numbers: &[u64]| count(numbers.len() as u64, "run");
+        global.show(&pruned, |out| {
+            writeln!(out, "Deleted {}.", runs(&pruned.deleted))?;
+            if !pruned.kept_open.is_empty() {
+                writeln!(out, "Kept {} with open rejects; --include-open deletes those too.", runs(&pruned.kept_open))?;
+            }
+            Ok(())
+        })?;
+        Ok(Exit::Clean)
+    }
+}

@@ -1,0 +1,190 @@
+//! Exactly once: whatever strikes at whichever step, the end is that of an undisturbed run.
+//! No table here has a key, since a key would hide a repeated row.
+
+use rowkeep_testkit::Kind;
+
+use crate::sandbox::{Outcome, Sandbox};
+
+const TABLES: &str = "
+    create table t (id integer check (id <> 4), note varchar(3));
+    insert into t values (0, 'old');
+    create table log (note text)";
+const FILE: &str = "id,note\n1,a\nx,b\n3,too long\n4,d\n5\n6,f\ny,g\n";
+const SCRIPTS: &str =
+    r#"--truncate --pre-sql "insert into log values ('pre')" --post-sql "insert into log values ('post')""#;
+
+/// A command to disturb, and the command that is to mend it.
+pub struct Scenario<'a> {
+    pub set_up: &'a dyn Fn(&Sandbox),
+    pub first: &'a str,
+    /// By default `resume 1`, or the first command again if it died before it had a number.
+    pub again: Option<&'a str>,
+    /// Shell commands and queries whose output must come out the same.
+    pub commands: &'a [&'a str],
+    pub queries: &'a [&'a str],
+}
+
+impl Scenario<'_> {
+    fn sandbox(&self, kind: Kind) -> Sandbox {
+        let sandbox = Sandbox::new(kind);
+        (self.set_up)(&sandbox);
+        sandbox
+    }
+
+    fn end_state(&self, sandbox: &Sandbox) -> Vec<String> {
+        let printed = self.commands.iter().map(|command| sandbox.sh(command).expect(0).stdout);
+        printed.chain(self.queries.iter().map(|query| sandbox.db.rows(query).join("\n"))).collect()
+    }
+
+    fn mend(&self, sandbox: &Sandbox, mishap: &str) -> Outcome {
+        let has_number = || sandbox.rowkeep("runs 1").status == Some(0);
+        let again = self.again.unwrap_or_else(|| if has_number() { "resume 1" } else { self.first });
+        sandbox.sh(&format!("ROWKEEP_MISHAP={mishap} rowkeep {again} --rejects-ok"))
+    }
+
+    /// Strikes at each step in turn, and kills the first attempt at mending too.
+    pub fn check(&self, kind: Kind, mishap: &str) {
+        let undisturbed = self.sandbox(kind);
+        undisturbed.rowkeep(&format!("{} --rejects-ok", self.first)).expect(0);
+        let expected = self.end_state(&undisturbed);
+        assert!(expected.iter().all(|part| !part.is_empty()), "{expected:?}");
+        for step in 1.. {
+            let sandbox = self.sandbox(kind);
+            let struck = sandbox.sh(&format!("ROWKEEP_MISHAP={mishap}:{step} rowkeep {} --rejects-ok", self.first));
+            if !struck.stderr.contains("mishap") {
+                return assert!(step > 5, "too few steps were reached");
+            }
+            println!("{kind:?} {mishap}:{step} {}", struck.stderr);
+            if struck.status != Some(0) {
+                self.mend(&sandbox, &format!("kill:{}", step * 5 % 11 + 1));
+                self.mend(&sandbox, "none").expect(0);
+            }
+            assert_eq!(self.end_state(&sandbox), expected);
+        }
+    }
+}
+
+fn set_up(sandbox: &Sandbox) {
+    sandbox.db.run(TABLES);
+    sandbox.write("t.csv", FILE);
+}
+
+pub const COUNTS: &str = "rowkeep runs 1 --json | sed 's/,\"title.*//'";
+pub const REJECTS: &str = "rowkeep rejects 1 --format jsonl";
+const ROWS: &str = "select * from t order by id";
+
+fn check_with_log_files(mishap: &str) {
+    let first = &format!("load t.csv $DB --commit-every 4 --policy truncate-or-reject --error-log file {SCRIPTS}");
+    let commands = &[
+        COUNTS,
+        REJECTS,
+        "cat home/BadFiles/t.bad",
+        "cut -d' ' -f2- home/DataTransformError.log",
+        "grep -v -e GID -e 'Start Time' home/BadFiles/PMError.log | cut -d'|' -f1-12,17-",
+    ];
+    for kind in Kind::ALL {
+        Scenario { set_up: &set_up, first, again: None, commands, queries: &[ROWS, "select * from log"] }
+            .check(kind, mishap);
+    }
+}
+
+#[test]
+fn killed_at_every_step() {
+    check_with_log_files("kill");
+}
+
+#[test]
+fn the_home_fills_up_at_every_step() {
+    check_with_log_files("full");
+}
+
+#[test]
+fn error_tables_after_a_kill_or_a_lost_answer_at_every_step() {
+    let queries = &[
+        ROWS,
+        "select WORKFLOW_RUN_ID, TRANS_NAME, TRANS_ROW_ID, ERROR_MSG from PMERR_MSG order by 3",
+        "select TRANS_ROW_ID, TRANS_ROWDATA from PMERR_DATA order by 1",
+        "select count(*) from PMERR_SESS union all select count(*) from PMERR_TRANS",
+    ];
+    let first = "load t.csv $DB --commit-every 4 --error-log database";
+    let scenario = Scenario { set_up: &set_up, first, again: None, commands: &[COUNTS, REJECTS], queries };
+    scenario.check(Kind::Sqlite, "kill");
+    scenario.check(Kind::Postgres, "lost");
+}
+
+#[test]
+fn a_scheduler_repeats_the_command_under_a_run_key() {
+    let first = "load t.csv $DB --commit-every 4 --run-key monday";
+    let commands = &[COUNTS, "cat home/BadFiles/t.bad"];
+    Scenario { set_up: &set_up, first, again: Some(first), commands, queries: &[ROWS] }.check(Kind::Postgres, "kill");
+}
+
+#[test]
+fn a_file_appears_once() {
+    let first = "load t.csv out/t.csv --columns 'id int, note text'";
+    let set_up = &|sandbox: &Sandbox| {
+        set_up(sandbox);
+        sandbox.write("out/t.csv", "old\n");
+    };
+    let commands = &[COUNTS, "ls -A out; cat out/t.csv home/BadFiles/t.bad"];
+    Scenario { set_up, first, again: None, commands, queries: &[] }.check(Kind::Sqlite, "kill");
+}
+
+#[test]
+fn a_replay_loads_nothing_twice() {
+    let first = "replay 1 --policy truncate-or-reject";
+    for (kind, destination) in [(Kind::Postgres, "$DB"), (Kind::Sqlite, "out.csv --columns 'id int, note varchar(3)'")]
+    {
+        let set_up = &|sandbox: &Sandbox| {
+            set_up(sandbox);
+            sandbox.rowkeep(&format!("load t.csv {destination}")).expect(3);
+        };
+        let commands = &[REJECTS, "cat out.csv || echo none"];
+        Scenario { set_up, first, again: Some(first), commands, queries: &[ROWS] }.check(kind, "kill");
+    }
+}
+
+#[test]
+fn two_loads_and_then_two_resumes_each_share_a_home_and_a_reject_file() {
+    for kind in Kind::ALL {
+        let sandbox = Sandbox::new(kind);
+        sandbox.db.run("create table t (id integer)");
+        for (name, base) in [("a", 0), ("b", 1000)] {
+            let rows =
+                (base + 1..=base + 600).map(|id| if id % 10 == 0 { format!("x{id}\n") } else { format!("{id}\n") });
+            sandbox.write(&format!("{name}.csv"), "id\n".to_string() + &rows.collect::<String>());
+        }
+        let load = "ROWKEEP_MISHAP=kill:40 rowkeep load $f.csv $DB --table t --commit-every 50";
+        sandbox.sh(&format!("for f in a b; do {load} & done; wait"));
+        assert_eq!(sandbox.rowkeep("runs").stdout.matches("interrupted").count(), 2);
+        sandbox.sh("for run in 1 2 1 2; do rowkeep resume $run & done; wait");
+
+        assert_eq!(sandbox.db.rows("select count(*), count(distinct id) from t"), ["1080|1080"]);
+        let mut lines: Vec<String> = sandbox.read("home/BadFiles/t.bad").lines().map(String::from).collect();
+        let mut expected: Vec<String> = (1..=60).chain(101..=160).map(|tens| format!("0,D,x{tens}0,O")).collect();
+        lines.sort();
+        expected.sort();
+        assert_eq!(lines, expected);
+        assert_eq!([1, 2].map(|run| sandbox.rejects(run).len()), [60, 60]);
+    }
+}
+
+#[test]
+fn the_server_ends_the_connection_in_the_middle_of_a_batch() {
+    let sandbox = Sandbox::new(Kind::Postgres);
+    set_up(&sandbox);
+    // A sequence is not rolled back, so the connection is ended only once.
+    sandbox.db.run(
+        "create sequence tries;
+         create function sabotage() returns trigger language plpgsql as $$ begin
+             if new.id = 6 and nextval('tries') = 1 then perform pg_terminate_backend(pg_backend_pid()), pg_sleep(60); end if;
+             return new;
+         end $$;
+         create trigger sabotage before insert on t for each row execute function sabotage()",
+    );
+    let summary = sandbox.rowkeep("load t.csv $DB --commit-every 4 --json").expect(3).json();
+    assert!(summary["warnings"][0].as_str().unwrap().contains("terminating connection"), "{summary}");
+    assert_eq!(sandbox.db.rows("select id from t order by id"), ["0", "1", "6"]);
+    assert_eq!(sandbox.causes(1), ["3 not-a-number", "4 too-long", "5 check", "6 field-count", "8 not-a-number"]);
+    assert_eq!(sandbox.read("home/BadFiles/t.bad").lines().count(), 4);
+}
