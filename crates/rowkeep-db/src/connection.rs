@@ -16,8 +16,9 @@ use crate::checkpoint::Checkpoints;
 use crate::driver::Driver;
 use crate::error_log::ErrorLog;
 use crate::script;
+use crate::shape::column_named;
 use crate::typed_name::{self, TypedName};
-use crate::writer::{Writer, column_named};
+use crate::writer::Writer;
 
 /// Long enough for a server to notice that a client has died.
 const RESERVATION_WAIT: Duration = Duration::from_secs(2);

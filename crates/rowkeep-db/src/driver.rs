@@ -1,15 +1,17 @@
 //! What one kind of database must supply.
 
-use rowkeep_core::{Batch, Column, DataType, Error, Fault, Result, Table, TableName, Value, Values};
+use rowkeep_core::{Batch, Column, DataType, Error, Fault, Operation, Result, Table, TableName, Value, Values};
 
 use crate::cancel::Interrupt;
+use crate::screening::Screening;
 use crate::script::Dialect;
+use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
 /// One open connection. `Err` means that the run can't go on; it is never about one row.
 pub trait Driver: Send {
-    /// What is prepared once for inserting into some columns of a table.
-    type Inserter: Send;
+    /// What is prepared once for writing to some columns of a table.
+    type Target: Send;
     /// The database's error for a refused attempt, before the work of explaining it.
     type Objection;
 
@@ -87,18 +89,30 @@ pub trait Driver: Send {
     /// Succeeds also when the transaction has ended by itself.
     fn rollback(&mut self) -> Result<()>;
 
-    fn inserter(&mut self, table: &TableName, columns: Vec<Column>) -> Result<Self::Inserter>;
+    fn target(&mut self, shape: &Shape) -> Result<(Self::Target, Traits)>;
 
-    /// The most rows that one attempt may hold.
-    fn largest_attempt(_inserter: &Self::Inserter) -> usize {
-        usize::MAX
-    }
-
-    /// Applies all of the rows or none. It may apply them only if each would also be taken alone, in order.
-    fn attempt(&mut self, inserter: &mut Self::Inserter, rows: Rows) -> Result<Attempt<Self::Objection>>;
+    /// Applies all of the rows, each by its operation, or none.
+    fn attempt(&mut self, target: &mut Self::Target, rows: Rows, manner: Manner) -> Result<Attempt<Self::Objection>>;
 
     /// Describes why an attempt of this one row was refused.
-    fn explain(&mut self, inserter: &Self::Inserter, objection: Self::Objection, row: &[Value]) -> Result<Fault>;
+    fn explain(
+        &mut self,
+        target: &Self::Target,
+        objection: Self::Objection,
+        operation: Operation,
+        row: &[Value],
+    ) -> Result<Fault>;
+
+    /// Looks for the rows that would be refused, changing nothing. They are all inserts, or their keys all differ
+    /// and are independent. `None` if it can't tell.
+    fn screen(&mut self, _target: &mut Self::Target, _rows: Rows) -> Result<Option<Screening>> {
+        Ok(None)
+    }
+
+    /// Whether the objection is the one that a screen's test foresaw.
+    fn confirms(_target: &Self::Target, _test: usize, _objection: &Self::Objection) -> bool {
+        false
+    }
 }
 
 pub struct Listed {
@@ -123,11 +137,38 @@ pub struct Rows<'a> {
     pub positions: &'a [usize],
 }
 
+impl Rows<'_> {
+    pub fn operation(&self, position: usize) -> Operation {
+        self.batch.operations()[position]
+    }
+
+    /// The positions of the rows with this operation.
+    pub fn marked(&self, operation: Operation) -> Vec<usize> {
+        self.positions.iter().copied().filter(|&position| self.operation(position) == operation).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// The rows may be applied only if each would also be taken alone, in order.
+    InOrder,
+    /// No row's fate hangs on a later one, so they may share statements. It is asked for only on the strength of
+    /// independent keys or of a trusted screening.
+    Together,
+}
+
 pub enum Attempt<Objection> {
-    /// `diverted` of the rows were dropped or sent elsewhere by a trigger.
-    Applied { diverted: u64 },
+    Applied(Applied),
     /// One of the rows, at least, is to blame.
     Refused(Objection),
+}
+
+#[derive(Default)]
+pub struct Applied {
+    /// How many of the rows a trigger dropped or sent elsewhere.
+    pub diverted: u64,
+    /// The positions of the updates and deletes that found no row, and did nothing.
+    pub unmatched: Vec<usize>,
 }
 
 /// A fetched row, each value spelled as [`Value::write`] does.

@@ -122,6 +122,7 @@ impl<D: Driver> Tables<D> {
             let name = bookkeeping::find_or_create(driver, &typed, |name| layout.definition::<D>(name, &typed))?;
             let (table, columns) = (driver.describe(&name)?, layout.columns().map(|(name, _)| name.to_string()));
             Writer::new(driver, &table, &columns.collect::<Vec<_>>(), &Writing::inserts())
+                .map(Writer::expecting_no_refusals)
         };
         Ok(Tables {
             sessions: open(&layout::SESSIONS)?,

@@ -8,6 +8,7 @@ use super::Postgres;
 use super::errors::DENIED;
 use super::types::{self, Wire};
 use crate::driver::{Driver, Emptying, Listed, Row};
+use crate::shape::SelfReference;
 use crate::typed_name::TypedName;
 
 /// The server cuts longer names without an error.
@@ -23,16 +24,29 @@ const ABOUT_TABLE: &str = "
     rules AS (SELECT FROM pg_rewrite WHERE ev_class = $1::regclass AND ev_type = '3')";
 
 /// A column, with what only this driver needs to know of it.
+#[derive(Clone)]
 pub struct Attribute {
     pub column: Column,
+    /// The `attnum`.
+    pub number: i64,
     pub wire: Option<Wire>,
     /// The type as declared, which may be a domain.
     pub declared: String,
     /// The type under any domains, without sizes. A cast to it never cuts or rounds.
     pub bare_type: String,
+    /// The OID of `bare_type`.
+    pub type_id: u32,
+    /// A COLLATE clause, if the type takes one.
+    pub collation: String,
+    /// Values are equal only if they are the same, but for trailing blanks and the spelling of a number.
+    pub has_plain_equality: bool,
+    /// GENERATED ALWAYS AS IDENTITY, which can be inserted but not updated.
+    pub always_identity: bool,
     /// Whether the type may refuse a value that fits the column's [`DataType`].
     pub server_judges: bool,
+    pub may_select: bool,
     pub may_insert: bool,
+    pub may_update: bool,
 }
 
 /// What decides how rows can be inserted.
@@ -44,13 +58,18 @@ pub struct Behaviour {
     pub has_statement_triggers: bool,
     /// Nothing but a column's type or NOT NULL can refuse a row, and a statement may take any time.
     pub plain: bool,
+    /// The table's own constraints alone decide about a new row, which is stored as it is sent.
+    pub foreseeable: bool,
+    pub is_partitioned: bool,
+    /// The database's encoding has every character.
+    pub stores_any_text: bool,
 }
 
 /// The columns of each constraint of a table and its partitions, by schema, table and constraint. The partition
 /// key has an empty name, and every one of these tables has that entry.
 pub type Constraints = HashMap<[String; 3], Vec<String>>;
 
-fn ask(db: &mut Postgres, table: &TableName, select: &str) -> Result<Vec<Row>> {
+pub fn ask(db: &mut Postgres, table: &TableName, select: &str) -> Result<Vec<Row>> {
     db.query(&format!("{ABOUT_TABLE} {select}"), &[Value::Text(&Postgres::quote_table(table))])
 }
 
@@ -93,8 +112,11 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
                 relkind = 'v' AND NOT EXISTS (TABLE rules) AND NOT EXISTS (SELECT FROM triggers WHERE is_instead)
                 AND pg_relation_is_updatable(attrelid, false) & 8 = 8
                 AND NOT pg_column_is_updatable(attrelid, attnum, false)),
-            base.depth > 0, has_column_privilege(attrelid, attnum, 'INSERT'), t.oid::text
-        FROM target JOIN pg_attribute ON attrelid = target.oid,
+            base.depth > 0, has_column_privilege(attrelid, attnum, 'INSERT'), t.oid::text, attnum,
+            has_column_privilege(attrelid, attnum, 'SELECT'), has_column_privilege(attrelid, attnum, 'UPDATE'),
+            attidentity = 'a', collisdeterministic IS NOT FALSE,
+            ' COLLATE ' || collnamespace::regnamespace::text || '.' || quote_ident(collname)
+        FROM target JOIN pg_attribute ON attrelid = target.oid LEFT JOIN pg_collation l ON l.oid = attcollation,
             (SELECT EXISTS (SELECT FROM triggers WHERE each_row AND is_before)) AS by_trigger(filled),
             LATERAL (
                 WITH RECURSIVE chain(id, typmod, not_null, has_default, depth) AS (
@@ -117,8 +139,23 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
         if is_enum {
             column.rules.labels = Some(texts(&db.query(labels, &[Value::Text(row.text(10))])?, 0));
         }
-        let (declared, bare_type) = (row.text(3).into(), row.text(4).into());
-        attributes.push(Attribute { column, wire, declared, bare_type, server_judges, may_insert: row.flag(9) });
+        attributes.push(Attribute {
+            number: row.number(11).unwrap_or_default(),
+            wire,
+            declared: row.text(3).into(),
+            bare_type: row.text(4).into(),
+            type_id: row.text(10).parse()?,
+            collation: row.text(16).into(),
+            has_plain_equality: row.flag(15)
+                && row.text(1) != "citext"
+                && !matches!(column.data_type, DataType::Other(_)),
+            always_identity: row.flag(14),
+            server_judges,
+            may_select: row.flag(12),
+            may_insert: row.flag(9),
+            may_update: row.flag(13),
+            column,
+        });
     }
     Ok(attributes)
 }
@@ -126,7 +163,7 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
 pub fn behaviour(db: &mut Postgres, table: &TableName) -> Result<Behaviour> {
     // A value that is stored out of line leaves at most 32 bytes in its row, so 200 columns fit in a page.
     let select = "
-        SELECT row_security_active(target.oid) OR EXISTS (TABLE rules)
+        SELECT row_security_active(target.oid) OR EXISTS (TABLE rules) OR relkind = 'v'
                 OR EXISTS (SELECT FROM triggers WHERE is_before AND NOT each_row),
             relkind = 'v' OR EXISTS (SELECT FROM triggers WHERE each_row AND NOT is_before)
                 OR EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE tree) AND confrelid IN (TABLE tree)),
@@ -135,11 +172,32 @@ pub fn behaviour(db: &mut Postgres, table: &TableName) -> Result<Behaviour> {
                 AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = target.oid AND contype <> 'n')
                 AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = target.oid AND NOT attisdropped
                     AND attstorage = 'p' AND attlen NOT BETWEEN 1 AND 16)
-                AND current_setting('server_encoding') = 'UTF8' AND current_setting('statement_timeout') = '0'
+                AND current_setting('server_encoding') = 'UTF8' AND current_setting('statement_timeout') = '0',
+            relkind = 'r' AND NOT (relispartition OR row_security_active(target.oid))
+                AND NOT EXISTS (TABLE triggers) AND NOT EXISTS (TABLE rules),
+            relkind = 'p', current_setting('server_encoding') = 'UTF8'
         FROM target";
     let Some(row) = ask(db, table, select)?.pop() else { bail!("the table no longer exists") };
-    let (needs_insert, one_by_one) = (row.flag(0), row.flag(1));
-    Ok(Behaviour { needs_insert, one_by_one, has_statement_triggers: row.flag(2), plain: row.flag(3) })
+    Ok(Behaviour {
+        needs_insert: row.flag(0),
+        one_by_one: row.flag(1),
+        has_statement_triggers: row.flag(2),
+        plain: row.flag(3),
+        foreseeable: row.flag(4),
+        is_partitioned: row.flag(5),
+        stores_any_text: row.flag(6),
+    })
+}
+
+pub fn self_references(db: &mut Postgres, table: &TableName) -> Result<Vec<SelfReference>> {
+    let select = "
+        SELECT conname, child.attname, parent.attname
+        FROM pg_constraint, generate_subscripts(conkey, 1) AS part, pg_attribute child, pg_attribute parent
+        WHERE conrelid = $1::regclass AND confrelid = conrelid AND child.attrelid = conrelid
+          AND parent.attrelid = conrelid AND child.attnum = conkey[part] AND parent.attnum = confkey[part]
+        ORDER BY conname, part";
+    let reference = |parts: &[Row]| SelfReference { columns: texts(parts, 1), parent_columns: texts(parts, 2) };
+    Ok(ask(db, table, select)?.chunk_by(|one, next| one.text(0) == next.text(0)).map(reference).collect())
 }
 
 pub fn constraints(db: &mut Postgres, table: &TableName) -> Result<Constraints> {

@@ -41,7 +41,7 @@ pub fn binary(wires: &[Wire], rows: Rows) -> impl Iterator<Item = Bytes> {
 }
 
 #[inline(always)]
-fn put_binary(value: Value, wire: Wire, out: &mut Vec<u8>) {
+pub fn put_binary(value: Value, wire: Wire, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(&(-1_i32).to_be_bytes()),
         Value::Boolean(value) => put_field(&[value.into()], out),

@@ -34,6 +34,10 @@ fn blame(error: &DbError) -> Blame {
 /// Starts our own messages about a missing privilege.
 pub const DENIED: &str = "permission denied";
 
+pub fn lacking(privilege: &str, column: &str) -> Error {
+    Error::new(format!("{DENIED}: this user lacks the {privilege} privilege on the table or on its column {column}"))
+}
+
 /// The codes are those of a missing privilege and of a read-only transaction.
 pub fn is_denial(error: &Error) -> bool {
     let message = error.to_string();
@@ -42,6 +46,13 @@ pub fn is_denial(error: &Error) -> bool {
 
 pub fn is_row_error(error: &DbError) -> bool {
     blame(error) == Blame::Row
+}
+
+/// Whether the load can go on after this error in a statement that it could do without. Class 57 is a cancellation.
+pub fn is_survivable(error: &DbError) -> bool {
+    blame(error) != Blame::Transient
+        && error.parsed_severity() == Some(Severity::Error)
+        && !error.code().code().starts_with("57")
 }
 
 /// Whether it comes from a RAISE statement.

@@ -1,31 +1,40 @@
 //! Turns the server's refusal of one row into a fault. It goes by codes and fields, as messages may be translated.
 
-use rowkeep_core::{Batch, Cause, Fault, Result, Value, bail};
+use rowkeep_core::{Batch, Cause, Fault, Operation, Result, Value, bail};
 use tokio_postgres::error::DbError;
 
 use super::errors::{full_message, is_raised};
-use super::insert::Inserter;
+use super::target::{Facts, Target};
 use super::{Postgres, link};
 use crate::driver::{Rows, blame_columns};
 
-pub fn explain(db: &mut Postgres, inserter: &Inserter, error: &DbError, row: &[Value]) -> Result<Fault> {
-    if inserter.behaviour.has_statement_triggers {
-        check_statement_alone(db, inserter)?;
-    }
+pub fn explain(
+    db: &mut Postgres,
+    target: &Target,
+    error: &DbError,
+    operation: Operation,
+    row: &[Value],
+) -> Result<Fault> {
+    let facts = &target.facts;
+    check_statement_alone(db, target, operation)?;
     let is_about_a_type = error.code().code().starts_with("22") || error.datatype().is_some();
     if is_about_a_type
         && !is_raised(error)
-        && let Some(fault) = refused_value(db, inserter, row)?
+        && let Some(fault) = refused_value(db, facts, operation, row)?
     {
         return Ok(fault);
+    }
+    // Only the words tell that a row is refused as a parent. In another language, it waits for a parent in vain.
+    if error.message().starts_with("update or delete on table") {
+        return Ok(fault(error, Cause::Database));
     }
     let key = |constraint| [error.schema(), error.table(), constraint].map(|part| part.unwrap_or_default().to_string());
     // A trigger may have broken a constraint of another table, whose columns are not this row's.
     let columns = match error.column() {
-        Some(column) if inserter.constraints.contains_key(&key(None)) => vec![column.to_string()],
-        _ => inserter.constraints.get(&key(error.constraint())).cloned().unwrap_or_default(),
+        Some(column) if facts.constraints.contains_key(&key(None)) => vec![column.to_string()],
+        _ => facts.constraints.get(&key(error.constraint())).cloned().unwrap_or_default(),
     };
-    Ok(blame_columns(fault(error, Cause::Database), &columns, &inserter.columns, row))
+    Ok(blame_columns(fault(error, Cause::Database), &columns, &facts.shape.columns, row))
 }
 
 fn fault(error: &DbError, otherwise: Cause) -> Fault {
@@ -43,19 +52,29 @@ fn fault(error: &DbError, otherwise: Cause) -> Fault {
 }
 
 /// A statement trigger that fails without any row would otherwise reject them all.
-fn check_statement_alone(db: &mut Postgres, inserter: &Inserter) -> Result<()> {
+fn check_statement_alone(db: &mut Postgres, target: &Target, operation: Operation) -> Result<()> {
     let no_rows = Rows { batch: &Batch::of_inserts(Vec::new()), columns: &[], positions: &[] };
-    match db.probe(async |client| inserter.send(client, no_rows).await)? {
+    let objection = match (operation, &target.inserter, &target.changer) {
+        (Operation::Insert, Some(inserter), _) if target.facts.behaviour.has_statement_triggers => {
+            db.probe(async |client| inserter.insert(client, no_rows).await)?
+        }
+        (_, _, Some(changer)) if changer.keyed.has_statement_triggers => {
+            db.probe(async |client| changer.dry_fire(client, operation, no_rows).await)?
+        }
+        _ => None,
+    };
+    match objection {
         Some(error) => bail!("a trigger refuses every statement: {}", full_message(&error)),
         None => Ok(()),
     }
 }
 
 /// Finds the first value that its column's type refuses, by having the server read each doubtful one alone.
-fn refused_value(db: &mut Postgres, inserter: &Inserter, row: &[Value]) -> Result<Option<Fault>> {
-    for (attribute, value) in inserter.attributes.iter().zip(row) {
+fn refused_value(db: &mut Postgres, facts: &Facts, operation: Operation, row: &[Value]) -> Result<Option<Fault>> {
+    for (place, (attribute, value)) in facts.sent.iter().zip(row).enumerate() {
+        let is_used = operation != Operation::Delete || facts.shape.key.contains(&place);
         let may_be_unencodable = matches!(value, Value::Text(text) if !text.is_ascii() || text.contains('\0'));
-        if !attribute.server_judges && !may_be_unencodable {
+        if !is_used || !(attribute.server_judges || may_be_unencodable) {
             continue;
         }
         // `json_to_record` reads a text as COPY does, where a cast would cut it to size; but it quotes JSON.

@@ -1,150 +1,122 @@
-//! Sends rows by the fastest way that keeps the table's behaviour.
+//! Inserts rows by the fastest way that keeps the table's behaviour.
 
 use arrow_array::cast::AsArray;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use rowkeep_core::{Batch, Column, Result, TableName, bail};
-use tokio_postgres::error::DbError;
+use rowkeep_core::{Batch, Column, Result};
 use tokio_postgres::{Client, Statement};
 
-use super::catalogue::{self, Attribute, Behaviour, Constraints};
-use super::link::{self, Reply};
+use super::arrays::{self, Arrays};
+use super::link::{self, PIPELINE_DEPTH, Reply};
+use super::target::Facts;
 use super::types::Wire;
-use super::{Postgres, encode};
-use crate::driver::{Attempt, Driver, Rows};
-
-/// How many single-row statements may be on their way at once.
-const PIPELINE_DEPTH: usize = 128;
+use super::{Postgres, encode, errors};
+use crate::driver::{Applied, Driver, Manner, Rows};
 
 pub struct Inserter {
-    pub columns: Vec<Column>,
-    /// The catalogue's entry for each of `columns`.
-    pub attributes: Vec<Attribute>,
-    pub behaviour: Behaviour,
-    pub constraints: Constraints,
-    method: Method,
-    sql: String,
-    statement: Statement,
+    pub arrays: Arrays,
+    /// INSERT, from `arrays`.
+    pub statement: Statement,
+    copy: Option<Copy>,
+    one_by_one: bool,
     /// A row that fits can't be refused, so no savepoint is needed and one COPY can span batches.
-    takes_any_row: bool,
+    pub takes_any_row: bool,
 }
 
-enum Method {
-    BinaryCopy(Vec<Wire>),
-    TextCopy,
-    /// INSERT, from an array of texts for each column.
-    Arrays,
+struct Copy {
+    sql: String,
+    statement: Statement,
+    /// Without them, the format is text.
+    wires: Option<Vec<Wire>>,
 }
 
 impl Inserter {
-    pub fn new(db: &mut Postgres, table: &TableName, columns: Vec<Column>) -> Result<Inserter> {
-        let mut unsent = catalogue::attributes(db, table)?;
-        let attributes =
-            columns.iter().map(|column| take_attribute(&mut unsent, column)).collect::<Result<Vec<_>>>()?;
-        let behaviour = catalogue::behaviour(db, table)?;
-        let method = match attributes.iter().map(|attribute| attribute.wire).collect() {
-            _ if behaviour.needs_insert || behaviour.one_by_one => Method::Arrays,
-            Some(wires) => Method::BinaryCopy(wires),
-            None => Method::TextCopy,
-        };
+    pub fn new(db: &mut Postgres, facts: &Facts) -> Result<Inserter> {
+        let Facts { sent, unsent, behaviour, .. } = facts;
+        if let Some(denied) = sent.iter().find(|attribute| !attribute.may_insert) {
+            return Err(errors::lacking("INSERT", &denied.column.name));
+        }
         let stays_null = |column: &Column| !(column.not_null || column.has_default || column.generated);
         let takes_any_row = behaviour.plain
-            && attributes.iter().chain(&unsent).all(|attribute| !attribute.server_judges)
+            && sent.iter().chain(unsent).all(|attribute| !attribute.server_judges)
             && unsent.iter().all(|attribute| stays_null(&attribute.column));
-        let sql = method.sql(table, &attributes);
-        let statement = db.run(async |client| client.prepare(&sql).await)?;
-        let constraints = catalogue::constraints(db, table)?;
-        Ok(Inserter { columns, attributes, behaviour, constraints, method, sql, statement, takes_any_row })
+        let arrays = Arrays::new(sent, 0..sent.len());
+        let statement = db.prepare(&insertion(facts, &arrays.relation()))?;
+        let copy = (!behaviour.needs_insert).then(|| Copy::new(db, facts)).transpose()?;
+        Ok(Inserter { arrays, statement, copy, one_by_one: behaviour.one_by_one, takes_any_row })
     }
 
-    pub fn attempt(&self, db: &mut Postgres, rows: Rows) -> Result<Attempt<Box<DbError>>> {
-        if let Method::BinaryCopy(wires) = &self.method
+    /// Sends the rows without waiting for an answer, if none of them can be refused.
+    pub fn try_stream(&self, db: &mut Postgres, facts: &Facts, rows: Rows) -> Result<bool> {
+        if let Some(Copy { sql, statement, wires: Some(wires) }) = &self.copy
             && self.takes_any_row
             && rows.positions.len() == rows.batch.len()
-            && self.is_storable(rows.batch)
+            && !has_nul(rows.batch)
+            && !lacks_required_value(facts, rows.batch)
         {
-            db.stream(&self.sql, &self.statement, encode::binary(wires, rows))?;
-            return Ok(Attempt::Applied { diverted: 0 });
+            return db.stream(sql, statement, encode::binary(wires, rows)).map(|()| true);
         }
-        Ok(match db.guarded(async |client| self.send(client, rows).await)? {
-            Ok(stored) => Attempt::Applied { diverted: (rows.positions.len() as u64).saturating_sub(stored) },
-            Err(objection) => Attempt::Refused(objection),
-        })
+        Ok(false)
     }
 
-    /// Whether there is no NULL where it is forbidden, and no NUL character, which no text type holds.
-    fn is_storable(&self, batch: &Batch) -> bool {
-        let has_nul = |text: &[u8]| memchr::memchr(0, text).is_some();
-        batch.columns().iter().zip(&self.attributes).all(|(array, attribute)| {
-            (!attribute.column.not_null || array.logical_null_count() == 0)
-                && array.as_string_view_opt().is_none_or(|texts| !texts.bytes_iter().any(has_nul))
-        })
+    pub async fn send(&self, client: &Client, rows: Rows<'_>, manner: Manner) -> Reply<Applied> {
+        let stored = match &self.copy {
+            // For one row, INSERT saves a round trip.
+            _ if rows.positions.len() == 1 || (self.one_by_one && manner == Manner::InOrder) => {
+                let each = rows.positions.chunks(1).map(|positions| self.insert(client, Rows { positions, ..rows }));
+                let counts = stream::iter(each).buffered(PIPELINE_DEPTH);
+                counts.try_fold(0, async |sum, count| Ok(sum + count.min(1))).await?
+            }
+            Some(copy) => copy.send(client, rows).await?,
+            None => self.insert(client, rows).await?,
+        };
+        Ok(Applied { diverted: (rows.positions.len() as u64).saturating_sub(stored), unmatched: Vec::new() })
+    }
+
+    pub async fn insert(&self, client: &Client, rows: Rows<'_>) -> Reply<u64> {
+        self.arrays.execute(client, &self.statement, rows).await
+    }
+}
+
+impl Copy {
+    fn new(db: &mut Postgres, facts: &Facts) -> Result<Copy> {
+        let wires: Option<_> = facts.sent.iter().map(|attribute| attribute.wire).collect();
+        let sql =
+            format!("COPY {} FROM STDIN (FORMAT {})", columns(facts), if wires.is_some() { "binary" } else { "text" });
+        Ok(Copy { statement: db.prepare(&sql)?, sql, wires })
     }
 
     /// Gives the number of rows that the server stored.
-    pub async fn send(&self, client: &Client, rows: Rows<'_>) -> Reply<u64> {
-        match &self.method {
-            Method::BinaryCopy(wires) => {
-                let mut sink = link::start_copy(client, &self.statement, encode::BINARY_HEADER).await?;
-                link::send(&mut sink, encode::binary(wires, rows).chain([encode::BINARY_TRAILER.into()])).await?;
-                sink.as_mut().finish().await
+    async fn send(&self, client: &Client, rows: Rows<'_>) -> Reply<u64> {
+        let header = if self.wires.is_some() { encode::BINARY_HEADER } else { b"" };
+        let mut sink = link::start_copy(client, &self.statement, header).await?;
+        match &self.wires {
+            Some(wires) => {
+                link::send(&mut sink, encode::binary(wires, rows).chain([encode::BINARY_TRAILER.into()])).await?
             }
-            Method::TextCopy => {
-                let mut sink = link::start_copy(client, &self.statement, b"").await?;
-                link::send(&mut sink, encode::text(rows)).await?;
-                sink.as_mut().finish().await
-            }
-            Method::Arrays if self.behaviour.one_by_one && rows.positions.len() > 1 => {
-                let each = rows.positions.chunks(1).map(|positions| self.insert(client, Rows { positions, ..rows }));
-                let counts = stream::iter(each).buffered(PIPELINE_DEPTH);
-                counts.try_fold(0, async |sum, count| Ok(sum + count.min(1))).await
-            }
-            Method::Arrays => self.insert(client, rows).await,
+            None => link::send(&mut sink, encode::text(rows)).await?,
         }
-    }
-
-    async fn insert(&self, client: &Client, rows: Rows<'_>) -> Reply<u64> {
-        let array = |column: usize| -> Vec<_> {
-            rows.positions.iter().map(|&position| rows.columns[column].get(position).to_text()).collect()
-        };
-        client.execute_raw(&self.statement, (0..self.columns.len()).map(array)).await
+        sink.as_mut().finish().await
     }
 }
 
-fn take_attribute(attributes: &mut Vec<Attribute>, column: &Column) -> Result<Attribute> {
-    let name = &column.name;
-    let Some(at) = attributes.iter().position(|attribute| attribute.column.name == *name) else {
-        bail!("the column {name} is named twice, or no longer exists")
-    };
-    let attribute = attributes.remove(at);
-    if attribute.column.data_type != column.data_type {
-        bail!("the column {name} changed from {} to {}", column.data_type, attribute.column.data_type);
-    }
-    if attribute.column.generated {
-        bail!("the column {name} is computed by the database");
-    }
-    if !attribute.may_insert {
-        bail!("permission denied: this user lacks the INSERT privilege on the table or on its column {name}");
-    }
-    Ok(attribute)
+/// The INSERT of all the sent columns from a relation that [`Arrays`] gives.
+pub fn insertion(facts: &Facts, relation: &str) -> String {
+    let values: Vec<_> = (0..facts.sent.len()).map(|place| arrays::value(&facts.sent, place)).collect();
+    format!("INSERT INTO {} OVERRIDING SYSTEM VALUE SELECT {} FROM {relation}", columns(facts), values.join(", "))
 }
 
-impl Method {
-    fn sql(&self, table: &TableName, attributes: &[Attribute]) -> String {
-        let names = Postgres::quote_list(attributes.iter().map(|attribute| &attribute.column.name));
-        let target = format!("{} ({names})", Postgres::quote_table(table));
-        let list = |item: &dyn Fn(usize, &Attribute) -> String| {
-            (1..).zip(attributes).map(|(number, attribute)| item(number, attribute)).collect::<Vec<_>>().join(", ")
-        };
-        match self {
-            Method::BinaryCopy(_) => format!("COPY {target} FROM STDIN (FORMAT binary)"),
-            Method::TextCopy => format!("COPY {target} FROM STDIN"),
-            // The assignment checks sizes and domains, where a cast would cut the value.
-            Method::Arrays => format!(
-                "INSERT INTO {target} OVERRIDING SYSTEM VALUE SELECT {} FROM unnest({}) AS sent({})",
-                list(&|number, attribute| format!("c{number}::{}", attribute.bare_type)),
-                list(&|number, _| format!("${number}::text[]")),
-                list(&|number, _| format!("c{number}")),
-            ),
-        }
-    }
+fn columns(facts: &Facts) -> String {
+    let names = Postgres::quote_list(facts.shape.columns.iter().map(|column| &column.name));
+    format!("{} ({names})", Postgres::quote_table(&facts.shape.table))
+}
+
+/// No text type holds that character.
+pub fn has_nul(batch: &Batch) -> bool {
+    let texts = batch.columns().iter().filter_map(|array| array.as_string_view_opt());
+    texts.flat_map(|texts| texts.bytes_iter()).any(|text| memchr::memchr(0, text).is_some())
+}
+
+fn lacks_required_value(facts: &Facts, batch: &Batch) -> bool {
+    let mut columns = batch.columns().iter().zip(&facts.sent);
+    columns.any(|(array, attribute)| attribute.column.not_null && array.logical_null_count() > 0)
 }

@@ -15,12 +15,15 @@ use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, CopyInSink, NoTls, Row, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::errors::{failure, is_row_error};
+use super::errors::{failure, is_row_error, is_survivable};
 use super::{Url, connect, encode};
 use crate::cancel::Interrupt;
 
 /// The server's error shows only when a COPY ends, so one that spans batches ends after this much.
 const BYTES_PER_STREAM: usize = 32 << 20;
+
+/// How many statements may be on their way at once.
+pub const PIPELINE_DEPTH: usize = 128;
 
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -95,8 +98,35 @@ impl Postgres {
         self.runtime.block_on(work(&self.client)).map_err(failure)
     }
 
+    pub fn prepare(&mut self, sql: &str) -> Result<Statement> {
+        self.run(async |client| client.prepare(sql).await)
+    }
+
+    /// Does work inside the transaction during which the server spells every name with its schema.
+    pub fn without_search_path<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.run(async |client| client.batch_execute("SAVEPOINT rowkeep; SET LOCAL search_path = ''").await)?;
+        let done = work(self)?;
+        self.unfinished = Unfinished::SavepointToUndo;
+        Ok(done)
+    }
+
     /// Does work under a savepoint, and undoes it if a row is refused.
     pub fn guarded<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Reply<T>) -> Result<Result<T, Box<DbError>>> {
+        self.under_savepoint(is_row_error, work)
+    }
+
+    /// Asks something that the load can do without, and keeps nothing of the work.
+    pub fn enquire<T>(&mut self, work: impl AsyncFnOnce(&Client) -> Reply<T>) -> Result<Result<T, Box<DbError>>> {
+        let answer = self.under_savepoint(is_survivable, work)?;
+        self.unfinished = Unfinished::SavepointToUndo;
+        Ok(answer)
+    }
+
+    fn under_savepoint<T>(
+        &mut self,
+        is_expected: fn(&DbError) -> bool,
+        work: impl AsyncFnOnce(&Client) -> Reply<T>,
+    ) -> Result<Result<T, Box<DbError>>> {
         let savepoint = match self.unfinished {
             Unfinished::SavepointToKeep => "RELEASE rowkeep; SAVEPOINT rowkeep",
             Unfinished::SavepointToUndo => "ROLLBACK TO rowkeep",
@@ -109,7 +139,7 @@ impl Postgres {
         self.unfinished = if done.is_ok() { Unfinished::SavepointToKeep } else { Unfinished::SavepointToUndo };
         match done {
             Ok(done) => Ok(Ok(done)),
-            Err(error) => match error.as_db_error().filter(|error| is_row_error(error)) {
+            Err(error) => match error.as_db_error().filter(|error| is_expected(error)) {
                 Some(objection) => Ok(Err(Box::new(objection.clone()))),
                 None => Err(failure(error)),
             },

@@ -1,28 +1,35 @@
 //! PostgreSQL 12 and later.
 
+mod arrays;
 mod catalogue;
+mod change;
 mod connect;
 mod encode;
 mod errors;
 mod explain;
 mod insert;
+mod keyed;
 mod link;
 mod numeric;
 mod password_file;
+mod screen;
+mod target;
 mod tls;
 mod types;
 mod url;
 
-use rowkeep_core::{Column, DataType, Error, Fault, Result, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Error, Fault, Operation, Result, Table, TableName, Value};
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::insert::Inserter;
 pub use self::link::Postgres;
+use self::target::Target;
 pub use self::url::Url;
 use crate::cancel::Interrupt;
-use crate::driver::{Attempt, Driver, Emptying, Listed, Row, Rows};
+use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
+use crate::screening::Screening;
 use crate::script::Dialect;
+use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
 /// Makes the server read text alike everywhere; with YMD it refuses `01/02/2024` rather than guess.
@@ -45,7 +52,7 @@ fn lock_number(name: &str) -> Value<'static> {
 }
 
 impl Driver for Postgres {
-    type Inserter = Inserter;
+    type Target = Target;
     type Objection = Box<DbError>;
 
     const DIALECT: Dialect = Dialect {
@@ -145,15 +152,29 @@ impl Driver for Postgres {
         self.abandon()
     }
 
-    fn inserter(&mut self, table: &TableName, columns: Vec<Column>) -> Result<Inserter> {
-        Inserter::new(self, table, columns)
+    fn target(&mut self, shape: &Shape) -> Result<(Target, Traits)> {
+        Target::new(self, shape)
     }
 
-    fn attempt(&mut self, inserter: &mut Inserter, rows: Rows) -> Result<Attempt<Box<DbError>>> {
-        inserter.attempt(self, rows)
+    fn attempt(&mut self, target: &mut Target, rows: Rows, manner: Manner) -> Result<Attempt<Box<DbError>>> {
+        target.attempt(self, rows, manner)
     }
 
-    fn explain(&mut self, inserter: &Inserter, objection: Box<DbError>, row: &[Value]) -> Result<Fault> {
-        explain::explain(self, inserter, &objection, row)
+    fn explain(
+        &mut self,
+        target: &Target,
+        objection: Box<DbError>,
+        operation: Operation,
+        row: &[Value],
+    ) -> Result<Fault> {
+        explain::explain(self, target, &objection, operation, row)
+    }
+
+    fn screen(&mut self, target: &mut Target, rows: Rows) -> Result<Option<Screening>> {
+        screen::screen(self, target, rows)
+    }
+
+    fn confirms(target: &Target, test: usize, objection: &Box<DbError>) -> bool {
+        screen::confirms(target, test, objection)
     }
 }

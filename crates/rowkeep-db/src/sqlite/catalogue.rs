@@ -100,9 +100,21 @@ pub fn behaviour(db: &mut Sqlite, table: &TableName) -> Result<Behaviour> {
     })
 }
 
+/// Whether any table of the database may have one.
+pub fn has_triggers_or_deferred_keys(db: &mut Sqlite) -> Result<bool> {
+    let sql = "
+        SELECT 1 FROM (SELECT * FROM sqlite_schema UNION ALL SELECT * FROM sqlite_temp_schema)
+        WHERE type = 'trigger' OR sql LIKE '%deferred%' LIMIT 1";
+    Ok(!db.query(sql, &[])?.is_empty())
+}
+
 fn foreign_keys(db: &mut Sqlite, table: &str) -> Result<Vec<ForeignKey>> {
     // The last key declared has the lowest id.
-    let sql = r#"SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?1) ORDER BY id DESC, seq"#;
+    // A parent's column is given as the key spells it, which may be in another letter case.
+    let sql = r#"
+        SELECT id, "table", "from", coalesce(
+            (SELECT name FROM pragma_table_info(k."table") WHERE name = k."to" COLLATE NOCASE), "to")
+        FROM pragma_foreign_key_list(?1) k ORDER BY id DESC, seq"#;
     let rows = db.query(sql, &[Value::Text(table)])?;
     let key = |parts: &[Row]| {
         let names = |at| parts.iter().map(|part| part.text(at).to_string()).collect();

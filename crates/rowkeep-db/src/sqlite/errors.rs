@@ -4,12 +4,14 @@ use rowkeep_core::{Cause, Error, Fault, Result, Value};
 use rusqlite::{ErrorCode, ffi};
 
 use super::Sqlite;
-use super::insert::Inserter;
+use super::target::Target;
 use crate::driver::{Driver, blame_columns, values_in};
 use crate::script;
 
 /// Errors of functions in checks, indexes and generated columns, which have only the general code.
 const VALUE_ERRORS: [&str; 2] = ["malformed JSON", "integer overflow"];
+
+const BROKEN_REFERENCE: &str = "FOREIGN KEY constraint failed";
 
 pub struct Objection {
     /// The extended result code.
@@ -34,7 +36,7 @@ impl Objection {
 
     /// What SQLite would say at the commit.
     pub fn missing_parent() -> Objection {
-        Objection { code: ffi::SQLITE_CONSTRAINT_FOREIGNKEY, message: "FOREIGN KEY constraint failed".into() }
+        Objection { code: ffi::SQLITE_CONSTRAINT_FOREIGNKEY, message: BROKEN_REFERENCE.into() }
     }
 }
 
@@ -49,42 +51,44 @@ pub fn failure(error: rusqlite::Error) -> Error {
     }
 }
 
-pub fn explain(db: &mut Sqlite, inserter: &Inserter, objection: Objection, row: &[Value]) -> Result<Fault> {
+pub fn explain(db: &mut Sqlite, target: &Target, objection: Objection, row: &[Value]) -> Result<Fault> {
     let subject = objection.message.split_once(": ").map_or("", |(_, subject)| subject);
     let (cause, columns) = match objection.code {
-        ffi::SQLITE_CONSTRAINT_NOTNULL => (Cause::NullNotAllowed, listed_columns(inserter, subject)),
+        ffi::SQLITE_CONSTRAINT_NOTNULL => (Cause::NullNotAllowed, listed_columns(target, subject)),
         ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_ROWID => {
-            (Cause::DuplicateKey, listed_columns(inserter, subject))
+            (Cause::DuplicateKey, listed_columns(target, subject))
         }
-        ffi::SQLITE_CONSTRAINT_FOREIGNKEY => (Cause::ForeignKey, orphaned_columns(db, inserter, row)?),
-        ffi::SQLITE_CONSTRAINT_CHECK => (Cause::Check, mentioned_columns(inserter, subject)),
+        ffi::SQLITE_CONSTRAINT_FOREIGNKEY => (Cause::ForeignKey, orphaned_columns(db, target, row)?),
+        // RESTRICT is carried out by a trigger.
+        ffi::SQLITE_CONSTRAINT_TRIGGER if objection.message == BROKEN_REFERENCE => (Cause::ForeignKey, Vec::new()),
+        ffi::SQLITE_CONSTRAINT_CHECK => (Cause::Check, mentioned_columns(target, subject)),
         _ => (Cause::Database, Vec::new()),
     };
     let fault = Fault::new(cause, objection.message).with_code(objection.code.to_string());
-    Ok(blame_columns(fault, &columns, &inserter.columns, row))
+    Ok(blame_columns(fault, &columns, &target.shape.columns, row))
 }
 
 /// Reads `orders.id, orders.line`. Gives nothing for an index on an expression, or for another table.
-fn listed_columns(inserter: &Inserter, list: &str) -> Vec<String> {
-    let prefix = format!("{}.", inserter.table.name);
+fn listed_columns(target: &Target, list: &str) -> Vec<String> {
+    let prefix = format!("{}.", target.shape.table.name);
     let Some(list) = list.strip_prefix(&prefix) else { return Vec::new() };
     list.split(&format!(", {prefix}")).map(String::from).collect()
 }
 
 /// The message of a check without a name is its expression.
-fn mentioned_columns(inserter: &Inserter, expression: &str) -> Vec<String> {
+fn mentioned_columns(target: &Target, expression: &str) -> Vec<String> {
     let words = script::tokens(expression, Sqlite::DIALECT);
     let is_mentioned =
         |name: &&String| words.contains(&name.to_ascii_uppercase()) || expression.contains(&Sqlite::quote(name));
-    inserter.columns.iter().map(|column| &column.name).filter(is_mentioned).cloned().collect()
+    target.shape.columns.iter().map(|column| &column.name).filter(is_mentioned).cloned().collect()
 }
 
 /// SQLite doesn't say which key failed, so this looks for the first whose parent is missing.
-fn orphaned_columns(db: &mut Sqlite, inserter: &Inserter, row: &[Value]) -> Result<Vec<String>> {
-    for key in &inserter.behaviour.foreign_keys {
-        let Some(values) = values_in(&key.columns, &inserter.columns, row) else { continue };
-        let is_own_parent = key.parent.eq_ignore_ascii_case(&inserter.table.name)
-            && values_in(&key.parent_columns, &inserter.columns, row).as_ref() == Some(&values);
+fn orphaned_columns(db: &mut Sqlite, target: &Target, row: &[Value]) -> Result<Vec<String>> {
+    for key in &target.behaviour.foreign_keys {
+        let Some(values) = values_in(&key.columns, &target.shape.columns, row) else { continue };
+        let is_own_parent = key.parent.eq_ignore_ascii_case(&target.shape.table.name)
+            && values_in(&key.parent_columns, &target.shape.columns, row).as_ref() == Some(&values);
         if is_own_parent || values.iter().any(Value::is_null) {
             continue;
         }

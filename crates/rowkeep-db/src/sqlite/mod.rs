@@ -2,27 +2,29 @@
 
 mod catalogue;
 mod errors;
-mod insert;
 mod raw;
 mod reservation;
+mod target;
 mod types;
+mod values;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowkeep_core::{Column, Context, DataType, Error, Fault, Result, Table, TableName, Value, bail};
+use rowkeep_core::{Column, Context, DataType, Error, Fault, Operation, Result, Table, TableName, Value, bail};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, OpenFlags};
 
 use self::errors::failure;
-use self::insert::Inserter;
 use self::reservation::Reservation;
+use self::target::Target;
 use crate::cancel::Interrupt;
-use crate::driver::{Attempt, Driver, Emptying, Listed, Row, Rows};
+use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::script::Dialect;
+use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
 pub struct Sqlite {
@@ -94,7 +96,7 @@ impl Drop for Sqlite {
 }
 
 impl Driver for Sqlite {
-    type Inserter = Inserter;
+    type Target = Target;
     type Objection = errors::Objection;
 
     const DIALECT: Dialect = Dialect {
@@ -211,19 +213,15 @@ impl Driver for Sqlite {
         if self.connection.is_autocommit() { Ok(()) } else { self.run("ROLLBACK") }
     }
 
-    fn inserter(&mut self, table: &TableName, columns: Vec<Column>) -> Result<Inserter> {
-        Inserter::new(self, table, columns)
+    fn target(&mut self, shape: &Shape) -> Result<(Target, Traits)> {
+        Target::new(self, shape)
     }
 
-    fn largest_attempt(inserter: &Inserter) -> usize {
-        inserter.largest_group()
+    fn attempt(&mut self, target: &mut Target, rows: Rows, _: Manner) -> Result<Attempt<errors::Objection>> {
+        target.attempt(self, rows)
     }
 
-    fn attempt(&mut self, inserter: &mut Inserter, rows: Rows) -> Result<Attempt<errors::Objection>> {
-        inserter.attempt(self, rows)
-    }
-
-    fn explain(&mut self, inserter: &Inserter, objection: errors::Objection, row: &[Value]) -> Result<Fault> {
-        errors::explain(self, inserter, objection, row)
+    fn explain(&mut self, target: &Target, objection: errors::Objection, _: Operation, row: &[Value]) -> Result<Fault> {
+        errors::explain(self, target, objection, row)
     }
 }

@@ -32,8 +32,13 @@ impl Statement {
         }
     }
 
-    /// Runs a statement that returns no rows.
-    pub fn run<'a>(&mut self, parameters: impl Iterator<Item = ValueRef<'a>>) -> rusqlite::Result<()> {
+    pub fn is_query(&self) -> bool {
+        // SAFETY: the statement is live.
+        unsafe { ffi::sqlite3_stmt_readonly(self.0) != 0 }
+    }
+
+    /// Runs the statement up to its first row, and tells whether there was one.
+    pub fn run<'a>(&mut self, parameters: impl Iterator<Item = ValueRef<'a>>) -> rusqlite::Result<bool> {
         let (statement, borrowed) = (self.0, ffi::SQLITE_STATIC());
         // SAFETY: the statement is live. The bytes outlive this call, and are unbound before it returns.
         unsafe {
@@ -50,9 +55,10 @@ impl Statement {
                 }
             };
             let bound = (1..).zip(parameters).map(bind).all(|code| code == ffi::SQLITE_OK);
-            let result = match bound && ffi::sqlite3_step(statement) == ffi::SQLITE_DONE {
-                true => Ok(()),
-                false => Err(last_error(ffi::sqlite3_db_handle(statement))),
+            let result = match bound.then(|| ffi::sqlite3_step(statement)) {
+                Some(ffi::SQLITE_DONE) => Ok(false),
+                Some(ffi::SQLITE_ROW) => Ok(true),
+                _ => Err(last_error(ffi::sqlite3_db_handle(statement))),
             };
             ffi::sqlite3_reset(statement);
             ffi::sqlite3_clear_bindings(statement);

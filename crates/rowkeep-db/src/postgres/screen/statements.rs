@@ -1,0 +1,113 @@
+//! The SQL that tries one constraint on a batch.
+//!
+//! Each statement reads `candidates`, which has the table's column names, and gives two arrays: the places of rows,
+//! and a number for each that [`mark`] reads. The place is named `ctid` there, as no user's column can be.
+
+use super::constraints::{Constraint, Part, Reference, Rule, Unique};
+use crate::screening::Mark;
+
+/// Every search of a table is a subquery with LIMIT, which no plan can turn into a join. These settings leave the
+/// planner only indexes for those, and only hashing or sorting for matching the batch against itself.
+pub const PLANS: &str = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_nestloop = off;
+    SET LOCAL max_parallel_workers_per_gather = 0";
+
+/// `table` has ONLY, where that applies.
+pub fn statement(constraint: &Constraint, table: &str, candidates: &str) -> String {
+    let marks = match &constraint.rule {
+        Rule::Unique(unique) => duplicates(unique, table),
+        Rule::Reference(reference) => orphans(reference),
+        _ => format!("SELECT ctid, 0 FROM candidates WHERE {}", constraint.condition().unwrap_or("false".into())),
+    };
+    format!(
+        "WITH candidates AS NOT MATERIALIZED ({candidates})
+         SELECT array_agg(place), array_agg(mark) FROM ({marks}) AS marks(place, mark)"
+    )
+}
+
+pub fn mark(rule: &Rule, number: i32) -> Mark {
+    match (rule, number) {
+        (_, 0) => Mark::Fails,
+        (Rule::Unique(_), key) => Mark::Claims(key.unsigned_abs()),
+        (_, key @ 1..) => Mark::Needs(key.unsigned_abs()),
+        (_, key) => Mark::Offers(key.unsigned_abs()),
+    }
+}
+
+fn list(parts: &[Part], separator: &str, item: impl Fn(String, &Part) -> String) -> String {
+    parts.iter().enumerate().map(|(at, part)| item(format!("k{at}"), part)).collect::<Vec<_>>().join(separator)
+}
+
+fn keys(parts: &[Part]) -> String {
+    list(parts, ", ", |key, _| key)
+}
+
+fn keyed(parts: &[Part], condition: &str) -> String {
+    let values = list(parts, ", ", |key, part| format!("{} AS {key}", part.sought));
+    format!("keyed AS MATERIALIZED (SELECT ctid AS place, {values} FROM candidates WHERE {condition})")
+}
+
+fn sought(parts: &[Part]) -> String {
+    list(parts, ", ", |_, part| part.sought.clone())
+}
+
+/// Rows with equal keys get the place of the first among them as their number.
+fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered }: &Unique, table: &str) -> String {
+    let equal = list(parts, " AND ", |key, part @ Part { stored, .. }| match nulls_are_equal {
+        true => format!("({stored} {} keyed.{key} OR ({stored} IS NULL AND keyed.{key} IS NULL))", part.operator("=")),
+        false => format!("{stored} {} keyed.{key}", part.operator("=")),
+    });
+    let indexed = match nulls_are_equal {
+        true => predicate.clone(),
+        false => format!("CASE WHEN {predicate} THEN num_nulls({}) = 0 END", sought(parts)),
+    };
+    let may_be_taken = match parts.first().filter(|_| *is_ordered && !nulls_are_equal) {
+        // Spares an ascending load its searches. The bounds keep this one from wading through deleted rows.
+        Some(first @ Part { stored, .. }) => format!(
+            "k0 {at_most} (
+                SELECT {stored} FROM {table} AS stored WHERE {predicate}
+                    AND {stored} {at_most} (SELECT k0 FROM keyed ORDER BY 1 DESC LIMIT 1)
+                    AND {stored} {at_least} (SELECT k0 FROM keyed ORDER BY 1 LIMIT 1)
+                ORDER BY 1 DESC LIMIT 1)",
+            at_most = first.operator("<="),
+            at_least = first.operator(">="),
+        ),
+        None => "true".into(),
+    };
+    format!(
+        "WITH {}
+         SELECT place, 0 FROM keyed
+         WHERE CASE WHEN {may_be_taken} THEN (SELECT true FROM {table} AS stored WHERE {equal} AND {predicate} LIMIT 1) END
+         UNION ALL
+         SELECT unnest(ARRAY[first, place]), first
+         FROM (SELECT place, min(place) OVER (PARTITION BY {}) AS first FROM keyed) AS grouped WHERE place <> first",
+        keyed(parts, &indexed),
+        keys(parts),
+    )
+}
+
+/// In a table that refers to itself, the rows that need a parent and those that offer it share a number, but for
+/// its sign.
+fn orphans(Reference { parts, parent, to_itself, match_full, .. }: &Reference) -> String {
+    let (keys, sought) = (keys(parts), sought(parts));
+    let equal = list(parts, " AND ", |key, part| format!("{} {} wanted.{key}", part.stored, part.operator("=")));
+    let lacking = format!(
+        "WITH {},
+         missing AS MATERIALIZED (
+             SELECT * FROM (SELECT DISTINCT {keys} FROM keyed OFFSET 0) AS wanted
+             WHERE (SELECT true FROM {parent} AS stored WHERE {equal} LIMIT 1) IS NULL),
+         lacking AS (SELECT * FROM keyed WHERE ({keys}) IN (TABLE missing))",
+        keyed(parts, &format!("num_nulls({sought}) = 0")),
+    );
+    let marks = match to_itself {
+        false => "SELECT place, 0 FROM lacking".into(),
+        true => format!(
+            "SELECT place, sign * (dense_rank() OVER (ORDER BY {keys}))::int4 FROM (
+                 SELECT 1 AS sign, * FROM lacking
+                 UNION ALL SELECT -1, ctid, {} FROM candidates WHERE EXISTS (TABLE missing)) AS linked",
+            list(parts, ", ", |_, part| part.stored.clone()),
+        ),
+    };
+    let partly_null =
+        format!("UNION ALL SELECT ctid, 0 FROM candidates WHERE num_nulls({sought}) NOT IN (0, {})", parts.len());
+    format!("{lacking} {marks} {}", if *match_full { &partly_null } else { "" })
+}
