@@ -27,9 +27,17 @@ impl Kind {
     pub const ALL: [Kind; 2] = [Kind::Sqlite, Kind::Postgres];
 }
 
+/// A database's error, in its own code and words.
+#[derive(Debug)]
+pub struct Objection {
+    pub code: String,
+    pub message: String,
+}
+
 trait Backend: Send {
     fn url(&self) -> String;
     fn run(&self, script: &str) -> Result<(), String>;
+    fn try_statement(&self, sql: &str) -> Result<(), Objection>;
     fn rows(&self, query: &str) -> Result<Vec<Vec<Option<String>>>, String>;
 }
 
@@ -53,6 +61,11 @@ impl TestDb {
         if let Err(error) = self.0.run(script) {
             panic!("{error}\nin {script}");
         }
+    }
+
+    /// Runs and commits one statement, whose deferred constraints are judged along with the others.
+    pub fn try_statement(&self, sql: &str) -> Result<(), Objection> {
+        self.0.try_statement(sql)
     }
 
     /// Each row as `a|b|<null>`, in the database's own spelling; bytes are `\x` and hex.

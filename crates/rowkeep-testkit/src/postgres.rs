@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use tokio::runtime::Runtime;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-use crate::{Backend, POSTGRES_URL, setting};
+use crate::{Backend, Objection, POSTGRES_URL, setting};
 
 pub struct Database {
     name: String,
@@ -43,6 +43,14 @@ impl Backend for Database {
 
     fn run(&self, script: &str) -> Result<(), String> {
         self.connection.send(script).map(drop)
+    }
+
+    fn try_statement(&self, sql: &str) -> Result<(), Objection> {
+        let Connection { client, runtime } = &self.connection;
+        runtime.block_on(client.batch_execute(&format!("SET CONSTRAINTS ALL IMMEDIATE; {sql}"))).map_err(|error| {
+            let error = error.as_db_error().expect("an answer from the server");
+            Objection { code: error.code().code().into(), message: error.message().into() }
+        })
     }
 
     fn rows(&self, query: &str) -> Result<Vec<Vec<Option<String>>>, String> {

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use tempfile::TempDir;
 
-use crate::Backend;
+use crate::{Backend, Objection};
 
 const NAME: &str = "test.db";
 
@@ -29,6 +29,13 @@ impl Backend for File {
 
     fn run(&self, script: &str) -> Result<(), String> {
         self.connection.execute_batch(script).map_err(|error| error.to_string())
+    }
+
+    fn try_statement(&self, sql: &str) -> Result<(), Objection> {
+        self.connection.execute_batch(sql).map_err(|error| {
+            let code = error.sqlite_error().expect("a statement that SQLite can read").extended_code;
+            Objection { code: code.to_string(), message: error.to_string() }
+        })
     }
 
     fn rows(&self, query: &str) -> Result<Vec<Vec<Option<String>>>, String> {

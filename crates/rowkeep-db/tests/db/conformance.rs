@@ -1,11 +1,8 @@
 //! What every database must do with rows.
 
-use std::collections::BTreeSet;
-
-use proptest::prelude::*;
 use rowkeep_testkit::{Kind, TestDb};
 
-use crate::harness::{Case, columns, connect, load, prepared, refusals};
+use crate::harness::{Case, columns, connect, load, prepared};
 
 /// A type, values of it, and how SQLite and PostgreSQL show them where that differs from what was sent.
 struct RoundTrip(&'static str, &'static str, Option<&'static str>, Option<&'static str>);
@@ -230,30 +227,5 @@ fn large_batches_arrive_whole() {
         let db = prepared(kind, &format!("CREATE TABLE t (id integer {key}, v text)"));
         assert_eq!(load(&mut *connect(&db), "t", &input, 7001).unwrap().refused, []);
         assert_eq!(db.rows("SELECT count(DISTINCT id), count(*) FROM t WHERE length(v) = id % 50"), ["20000|20000"]);
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn outcome_is_that_of_one_row_at_a_time(
-        rows in prop::collection::vec((0..400, -1..12), 1..200),
-        batch_size in 1..250_usize,
-    ) {
-        let (mut keys, mut refused, mut input) = (BTreeSet::new(), Vec::new(), vec!["id|n".to_string()]);
-        for (position, (id, n)) in rows.into_iter().enumerate() {
-            input.push(format!("{id}|{n}"));
-            if n < 0 {
-                refused.push(format!("{position} check n={n}"));
-            } else if !keys.insert(id) {
-                refused.push(format!("{position} duplicate-key id={id}"));
-            }
-        }
-        for kind in Kind::ALL {
-            let db = prepared(kind, "CREATE TABLE t (id bigint UNIQUE, n integer CHECK (n >= 0))");
-            prop_assert_eq!(&refusals(&load(&mut *connect(&db), "t", &input, batch_size).unwrap()), &refused);
-            prop_assert_eq!(db.rows("SELECT id FROM t ORDER BY 1"), Vec::from_iter(keys.iter().map(i32::to_string)));
-        }
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::*;
-use rowkeep_core::{Batch, Column, DataType, Database, Error, Fault, Result, Writing, Written, calendar};
+use rowkeep_core::{
+    Batch, Column, DataType, Database, Error, Fault, Operation, Result, Table, Writing, Written, calendar,
+};
 use rowkeep_db::Address;
 use rowkeep_testkit::{Kind, TestDb};
 
@@ -52,6 +54,11 @@ pub fn open(url: &str) -> Result<Box<dyn Database>> {
     Address::parse(url)?.expect("a database address").connect(false)
 }
 
+/// The URL for a PostgreSQL role without any privileges.
+pub fn as_plain_user(db: &TestDb) -> String {
+    format!("{}?options=-c%20role%3Drowkeep_password", db.url())
+}
+
 pub fn connect(db: &TestDb) -> Box<dyn Database> {
     open(&db.url()).unwrap()
 }
@@ -82,16 +89,20 @@ pub fn load(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batch
     Ok(written)
 }
 
-/// Positions in the result count from the first row of `input`.
+/// Positions in the result count from the first row of `input`. A name with `*` is part of the key. A row is an
+/// insert unless it starts with `update:`, `upsert:` or `delete:`.
 pub fn write(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batch_size: usize) -> Result<Written> {
-    let table = db.table(table)?.expect("the table exists");
-    let names: Vec<_> = input[0].as_ref().split('|').map(String::from).collect();
-    let writer = db.writer(&table, &names, &Writing::inserts())?;
-    let column = |(at, name): (usize, &String)| {
-        let cells = input[1..].iter().map(|row| row.as_ref().split('|').nth(at).filter(|cell| *cell != "<null>"));
-        array(&table.columns.iter().find(|column| column.name == *name).unwrap().data_type, cells)
+    let (table, header) = (db.table(table)?.expect("the table exists"), input[0].as_ref().split('|'));
+    let names: Vec<_> = header.clone().map(|name| name.replace('*', "")).collect();
+    let (operations, rows): (Vec<_>, Vec<_>) = input[1..].iter().map(|row| operation(row.as_ref())).unzip();
+    let mut writing = Writing {
+        operations: operations.clone(),
+        key: header.filter_map(|name| name.strip_suffix('*')).map(String::from).collect(),
+        update_else_insert: input.iter().any(|row| row.as_ref().starts_with("upsert:")),
     };
-    let batch = Batch::of_inserts(names.iter().enumerate().map(column).collect());
+    writing.operations.dedup();
+    let writer = db.writer(&table, &names, &writing)?;
+    let batch = batch(&table, &names, &rows).with_operations(operations.into());
     let mut all = Written::default();
     for start in (0..batch.len()).step_by(batch_size) {
         let mut written = db.write(writer, &batch.slice(start..batch.len().min(start + batch_size)))?;
@@ -100,6 +111,27 @@ pub fn write(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batc
         all.diverted += written.diverted;
     }
     Ok(all)
+}
+
+fn operation(row: &str) -> (Operation, &str) {
+    match row.split_once(':') {
+        Some(("update" | "upsert", values)) => (Operation::Update, values),
+        Some(("delete", values)) => (Operation::Delete, values),
+        _ => (Operation::Insert, row),
+    }
+}
+
+pub fn batch(table: &Table, names: &[String], rows: &[impl AsRef<str>]) -> Batch {
+    let column = |(at, name): (usize, &String)| {
+        let cells = rows.iter().map(|row| row.as_ref().split('|').nth(at).filter(|cell| *cell != "<null>"));
+        array(&table.columns.iter().find(|column| column.name == *name).unwrap().data_type, cells)
+    };
+    Batch::of_inserts(names.iter().enumerate().map(column).collect())
+}
+
+/// A header, and a row for each number.
+pub fn numbered(header: &str, numbers: impl Iterator<Item = i32>, row: impl Fn(i32) -> String) -> Vec<String> {
+    [header.to_string()].into_iter().chain(numbers.map(row)).collect()
 }
 
 /// Decimals are written with all their places, and timestamps in UTC.

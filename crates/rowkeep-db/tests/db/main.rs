@@ -1,9 +1,14 @@
-//! The databases, through the `Database` trait. `conformance` and `lifecycle` hold for every one of them.
+//! The databases, through the `Database` trait. A module that names none holds for them all.
 
 mod address;
+mod checkpoints;
 mod conformance;
+mod error_tables;
 mod harness;
 mod lifecycle;
+mod operations;
 mod postgres;
 mod postgres_login;
+mod postgres_screen;
+mod row_by_row;
 mod sqlite;

@@ -5,7 +5,7 @@ use rowkeep_testkit::Kind::Postgres;
 use rowkeep_testkit::TestDb;
 
 use crate::conformance::check_round_trips;
-use crate::harness::{Case, array, assert_fails, columns, connect, load, open, prepared, refusals};
+use crate::harness::{Case, array, as_plain_user, assert_fails, columns, connect, load, open, prepared, refusals};
 
 /// Makes the driver use INSERT in place of COPY.
 const RULE: &str = "CREATE RULE noted AS ON INSERT TO t DO ALSO NOTIFY t";
@@ -15,10 +15,6 @@ fn trigger(when: &str, body: &str) -> String {
         "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN new; END $$;
          CREATE TRIGGER f {when} EXECUTE FUNCTION f()"
     )
-}
-
-fn as_plain_user(db: &TestDb) -> String {
-    format!("{}?options=-c%20role%3Drowkeep_password", db.url())
 }
 
 #[test]

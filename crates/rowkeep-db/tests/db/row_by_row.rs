@@ -1,0 +1,274 @@
+//! On random tables and rows, a load ends as one that runs a plain statement for each row.
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rowkeep_core::{Batch, Cause, Database, Operation, Refusal, Writing};
+use rowkeep_testkit::{Kind, Objection, TestDb};
+
+use crate::harness::{batch, connect};
+
+const COLUMNS: [&str; 6] = ["id", "a", "b", "p", "boss", "n"];
+
+/// Parts of the table's definition, or statements that follow it.
+const COMMON_FEATURES: &[&str] = &[
+    "PRIMARY KEY (id), FOREIGN KEY (boss) REFERENCES t (id)",
+    "UNIQUE (a, b)",
+    "UNIQUE (id, a)",
+    "CONSTRAINT positive CHECK (n > 0)",
+    "CONSTRAINT apart CHECK (a <> n OR b = 'x')",
+    "FOREIGN KEY (p) REFERENCES parent",
+    "FOREIGN KEY (n) REFERENCES parent DEFERRABLE INITIALLY DEFERRED",
+    "FOREIGN KEY (p, b) REFERENCES pair MATCH FULL",
+    "CREATE UNIQUE INDEX partial ON t (a) WHERE n > 6",
+    "CREATE UNIQUE INDEX folded ON t (lower(b), a)",
+];
+
+const POSTGRES_FEATURES: &[&str] = &[
+    "UNIQUE (a, p) DEFERRABLE INITIALLY DEFERRED",
+    "CREATE UNIQUE INDEX nulls ON t (a DESC, n) NULLS NOT DISTINCT",
+    "EXCLUDE USING gist (int4range(a, a + 1, '[]') WITH &&) WHERE (n = 5)",
+    "CONSTRAINT divides CHECK (10 / (n + a - 12) < 100)",
+    "CREATE INDEX computed ON t ((1 / (a - 7)))",
+    "ALTER TABLE t ALTER p SET NOT NULL",
+    "ALTER TABLE t ALTER n SET DEFAULT 3",
+    "ALTER TABLE t ADD twice integer GENERATED ALWAYS AS (a * 2) STORED CHECK (twice <> 6)",
+    "CREATE TRIGGER mend BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION mend()",
+    "CREATE TRIGGER ration AFTER INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION ration()",
+];
+
+const SQLITE_FEATURES: &[&str] = &[
+    "CREATE TRIGGER skip BEFORE UPDATE ON t WHEN new.n = 4 BEGIN SELECT RAISE(IGNORE); END",
+    "CREATE TRIGGER ration AFTER INSERT ON t WHEN (SELECT count(*) FROM t WHERE n = new.n) > 3
+     BEGIN SELECT RAISE(ABORT, 'too many'); END",
+];
+
+const PARENTS: &str = "
+    CREATE TABLE parent (id bigint PRIMARY KEY); INSERT INTO parent VALUES (0), (1), (2), (3), (4), (5), (6), (7);
+    CREATE TABLE pair (id integer, b text, PRIMARY KEY (id, b));
+    INSERT INTO pair SELECT id, b FROM parent, (SELECT 'x' AS b UNION SELECT 'X' UNION SELECT 'y') AS letters";
+
+const FUNCTIONS: &str = "
+    CREATE FUNCTION mend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        new.n = abs(new.n);
+        RETURN CASE WHEN new.n IS DISTINCT FROM 4 THEN new END;
+    END $$;
+    CREATE FUNCTION ration() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF (SELECT count(*) FROM t WHERE n = new.n) > 3 THEN RAISE 'too many'; END IF;
+        RETURN NULL;
+    END $$";
+
+#[derive(Clone, Debug)]
+struct Load {
+    features: Vec<&'static str>,
+    /// The first of `COLUMNS` that are sent.
+    width: usize,
+    writing: Writing,
+    existing: Vec<Row>,
+    rows: Vec<Row>,
+    batch_size: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Row {
+    operation: Operation,
+    values: [Option<String>; 6],
+}
+
+/// Position, cause, code and the database's message.
+type Verdict = (usize, Cause, Option<String>, Option<String>);
+
+fn rows(operations: Vec<Operation>, count: usize) -> impl Strategy<Value = Vec<Row>> {
+    let number = |range: std::ops::Range<i32>, odds| prop::option::weighted(odds, range.prop_map(|n| n.to_string()));
+    let letter = prop::option::weighted(0.9, select(&["x", "X", "y", "z"][..]).prop_map(String::from));
+    let values = (
+        (0..40).prop_map(|id: i32| Some(id.to_string())),
+        number(0..20, 0.9),
+        letter,
+        number(0..9, 0.9),
+        number(0..40, 0.5),
+        number(-1..9, 0.9),
+    );
+    let row = (select(operations), values).prop_map(|(operation, values)| Row { operation, values: values.into() });
+    prop::collection::vec(row, 0..count)
+}
+
+fn loads(own_features: &'static [&'static str]) -> impl Strategy<Value = Load> {
+    use Operation::{Delete, Insert, Update};
+    let operations =
+        select(vec![vec![Insert], vec![Insert], vec![Update], vec![Update, Delete], vec![Insert, Update, Delete]]);
+    let key = select(vec![vec!["id"], vec!["id"], vec!["a"], vec!["a", "b"]]);
+    let writing = (operations, key, prop::bool::weighted(0.7)).prop_map(|(operations, key, update_else_insert)| {
+        Writing { operations, key: key.into_iter().map(String::from).collect(), update_else_insert }
+    });
+    let features = (subsequence(COMMON_FEATURES, 0..=4), subsequence(own_features, 0..=2), any::<bool>());
+    let features = features.prop_map(|(mut features, own, has_key)| {
+        features.extend(own);
+        if has_key && !features.iter().any(|feature| feature.starts_with("PRIMARY")) {
+            features.push("PRIMARY KEY (id)");
+        }
+        features
+    });
+    let sizes = (select(vec![6, 6, 5, 3]), select(vec![1, 7, 30, 100, 100]));
+    (features.prop_shuffle(), writing, sizes).prop_flat_map(|(features, writing, (width, batch_size))| {
+        (rows(vec![Insert], 25), rows(writing.operations.clone(), 70)).prop_map(move |(existing, rows)| Load {
+            features: features.clone(),
+            width,
+            writing: writing.clone(),
+            existing,
+            rows,
+            batch_size,
+        })
+    })
+}
+
+impl Row {
+    fn literal(&self, column: &str) -> String {
+        let value =
+            COLUMNS.iter().zip(&self.values).find_map(|(name, value)| value.as_ref().filter(|_| *name == column));
+        value.map_or("NULL".into(), |value| format!("'{value}'"))
+    }
+
+    fn insertion(&self, columns: &[&str]) -> String {
+        let values: Vec<_> = columns.iter().map(|column| self.literal(column)).collect();
+        format!("INSERT INTO t ({}) VALUES ({})", columns.join(", "), values.join(", "))
+    }
+}
+
+impl Load {
+    fn create_table(&self, db: &TestDb) {
+        let (statements, parts): (Vec<&str>, Vec<&str>) =
+            self.features.iter().partition(|feature| feature.starts_with("CREATE") || feature.starts_with("ALTER"));
+        let parts = [&["id integer, a integer, b text, p integer, boss integer, n integer"], &parts[..]].concat();
+        db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t ({}); {}", parts.join(", "), statements.join(";")));
+        for row in &self.existing {
+            let _ = db.try_statement(&row.insertion(&COLUMNS));
+        }
+    }
+
+    fn by_statements(&self, db: &TestDb) -> Vec<Verdict> {
+        let (mut verdicts, mut waiting) = (Vec::new(), Vec::from_iter(0..self.rows.len()));
+        for pass in 0.. {
+            let refused: Vec<_> = waiting.iter().filter_map(|&position| self.statement(db, position)).collect();
+            let goes_on = pass == 0 || refused.len() < waiting.len();
+            let (again, settled): (Vec<_>, Vec<_>) = refused.into_iter().partition(|(_, waits)| goes_on && *waits);
+            verdicts.extend(settled.into_iter().map(|(verdict, _)| verdict));
+            waiting = again.into_iter().map(|(verdict, _)| verdict.0).collect();
+            if waiting.is_empty() {
+                break;
+            }
+        }
+        verdicts.sort();
+        verdicts
+    }
+
+    /// If the row is refused, also tells whether it lacks a parent in its own table.
+    fn statement(&self, db: &TestDb, position: usize) -> Option<(Verdict, bool)> {
+        let (row, columns, key) = (&self.rows[position], &COLUMNS[..self.width], &self.writing.key);
+        let pairs = |in_key: bool| {
+            let chosen = columns.iter().filter(|&&column| key.iter().any(|name| name == column) == in_key);
+            chosen.map(|column| format!("{column} = {}", row.literal(column))).collect::<Vec<_>>()
+        };
+        let matches = || pairs(true).join(" AND ");
+        let exists = || !db.rows(&format!("SELECT 1 FROM t WHERE {}", matches())).is_empty();
+        let sql = match row.operation {
+            Operation::Update if exists() => format!("UPDATE t SET {} WHERE {}", pairs(false).join(", "), matches()),
+            Operation::Update if !self.writing.update_else_insert => {
+                return Some(((position, Cause::RowNotUpdated, None, None), false));
+            }
+            Operation::Delete if exists() => format!("DELETE FROM t WHERE {}", matches()),
+            Operation::Delete => return Some(((position, Cause::RowNotDeleted, None, None), false)),
+            _ => row.insertion(columns),
+        };
+        let Objection { code, message } = db.try_statement(&sql).err()?;
+        let cause = match code.as_str() {
+            "23502" | "1299" => Cause::NullNotAllowed,
+            "23505" | "1555" | "2067" => Cause::DuplicateKey,
+            "23503" | "787" => Cause::ForeignKey,
+            "23514" | "275" => Cause::Check,
+            _ => Cause::Database,
+        };
+        let waits = match code.as_str() {
+            "23503" => message.starts_with("insert or update") && message.contains("t_boss_fkey"),
+            "787" => row.operation != Operation::Delete && self.first_lacks_its_boss(db, row),
+            _ => false,
+        };
+        Some(((position, cause, Some(code), Some(message)), waits))
+    }
+
+    /// SQLite doesn't say which key failed, so the first that is declared and unmet counts.
+    fn first_lacks_its_boss(&self, db: &TestDb, row: &Row) -> bool {
+        let is_unmet = |feature: &&&str| {
+            let Some((_, columns)) = feature.split_once("FOREIGN KEY (") else { return false };
+            let columns: Vec<_> = columns.split(')').next().unwrap().split(", ").collect();
+            let values: Vec<_> = columns.iter().map(|column| row.literal(column)).collect();
+            let parents = match columns[0] {
+                "boss" => format!("SELECT id FROM t UNION SELECT {}", row.literal("id").replace('\'', "")),
+                _ if columns.len() > 1 => "SELECT id, b FROM pair".into(),
+                _ => "SELECT id FROM parent".into(),
+            };
+            let sought = values.join(", ").replacen('\'', "", 2);
+            columns.iter().all(|column| COLUMNS[..self.width].contains(column))
+                && values.iter().all(|value| value != "NULL")
+                && db.rows(&format!("SELECT ({sought}) IN ({parents})")) == ["0"]
+        };
+        self.features.iter().find(is_unmet).is_some_and(|feature| feature.contains("boss"))
+    }
+
+    fn by_rowkeep(&self, connection: &mut dyn Database) -> Vec<Verdict> {
+        let (table, names) = (connection.table("t").unwrap().unwrap(), &COLUMNS.map(String::from)[..self.width]);
+        let line = |row: &Row| row.values.each_ref().map(|value| value.as_deref().unwrap_or("<null>")).join("|");
+        let all: Batch = batch(&table, names, &self.rows.iter().map(line).collect::<Vec<_>>())
+            .with_operations(self.rows.iter().map(|row| row.operation).collect());
+        let writer = connection.writer(&table, names, &self.writing).unwrap();
+        connection.begin().unwrap();
+        let mut refused = Vec::new();
+        for start in (0..all.len()).step_by(self.batch_size) {
+            let written = connection.write(writer, &all.slice(start..all.len().min(start + self.batch_size))).unwrap();
+            refused.extend(written.refused.into_iter().map(|one| Refusal { position: start + one.position, ..one }));
+        }
+        let waiting: Vec<_> = refused.extract_if(.., |one| one.awaits_parent).map(|one| one.position as u32).collect();
+        let again = connection.write_waiting(writer, &all.take(&waiting).unwrap()).unwrap().refused;
+        refused.extend(again.into_iter().map(|one| Refusal { position: waiting[one.position] as usize, ..one }));
+        connection.commit().unwrap();
+        let verdict = |Refusal { position, fault, .. }| {
+            (position, fault.cause, fault.code.clone(), fault.code.map(|_| fault.message))
+        };
+        let mut verdicts: Vec<_> = refused.into_iter().map(verdict).collect();
+        verdicts.sort();
+        verdicts
+    }
+}
+
+/// `PROPTEST_CASES` asks for a longer search.
+fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
+    let db = TestDb::new(kind);
+    db.run(&format!("{PARENTS}; {setup}"));
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 100 };
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        max_shrink_iters: 300,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new(config).run(&loads(own_features), |load| {
+        let stored = || db.rows("SELECT * FROM t ORDER BY 1, 2, 3, 4, 5, 6");
+        load.create_table(&db);
+        let expected = (load.by_statements(&db), stored());
+        load.create_table(&db);
+        prop_assert_eq!((load.by_rowkeep(&mut *connect(&db)), stored()), expected);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+#[test]
+fn postgres_ends_as_with_a_statement_for_each_row() {
+    compare(Kind::Postgres, POSTGRES_FEATURES, FUNCTIONS);
+}
+
+#[test]
+fn sqlite_ends_as_with_a_statement_for_each_row() {
+    compare(Kind::Sqlite, SQLITE_FEATURES, "");
+}
