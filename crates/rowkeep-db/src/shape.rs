@@ -16,6 +16,8 @@ pub struct Shape {
 pub struct Traits {
     /// The most rows that one attempt may hold.
     pub largest_attempt: usize,
+    /// An attempt costs little beyond its rows, so that where offenders are dense, groups only waste work.
+    pub attempts_are_cheap: bool,
     /// Rows with different keys can't affect each other, and keys that the database finds equal have one fingerprint.
     pub keys_are_independent: bool,
     /// Whether a screen may find something.

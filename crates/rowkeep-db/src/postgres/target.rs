@@ -43,6 +43,7 @@ impl Target {
         let changer = (!shape.key.is_empty()).then(|| Changer::new(db, &facts)).transpose()?;
         let traits = Traits {
             largest_attempt: usize::MAX,
+            attempts_are_cheap: false,
             keys_are_independent: changer.as_ref().is_some_and(|changer| changer.keyed.independent),
             screens: inserter.as_ref().map_or(shape.does(Operation::Update), |inserter| !inserter.takes_any_row),
             self_references: facts.self_references.clone(),

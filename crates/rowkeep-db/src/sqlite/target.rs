@@ -70,7 +70,16 @@ impl Target {
         if has_key {
             target.prepare_changes(db)?;
         }
-        Ok((target, Traits { largest_attempt, keys_are_independent: false, screens: false, self_references }))
+        Ok((
+            target,
+            Traits {
+                largest_attempt,
+                attempts_are_cheap: true,
+                keys_are_independent: false,
+                screens: false,
+                self_references,
+            },
+        ))
     }
 
     /// A table's own clause could skip or replace rows silently. OR ABORT overrides those in triggers too, so it is

@@ -37,7 +37,7 @@ impl<D: Driver> Writer<D> {
         let prepared = Shape::new(table, columns, writing).and_then(|shape| Ok((driver.target(&shape)?, shape)));
         let ((target, traits), shape) = prepared.context(|| format!("cannot write to {}", table.name))?;
         // Nothing is known of the input yet, so the first batch is screened.
-        let isolator = Isolator::new(traits.largest_attempt);
+        let isolator = Isolator::new(&traits);
         let tactics = Tactics { isolator, proofs: Proofs::new(), batches_to_screen: 1 };
         Ok(Writer { shape, traits, target, tactics })
     }

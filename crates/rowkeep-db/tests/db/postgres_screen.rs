@@ -88,7 +88,7 @@ fn every_kind_of_key_is_screened() {
         let input = numbered("k|n", 0..300, |n| format!("{}|{}", key(n), n / 3 % 2));
         let one_by_one = load(&mut *connect(&db), "t", &input, 1).unwrap();
         db.run("TRUNCATE t RESTART IDENTITY");
-        assert_eq!(load(&mut *connect(&db), "t", &input, 100).unwrap(), one_by_one, "{setup}");
+        assert_eq!(load(&mut *connect(&db), "t", &input, 200).unwrap(), one_by_one, "{setup}");
         assert!(one_by_one.refused.len() > 50 && rows_sent_in_vain(&db) <= 2, "{setup}");
     }
 }

@@ -153,3 +153,19 @@ fn other_file_is_refused() {
     std::fs::write(&path, "id,name\n1,Ann\n").unwrap();
     assert_fails(open(path.to_str().unwrap()), "not a database");
 }
+
+#[test]
+fn connecting_undoes_the_work_of_a_process_that_died() {
+    let db = prepared(Sqlite, "CREATE TABLE t (v blob); INSERT INTO t VALUES ('kept')");
+    // The small cache makes the open transaction spill into the file.
+    db.run(
+        "PRAGMA cache_size = 1; BEGIN; DROP TABLE t; CREATE TABLE half (v); INSERT INTO half VALUES (zeroblob(999999))",
+    );
+    let (url, folder) = (db.url(), tempfile::tempdir().unwrap());
+    let (original, copy) = (url.strip_prefix("sqlite:").unwrap(), folder.path().join("died.db").display().to_string());
+    for suffix in ["", "-journal"] {
+        std::fs::copy(format!("{original}{suffix}"), format!("{copy}{suffix}")).unwrap();
+    }
+    assert_eq!(open(&copy).unwrap().table_names().unwrap(), ["t"]);
+    assert!(!folder.path().join("died.db-journal").exists());
+}

@@ -43,6 +43,8 @@ pub struct Reference {
     pub parts: Vec<Part>,
     /// With ONLY, where that applies.
     pub parent: String,
+    /// The OID, unless the parent is partitioned and so has no size of its own.
+    pub parent_id: Option<i64>,
     pub to_itself: bool,
     /// The numbers of the parent's columns.
     pub parent_columns: Vec<i64>,
@@ -107,7 +109,8 @@ const REFERENCES: &str = "
         tgname, ours.attnum, theirs.attnum, confrelid = conrelid, confmatchtype = 'f', convalidated,
         concat(CASE WHEN p.relkind <> 'p' THEN 'ONLY ' END, confrelid::regclass),
         has_column_privilege(confrelid, theirs.attnum, 'SELECT') AND has_schema_privilege(p.relnamespace, 'USAGE')
-            AND NOT row_security_active(confrelid) AND oprname = '='
+            AND NOT row_security_active(confrelid) AND oprname = '=',
+        CASE WHEN p.relkind = 'r' THEN confrelid::int8 END
     FROM pg_constraint k JOIN pg_class p ON p.oid = confrelid
         JOIN pg_trigger ON tgconstraint = k.oid AND tgrelid = conrelid AND tgtype & 4 = 4
         CROSS JOIN generate_subscripts(conkey, 1) AS part
@@ -190,6 +193,7 @@ fn reference(parts: &[Row]) -> Constraint {
     let reference = Reference {
         parts: parts.iter().map(Part::new).collect(),
         parent: first.text(12).into(),
+        parent_id: first.number(14),
         to_itself: first.flag(9),
         parent_columns: numbers(parts, 8),
         match_full: first.flag(10),

@@ -6,10 +6,13 @@
 use super::constraints::{Constraint, Part, Reference, Rule, Unique};
 use crate::screening::Mark;
 
-/// Every search of a table is a subquery with LIMIT, which no plan can turn into a join. These settings leave the
-/// planner only indexes for those, and only hashing or sorting for matching the batch against itself.
+/// A search of a table is a subquery with LIMIT, which no plan can turn into a join. These settings leave the
+/// planner only indexes for those, and only hashing or sorting for joins.
 pub const PLANS: &str = "SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_nestloop = off;
     SET LOCAL max_parallel_workers_per_gather = 0";
+
+/// A parent with less than this for each row of the batch is read whole, which is faster than searching it.
+const SMALL_PARENT_BYTES_PER_ROW: usize = 128;
 
 /// `table` has ONLY, where that applies.
 pub fn statement(constraint: &Constraint, table: &str, candidates: &str) -> String {
@@ -87,15 +90,22 @@ fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered }: &Unique,
 
 /// In a table that refers to itself, the rows that need a parent and those that offer it share a number, but for
 /// its sign.
-fn orphans(Reference { parts, parent, to_itself, match_full, .. }: &Reference) -> String {
+fn orphans(Reference { parts, parent, parent_id, to_itself, match_full, .. }: &Reference) -> String {
     let (keys, sought) = (keys(parts), sought(parts));
     let equal = list(parts, " AND ", |key, part| format!("{} {} wanted.{key}", part.stored, part.operator("=")));
+    // This goes by the size on disk, which is never stale.
+    let is_small = parent_id.map_or("false".into(), |id| {
+        format!("(SELECT pg_relation_size({id}::oid::regclass) < $1::int4 * {SMALL_PARENT_BYTES_PER_ROW}::int8)")
+    });
     let lacking = format!(
         "WITH {},
          missing AS MATERIALIZED (
              SELECT * FROM (SELECT DISTINCT {keys} FROM keyed OFFSET 0) AS wanted
              WHERE (SELECT true FROM {parent} AS stored WHERE {equal} LIMIT 1) IS NULL),
-         lacking AS (SELECT * FROM keyed WHERE ({keys}) IN (TABLE missing))",
+         lacking AS (
+             SELECT * FROM keyed WHERE NOT {is_small} AND ({keys}) IN (TABLE missing)
+             UNION ALL
+             SELECT * FROM keyed AS wanted WHERE {is_small} AND NOT EXISTS (SELECT FROM {parent} AS stored WHERE {equal}))",
         keyed(parts, &format!("num_nulls({sought}) = 0")),
     );
     let marks = match to_itself {
@@ -103,7 +113,7 @@ fn orphans(Reference { parts, parent, to_itself, match_full, .. }: &Reference) -
         true => format!(
             "SELECT place, sign * (dense_rank() OVER (ORDER BY {keys}))::int4 FROM (
                  SELECT 1 AS sign, * FROM lacking
-                 UNION ALL SELECT -1, ctid, {} FROM candidates WHERE EXISTS (TABLE missing)) AS linked",
+                 UNION ALL SELECT -1, ctid, {} FROM candidates WHERE EXISTS (TABLE lacking)) AS linked",
             list(parts, ", ", |_, part| part.stored.clone()),
         ),
     };
