@@ -15,7 +15,7 @@ pub struct Prune {
     /// How long ago a run must have ended, such as 12h, 30d or 6mo
     #[arg(long, value_name = "AGE")]
     older_than: Span,
-    /// Also delete runs that have open rejects
+    /// Also delete runs that have open rejects, or have committed only a part
     #[arg(long)]
     include_open: bool,
 }
@@ -31,7 +31,11 @@ impl Prune {
         global.show(&pruned, |out| {
             writeln!(out, "Deleted {}.", runs(&pruned.deleted))?;
             if !pruned.kept_open.is_empty() {
-                writeln!(out, "Kept {} with open rejects; --include-open deletes those too.", runs(&pruned.kept_open))?;
+                writeln!(
+                    out,
+                    "Kept {} with open rejects or a resume to come; --include-open deletes those too.",
+                    runs(&pruned.kept_open)
+                )?;
             }
             Ok(())
         })?;

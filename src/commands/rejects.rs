@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use rowkeep_core::{Cause, Context, Result, bail, names};
+use rowkeep_engine::Engine;
 use rowkeep_engine::fixes::Layout;
 use rowkeep_files::FixFormat;
 use rowkeep_store::{Durability, RejectFilter, Run, Status, Store};
@@ -75,6 +76,10 @@ impl Rejects {
             }
             return report::print(write).map(|()| Exit::Clean);
         };
+        let real = |path: &Path| path.canonicalize().ok();
+        if real(path).is_some() && Engine::files_of(&store, &run)?.iter().any(|file| real(file) == real(path)) {
+            bail!("{} is a file of run {} itself; choose another for --out", path.display(), run.number);
+        }
         console::set_colors_enabled(false);
         save(path, write).context(|| format!("can't write {}", path.display()))?;
         global.show(&json!({ "run": run.number, "files": [path] }), |out| {
@@ -133,6 +138,9 @@ impl Rejects {
     }
 
     fn dismiss(&self, global: &Global, store: &Store, run: &Run, filter: RejectFilter) -> Result<()> {
+        if run.status != Status::Succeeded && run.details.resumable {
+            bail!("run {0} has not succeeded, and `rowkeep resume {0}` would find its rejects anew", run.number);
+        }
         let ranges = self.dismiss.iter().map(|text| id_range(text.trim(), run)).collect::<Result<Vec<_>>>()?;
         let Some(_lock) = store.home().lock_run(run.replay_of.unwrap_or(run.number))? else {
             bail!("run {} is still running, or being replayed", run.number)
@@ -158,7 +166,7 @@ fn id_range(text: &str, run: &Run) -> Result<RangeInclusive<u64>> {
         text.strip_prefix(&format!("{}-", run.number)).unwrap_or(text).parse().ok().filter(|id| (1..=last).contains(id))
     };
     let (from, to) = text.split_once("..").unwrap_or((text, text));
-    match id(from).zip(id(to)) {
+    match id(from).zip(id(to)).filter(|(from, to)| from <= to) {
         Some((from, to)) => Ok(from..=to),
         None if text == "all" => Ok(1..=last),
         None => {

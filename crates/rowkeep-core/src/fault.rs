@@ -104,6 +104,10 @@ impl Fault {
         Fault { cause, column: None, value: None, code: None, message: message.into() }
     }
 
+    pub fn flagged() -> Fault {
+        Fault::new(Cause::Flagged, "the row was flagged as a reject")
+    }
+
     pub fn at(self, column: impl Into<String>, value: Option<String>) -> Fault {
         Fault { column: Some(column.into()), value, ..self }
     }

@@ -20,6 +20,8 @@ pub struct Correction {
     /// Where it stands, for messages: `fix.csv:7`.
     pub place: String,
     pub id: String,
+    /// Empty if the column is gone.
+    pub reason: String,
     /// One for each of the columns that were asked for.
     pub cells: Vec<Cell>,
     pub record: Cell,

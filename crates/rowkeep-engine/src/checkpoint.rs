@@ -1,7 +1,8 @@
 //! What commits together with the rows: all that a resume needs to go on from there.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rowkeep_core::{Context, Ledger, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -20,8 +21,26 @@ pub(crate) struct Checkpoint {
     pub through: u64,
     pub ledger: Option<Ledger>,
     pub finished: bool,
-    /// Finished files, and the names that they are to get.
-    pub renames: Vec<(PathBuf, PathBuf)>,
+    pub renames: Vec<Rename>,
+}
+
+/// A finished file that is to get its name.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Rename {
+    pub draft: PathBuf,
+    pub path: PathBuf,
+    /// When the file that it replaces was last changed.
+    replaces: Option<SystemTime>,
+}
+
+impl Rename {
+    pub fn new(draft: &Path, path: &Path) -> Rename {
+        Rename { draft: draft.into(), path: path.into(), replaces: modified(path) }
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,7 +74,14 @@ impl Checkpoint {
 
     /// Gives the files their names, unless that has been done.
     pub fn rename_files(&self) -> Result<()> {
-        for (draft, path) in self.renames.iter().filter(|(draft, _)| draft.exists()) {
+        for Rename { draft, path, replaces } in self.renames.iter().filter(|rename| rename.draft.exists()) {
+            if modified(path) != *replaces {
+                bail!(
+                    "{} has been written since; the run's own rows are in {}, to be moved or deleted",
+                    path.display(),
+                    draft.display()
+                );
+            }
             let rename = || -> Result<()> {
                 std::fs::rename(draft, path)?;
                 Ok(path.parent().map(File::open).transpose()?.map_or(Ok(()), |folder| folder.sync_all())?)

@@ -1,9 +1,12 @@
 //! The ways into the engine: a new run, and the resume of an old one.
 
+use std::path::PathBuf;
+
 use rowkeep_core::{Result, Rows, bail};
 use rowkeep_plan::{Connectors, Prepared, Purpose, Site};
-use rowkeep_store::{Home, Run, Status};
+use rowkeep_store::{Home, Run, Status, Store};
 
+use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::{Changes, Control, Request};
 
@@ -45,8 +48,17 @@ impl Engine<'_> {
         if session.run.status == Status::Succeeded {
             return Ok(session.run);
         }
-        session.recipe.request.change(changes)?;
+        session.change(changes)?;
         session.resume()
+    }
+
+    /// The files that a run read or wrote, which nothing should be exported over.
+    pub fn files_of(store: &Store, run: &Run) -> Result<Vec<PathBuf>> {
+        let Recipe { request, .. } = store.recipe(run.number)?;
+        let read = request.mapping().sources.values().flat_map(|source| &source.file);
+        let databases = request.job.connections.values().map(|address| address.trim_start_matches("sqlite:"));
+        let named = read.map(String::as_str).chain(databases).map(|name| request.folder.join(name));
+        Ok(named.chain(run.details.files.iter().cloned()).collect())
     }
 
     pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {

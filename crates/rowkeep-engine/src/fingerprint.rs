@@ -61,8 +61,8 @@ impl Fingerprint {
     }
 
     /// One word for the contents of these files, wherever they lie.
-    pub fn digest(files: &[Fingerprint]) -> String {
-        let hashes: String = files.iter().map(|file| file.hash.as_str()).collect();
+    pub fn digest(files: &[Fingerprint], settings: &str) -> String {
+        let hashes: String = files.iter().map(|file| file.hash.as_str()).chain([settings]).collect();
         format!("{:032x}", xxhash_rust::xxh3::xxh3_128(hashes.as_bytes()))
     }
 }

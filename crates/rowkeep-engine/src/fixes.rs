@@ -5,6 +5,22 @@ use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Fault, names};
 use rowkeep_store::{Run, StoredReject};
 
+/// Every home has a run 1, so a reason ends with the start of its run's random id.
+const STAMP: &str = " [run ";
+
+fn stamp(run: &Run) -> &str {
+    &run.recovery.id[..6]
+}
+
+/// Whether the reason shows that its row was exported from another run.
+pub(crate) fn is_foreign(reason: &str, run: &Run) -> bool {
+    reason
+        .trim_end()
+        .strip_suffix(']')
+        .and_then(|rest| rest.rsplit_once(STAMP))
+        .is_some_and(|(_, found)| found != stamp(run))
+}
+
 /// The columns of a run's fix files: those of every stage that has rejects.
 pub struct Layout<'a> {
     run: &'a Run,
@@ -40,7 +56,7 @@ impl<'a> Layout<'a> {
         let reasons = reject.faults.iter().map(|fault| format!("{}: {}", fault.cause, fault.describe()));
         let mut exported = Exported {
             id: format!("{}-{id}", self.run.number),
-            reason: reasons.collect::<Vec<_>>().join("; "),
+            reason: format!("{}{STAMP}{}]", reasons.collect::<Vec<_>>().join("; "), stamp(self.run)),
             cells: vec![None; self.columns.len()],
             faulty: faulty.collect(),
             record: reject.values.is_none().then(|| String::from_utf8_lossy(&reject.origin.record).into()),

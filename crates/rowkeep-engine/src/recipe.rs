@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Result, bail};
-use rowkeep_job::{Errors, Job, Mapping};
+use rowkeep_job::{Errors, Job, Mapping, SourceSpec};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
@@ -132,8 +132,19 @@ impl Recipe {
         stored
     }
 
+    /// One word for the input's contents and for all that decides which rows they give.
     pub fn input_digest(&self) -> Option<String> {
-        self.inputs.as_deref().map(Fingerprint::digest)
+        let mapping = self.request.mapping();
+        let readings = mapping.sources.values().map(|source| SourceSpec { file: Vec::new(), ..source.clone() });
+        let writings: Vec<_> =
+            mapping.targets.values().map(|target| (&target.columns, target.mode, &target.key)).collect();
+        // Keys that are not set are left out, so that a later release's new keys change nothing.
+        let mut settings = serde_json::json!([readings.collect::<Vec<_>>(), writings]);
+        for reading in settings[0].as_array_mut()?.iter_mut().filter_map(|reading| reading.as_object_mut()) {
+            reading.retain(|_, value| !matches!(value.to_string().as_str(), "null" | "false" | "[]" | "{}"));
+            reading.sort_keys();
+        }
+        Some(Fingerprint::digest(self.inputs.as_deref()?, &settings.to_string()))
     }
 }
 

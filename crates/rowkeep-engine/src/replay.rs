@@ -15,7 +15,7 @@ use rowkeep_job::Errors;
 use rowkeep_plan::{Plan, Purpose};
 use rowkeep_store::{RejectFilter, RejectState, Run, Status, Store, StoredReject};
 
-use crate::fixes::{Layout, corrected};
+use crate::fixes::{Layout, corrected, is_foreign};
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::{Changes, Engine};
@@ -52,7 +52,7 @@ impl Engine<'_> {
             store.replays_of(first)?.iter().filter(|earlier| !earlier.recovery.settled && !earlier.details.dry_run)
         {
             let mut session = Session::reopen(self, earlier.number)?;
-            session.recipe.request.change(changes)?;
+            session.change(changes)?;
             session
                 .settle()
                 .map_err(|error| error.within(format_args!("can't tell what replay {} did", earlier.number)))?;
@@ -93,8 +93,11 @@ impl Engine<'_> {
     fn corrections(&self, store: &Store, run: Run, recipe: &Recipe, path: &Path) -> Result<Replayed> {
         let layout = Layout::new(&run);
         let mut corrected = BTreeMap::new();
-        for Correction { place, id, cells, record } in self.connectors.read_fixes(path, &layout.columns)? {
+        for Correction { place, id, reason, cells, record } in self.connectors.read_fixes(path, &layout.columns)? {
             let stored = find(store, &run, &id).map_err(|error| error.within(&place))?;
+            if is_foreign(&reason, &run) {
+                bail!("{place}: the reject {id} was exported from a run {} in another home", run.number);
+            }
             let cells = layout.cells_of(stored.reject.stage, &cells);
             if corrected.insert(stored.id, self.correct(recipe, stored.reject, &cells, &record)).is_some() {
                 bail!("{place}: the reject {id} stands in the file twice");
@@ -106,17 +109,26 @@ impl Engine<'_> {
     fn correct(&self, recipe: &Recipe, reject: Reject, cells: &[Cell], record: &Cell) -> Result<Row, Fault> {
         let (name, spec) = recipe.request.mapping().sources.first().expect("a mapping has a source");
         let pins = &recipe.pins.sources[name];
-        let is_split = reject.values.is_some();
+        let (is_split, had_values) = (reject.values.is_some(), reject.values.iter().flatten().any(Option::is_some));
         let stored =
             reject.values.unwrap_or_else(|| vec![None; cells.len()]).into_iter().zip(cells).zip(&pins.spellings);
         let values: Vec<_> = stored.map(|((stored, cell), spelling)| corrected(stored, cell, spelling)).collect();
-        if is_split || values.iter().any(Option::is_some) {
+        let has_values = values.iter().any(Option::is_some);
+        if had_values && !has_values {
+            return Err(Fault::new(Cause::MalformedRecord, "every cell was emptied; --dismiss gives up on a reject"));
+        }
+        if is_split {
             return Ok((reject.operation, values));
         }
         // What was exported may be only the start of the record, or may stand for bytes that are no text.
         let exported = Some(String::from_utf8_lossy(&reject.origin.record).into_owned());
         match corrected(exported.clone(), record, &Default::default()).filter(|text| Some(text) != exported.as_ref()) {
+            None if has_values => Ok((reject.operation, values)),
             None => Err(reject.faults[0].clone()),
+            Some(_) if has_values => Err(Fault::new(
+                Cause::MalformedRecord,
+                "both its cells and its reject_record were changed; change only one",
+            )),
             Some(text)
                 if text.contains(char::REPLACEMENT_CHARACTER) && reject.faults[0].cause == Cause::BadEncoding =>
             {

@@ -36,7 +36,7 @@ impl Engine<'_> {
         }
         let checkpoint = Checkpoint::parse(database.read_checkpoint(&place.key())?.as_deref())?;
         if checkpoint.commits > 0 && checkpoint.input != Some(input) {
-            bail!("the run key '{name}' was used for other input; new input needs a new key");
+            bail!("the run key '{name}' was used for other input, or other ways of reading it; those need a new key");
         }
         match self.unfinished_run(&name, recipe, &checkpoint)? {
             Some(number) => {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rowkeep_core::Result;
 use serde::Serialize;
 
-use crate::{Durability, Run, Store};
+use crate::{Durability, Run, Status, Store};
 
 /// The numbers of the old runs, by what became of them. This is public JSON.
 #[derive(Debug, Default, Serialize)]
@@ -29,7 +29,9 @@ impl Store {
             if !replays.iter().all(is_old) {
                 continue;
             }
-            if !include_open && self.open_rejects(first.number)? > 0 {
+            let is_half_done =
+                first.status != Status::Succeeded && (first.recovery.commits > 0 || first.recovery.committing);
+            if !include_open && (is_half_done || self.open_rejects(first.number)? > 0) {
                 pruned.kept_open.extend(family);
                 continue;
             }

@@ -1,6 +1,7 @@
 //! Decides whether a value fits a column, and applies the policy. Nothing else converts values on their way
 //! into a column, so what passes here can't fail a bulk write for its type, size or nullness.
 
+mod faults;
 mod number;
 mod text;
 mod time;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::names::excerpt;
 use crate::parse::{Number, Rounding, Spelling};
 use crate::{Cause, Column, DataType, Fault, Value, Values};
+pub use faults::Faults;
 
 /// What happens to a value that doesn't fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,12 +4,13 @@ mod account;
 mod draft;
 
 use std::mem;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rowkeep_core::{Batch, Column, Context, Database, FileWriter, Result, TableWriter, Written, bail};
 use rowkeep_plan::{Connectors, Destination, Plan, TableTarget, Target};
 
+use crate::checkpoint::Rename;
 use crate::parcel::{Origins, Parcel};
 use account::Waiting;
 use draft::Draft;
@@ -65,7 +66,7 @@ impl<'a> Destinations<'a> {
             self.writers[stage] = Some(match &target.destination {
                 Destination::Table(table) => self.open_table(table, &columns, first)?,
                 Destination::File { path, append } => {
-                    let draft = Draft::create(path, run_id).context(|| writing(path))?;
+                    let draft = Draft::create(path, run_id, *append).context(|| writing(path))?;
                     let writer = connectors
                         .write_file(path, draft.file.try_clone()?, &columns, *append)
                         .context(|| writing(path))?;
@@ -144,8 +145,8 @@ impl<'a> Destinations<'a> {
         self.drafts.iter().try_for_each(|draft| draft.file.sync_all().context(|| writing(&draft.path)))
     }
 
-    pub fn renames(&self) -> Vec<(PathBuf, PathBuf)> {
-        self.drafts.iter().map(|draft| (draft.temporary.clone(), draft.path.clone())).collect()
+    pub fn renames(&self) -> Vec<Rename> {
+        self.drafts.iter().map(|draft| Rename::new(&draft.temporary, &draft.path)).collect()
     }
 
     /// From now on a checkpoint may name the drafts.

@@ -22,6 +22,14 @@ use crate::session::Session;
 pub(crate) use error_rows::{error_rows, error_session, error_stages};
 use transform_log::TransformLog;
 
+/// Added to a stage's number, it tells the lines of a row's cuts from that of its reject.
+const CUT: usize = 1 << 15;
+
+/// One number for a row at a stage.
+pub(crate) fn subject(row: u64, stage: usize) -> u64 {
+    row << 16 | stage as u64
+}
+
 pub(crate) struct Outputs {
     plan: Arc<Plan>,
     session: ErrorSession,
@@ -48,7 +56,7 @@ impl Outputs {
         let redaction = &run.details.redaction;
         let mut cuts = cuts.iter().peekable();
         let log_cut = |cut: &Cut, appends: &mut Appends| {
-            appends.add(&self.transform_log_path, (cut.row, cut.stage), |out| {
+            appends.add(&self.transform_log_path, (cut.row, cut.stage | CUT), |out| {
                 let (stage, place) = (&self.plan.stages[cut.stage].name, cut.origin.place(cut.row));
                 self.transform_log.cut(stage, &place, redaction.fault(&cut.fault, &[]), out);
             });
@@ -89,7 +97,7 @@ struct Appends<'a> {
 impl Appends<'_> {
     /// Adds lines about a row at a stage, unless the file has them.
     fn add(&mut self, path: &Path, (row, stage): (u64, usize), write: impl FnOnce(&mut String)) {
-        let subject = row << 16 | stage as u64;
+        let subject = subject(row, stage);
         if !self.shown.is_empty() && self.shown.get(path).is_some_and(|shown| shown.contains(&subject)) {
             return;
         }

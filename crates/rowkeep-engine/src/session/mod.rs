@@ -88,7 +88,7 @@ impl Session<'_> {
 
     fn conclude(mut self, outcome: Result<Option<Halt>>) -> Run {
         // After a rollback, the files and logs get the rejects that led to it.
-        let published = if matches!(outcome, Ok(None)) { Ok(()) } else { self.publish() };
+        let published = if matches!(outcome, Ok(None)) { self.warn_of_outdated_lines() } else { self.publish() };
         (self.run.status, self.run.error) = match outcome.and_then(|halt| published.map(|()| halt)) {
             Ok(None) => (Status::Succeeded, None),
             Ok(Some(Halt::Stop)) => (Status::Stopped, Some("it was asked to stop".into())),

@@ -6,7 +6,7 @@ use rowkeep_store::{Durability, RejectFilter};
 
 use super::Session;
 use crate::Engine;
-use crate::outputs::{error_rows, error_session};
+use crate::outputs::{error_rows, error_session, subject};
 use crate::recipe::Recipe;
 
 /// The error tables get about this much in each transaction.
@@ -25,13 +25,47 @@ impl Session<'_> {
             self.store.atomically(Durability::Power, || self.store.resolve_replayed(&self.run))?;
             self.run.recovery.settled = true;
         }
-        let renamed = self.checkpoint.renames.iter().map(|(_, path)| path.clone());
+        let renamed = self.checkpoint.renames.iter().map(|rename| rename.path.clone());
         for file in renamed.chain(self.store.publish(self.run.number, self.checkpoint.commits)?) {
             if !self.run.details.files.contains(&file) {
                 self.run.details.files.push(file);
             }
         }
         self.log_errors().context(|| "can't write the error tables")
+    }
+
+    /// Takes the entries of rolled-back rows out of the error tables; those that still apply will be made again.
+    pub(super) fn unlog_provisional(&mut self) -> Result<()> {
+        let Some((tables, database)) = self.recipe.error_tables.as_ref().zip(self.error_tables.as_mut()) else {
+            return Ok(());
+        };
+        let session = error_session(&self.run, &self.recipe.request, tables.stages.clone());
+        database.log_errors(&tables.prefix, &session, self.checkpoint.through + 1, &[])
+    }
+
+    /// Warns of a reject file's lines that an earlier attempt wrote, about rows that have been applied since.
+    pub(super) fn warn_of_outdated_lines(&mut self) -> Result<()> {
+        let mut shown = self.store.shown(self.run.number)?;
+        shown.retain(|path, _| *path != self.engine.home.transform_log());
+        if !shown.is_empty() {
+            self.store.each_reject(self.run.number, &RejectFilter::default(), |stored| {
+                shown
+                    .values_mut()
+                    .for_each(|subjects| _ = subjects.remove(&subject(stored.reject.row, stored.reject.stage)));
+                Ok(())
+            })?;
+        }
+        for (path, subjects) in shown {
+            let outdated = subjects.iter().filter(|outdated| **outdated != subject(0, 0)).count() as u64;
+            if outdated > 0 {
+                let rows = rowkeep_core::names::count(outdated, "row");
+                self.warn(format!(
+                    "{} still shows {rows} that failed before the resume and loaded after it",
+                    path.display()
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn log_errors(&mut self) -> Result<()> {

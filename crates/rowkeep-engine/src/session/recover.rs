@@ -1,14 +1,15 @@
 //! Finding out how far a run got, and getting ready to go on from there.
 
-use rowkeep_core::{Claim, Error, Result, bail};
+use rowkeep_core::{Claim, Context, Error, Result, bail};
 use rowkeep_plan::{Prepared, Purpose};
-use rowkeep_store::{Durability, Run, Status, Store};
+use rowkeep_store::{Durability, Recovery, Run, Status, Store};
 
 use super::Session;
-use crate::Engine;
 use crate::checkpoint::{Checkpoint, random_id};
 use crate::fingerprint::Fingerprint;
+use crate::recipe::Recipe;
 use crate::tally::Tally;
+use crate::{Changes, Engine};
 
 impl<'a> Session<'a> {
     /// Takes up a run that no process is working on.
@@ -21,6 +22,18 @@ impl<'a> Session<'a> {
         let (store, run) = Store::open_run(&engine.home, number)?;
         let (recipe, checkpoint, owner) = (store.recipe(number)?, Checkpoint::default(), random_id());
         Ok(Session { engine, store, run, recipe, checkpoint, owner, replayed: None, error_tables: None, _lock: lock })
+    }
+
+    pub fn change(&mut self, changes: &Changes) -> Result<()> {
+        let addresses = |recipe: &Recipe| recipe.without_passwords(self.engine.connectors).request.job.connections;
+        let before = addresses(&self.recipe);
+        self.recipe.request.change(changes)?;
+        // Only an earlier commit could show that another address is the same database.
+        let Recovery { committing, commits, .. } = self.run.recovery;
+        if committing && commits == 0 && addresses(&self.recipe) != before {
+            bail!("run {} ended while committing, so --to must be its own address with a password", self.run.number);
+        }
+        Ok(())
     }
 
     pub fn resume(mut self) -> Result<Run> {
@@ -134,6 +147,9 @@ impl<'a> Session<'a> {
     /// Makes the store agree with the checkpoint, and completes what follows a commit. Rejects past the
     /// checkpoint were provisional, and will be found again.
     pub(super) fn rewind(&mut self) -> Result<()> {
+        if self.run.recovery.logged > self.checkpoint.rejects() {
+            self.unlog_provisional().context(|| "can't write the error tables")?;
+        }
         let (number, checkpoint) = (self.run.number, &self.checkpoint);
         if let Some(ledger) = &checkpoint.ledger {
             self.run.ledger = ledger.clone();

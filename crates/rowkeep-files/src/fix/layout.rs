@@ -46,6 +46,7 @@ pub fn stand_in(value: &str) -> String {
 /// Where each column stands in a file that came back.
 pub struct Positions {
     id: usize,
+    reason: Option<usize>,
     own: Vec<Option<usize>>,
     record: Option<usize>,
 }
@@ -70,7 +71,7 @@ impl Positions {
             let (missing, unknown) = (shown(&headings[FIRST_OWN_COLUMN + missing]), shown(unknown));
             bail!("the column {missing} is missing and {unknown} is unknown; restore the name, or delete {unknown}");
         }
-        Ok(Positions { id, own, record })
+        Ok(Positions { id, reason: positions[REASON_COLUMN], own, record })
     }
 
     /// `None` for an empty row. `cell` gives the cell at a position, and is not asked for ignored columns.
@@ -96,7 +97,9 @@ impl Positions {
                 shown(&id)
             );
         }
-        Ok(Some(Correction { place: place.into(), id, cells, record }))
+        // Nothing in the reason is loaded, so an error cell there does no harm.
+        let reason = text(&read(&self.reason).unwrap_or(Cell::Kept)).into();
+        Ok(Some(Correction { place: place.into(), id, reason, cells, record }))
     }
 }
 
