@@ -33,6 +33,8 @@ pub enum Rule {
 
 pub struct Unique {
     pub parts: Vec<Part>,
+    /// The number of the first part's column, or 0 for an expression.
+    pub leading_column: i64,
     pub predicate: String,
     pub nulls_are_equal: bool,
     /// The index gives its first part in the order of `<=`.
@@ -173,6 +175,7 @@ fn index(parts: &[Row], facts: &Facts) -> Constraint {
         (true, false) if is_searchable => {
             let (nulls_are_equal, is_ordered) = (first.flag(13), first.flag(14));
             Rule::Unique(Unique {
+                leading_column: first.number(7).unwrap_or_default(),
                 parts: parts.iter().map(Part::new).collect(),
                 predicate,
                 nulls_are_equal,

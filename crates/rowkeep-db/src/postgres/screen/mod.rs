@@ -1,6 +1,7 @@
 //! Asks the server which rows of a batch its constraints would refuse, without storing any.
 
 mod constraints;
+mod narrowing;
 mod statements;
 
 use std::collections::HashSet;
@@ -11,6 +12,7 @@ use tokio_postgres::Client;
 use tokio_postgres::error::{DbError, SqlState};
 
 use self::constraints::{Constraint, Rule};
+use self::narrowing::Narrowing;
 use super::arrays::{self, Arrays};
 use super::catalogue::Attribute;
 use super::change::Changer;
@@ -37,6 +39,7 @@ struct Probe {
     conclusive: bool,
     /// For NOT NULL on a sent column, its place. A batch without NULLs there needs no statement.
     required: Option<usize>,
+    narrowing: Option<Narrowing>,
 }
 
 #[derive(PartialEq)]
@@ -59,8 +62,8 @@ pub fn screen(db: &mut Postgres, target: &mut Target, rows: Rows) -> Result<Opti
     match db.enquire(async |client| screen.run(client, facts, changer.as_ref(), rows).await)? {
         Ok(tests) => Ok(Some(Screening { tests, trusted: screen.trusted })),
         Err(error) => {
-            // Unless a value is to blame, it would fail on every batch.
-            if !errors::is_row_error(&error) {
+            // Unless a value is to blame, it would fail on every batch. A pipeline may show only the error's aftermath.
+            if !errors::is_row_error(&error) && *error.code() != SqlState::IN_FAILED_SQL_TRANSACTION {
                 screen.probes.clear();
             }
             Ok(None)
@@ -134,7 +137,8 @@ impl Screen {
                 let arrays = Arrays::new(&facts.sent, places.iter().copied());
                 let sql = statements::statement(constraint, &table, &candidates(facts, &columns, &arrays));
                 let required = places.first().copied().filter(|_| matches!(constraint.rule, Rule::NotNull));
-                self.probes.push(Probe { constraint: place, operation, arrays, sql, conclusive, required });
+                let narrowing = Narrowing::new(facts, constraint, &table);
+                self.probes.push(Probe { constraint: place, operation, arrays, sql, conclusive, required, narrowing });
             }
         }
     }
@@ -160,6 +164,11 @@ impl Screen {
     async fn test(&self, client: &Client, facts: &Facts, id: usize, rows: Rows<'_>) -> Reply<Test> {
         let probe = &self.probes[id];
         let Constraint { name, rule, .. } = &self.constraints[probe.constraint];
+        let positions = match &probe.narrowing {
+            Some(narrowing) => &narrowing.may_collide(client, rows).await?,
+            None => rows.positions,
+        };
+        let rows = Rows { positions, ..rows };
         let fetched = probe.arrays.fetch(client, &probe.sql, rows).await?;
         let found = arrays::gathered(&fetched, 0)?.into_iter().zip(arrays::gathered(&fetched, 1)?);
         let marks =

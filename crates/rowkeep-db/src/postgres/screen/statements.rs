@@ -54,7 +54,7 @@ fn sought(parts: &[Part]) -> String {
 }
 
 /// Rows with equal keys get the place of the first among them as their number.
-fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered }: &Unique, table: &str) -> String {
+fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered, .. }: &Unique, table: &str) -> String {
     let equal = list(parts, " AND ", |key, part @ Part { stored, .. }| match nulls_are_equal {
         true => format!("({stored} {} keyed.{key} OR ({stored} IS NULL AND keyed.{key} IS NULL))", part.operator("=")),
         false => format!("{stored} {} keyed.{key}", part.operator("=")),
