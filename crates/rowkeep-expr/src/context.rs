@@ -1,0 +1,54 @@
+//! What an expression can see.
+
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use rowkeep_core::fit::Faults;
+use rowkeep_core::{DataType, Field, Result};
+
+use crate::Variables;
+
+/// A parameter or a fact about the run.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    /// With its dollars: `$$Region`, `$PMMappingName`.
+    pub name: String,
+    pub data_type: DataType,
+    /// In the plain spelling.
+    pub text: Option<String>,
+}
+
+/// What `:LKP.name(...)` calls.
+pub trait Lookup: Send + Sync {
+    fn name(&self) -> &str;
+    fn arguments(&self) -> &[DataType];
+    fn result(&self) -> &DataType;
+    /// Arguments come in their own types. Faults of rows that didn't reach the call are dropped.
+    fn call(&self, arguments: &[ArrayRef], rows: usize) -> Result<(ArrayRef, Faults)>;
+}
+
+#[derive(Clone, Default)]
+pub struct Context {
+    pub constants: Vec<Constant>,
+    pub variables: Arc<Variables>,
+    pub lookups: Vec<Arc<dyn Lookup>>,
+    pub high_precision: bool,
+    /// Microseconds since 1970, in UTC. It is the only clock, so that a resumed run gets the same values.
+    pub started: i64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub columns: &'a [Field],
+    /// Unknown names may be columns that weren't seen yet.
+    pub open: bool,
+    pub context: &'a Context,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Effects {
+    /// A row's result depends on the rows before it.
+    pub relates_rows: bool,
+    /// Positions in [`Context::lookups`].
+    pub lookups: Vec<usize>,
+}

@@ -1,0 +1,29 @@
+//! The expression language: parsed and typed once, then evaluated a column at a time.
+
+mod aggregation;
+mod bind;
+mod block;
+mod cast;
+mod cell;
+mod context;
+mod decimal;
+mod definition;
+mod expression;
+mod frame;
+mod functions;
+mod mistake;
+mod node;
+mod operators;
+mod syntax;
+mod types;
+mod variables;
+mod vector;
+
+pub use aggregation::Aggregation;
+pub use block::Block;
+pub use context::{Constant, Context, Effects, Lookup, Scope};
+pub use definition::{Definition, DefinitionMistake};
+pub use expression::{Expression, evaluate_constant};
+pub use functions::{FAMILIES, Family, Function, reference_page};
+pub use mistake::Mistake;
+pub use variables::{Keep, Variable, Variables};

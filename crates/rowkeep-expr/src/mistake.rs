@@ -1,0 +1,49 @@
+//! What is wrong with an expression's text.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mistake {
+    /// In bytes.
+    pub span: Range<usize>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Mistake {
+    pub(crate) fn new(span: &Range<usize>, message: impl Into<String>) -> Mistake {
+        Mistake { span: span.clone(), message: message.into(), help: None }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Mistake {
+        Mistake { help: Some(help.into()), ..self }
+    }
+
+    /// Helps with the equivalent of a word from SQL, or else with the likeliest candidate.
+    pub(crate) fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Mistake {
+        let nearest = || rowkeep_core::names::nearest(name, candidates).map(|near| format!("did you mean '{near}'?"));
+        Mistake { help: equivalent(name).map(String::from).or_else(nearest), ..self }
+    }
+}
+
+/// How to say what a word from SQL says.
+pub(crate) fn equivalent(word: &str) -> Option<&'static str> {
+    Some(match word.to_ascii_uppercase().as_str() {
+        "NVL" | "COALESCE" | "IFNULL" => "write IIF(ISNULL(value), fallback, value)",
+        "NULLIF" => "write IIF(value = other, NULL, value)",
+        "TRIM" => "write LTRIM(RTRIM(text))",
+        "LIKE" | "ILIKE" => "write REG_MATCH(text, 'pattern'), with .* for %",
+        "CASE" | "WHEN" => "write IIF(condition, a, b) or DECODE(TRUE, condition, a, ..., otherwise)",
+        "IF" => "write IIF(condition, a, b)",
+        "BETWEEN" => "write value >= low AND value <= high",
+        "IS" => "write ISNULL(value) or NOT ISNULL(value)",
+        "IN" | "NOT" => "write IN(value, a, b, ...), and NOT before what it denies",
+        "REPLACE" => "write REPLACESTR(1, text, old, new)",
+        "SUBSTRING" | "LEFT" | "RIGHT" => "write SUBSTR(text, start, length)",
+        "LEN" => "write LENGTH(text)",
+        "CAST" | "TO_NUMBER" => "use TO_DECIMAL, TO_INTEGER, TO_FLOAT, TO_CHAR or TO_DATE",
+        "NOW" | "GETDATE" | "CURRENT_DATE" | "CURRENT_TIMESTAMP" => "write SYSDATE",
+        "DISTINCT" => "group by the value in one aggregate step, and count in a second",
+        _ => return None,
+    })
+}

@@ -1,0 +1,113 @@
+//! Splits text into tokens.
+
+use std::ops::Range;
+
+use super::Operator::{self, *};
+use crate::Mistake;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Token<'a> {
+    Number(&'a str),
+    Text(&'a str),
+    Name(&'a str),
+    Operator(Operator),
+    Not,
+    Open,
+    Close,
+    Comma,
+    End,
+}
+
+/// Longer spellings stand before their prefixes.
+const SYMBOLS: &[(&str, Token)] = &[
+    ("(", Token::Open),
+    (")", Token::Close),
+    (",", Token::Comma),
+    ("||", Token::Operator(Concatenate)),
+    ("<=", Token::Operator(AtMost)),
+    (">=", Token::Operator(AtLeast)),
+    ("<>", Token::Operator(Unequal)),
+    ("!=", Token::Operator(Unequal)),
+    ("^=", Token::Operator(Unequal)),
+    ("<", Token::Operator(Less)),
+    (">", Token::Operator(Greater)),
+    ("=", Token::Operator(Equal)),
+    ("+", Token::Operator(Add)),
+    ("-", Token::Operator(Subtract)),
+    ("*", Token::Operator(Multiply)),
+    ("/", Token::Operator(Divide)),
+    ("%", Token::Operator(Remainder)),
+];
+
+/// The last token is always `End`.
+pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Range<usize>)>, Mistake> {
+    let mut tokens = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let start = text.len() - rest.len();
+        let length = if rest.starts_with("--") || rest.starts_with("//") {
+            rest.find('\n').unwrap_or(rest.len())
+        } else {
+            let (token, length) = token(rest, first, start)?;
+            tokens.push((token, start..start + length));
+            length
+        };
+        rest = rest[length..].trim_start();
+    }
+    let end = tokens.last().map_or(0, |(_, span)| span.end);
+    tokens.push((Token::End, end..end));
+    Ok(tokens)
+}
+
+fn token(rest: &str, first: char, start: usize) -> Result<(Token<'_>, usize), Mistake> {
+    let wrong = |length: usize, message: &str| Mistake::new(&(start..start + length), message);
+    if first == '\'' {
+        let end = rest[1..].find('\'').ok_or_else(|| wrong(rest.len(), "this text has no closing quote"))?;
+        if rest[end + 2..].starts_with('\'') {
+            return Err(wrong(end + 3, "a quote can't be doubled").help("write 'it' || CHR(39) || 's'"));
+        }
+        return Ok((Token::Text(&rest[1..=end]), end + 2));
+    }
+    if first == '"' {
+        let length = rest[1..].find('"').map_or(1, |end| end + 2);
+        return Err(wrong(length, "double quotes mean nothing here")
+            .help("text goes in single quotes; a column's name goes in none, with _ for a blank"));
+    }
+    if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
+        let length = number_length(rest);
+        return Ok((Token::Number(&rest[..length]), length));
+    }
+    if first.is_alphabetic() || "_$:".contains(first) {
+        let continues = |c: char| c.is_alphanumeric() || "_$#@".contains(c) || first == ':' && c == '.';
+        let length = rest.char_indices().skip(1).find(|(_, c)| !continues(*c)).map_or(rest.len(), |(at, _)| at);
+        let token = match &rest[..length] {
+            word if word.eq_ignore_ascii_case("AND") => Token::Operator(And),
+            word if word.eq_ignore_ascii_case("OR") => Token::Operator(Or),
+            word if word.eq_ignore_ascii_case("NOT") => Token::Not,
+            word => Token::Name(word),
+        };
+        return Ok((token, length));
+    }
+    if rest.starts_with("==") {
+        return Err(wrong(2, "'==' is not an operator").help("write ="));
+    }
+    if rest.starts_with("&&") {
+        return Err(wrong(2, "'&&' is not an operator").help("write AND"));
+    }
+    let symbol = SYMBOLS.iter().find(|(spelling, _)| rest.starts_with(spelling));
+    symbol
+        .map(|(spelling, token)| (*token, spelling.len()))
+        .ok_or_else(|| wrong(first.len_utf8(), &format!("'{}' means nothing here", first.escape_debug())))
+}
+
+fn number_length(text: &str) -> usize {
+    let after_digits = |from: usize| from + text[from..].bytes().take_while(u8::is_ascii_digit).count();
+    let mut end = after_digits(0);
+    if text[end..].starts_with('.') {
+        end = after_digits(end + 1);
+    }
+    match text.as_bytes()[end..] {
+        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => after_digits(end + 2),
+        _ => end,
+    }
+}

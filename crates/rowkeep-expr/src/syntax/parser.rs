@@ -1,0 +1,125 @@
+//! Builds the tree by precedence climbing.
+
+use std::ops::Range;
+
+use rowkeep_core::names::excerpt;
+
+use super::lexer::{Token, tokens};
+use super::{Form, Operator, Tree};
+use crate::mistake::{Mistake, equivalent};
+
+const LONGEST_TEXT: usize = 1 << 20;
+const DEEPEST_NESTING: usize = 100;
+
+/// The mistake is boxed to keep the frames of the recursion small.
+type Parsed<'a> = Result<Tree<'a>, Box<Mistake>>;
+
+pub fn parse(text: &str) -> Result<Tree<'_>, Mistake> {
+    if text.len() > LONGEST_TEXT {
+        return Err(Mistake::new(&(0..0), "the expression is longer than the limit of 1 MB"));
+    }
+    let mut parser = Parser { text, tokens: tokens(text)?, at: 0, depth: 0 };
+    let tree = parser.chain(0).map_err(|mistake| *mistake)?;
+    if parser.peek() == Token::End { Ok(tree) } else { Err(*parser.unexpected("an operator")) }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    tokens: Vec<(Token<'a>, Range<usize>)>,
+    at: usize,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Token<'a> {
+        self.tokens[self.at].0
+    }
+
+    fn take(&mut self, token: Token) -> bool {
+        let found = self.peek() == token;
+        self.at += usize::from(found);
+        found
+    }
+
+    fn since(&self, first_token: usize, form: Form<'a>) -> Parsed<'a> {
+        Ok(Tree { span: self.tokens[first_token].1.start..self.tokens[self.at - 1].1.end, form })
+    }
+
+    fn unexpected(&self, wanted: &str) -> Box<Mistake> {
+        let spelling = |at: usize| &self.text[self.tokens[at].1.clone()];
+        let message = match self.peek() {
+            Token::End => format!("expected {wanted}, but the expression ends"),
+            _ => format!("expected {wanted}, not '{}'", excerpt(spelling(self.at).trim_matches('\''))),
+        };
+        let before = self.at.checked_sub(1).filter(|at| self.tokens[*at].0 != Token::Not);
+        let help = equivalent(spelling(self.at)).or_else(|| equivalent(spelling(before?))).map(String::from);
+        Box::new(Mistake { span: self.tokens[self.at].1.clone(), message, help })
+    }
+
+    fn descend(&mut self) -> Result<(), Box<Mistake>> {
+        self.depth += 1;
+        if self.depth <= DEEPEST_NESTING {
+            return Ok(());
+        }
+        let mistake = Mistake::new(&self.tokens[self.at].1, "the expression is nested deeper than 100 levels");
+        Err(Box::new(mistake.help("move a part into a variable, or use DECODE in place of nested IIFs")))
+    }
+
+    /// Operands joined by operators that bind tighter than `above`.
+    fn chain(&mut self, above: u8) -> Parsed<'a> {
+        let start = self.at;
+        let first = self.operand()?;
+        let mut links = Vec::new();
+        while let Token::Operator(operator) = self.peek()
+            && operator.level() > above
+        {
+            self.at += 1;
+            links.push((operator, self.chain(operator.level())?));
+        }
+        if links.is_empty() { Ok(first) } else { self.since(start, Form::Chain(Box::new(first), links)) }
+    }
+
+    fn operand(&mut self) -> Parsed<'a> {
+        let (start, token) = (self.at, self.peek());
+        let form = match token {
+            Token::Number(digits) => Form::Number(digits),
+            Token::Text(text) => Form::Text(text),
+            Token::Name(name) if self.tokens[start + 1].0 != Token::Open => Form::Name(name),
+            Token::Name(_) | Token::Not | Token::Open | Token::Operator(Operator::Add | Operator::Subtract) => {
+                self.descend()?;
+                self.at += 1;
+                let form = self.nested(token)?;
+                self.depth -= 1;
+                return self.since(start, form);
+            }
+            _ => return Err(self.unexpected("a value")),
+        };
+        self.at += 1;
+        self.since(start, form)
+    }
+
+    fn nested(&mut self, opener: Token<'a>) -> Result<Form<'a>, Box<Mistake>> {
+        match opener {
+            Token::Name(name) => Ok(Form::Call(name, self.arguments()?)),
+            Token::Not => Ok(Form::Not(Box::new(self.operand()?))),
+            Token::Operator(sign) => Ok(Form::Signed(sign, Box::new(self.operand()?))),
+            _ => {
+                let inner = self.chain(0)?;
+                if self.take(Token::Close) { Ok(inner.form) } else { Err(self.unexpected("')'")) }
+            }
+        }
+    }
+
+    fn arguments(&mut self) -> Result<Vec<Tree<'a>>, Box<Mistake>> {
+        self.at += 1;
+        let mut arguments = Vec::new();
+        while !self.take(Token::Close) {
+            if !arguments.is_empty() && !self.take(Token::Comma) {
+                return Err(self.unexpected("',' or ')'"));
+            }
+            let is_star = self.take(Token::Operator(Operator::Multiply));
+            arguments.push(if is_star { self.since(self.at - 1, Form::Star) } else { self.chain(0) }?);
+        }
+        Ok(arguments)
+    }
+}
