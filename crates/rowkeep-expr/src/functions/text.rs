@@ -193,7 +193,7 @@ fn pad(call: Call, at_start: bool) -> Built {
             let Ok(wanted) = usize::try_from(wanted(row)) else { return Ok(false) };
             let (text, padding) = (&text(row)[..offset(text(row), wanted)], padding(row));
             let (missing, width) = (wanted - length(text), length(padding));
-            let (copies, rest) = if width == 0 { (0, 0) } else { (missing / width, missing % width) };
+            let (copies, rest) = (missing.checked_div(width).unwrap_or(0), missing.checked_rem(width).unwrap_or(0));
             if copies.saturating_mul(padding.len()).saturating_add(text.len()) > longest {
                 return Err(too_long());
             }

@@ -1,0 +1,10 @@
+//! The language, through the crate's public interface.
+
+mod aggregation;
+mod blocks;
+mod examples;
+mod fuzz;
+mod limits;
+mod mistakes;
+mod operators;
+mod support;
