@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import chart
+import mappings
 from loads import Loads, Timing
 from server import postgres
 
@@ -29,6 +30,11 @@ CASES: dict[str, tuple[Load, Load]] = {
     "upsert": (lambda b: b.upsert(ours=True), lambda b: b.upsert(ours=False)),
     "sqlite": (lambda b: b.into_sqlite(b.file("values", 1)), Loads.sqlite3),
     "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
+    "transform": (mappings.transform, mappings.transform_in_duckdb),
+    "transform-1": (lambda b: mappings.transform(b, failing=5), mappings.transform),
+    "group": (mappings.group, mappings.group_in_duckdb),
+    "sort": (mappings.sort, mappings.sort_in_duckdb),
+    "sort-2gb": (mappings.sort_two_gigabytes, mappings.sort),
     "wide": (lambda b: b.wide(ours=True), lambda b: b.wide(ours=False)),
 }
 

@@ -26,6 +26,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.rsplit_once('=').map(|(left, right)| (left.into(), right.into())).ok_or("it takes the form HEADER=COLUMN")
 }
 
+pub fn setting(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("it takes the form NAME=VALUE")
+}
+
 fn size(text: &str) -> Result<usize, String> {
     rowkeep_core::parse::byte_size(text).ok_or_else(|| "a size looks like 65536, 64KiB or 100MB".into())
 }
@@ -99,6 +103,7 @@ impl ReadingFlags {
             time_zone: self.time_zone,
             rename: self.rename.into_iter().collect(),
             ignore_extra: self.ignore_extra,
+            ..SourceSpec::default()
         }
     }
 }

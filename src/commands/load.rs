@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use clap::{Args, ValueHint};
-use rowkeep_core::{Result, Truncation, bail};
+use rowkeep_core::{Result, bail};
 use rowkeep_db::Address;
 use rowkeep_engine::Request;
-use rowkeep_job::{ColumnList, Commit, Job, Mapping, Mode, TargetSpec};
+use rowkeep_job::{ColumnList, Commit, Job, Mapping, Mode, TargetSpec, Truncate};
 
 use rowkeep_store::Store;
 
@@ -96,8 +96,8 @@ struct TargetFlags {
     key: Vec<String>,
     /// Empty the table first, inside the load's transaction
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "truncate")]
-    #[arg(value_parser = one_of::<Truncation>(&["truncate", "delete"]))]
-    truncate: Option<Truncation>,
+    #[arg(value_parser = one_of::<Truncate>(&["truncate", "delete"]))]
+    truncate: Option<Truncate>,
     /// Fail if fewer rows are applied [default: 1 under --truncate]
     #[arg(long, value_name = "N")]
     min_rows: Option<u64>,
@@ -124,7 +124,7 @@ impl Load {
             all_columns: target.all_columns,
             mode: target.mode,
             key: target.key,
-            truncate: target.truncate,
+            truncate: target.truncate.unwrap_or_default(),
             min_rows: target.min_rows,
             pre_sql: target.pre_sql,
             post_sql: target.post_sql,
@@ -144,7 +144,8 @@ impl Load {
             if target.table.is_some() {
                 bail!("--table needs a database as the last argument, such as postgres://host/db or shop.db");
             }
-            if spec.columns.is_none() && spec.truncate.is_none() && is_another_input(&destination, &files[0], global)? {
+            if spec.columns.is_none() && target.truncate.is_none() && is_another_input(&destination, &files[0], global)?
+            {
                 bail!("{destination} looks like one more input, and would be replaced; add a DEST, or give --truncate");
             }
             spec.file = Some(destination.clone());
@@ -162,11 +163,17 @@ impl Load {
             sources: [(spec.from.clone(), reading.into_spec(files))].into(),
             targets: [(name, spec)].into(),
             errors,
-            commit: Commit { every: commits.commit_every, checkpoint_table: commits.checkpoint_table },
+            commit: Commit {
+                every: commits.commit_every,
+                checkpoint_table: commits.checkpoint_table,
+                ..Commit::default()
+            },
+            ..Mapping::default()
         };
         job.mappings.insert(MAPPING.into(), mapping);
         let (folder, dry_run, run_key) = (std::env::current_dir()?, commits.dry_run, commits.run_key);
-        let request = Request { title, job, mapping: MAPPING.into(), folder, dry_run, run_key };
+        let request =
+            Request { title, job, mapping: MAPPING.into(), folder, dry_run, run_key, file: None, settings: Vec::new() };
         execution.carry_out(global, |engine| engine.run(&request))
     }
 }

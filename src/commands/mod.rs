@@ -2,14 +2,17 @@
 
 mod again;
 mod ddl;
+mod eval;
 mod execution;
 mod explain;
 mod flags;
 mod halt;
+mod job;
 mod load;
 mod prune;
 mod rejects;
 mod runs;
+mod state;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -54,6 +57,8 @@ pub struct Global {
 #[derive(Subcommand)]
 enum Command {
     Load(Box<load::Load>),
+    Run(Box<job::Run>),
+    Check(job::Check),
     Runs(runs::Runs),
     Rejects(rejects::Rejects),
     Replay(again::Replay),
@@ -65,6 +70,10 @@ enum Command {
     Explain(explain::Explain),
     Prune(prune::Prune),
     Ddl(ddl::Ddl),
+    Eval(eval::Eval),
+    State(state::State),
+    /// Print the JSON Schema of job files, for editors
+    Schema,
     /// Print a script that completes rowkeep's commands in a shell
     #[command(after_help = "Example:\n  source <(rowkeep completions bash)")]
     Completions {
@@ -94,6 +103,13 @@ impl Cli {
             Command::Explain(explain) => explain.execute(global),
             Command::Prune(prune) => prune.execute(global),
             Command::Ddl(ddl) => ddl.execute(global),
+            Command::Run(run) => run.execute(global),
+            Command::Check(check) => check.execute(global),
+            Command::Eval(eval) => eval.execute(global),
+            Command::State(state) => state.execute(global),
+            Command::Schema => {
+                report::print(|out| Ok(writeln!(out, "{:#}", rowkeep_job::json_schema())?)).map(|()| Exit::Clean)
+            }
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "rowkeep", &mut script);

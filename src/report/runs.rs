@@ -5,8 +5,8 @@ use std::io::Write;
 use console::{Style, style};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use rowkeep_core::Result;
 use rowkeep_core::names::{grouped, one_line};
+use rowkeep_core::{Result, StageRows};
 use rowkeep_store::{RejectFilter, RejectGroup, Run, Status, Store};
 
 use super::shell_word;
@@ -46,6 +46,7 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         };
         writeln!(out, "  {label:<12}{:>width$}{cut}", grouped(count))?;
     }
+    stage_table(out, &run.ledger.stages)?;
     leading_causes(out, run, &store.reject_groups(run.number, &RejectFilter::default())?)?;
 
     let pins = run.details.inferred.iter().map(|(flag, value)| format!("--{flag} {}", shell_word(value)));
@@ -71,6 +72,30 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         for (at, line) in lines.iter().enumerate() {
             writeln!(out, "{:<10}{}", style(if at == 0 { label } else { "" }).bold(), one_line(line))?;
         }
+    }
+    Ok(())
+}
+
+/// A load's two stages say nothing that its counts don't.
+fn stage_table(out: &mut dyn Write, stages: &[StageRows]) -> Result<()> {
+    let Some(width) = stages.iter().map(|stage| stage.name.chars().count().max(5)).max().filter(|_| stages.len() > 2)
+    else {
+        return Ok(());
+    };
+    let line = |name: &str, kind: &str, [received, passed, rejected, filtered]: [String; 4]| {
+        format!("  {name:<width$}  {kind:<19} {received:>11} {passed:>11} {rejected:>9} {filtered:>9}")
+    };
+    writeln!(out, "\n{}", style(line("stage", "", ["in", "out", "rejected", "filtered"].map(String::from))).dim())?;
+    for stage in stages {
+        writeln!(
+            out,
+            "{}",
+            line(
+                &one_line(&stage.name),
+                &stage.kind,
+                [stage.received, stage.out, stage.rejected, stage.filtered].map(grouped)
+            )
+        )?;
     }
     Ok(())
 }

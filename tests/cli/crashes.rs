@@ -188,3 +188,41 @@ fn the_server_ends_the_connection_in_the_middle_of_a_batch() {
     assert_eq!(sandbox.causes(1), ["3 not-a-number", "4 too-long", "5 check", "6 field-count", "8 not-a-number"]);
     assert_eq!(sandbox.read("home/BadFiles/t.bad").lines().count(), 4);
 }
+
+/// A lookup on its own target, a sequence, variables, a sort, a reject link into a file, and a second connection.
+const MAPPING: &str = "
+variables: { Top: { type: integer, keep: max } }
+sources:
+  src: { file: t.csv, columns: { id: integer } }
+steps:
+  seen: { from: src, lookup: { source: { connection: dw, query: 'select max(id) as most, 1 as one from t' }, condition: one = 1, return: [most] } }
+  sorted: { from: seen, sort: { by: id desc } }
+  numbered: { from: sorted, sequence: { column: number } }
+  summed:
+    from: numbered
+    variables: { sum: sum + id }
+    expression: { note: sum + most, top: 'SETMAXVARIABLE($$Top, id)' }
+targets:
+  t: { from: summed, connection: dw, table: t, reject_link: { add: error-code } }
+  refused: { from: t.rejects, file: refused.csv }
+  copy: { from: numbered, connection: other, table: copy, create: true, only: [id, number] }
+commit: { every: 9 }";
+
+#[test]
+fn a_mapping_is_killed_at_every_step() {
+    let set_up = &|sandbox: &Sandbox| {
+        set_up(sandbox);
+        sandbox.job(&MAPPING.replace('\'', "\""));
+        sandbox.write("copy.yaml", "{ version: 1, connections: { other: other.db }, mappings: { m: { sources: { s: { connection: other, table: copy } }, targets: { t: { from: s, file: copy.csv } } } } }");
+    };
+    let commands = &[
+        COUNTS,
+        REJECTS,
+        "cat refused.csv home/BadFiles/t.bad",
+        "rowkeep state job.yaml",
+        "rowkeep run copy.yaml >&2; cat copy.csv",
+    ];
+    for kind in Kind::ALL {
+        Scenario { set_up, first: "run job.yaml", again: None, commands, queries: &[ROWS] }.check(kind, "kill");
+    }
+}

@@ -7,3 +7,4 @@ mod manual;
 mod outages;
 mod sandbox;
 mod scripts;
+mod spilling;

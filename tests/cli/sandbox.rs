@@ -62,6 +62,15 @@ impl Sandbox {
         std::fs::write(self.path(name), content).unwrap();
     }
 
+    /// Writes `job.yaml`, with this mapping as `m` and the database as the connection `dw`.
+    pub fn job(&self, mapping: &str) {
+        let indented: String = mapping.lines().map(|line| format!("    {line}\n")).collect();
+        self.write(
+            "job.yaml",
+            format!("version: 1\nconnections: {{ dw: \"${{DB}}\", other: other.db }}\nmappings:\n  m:\n{indented}"),
+        );
+    }
+
     /// Empty if the file is missing.
     pub fn read(&self, name: &str) -> String {
         std::fs::read(self.path(name)).map(|bytes| String::from_utf8_lossy(&bytes).into()).unwrap_or_default()
@@ -73,7 +82,7 @@ impl Sandbox {
         let mut command = Command::new("bash");
         command.args(["-c", line]).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("PATH", path).env("ROWKEEP_HOME", self.path("home")).env("DB", self.db.url());
-        command.envs(self.env.iter().cloned());
+        command.env("EXAMPLES", concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).envs(self.env.iter().cloned());
         command
     }
 

@@ -4,6 +4,7 @@
 //! and may be followed by a block of lines that begin with `| `:
 //!
 //! - `sql TEXT` runs statements, and `file NAME` writes its block; `\r`, `\t` and `\xNN` are bytes there.
+//! - `job` writes `job.yaml`, with its block as the mapping `m` and the database as the connection `dw`.
 //! - `N$ COMMAND` runs a shell command, which must exit with N and print its block, if it has one.
 //! - `says TEXT` and `hides TEXT` look in what that command printed.
 //! - `counts read=2 ...` checks the summary that it printed as JSON.
@@ -23,7 +24,23 @@ macro_rules! scripts {
 }
 
 scripts!(
-    bad_files, commits, error_logs, headers, limits, operations, refusals, replays, reports, spellings, targets, values
+    bad_files,
+    commits,
+    error_logs,
+    examples,
+    headers,
+    job_files,
+    limits,
+    links,
+    operations,
+    refusals,
+    replays,
+    reports,
+    spellings,
+    steps,
+    targets,
+    transactions,
+    values
 );
 
 fn run_all(script: &str) {
@@ -52,6 +69,7 @@ fn run_case(sandbox: &Sandbox, body: &str) {
         match verb {
             "sql" => sandbox.db.run(&format!("{rest}\n{}", block.join("\n"))),
             "file" => sandbox.write(rest, unescaped(&block)),
+            "job" => sandbox.job(&block.join("\n")),
             "says" => assert!(printed.contains(rest), "{line}\n{printed}"),
             "hides" => assert!(!printed.contains(rest), "{line}\n{printed}"),
             "counts" => check_counts(&last, rest),

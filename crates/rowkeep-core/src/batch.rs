@@ -104,14 +104,25 @@ impl Batch {
         ))
     }
 
-    /// The same rows with their text copied out of the buffers that it shares, so that those can be freed.
+    /// The same rows, [`compacted`].
     pub fn compacted(&self) -> Batch {
-        let compact = |column: &ArrayRef| match (column.as_string_view_opt(), column.as_binary_view_opt()) {
-            (Some(texts), _) => Arc::new(texts.gc()) as ArrayRef,
-            (_, Some(bytes)) => Arc::new(bytes.gc()),
-            _ => column.clone(),
-        };
-        self.with_columns(self.columns.iter().map(compact).collect())
+        self.with_columns(self.columns.iter().map(compacted).collect())
+    }
+
+    /// The rows of all the batches in the order of their numbers; of equal ones, the earlier batch's first.
+    pub fn merge(batches: &[Batch]) -> Result<Batch> {
+        if let [only] = batches {
+            return Ok(only.clone());
+        }
+        let all = Batch::concat(batches)?;
+        let mut order: Vec<u32> = (0..all.len() as u32).collect();
+        order.sort_by_key(|at| all.rows[*at as usize]);
+        all.take(&order)
+    }
+
+    /// The positions of the rows with these numbers.
+    pub fn within(&self, rows: &std::ops::RangeInclusive<u64>) -> std::ops::Range<usize> {
+        self.rows.partition_point(|row| row < rows.start())..self.rows.partition_point(|row| row <= rows.end())
     }
 
     /// The rows whose bit is set.
@@ -137,5 +148,14 @@ impl Batch {
             positions.iter().map(|&at| self.rows[at as usize]).collect(),
             positions.iter().map(|&at| self.operations[at as usize]).collect(),
         ))
+    }
+}
+
+/// The column with its text copied out of the buffers that it shares, so that those can be freed.
+pub fn compacted(column: &ArrayRef) -> ArrayRef {
+    match (column.as_string_view_opt(), column.as_binary_view_opt()) {
+        (Some(texts), _) => Arc::new(texts.gc()),
+        (_, Some(bytes)) => Arc::new(bytes.gc()),
+        _ => column.clone(),
     }
 }

@@ -63,4 +63,6 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// The names of the primary key's columns; empty if there is none.
     pub primary_key: Vec<String>,
+    /// The tables that its foreign keys refer to.
+    pub parents: Vec<TableName>,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error_log::{ErrorRow, ErrorSession};
-use crate::{Batch, Column, Fault, Operation, Result, Table};
+use crate::{Batch, Column, Fault, Field, Operation, Result, Source, Table, TableName, Value};
 
 /// One connection. `Err` from any method means that the open transaction can only be rolled back.
 /// Dropping the connection rolls it back too.
@@ -19,6 +19,20 @@ pub trait Database: Send {
 
     /// What [`Database::create`] would make of these columns, without making it.
     fn draft(&mut self, name: &str, columns: &[Column], primary_key: &[String]) -> Result<Table>;
+
+    fn quote(&self, name: &str) -> String;
+
+    fn quote_table(&self, table: &TableName) -> String;
+
+    /// The columns that a query gives.
+    fn describe(&mut self, query: &str) -> Result<Vec<Field>>;
+
+    /// Streams a query's rows, every value as text, from one snapshot.
+    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>>;
+
+    /// Runs a statement inside the transaction, with an argument bound between each two of its pieces. It gives the
+    /// rows of the result as text, or the fault for which the statement was undone.
+    fn call(&mut self, pieces: &[String], arguments: &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
 
     fn begin(&mut self) -> Result<()>;
 

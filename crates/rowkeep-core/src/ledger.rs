@@ -32,6 +32,16 @@ pub struct StageRows {
     pub rejected: u64,
     pub filtered: u64,
     pub truncated: u64,
+    /// Rows that it gave beyond those that it got, as a router or a normalizer may.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub added: u64,
+    /// Rows that it holds, or that became part of others in an aggregate or a join.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub folded: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +58,7 @@ impl Ledger {
     pub fn check(&self, pending: u64, straight: bool) -> Result<()> {
         const BUG: &str = "the ledger does not balance, so nothing more was committed; this is a fault in rowkeep";
         for stage in &self.stages {
-            if stage.received != stage.out + stage.rejected + stage.filtered {
+            if stage.received + stage.added != stage.out + stage.rejected + stage.filtered + stage.folded {
                 bail!("{BUG}: {stage:?}");
             }
         }

@@ -19,7 +19,7 @@ mod source;
 mod types;
 mod value;
 
-pub use batch::{Batch, Operation};
+pub use batch::{Batch, Operation, compacted};
 pub use column::{Column, Rules, Table, TableName};
 pub use database::{CheckpointKey, Claim, Database, Refusal, TableWriter, Truncation, Writing, Written};
 pub use error::{Context, Error, Result};

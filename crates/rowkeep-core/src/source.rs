@@ -25,6 +25,7 @@ impl Field {
 /// A stream of records. The same input always gives the same records in the same order, wherever the
 /// chunks end: a resume relies on this to skip those that were committed.
 pub trait Source: Send {
+    /// Empty for a query, which is described before it is run.
     fn fields(&self) -> &[Field];
 
     /// The next records, at least one and a few megabytes at most unless one record is larger; `None` at the end.
@@ -64,6 +65,16 @@ pub struct Chunk {
     /// The records that gave no row, by their position in `records`, ascending.
     pub skipped: Vec<(usize, Skip)>,
     pub records: Records,
+}
+
+impl Chunk {
+    /// Rows that have no file and no text of their own, numbered on from `rows_before`.
+    pub fn of_rows(columns: Vec<ArrayRef>, rows_before: u64) -> Chunk {
+        let rows = columns.first().map_or(0, |column| column.len());
+        let lines = (rows_before + 1..).take(rows).collect();
+        let records = Records { file: None, lines, spans: vec![0..0; rows], text: Vec::<u8>::new().into() };
+        Chunk { columns, operations: None, skipped: Vec::new(), records }
+    }
 }
 
 /// Why a record gave no row.

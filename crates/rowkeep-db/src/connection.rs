@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
-    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Result, Table, TableName, TableWriter, Truncation,
-    Writing, Written, bail,
+    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Fault, Field, Result, Source, Table, TableName,
+    TableWriter, Truncation, Value, Writing, Written, bail,
 };
 
 use crate::cancel::Calls;
@@ -102,7 +102,35 @@ impl<D: Driver> Connection<D> {
     }
 }
 
-impl<D: Driver> Database for Connection<D> {
+impl<D: Driver + 'static> Database for Connection<D> {
+    fn quote(&self, name: &str) -> String {
+        D::quote(name)
+    }
+
+    fn quote_table(&self, table: &TableName) -> String {
+        D::quote_table(table)
+    }
+
+    fn describe(&mut self, query: &str) -> Result<Vec<Field>> {
+        let fields = self.watch(|this| this.driver.fields(query))?;
+        if fields.is_empty() {
+            bail!("the query gives no columns");
+        }
+        Ok(fields)
+    }
+
+    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>> {
+        Ok(crate::rows::read(self.driver, query))
+    }
+
+    fn call(&mut self, pieces: &[String], arguments: &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>> {
+        let marked =
+            pieces.iter().enumerate().map(|(at, piece)| if at == 0 { piece.clone() } else { D::parameter(at) + piece });
+        let statement: String = marked.collect();
+        script::check(&statement, D::DIALECT)?;
+        let outcome = self.change(|this| this.driver.call(&statement, arguments))?;
+        Ok(outcome.map(|rows| rows.into_iter().map(|row| row.0).collect()))
+    }
     fn table(&mut self, name: &str) -> Result<Option<Table>> {
         let name = TypedName::parse(name)?;
         self.watch(|this| name.find(&this.driver.tables()?)?.map(|found| this.driver.describe(found)).transpose())

@@ -1,8 +1,9 @@
 //! What one kind of database must supply.
 
-use rowkeep_core::{Batch, Column, DataType, Error, Fault, Operation, Result, Table, TableName, Value, Values};
+use rowkeep_core::{Batch, Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value, Values};
 
 use crate::cancel::Interrupt;
+use crate::rows::Gatherer;
 use crate::screening::Screening;
 use crate::script::Dialect;
 use crate::shape::{Shape, Traits};
@@ -59,6 +60,14 @@ pub trait Driver: Send {
 
     /// Runs one statement and fetches its few rows.
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>>;
+
+    fn fields(&mut self, query: &str) -> Result<Vec<Field>>;
+
+    /// Runs a query that only reads, outside any transaction, without holding its rows.
+    fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()>;
+
+    /// Runs one of the user's statements, and undoes it if its arguments are refused.
+    fn call(&mut self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>>;
 
     /// Runs statements that don't end the transaction, and judges their deferred constraints.
     fn run_script(&mut self, script: &str) -> Result<()>;

@@ -9,6 +9,7 @@ mod connection;
 mod driver;
 mod error_log;
 mod postgres;
+mod rows;
 mod screening;
 mod script;
 mod shape;

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rowkeep_core::{Context, Ledger, Result, bail};
+use rowkeep_core::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
+
+use crate::tally::Tally;
 
 const VERSION: u32 = 1;
 
@@ -19,9 +21,14 @@ pub(crate) struct Checkpoint {
     pub commits: u64,
     /// The number of the last input row that is dealt with.
     pub through: u64,
-    pub ledger: Option<Ledger>,
+    /// How many groups of targets have had their first commit, and their last.
+    pub groups_opened: usize,
+    pub groups_done: usize,
+    pub tally: Option<Tally>,
     pub finished: bool,
     pub renames: Vec<Rename>,
+    /// What the finished run saves, by name.
+    pub variables: Vec<(String, String)>,
 }
 
 /// A finished file that is to get its name.
@@ -69,7 +76,7 @@ impl Checkpoint {
     }
 
     pub fn rejects(&self) -> u64 {
-        self.ledger.as_ref().map_or(0, |ledger| ledger.rows.rejected)
+        self.tally.as_ref().map_or(0, |tally| tally.ledger.rows.rejected)
     }
 
     /// Gives the files their names, unless that has been done.

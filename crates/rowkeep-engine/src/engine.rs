@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use rowkeep_core::{Result, Rows, bail};
+use rowkeep_core::{Error, Result, Rows, bail};
+use rowkeep_job::Document;
 use rowkeep_plan::{Connectors, Prepared, Purpose, Site};
-use rowkeep_store::{Home, Run, Status, Store};
+use rowkeep_store::{Home, Run, RunLock, Status, Store};
 
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
@@ -31,11 +32,12 @@ pub struct Progress {
 
 impl Engine<'_> {
     pub fn run(&self, request: &Request) -> Result<Run> {
+        let _turn = self.take_turn(request)?;
         let prepared = self.prepare(request, Purpose::Start)?;
         let beginning = Beginning::new(request, prepared)?;
         match request.run_key {
             Some(_) => self.run_under_key(beginning),
-            None => Session::begin(self, beginning, None),
+            None => Session::begin(self, beginning),
         }
     }
 
@@ -49,6 +51,7 @@ impl Engine<'_> {
             return Ok(session.run);
         }
         session.change(changes)?;
+        let _turn = self.take_turn(&session.recipe.request)?;
         session.resume()
     }
 
@@ -61,8 +64,34 @@ impl Engine<'_> {
         Ok(named.chain(run.details.files.iter().cloned()).collect())
     }
 
+    /// Runs of a job that draw on its sequences go one at a time, so that no number is given twice.
+    pub(crate) fn take_turn(&self, request: &Request) -> Result<Option<RunLock>> {
+        let counts = request
+            .mapping()
+            .steps
+            .values()
+            .any(|step| step.sequence.is_some() || step.normalize.as_ref().is_some_and(|it| it.key.is_some()));
+        counts
+            .then(|| self.home.take_turn(&format!("job-{:016x}", xxhash_rust::xxh3::xxh3_64(request.key().as_bytes()))))
+            .transpose()
+    }
+
     pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {
-        let site = Site { connectors: self.connectors, folder: &request.folder, bad_files: &self.home.bad_files() };
-        rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose)
+        let store = request.file.as_ref().map(|_| Store::open_existing(&self.home)).transpose()?.flatten();
+        let saved = &store.map(|store| store.saved_values(&request.key())).transpose()?.unwrap_or_default();
+        let site = Site {
+            connectors: self.connectors,
+            folder: &request.folder,
+            home: self.home.path(),
+            settings: &request.settings,
+            saved,
+        };
+        let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);
+        prepared.map_err(|problems| {
+            match request.file.as_deref().filter(|_| matches!(purpose, Purpose::Start)).map(Document::read) {
+                Some(Ok(document)) => Error::new(document.report(&problems, false)),
+                _ => Error::new(problems.into_iter().map(|problem| problem.message).collect::<Vec<_>>().join("\n")),
+            }
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! A run's rejects as the rows of a fix file, and a corrected row as the values to load.
 
 use rowkeep_core::fix::{Cell, Exported};
-use rowkeep_core::parse::Spelling;
+use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Fault, names};
 use rowkeep_store::{Run, StoredReject};
 
@@ -75,11 +75,11 @@ impl<'a> Layout<'a> {
 
 /// The value to load. A cell that looks as it was exported keeps the stored value, since editors blur the
 /// difference between NULL and empty text, and between line ends.
-pub(crate) fn corrected(stored: Option<String>, cell: &Cell, spelling: &Spelling) -> Option<String> {
+pub(crate) fn corrected(stored: Option<String>, cell: &Cell, mark: DecimalMark) -> Option<String> {
     let text = match cell {
         Cell::Kept => return stored,
         Cell::Text(text) => text.clone(),
-        Cell::Number(digits) => digits.replace('.', &spelling.mark().symbol().to_string()),
+        Cell::Number(digits) => digits.replace('.', &mark.symbol().to_string()),
     };
     let plain = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
     if plain(&text) == plain(stored.as_deref().unwrap_or_default()) {

@@ -10,6 +10,7 @@ mod fingerprint;
 pub mod fixes;
 mod flow;
 mod limits;
+mod origins;
 mod outputs;
 mod parcel;
 mod recipe;
@@ -17,6 +18,7 @@ mod recorder;
 mod replay;
 mod run_key;
 mod session;
+mod supplies;
 mod tally;
 
 pub use control::Control;

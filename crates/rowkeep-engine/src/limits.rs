@@ -4,62 +4,140 @@
 use rowkeep_core::fit::Policy;
 use rowkeep_core::names::{count, grouped};
 use rowkeep_core::{Reject, Result, bail};
-use rowkeep_plan::{Destination, Limit, Plan};
+use rowkeep_plan::{Limit, Plan};
 
-use crate::parcel::Parcel;
+use crate::parcel::{Event, Parcel};
 use crate::tally::Tally;
 
 pub(crate) struct Breach {
+    /// The last row that counts.
     pub row: u64,
     pub message: String,
 }
 
-/// The first breach in a sorted parcel, given the counts before it.
-pub(crate) fn first_breach(plan: &Plan, before: &Tally, parcel: &Parcel) -> Option<Breach> {
-    let errors: Vec<&Reject> = parcel.rejects.iter().map(|it| &it.reject).filter(|it| it.cause().is_error()).collect();
-    let stop = errors.iter().find(|reject| plan.stages[reject.stage].policy == Policy::Stop).map(|reject| Breach {
-        row: reject.row,
-        message: format!(
-            "the stop policy ended the run at {}: {}",
-            reject.origin.place(reject.row),
-            plan.redaction.reject(reject, &plan.stages[reject.stage].column_names()).faults[0].describe()
-        ),
-    });
-    let passed = plan.limits.iter().filter_map(|limit| match *limit {
-        Limit::Count(most) => errors.get(most.saturating_sub(before.errors() + 1) as usize).map(|reject| Breach {
-            row: reject.row,
-            message: format!("--abort-after {most} was reached at {}", reject.origin.place(reject.row)),
-        }),
-        // Rejects that were found late count as of the last row.
-        Limit::Share { percent, from } if parcel.rows.is_empty() => {
-            let row = *parcel.rows.end();
-            let message = excess(percent, before.errors() + errors.len() as u64, row).filter(|_| row >= from)?;
-            Some(Breach { row, message })
-        }
-        Limit::Share { percent, from } => {
-            // The share rises only at a reject, so those rows and the first that is checked are enough.
-            let first_checked = from.max(*parcel.rows.start());
-            let later = errors.iter().map(|reject| reject.row).filter(|row| *row > first_checked);
-            let mut rows = [first_checked].into_iter().filter(|row| parcel.rows.contains(row)).chain(later);
-            rows.find_map(|row| {
-                let rejected = before.errors() + errors.partition_point(|reject| reject.row <= row) as u64;
-                Some(Breach { row, message: excess(percent, rejected, row)? })
-            })
-        }
-    });
-    stop.into_iter().chain(passed).min_by_key(|breach| breach.row)
+/// A limit, and whose rejects it counts: one stage's, or those of all the stages without limits of their own.
+struct Watch<'a> {
+    plan: &'a Plan,
+    stage: Option<usize>,
+    limit: Limit,
 }
 
-/// Checks what can be checked only at the end of the input.
-pub(crate) fn check_end(plan: &Plan, tally: &Tally) -> Result<()> {
-    for limit in &plan.limits {
-        if let Limit::Share { percent, .. } = limit
-            && let Some(message) = excess(*percent, tally.errors(), tally.ledger.rows.read)
+fn watches(plan: &Plan) -> impl Iterator<Item = Watch<'_>> {
+    let of_stages =
+        plan.stages.iter().enumerate().flat_map(|(at, stage)| stage.limits.iter().map(move |limit| (Some(at), limit)));
+    plan.limits.iter().map(|limit| (None, limit)).chain(of_stages).map(move |(stage, limit)| Watch {
+        plan,
+        stage,
+        limit: *limit,
+    })
+}
+
+impl Watch<'_> {
+    fn counts(&self, stage: usize) -> bool {
+        self.stage.map_or(self.plan.stages[stage].limits.is_empty(), |own| own == stage)
+    }
+
+    /// Its rejects and its rows so far.
+    fn totals(&self, tally: &Tally) -> (u64, u64) {
+        let errors =
+            tally.errors.iter().enumerate().filter(|(stage, _)| self.counts(*stage)).map(|(_, errors)| errors).sum();
+        (errors, self.stage.map_or(tally.ledger.rows.read, |stage| tally.ledger.stages[stage].received))
+    }
+
+    fn name(&self, flag: &str, value: impl std::fmt::Display) -> String {
+        self.stage.map_or_else(
+            || format!("--{flag} {value}"),
+            |stage| format!("{} {value} of {}", flag.replace('-', "_"), self.plan.stages[stage].name),
+        )
+    }
+
+    fn excess(&self, percent: f64, rejected: u64, rows: u64) -> Option<String> {
+        // In millionths of a percent, so that exactly 0.7% is not more than 0.7%.
+        let is_more = u128::from(rejected) * 100_000_000 > (percent * 1e6).round() as u128 * u128::from(rows);
+        is_more.then(|| {
+            format!(
+                "{} was passed, with {} in the first {} rows",
+                self.name("abort-percent", percent),
+                count(rejected, "reject"),
+                grouped(rows)
+            )
+        })
+    }
+
+    fn first_breach(&self, before: &Tally, parcel: &Parcel) -> Option<Breach> {
+        let rejects = parcel.rejects.iter().map(|rejected| &rejected.reject);
+        let errors: Vec<&Reject> =
+            rejects.filter(|reject| reject.cause().is_error() && self.counts(reject.stage)).collect();
+        let (earlier_errors, earlier_rows) = self.totals(before);
+        match self.limit {
+            Limit::Count(most) => errors.get(most.saturating_sub(earlier_errors + 1) as usize).map(|reject| Breach {
+                row: reject.row,
+                message: format!(
+                    "{} was reached at {}",
+                    self.name("abort-after", most),
+                    reject.origin.place(reject.row)
+                ),
+            }),
+            Limit::Share { percent, from } => {
+                let is_own = |stage, event| {
+                    self.stage.map_or(event == Event::Read, |own| own == stage && event == Event::Received)
+                };
+                let mut rows: Vec<u64> = parcel
+                    .entries
+                    .iter()
+                    .filter(|it| is_own(it.stage, it.event))
+                    .flat_map(|it| it.rows.iter().copied())
+                    .collect();
+                rows.sort();
+                // The share rises only at a reject, so those rows and the first that is checked are enough.
+                let first_checked = rows.get(from.saturating_sub(earlier_rows + 1) as usize).copied();
+                let breaches =
+                    first_checked.into_iter().chain(errors.iter().map(|reject| reject.row)).filter_map(|row| {
+                        let seen = earlier_rows + rows.partition_point(|own| *own <= row) as u64;
+                        let rejected = earlier_errors + errors.partition_point(|reject| reject.row <= row) as u64;
+                        Some(Breach { row, message: self.excess(percent, rejected, seen).filter(|_| seen >= from)? })
+                    });
+                breaches.min_by_key(|breach| breach.row)
+            }
+        }
+    }
+}
+
+/// The first breach in a sorted parcel, given the counts before it.
+pub(crate) fn first_breach(plan: &Plan, before: &Tally, parcel: &Parcel) -> Option<Breach> {
+    let stop = parcel.rejects.iter().map(|rejected| &rejected.reject).find_map(|reject| {
+        let stage = &plan.stages[reject.stage];
+        let why = match reject.cause() {
+            cause if cause.is_error() && stage.policy == Policy::Stop => "the stop policy",
+            cause if stage.link.otherwise_stop && stage.link.left_out.contains(&cause) => {
+                "a reject that its link doesn't take"
+            }
+            _ => return None,
+        };
+        let fault = plan.redaction.reject(reject, &stage.column_names()).faults[0].describe();
+        Some(Breach {
+            row: reject.row,
+            message: format!("{why} ended the run at {}: {fault}", reject.origin.place(reject.row)),
+        })
+    });
+    let abort = parcel.abort.clone().map(|(row, message)| Breach { row: row - 1, message });
+    stop.into_iter()
+        .chain(watches(plan).filter_map(|watch| watch.first_breach(before, parcel)))
+        .chain(abort)
+        .min_by_key(|breach| breach.row)
+}
+
+/// Checks what can be checked only at the end of a group's input.
+pub(crate) fn check_end(plan: &Plan, group: usize, tally: &Tally) -> Result<()> {
+    for watch in watches(plan) {
+        let (errors, rows) = watch.totals(tally);
+        if let Limit::Share { percent, .. } = watch.limit
+            && let Some(message) = watch.excess(percent, errors, rows)
         {
             bail!("{message}");
         }
     }
-    for (stage, target) in plan.targets() {
+    for (stage, target) in plan.targets().filter(|(stage, _)| plan.stages[*stage].group == group) {
         let counts = &tally.ledger.stages[stage];
         if counts.out < target.min_rows {
             let (name, good, least) = (&counts.name, count(counts.out, "good row"), target.min_rows);
@@ -70,21 +148,10 @@ pub(crate) fn check_end(plan: &Plan, tally: &Tally) -> Result<()> {
 }
 
 /// Whether a commit now would empty a table before it is known to get the rows that it must.
-pub(crate) fn would_leave_empty(plan: &Plan, tally: &Tally) -> bool {
+pub(crate) fn would_leave_empty(plan: &Plan, group: usize, tally: &Tally) -> bool {
     plan.targets().any(|(stage, target)| {
-        matches!(&target.destination, Destination::Table(table) if table.truncate.is_some())
+        plan.stages[stage].group == group
+            && target.table().is_some_and(|table| table.truncate.is_some())
             && tally.ledger.stages[stage].out < target.min_rows
-    })
-}
-
-fn excess(percent: f64, rejected: u64, rows: u64) -> Option<String> {
-    // In millionths of a percent, so that exactly 0.7% is not more than 0.7%.
-    let is_more = u128::from(rejected) * 100_000_000 > (percent * 1e6).round() as u128 * u128::from(rows);
-    is_more.then(|| {
-        format!(
-            "--abort-percent {percent} was passed, with {} in the first {}",
-            count(rejected, "reject"),
-            grouped(rows) + " rows"
-        )
     })
 }

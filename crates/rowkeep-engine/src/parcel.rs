@@ -1,50 +1,41 @@
-//! All that came of a stretch of the input, on its way from the reading thread to the writing one.
+//! All that came of a stretch of rows, on its way from the reading thread to the writing one.
+//!
+//! Rows are numbered as they enter the flow: from the sources, and again as they leave a step that held them.
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use rowkeep_core::{Batch, Fault, Origin, Records, Reject};
+use rowkeep_core::fit::Misfit;
+use rowkeep_core::{Batch, Fault, Origin, Reject, Values};
+use rowkeep_plan::Port;
+use rowkeep_steps::Boundary;
+
+use crate::origins::Origins;
 
 pub(crate) struct Parcel {
-    /// The numbers of the input rows that it covers.
+    /// The numbers of the rows that it covers. It is empty for verdicts on earlier rows.
     pub rows: RangeInclusive<u64>,
     pub origins: Origins,
     pub entries: Vec<Entry>,
     pub rejects: Vec<Rejected>,
     pub cuts: Vec<Cut>,
+    /// The rows of which some stage has cut a value.
+    pub cut_rows: Vec<u64>,
+    /// Rows that enter at a stage, and rows that a stage has passed on.
+    pub entering: Vec<(usize, Batch)>,
+    pub passing: Vec<(Port, Batch)>,
     pub deliveries: Vec<Delivery>,
+    /// Ascending: after the row with this number, the transaction ends so.
+    pub boundaries: Vec<(u64, Boundary)>,
+    /// The row at which the run is to fail, and why.
+    pub abort: Option<(u64, String)>,
     /// The share of the source that had been read.
     pub progress: Option<f64>,
-    /// A commit is due after it.
-    pub commits: bool,
-}
-
-/// The records that rows came from.
-#[derive(Clone)]
-pub(crate) struct Origins {
-    /// The row number of the first record.
-    pub first_row: u64,
-    pub records: Arc<Records>,
-}
-
-impl Origins {
-    pub fn none() -> Origins {
-        let records = Records { file: None, lines: Vec::new(), spans: Vec::new(), text: Vec::<u8>::new().into() };
-        Origins { first_row: 0, records: Arc::new(records) }
-    }
-
-    pub fn of(&self, row: u64) -> Origin {
-        Origin { record: self.records.bytes((row - self.first_row) as usize).to_vec(), ..self.place_of(row) }
-    }
-
-    /// Without the record's text.
-    pub fn place_of(&self, row: u64) -> Origin {
-        let line = self.records.lines[(row - self.first_row) as usize];
-        Origin { file: self.records.file.clone(), line: Some(line), record: Vec::new() }
-    }
 }
 
 /// A line in the ledger. It names its rows, so that the counts can end at any one of them.
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub stage: usize,
     pub event: Event,
@@ -56,20 +47,37 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Event {
+    /// They entered the run.
+    Read,
     Received,
     Passed,
     Filtered,
-    /// Passed, with a value cut.
+    Added,
+    Held,
+    Released,
+    /// The stage cut a value.
     Truncated,
+    /// A target took them, and some stage had cut a value.
+    TakenCut,
 }
 
+#[derive(Clone)]
 pub(crate) struct Rejected {
     pub reject: Reject,
     /// Values that the policy would have cut, had the row been good otherwise.
     pub cuts: Vec<Fault>,
+    /// The values that the stage had added to those that it received.
+    pub computed: Vec<Option<String>>,
+}
+
+impl From<Reject> for Rejected {
+    fn from(reject: Reject) -> Rejected {
+        Rejected { reject, cuts: Vec::new(), computed: Vec::new() }
+    }
 }
 
 /// A value that was cut to fit.
+#[derive(Clone)]
 pub(crate) struct Cut {
     pub row: u64,
     pub stage: usize,
@@ -89,18 +97,57 @@ pub(crate) struct Delivery {
     pub cuts: Vec<(usize, Fault)>,
 }
 
+impl Delivery {
+    pub fn received_position(&self, fitted: usize) -> usize {
+        self.positions.as_ref().map_or(fitted, |positions| positions[fitted] as usize)
+    }
+
+    fn part(&self, rows: &RangeInclusive<u64>) -> Delivery {
+        let (received, fitted) = (self.received.within(rows), self.fitted.within(rows));
+        Delivery {
+            stage: self.stage,
+            positions: self
+                .positions
+                .as_ref()
+                .map(|all| all[fitted.clone()].iter().map(|at| at - received.start as u32).collect()),
+            cuts: within(&self.cuts, |(at, _)| self.received.rows()[*at], rows)
+                .iter()
+                .map(|(at, cut)| (at - received.start, cut.clone()))
+                .collect(),
+            received: self.received.slice(received),
+            fitted: self.fitted.slice(fitted),
+        }
+    }
+}
+
+/// The items, which are in the order of their rows, that are about these rows.
+fn within<'a, T>(items: &'a [T], row: impl Fn(&T) -> u64, rows: &RangeInclusive<u64>) -> &'a [T] {
+    &items[items.partition_point(|item| row(item) < *rows.start())
+        ..items.partition_point(|item| row(item) <= *rows.end())]
+}
+
 impl Parcel {
-    pub fn new(rows: RangeInclusive<u64>, origins: Origins, progress: Option<f64>) -> Parcel {
+    pub fn new(rows: RangeInclusive<u64>, origins: Origins) -> Parcel {
         Parcel {
             rows,
             origins,
-            progress,
-            commits: false,
             entries: Vec::new(),
             rejects: Vec::new(),
             cuts: Vec::new(),
+            cut_rows: Vec::new(),
+            entering: Vec::new(),
+            passing: Vec::new(),
             deliveries: Vec::new(),
+            boundaries: Vec::new(),
+            abort: None,
+            progress: None,
         }
+    }
+
+    /// A parcel of rejects among the rows up to `through`, which earlier parcels have counted as taken.
+    pub fn of_late(through: u64, rejects: Vec<Rejected>) -> Parcel {
+        let origins: HashMap<_, _> = rejects.iter().map(|it| (it.reject.row, it.reject.origin.clone())).collect();
+        Parcel { rejects, ..Parcel::new(through + 1..=through, Origins::Listed(Arc::new(origins))) }
     }
 
     pub fn enter(&mut self, stage: usize, event: Event, rows: Arc<[u64]>) {
@@ -113,44 +160,95 @@ impl Parcel {
         self.entries.push(Entry { stage, event, rows, taken_back: true });
     }
 
+    /// Rejects the rows that the misfits take out. It gives the cuts of the others, by position.
+    pub fn reject(&mut self, received: &Received, mut misfits: Vec<Misfit>) -> Vec<(usize, Fault)> {
+        // The sort is stable, so a row's faults stay in column order.
+        misfits.sort_by_key(|misfit| misfit.position);
+        let (mut misfits, mut kept_cuts) = (misfits.into_iter().peekable(), Vec::new());
+        while let Some(position) = misfits.peek().map(|misfit| misfit.position) {
+            let (mut faults, mut cuts) = (Vec::new(), Vec::new());
+            while let Some(misfit) = misfits.next_if(|misfit| misfit.position == position) {
+                if misfit.cut { cuts.push(misfit.fault) } else { faults.push(misfit.fault) }
+            }
+            if faults.is_empty() {
+                kept_cuts.extend(cuts.into_iter().map(|fault| (position, fault)));
+            } else {
+                self.rejects.push(received.rejected(position, &self.origins, faults, cuts));
+            }
+        }
+        kept_cuts
+    }
+
+    /// Enters cuts, which are in the order of their positions in the batch.
+    pub fn enter_cuts(&mut self, stage: usize, batch: &Batch, cuts: Vec<(usize, Fault)>) {
+        let rows: Arc<[u64]> =
+            cuts.chunk_by(|one, other| one.0 == other.0).map(|same| batch.rows()[same[0].0]).collect();
+        self.cut_rows.extend(&*rows);
+        self.cut_rows.sort();
+        self.enter(stage, Event::Truncated, rows);
+        for (position, fault) in cuts {
+            let row = batch.rows()[position];
+            self.cuts.push(Cut { row, stage, origin: self.origins.place_of(row), fault });
+        }
+    }
+
+    pub fn was_cut(&self, row: u64) -> bool {
+        self.cut_rows.binary_search(&row).is_ok()
+    }
+
     /// Puts rejects and cuts in the order in which limits count them: by row, then by stage.
     pub fn sort(&mut self) {
         self.rejects.sort_by_key(|rejected| (rejected.reject.row, rejected.reject.stage));
         self.cuts.sort_by_key(|cut| (cut.row, cut.stage));
     }
 
-    /// Forgets what happened after `last_row`.
-    pub fn end_at(&mut self, last_row: u64) {
-        self.rows = *self.rows.start()..=last_row;
-        for entry in &mut self.entries {
-            entry.rows = entry.rows[..entry.rows.partition_point(|row| *row <= last_row)].into();
+    /// What a sorted parcel says of these rows, without its boundaries.
+    pub fn part(&self, rows: RangeInclusive<u64>) -> Parcel {
+        Parcel {
+            entries: self
+                .entries
+                .iter()
+                .map(|entry| Entry { rows: within(&entry.rows, |row| *row, &rows).into(), ..*entry })
+                .collect(),
+            rejects: within(&self.rejects, |rejected| rejected.reject.row, &rows).to_vec(),
+            cuts: within(&self.cuts, |cut| cut.row, &rows).to_vec(),
+            cut_rows: within(&self.cut_rows, |row| *row, &rows).to_vec(),
+            passing: self.passing.iter().map(|(port, batch)| (*port, batch.slice(batch.within(&rows)))).collect(),
+            entering: self.entering.iter().map(|(stage, batch)| (*stage, batch.slice(batch.within(&rows)))).collect(),
+            deliveries: self.deliveries.iter().map(|delivery| delivery.part(&rows)).collect(),
+            abort: self.abort.clone().filter(|(row, _)| rows.contains(row)),
+            progress: self.progress,
+            ..Parcel::new(rows, self.origins.clone())
         }
-        self.rejects.retain(|rejected| rejected.reject.row <= last_row);
-        self.cuts.retain(|cut| cut.row <= last_row);
     }
 }
 
-/// A batch, ready to have single rows read out of it.
+/// The batch that a stage got, ready to have single rows read out of it.
 pub(crate) struct Received<'a> {
+    stage: usize,
+    /// Later columns are the stage's own work.
+    width: usize,
     batch: &'a Batch,
-    values: Vec<rowkeep_core::Values<'a>>,
+    values: Vec<Values<'a>>,
 }
 
 impl<'a> Received<'a> {
-    pub fn new(batch: &'a Batch) -> Received<'a> {
-        Received { batch, values: batch.values() }
+    pub fn new(plan: &rowkeep_plan::Plan, stage: usize, batch: &'a Batch) -> Received<'a> {
+        Received { stage, width: plan.stages[stage].fields.len(), batch, values: batch.values() }
     }
 
-    pub fn rejected(
-        &self,
-        stage: usize,
-        position: usize,
-        origins: &Origins,
-        faults: Vec<Fault>,
-        cuts: Vec<Fault>,
-    ) -> Rejected {
+    pub fn rejected(&self, position: usize, origins: &Origins, faults: Vec<Fault>, cuts: Vec<Fault>) -> Rejected {
         let (row, operation) = (self.batch.rows()[position], self.batch.operations()[position]);
-        let values = Some(self.values.iter().map(|column| column.get(position).to_text()).collect());
-        Rejected { reject: Reject { row, stage, operation, origin: origins.of(row), values, faults }, cuts }
+        let mut values: Vec<_> = self.values.iter().map(|column| column.get(position).to_text()).collect();
+        let (computed, mut origin) = (values.split_off(self.width.min(values.len())), origins.of(row));
+        if origin.record.is_empty() {
+            origin.record =
+                values.iter().map(|value| value.as_deref().unwrap_or_default()).collect::<Vec<_>>().join(",").into();
+        }
+        Rejected {
+            reject: Reject { row, stage: self.stage, operation, origin, values: Some(values), faults },
+            cuts,
+            computed,
+        }
     }
 }

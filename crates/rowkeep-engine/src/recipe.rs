@@ -1,15 +1,17 @@
 //! What a run was asked to do, kept in the store so that it can be resumed and replayed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Result, bail};
-use rowkeep_job::{Errors, Job, Mapping, SourceSpec};
+use rowkeep_job::{Document, Errors, Job, Mapping, SourceSpec};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
 use crate::fingerprint::Fingerprint;
 use crate::outputs::error_stages;
+use crate::replay::Replayed;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
@@ -22,6 +24,10 @@ pub struct Request {
     pub dry_run: bool,
     /// Names the load in its database, so that repeating it is safe.
     pub run_key: Option<String>,
+    /// The job's file, if it has one.
+    pub file: Option<PathBuf>,
+    /// Values for its parameters.
+    pub settings: Vec<(String, String)>,
 }
 
 /// What a resume or a replay does differently from the first run.
@@ -36,6 +42,30 @@ pub struct Changes {
 }
 
 impl Request {
+    /// What the job's variables and sequences are saved under.
+    pub fn job_key(job: &Job, file: Option<&Path>) -> String {
+        match &job.folder {
+            Some(folder) => format!("folder:{}/{folder}", job.repository.as_deref().unwrap_or_default()),
+            None => file.map(|file| file.display().to_string()).unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn key(&self) -> String {
+        Request::job_key(&self.job, self.file.as_deref())
+    }
+
+    /// Takes the passwords from the job's file again, for the connections that it still has at the same places.
+    pub(crate) fn restore_passwords(&mut self, connectors: &dyn Connectors) {
+        let current = self.file.as_deref().and_then(|file| Document::read(file).ok()?.job).map(|job| job.connections);
+        for (name, address) in current.into_iter().flatten() {
+            if let Some(stored) =
+                self.job.connections.get_mut(&name).filter(|stored| **stored == connectors.without_password(&address))
+            {
+                *stored = address;
+            }
+        }
+    }
+
     pub(crate) fn mapping(&self) -> &Mapping {
         &self.job.mappings[&self.mapping]
     }
@@ -78,8 +108,12 @@ pub(crate) struct Recipe {
     pub pins: Pins,
     /// `None` if an input can't be read again.
     pub inputs: Option<Vec<Fingerprint>>,
-    /// `None` if the store holds the checkpoint.
-    pub checkpoint: Option<CheckpointPlace>,
+    /// One for each of the plan's connections; none if the store holds the checkpoint.
+    pub checkpoints: Vec<CheckpointPlace>,
+    /// What a replay loads in place of the sources.
+    pub replayed: Option<Arc<Replayed>>,
+    /// The names of the sequences that it saves.
+    pub sequences: Vec<String>,
     pub error_tables: Option<ErrorTables>,
 }
 
@@ -106,22 +140,23 @@ pub(crate) struct ErrorTables {
 impl Recipe {
     pub fn new(request: &Request, prepared: &Prepared, run_id: &str) -> Result<Recipe> {
         let plan = &prepared.plan;
-        let whole = plan.commit_every.is_some() || request.run_key.is_some();
+        let whole = plan.commits_in_parts() || request.run_key.is_some();
         let fingerprints = |paths: &Vec<PathBuf>| paths.iter().map(|path| Fingerprint::of(path, whole)).collect();
-        let checkpoint =
-            prepared.databases.first().filter(|_| !request.dry_run).map(|(connection, _)| CheckpointPlace {
-                connection: connection.clone(),
-                table: request.mapping().commit.checkpoint_table().into(),
-                key: request
-                    .run_key
-                    .as_ref()
-                    .map_or_else(|| format!("run:{run_id}"), |key| crate::run_key::scoped(key, plan)),
-            });
+        let checkpoints = plan.connections.iter().filter(|_| !request.dry_run).map(|connection| CheckpointPlace {
+            connection: connection.clone(),
+            table: request.mapping().commit.checkpoint_table().into(),
+            key: request
+                .run_key
+                .as_ref()
+                .map_or_else(|| format!("run:{run_id}"), |key| crate::run_key::scoped(key, plan)),
+        });
         Ok(Recipe {
             request: request.clone(),
             pins: plan.pins.clone(),
             inputs: plan.inputs.as_ref().map(fingerprints).transpose()?,
-            checkpoint,
+            checkpoints: checkpoints.collect(),
+            replayed: None,
+            sequences: plan.sequences.iter().map(|(name, _)| name.clone()).collect(),
             error_tables: error_tables(plan).filter(|_| !request.dry_run),
         })
     }

@@ -6,7 +6,7 @@ use rowkeep_core::{Error, Reject, Result};
 use rowkeep_store::{Durability, Run, Store};
 
 use crate::outputs::Outputs;
-use crate::parcel::{Cut, Rejected};
+use crate::parcel::{Cut, Parcel, Rejected};
 
 pub(crate) struct Recorder {
     orders: SyncSender<Order>,
@@ -20,6 +20,8 @@ struct Order {
     cuts: Vec<Cut>,
     /// The rejects belong anywhere after the first so many.
     sort_after: Option<u64>,
+    /// In a replay, the rejected rows that are past the stage which refused them before.
+    branched: Vec<u64>,
     durability: Durability,
 }
 
@@ -44,8 +46,14 @@ impl Recorder {
     }
 
     /// Queues the run's latest rejects and cuts. It fails if earlier ones could not be stored.
-    pub fn record(&self, run: &Run, rejects: Vec<Rejected>, cuts: Vec<Cut>, sort_after: Option<u64>) -> Result<()> {
-        let order = Order { run: run.clone(), rejects, cuts, sort_after, durability: Durability::Process };
+    pub fn record(
+        &self,
+        run: &Run,
+        Parcel { rejects, cuts, .. }: Parcel,
+        sort_after: Option<u64>,
+        branched: Vec<u64>,
+    ) -> Result<()> {
+        let order = Order { run: run.clone(), rejects, cuts, sort_after, branched, durability: Durability::Process };
         self.orders.send(order).or_else(|_| self.reply())
     }
 
@@ -56,6 +64,7 @@ impl Recorder {
             rejects: Vec::new(),
             cuts: Vec::new(),
             sort_after: None,
+            branched: Vec::new(),
             durability: Durability::Power,
         };
         // If the thread has ended, its reply says why.
@@ -69,12 +78,13 @@ impl Recorder {
 }
 
 fn record(store: &Store, outputs: &Outputs, order: Order) -> Result<()> {
-    let Order { run, rejects, cuts, sort_after, durability } = order;
+    let Order { run, rejects, cuts, sort_after, branched, durability } = order;
     let appends = if run.details.dry_run { Vec::new() } else { outputs.render(&run, &rejects, &cuts) };
     let rejects: Vec<Reject> = rejects.into_iter().map(|rejected| rejected.reject).collect();
     store.atomically(durability, || {
         store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
         sort_after.map_or(Ok(()), |kept| store.sort_rejects(run.number, kept))?;
+        branched.iter().try_for_each(|row| store.note_branched(run.number, *row))?;
         appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;
         store.save_run(&run)
     })

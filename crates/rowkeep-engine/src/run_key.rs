@@ -24,13 +24,13 @@ impl Engine<'_> {
     pub(crate) fn run_under_key(&self, mut beginning: Beginning) -> Result<Run> {
         let recipe = &beginning.recipe;
         let name = recipe.request.run_key.clone().unwrap_or_default();
-        let (Some(place), Some(input)) = (&recipe.checkpoint, recipe.input_digest()) else {
+        let (Some(place), Some(input)) = (recipe.checkpoints.first(), recipe.input_digest()) else {
             bail!("--run-key needs a database to keep it in and files to recognise; not a pipe, nor --dry-run");
         };
         if name.trim().is_empty() {
             bail!("--run-key is empty");
         }
-        let database = beginning.prepared.database(&place.connection);
+        let database = &mut beginning.prepared.databases[0];
         if !database.reserve(&place.key)? {
             bail!("a load with the run key '{name}' is running now");
         }
@@ -46,7 +46,7 @@ impl Engine<'_> {
                 drop(beginning.prepared);
                 session.resume()
             }
-            None => Session::begin(self, beginning, None),
+            None => Session::begin(self, beginning),
         }
     }
 
@@ -54,7 +54,7 @@ impl Engine<'_> {
     fn unfinished_run(&self, name: &str, recipe: &Recipe, checkpoint: &Checkpoint) -> Result<Option<u64>> {
         let Some(store) = Store::open_existing(&self.home)? else { return Ok(None) };
         let ours = recipe.without_passwords(self.connectors);
-        let key = |recipe: &Recipe| recipe.checkpoint.as_ref().map(|place| place.key());
+        let key = |recipe: &Recipe| recipe.checkpoints.first().map(|place| place.key());
         for run in store.runs_with_key(name)?.into_iter().filter(|run| run.status != Status::Succeeded) {
             let theirs: Recipe = store.recipe(run.number)?;
             let is_same = if checkpoint.commits > 0 {

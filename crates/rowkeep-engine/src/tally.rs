@@ -1,17 +1,27 @@
 //! Keeps the ledger as parcels pass.
 
 use rowkeep_core::{Ledger, Result, StageRows};
-use rowkeep_plan::{Plan, StageKind};
+use rowkeep_plan::{Outlet, Plan};
+use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::Checkpoint;
 use crate::parcel::{Event, Parcel};
 
-#[derive(Clone)]
+/// It is stored in the checkpoint.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub ledger: Ledger,
-    /// Rows that targets have taken since the last commit, and how many of them were cut.
-    pub pending: u64,
-    pending_truncated: u64,
+    /// By stage, the rejects that limits count.
+    pub errors: Vec<u64>,
+    /// What tables have taken since the last commit.
+    in_tables: Pending,
+    /// What files have taken. They get their names only at the end.
+    in_files: Pending,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Pending {
+    rows: u64,
+    truncated: u64,
 }
 
 impl Tally {
@@ -21,54 +31,99 @@ impl Tally {
             kind: stage.kind.name().into(),
             ..StageRows::default()
         });
-        Tally { ledger: Ledger { stages: stages.collect(), ..Ledger::default() }, pending: 0, pending_truncated: 0 }
-    }
-
-    pub fn resumed(plan: &Plan, checkpoint: &Checkpoint) -> Tally {
-        let fresh = Tally::new(plan);
-        Tally { ledger: checkpoint.ledger.clone().unwrap_or(fresh.ledger), ..fresh }
+        let ledger = Ledger { stages: stages.collect(), ..Ledger::default() };
+        Tally {
+            ledger,
+            errors: vec![0; plan.stages.len()],
+            in_tables: Pending::default(),
+            in_files: Pending::default(),
+        }
     }
 
     pub fn add(&mut self, plan: &Plan, parcel: &Parcel) {
         let Ledger { rows, causes, stages } = &mut self.ledger;
         for entry in &parcel.entries {
-            let stage = &mut stages[entry.stage];
-            let (own, total) = match (entry.event, &plan.stages[entry.stage].kind) {
-                (Event::Received, StageKind::Source) => (&mut stage.received, Some(&mut rows.read)),
-                (Event::Received, _) => (&mut stage.received, None),
-                (Event::Passed, StageKind::Target(_)) => (&mut stage.out, Some(&mut self.pending)),
-                (Event::Passed, _) => (&mut stage.out, None),
-                (Event::Filtered, _) => (&mut stage.filtered, Some(&mut rows.filtered)),
-                (Event::Truncated, _) => (&mut stage.truncated, Some(&mut self.pending_truncated)),
+            let (planned, stage, mut count) =
+                (&plan.stages[entry.stage], &mut stages[entry.stage], entry.rows.len() as u64);
+            let pending = planned
+                .target()
+                .map(|target| if target.table().is_some() { &mut self.in_tables } else { &mut self.in_files });
+            let (own, total) = match entry.event {
+                Event::Read => (Some(&mut rows.read), None),
+                Event::Received => (Some(&mut stage.received), None),
+                Event::Passed => (Some(&mut stage.out), pending.map(|pending| &mut pending.rows)),
+                Event::Filtered => (Some(&mut stage.filtered), Some(&mut rows.filtered)),
+                Event::Added => (Some(&mut stage.added), None),
+                Event::Held => (Some(&mut stage.folded), None),
+                Event::Released => {
+                    let held = count.min(stage.folded);
+                    (stage.folded, count) = (stage.folded - held, count - held);
+                    (Some(&mut stage.added), None)
+                }
+                Event::Truncated => (Some(&mut stage.truncated), None),
+                Event::TakenCut => (None, pending.map(|pending| &mut pending.truncated)),
             };
-            for counter in [own].into_iter().chain(total) {
-                let count = entry.rows.len() as u64;
-                *counter = if entry.taken_back { *counter - count } else { *counter + count };
+            // Rows under a reject link are counted as the rejects that they are.
+            for counter in own.into_iter().chain(total.filter(|_| !planned.under_link)) {
+                *counter = if entry.taken_back { counter.saturating_sub(count) } else { *counter + count };
             }
         }
-        for rejected in &parcel.rejects {
+        for reject in parcel.rejects.iter().map(|rejected| &rejected.reject) {
             rows.rejected += 1;
-            stages[rejected.reject.stage].rejected += 1;
-            *causes.entry(rejected.reject.cause()).or_default() += 1;
+            stages[reject.stage].rejected += 1;
+            *causes.entry(reject.cause()).or_default() += 1;
+            self.errors[reject.stage] += u64::from(reject.cause().is_error());
         }
     }
 
-    /// The rejects that limits count.
-    pub fn errors(&self) -> u64 {
-        self.ledger.causes.iter().filter(|(cause, _)| cause.is_error()).map(|(_, count)| count).sum()
+    /// At a group's end, what a sort or a rank has not given back is filtered.
+    pub fn end_group(&mut self, plan: &Plan, group: usize) {
+        for (planned, stage) in plan.stages.iter().zip(&mut self.ledger.stages) {
+            if planned.group == group && planned.step().is_some_and(|step| !step.folds) {
+                let dropped = std::mem::take(&mut stage.folded);
+                stage.filtered += dropped;
+                self.ledger.rows.filtered += if planned.under_link { 0 } else { dropped };
+            }
+        }
+    }
+
+    /// Good rows that are not in their targets for good.
+    pub fn pending(&self, plan: &Plan) -> u64 {
+        let held = plan
+            .stages
+            .iter()
+            .zip(&self.ledger.stages)
+            .filter(|(planned, _)| !planned.under_link && planned.step().is_some_and(|step| !step.folds));
+        self.in_tables.rows + self.in_files.rows + held.map(|(_, stage)| stage.folded).sum::<u64>()
     }
 
     pub fn check(&self, plan: &Plan) -> Result<()> {
-        self.ledger.check(self.pending, plan.targets().count() == 1)
+        let ports: Vec<_> =
+            plan.stages.iter().flat_map(|stage| &stage.inputs).filter(|port| port.outlet != Outlet::Rejects).collect();
+        let forks = ports.iter().enumerate().any(|(at, port)| ports[..at].contains(port));
+        let changes_count = plan.stages.iter().zip(&self.ledger.stages).any(|(planned, stage)| {
+            let recounts = if planned.under_link {
+                stage.rejected > 0
+            } else {
+                planned.inputs.iter().any(|port| port.outlet == Outlet::Rejects || plan.stages[port.stage].under_link)
+            };
+            recounts || stage.added > 0 || planned.step().is_some_and(|step| step.folds)
+        });
+        self.ledger.check(self.pending(plan), !forks && !changes_count)
     }
 
-    pub fn commit(&mut self) {
-        self.ledger.rows.applied += std::mem::take(&mut self.pending);
-        self.ledger.rows.truncated += std::mem::take(&mut self.pending_truncated);
+    pub fn commit(&mut self, with_files: bool) {
+        for pending in [Some(&mut self.in_tables), with_files.then_some(&mut self.in_files)].into_iter().flatten() {
+            let Pending { rows, truncated } = std::mem::take(pending);
+            self.ledger.rows.applied += rows;
+            self.ledger.rows.truncated += truncated;
+        }
     }
 
-    pub fn roll_back(&mut self) {
-        self.ledger.rows.rolled_back += std::mem::take(&mut self.pending);
-        self.pending_truncated = 0;
+    /// The ledger of a run that ends here without a commit.
+    pub fn rolled_back(&self, plan: &Plan) -> Ledger {
+        let mut ledger = self.ledger.clone();
+        ledger.rows.rolled_back += self.pending(plan);
+        ledger
     }
 }

@@ -3,8 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use indexmap::IndexMap;
 use rowkeep_core::{DataType, Error, Result, bail, names};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::{Definition, Definitions};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnSpec {
@@ -14,9 +18,18 @@ pub struct ColumnSpec {
     pub primary_key: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Written", into = "Written")]
 pub struct ColumnList(pub Vec<ColumnSpec>);
+
+/// Columns as `name: type`, or as in `CREATE TABLE`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Written {
+    Text(Definitions),
+    List(Vec<Definitions>),
+    Map(IndexMap<String, Definition>),
+}
 
 impl ColumnSpec {
     /// Reads what follows a column's name: an optional type, then `not null` and `primary key` in any order.
@@ -32,7 +45,7 @@ impl ColumnSpec {
         column.not_null = take(&["not", "null"]) || column.primary_key;
         take(&["null"]);
         if !words.is_empty() {
-            column.data_type = Some(words.join(" ").parse().map_err(|error: Error| error.within(name))?);
+            column.data_type = Some(words.join(" ").parse()?);
         }
         Ok(column)
     }
@@ -91,4 +104,22 @@ impl fmt::Display for ColumnList {
     }
 }
 
-rowkeep_core::stored_as_text!(ColumnList);
+impl TryFrom<Written> for ColumnList {
+    type Error = Error;
+
+    fn try_from(written: Written) -> Result<ColumnList> {
+        match written {
+            Written::Text(text) => text.0.parse(),
+            Written::List(items) => items.into_iter().map(|item| item.0).collect::<Vec<_>>().join(",").parse(),
+            Written::Map(columns) => {
+                columns.iter().map(|(name, it)| ColumnSpec::new(name, &it.0)).collect::<Result<_>>().map(ColumnList)
+            }
+        }
+    }
+}
+
+impl From<ColumnList> for Written {
+    fn from(columns: ColumnList) -> Written {
+        Written::Text(Definitions(columns.to_string()))
+    }
+}

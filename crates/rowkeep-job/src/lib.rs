@@ -1,12 +1,21 @@
-//! The specification of a run: what to read, where to put it and what to do about bad rows. The flags of
-//! `load` become one of these. A key has the name of its flag.
+//! The specification of a run: what to read, what to do with it, where to put it and what to do about bad rows.
+//! Job files and the flags of `load` both become one. A key has the name of its flag, and its comment here is
+//! its description in the JSON Schema.
 
 mod columns;
+mod document;
 mod mapping;
+mod problem;
 mod source;
+mod step;
 mod target;
+mod text;
 
 pub use columns::{ColumnList, ColumnSpec};
-pub use mapping::{Commit, ErrorLog, Errors, Job, Mapping};
+pub use document::{Document, json_schema};
+pub use mapping::*;
+pub use problem::{Part, Place, Problem};
 pub use source::{Format, SourceSpec};
-pub use target::{Mode, TargetSpec};
+pub use step::*;
+pub use target::*;
+pub use text::*;

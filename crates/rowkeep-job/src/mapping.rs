@@ -3,15 +3,21 @@
 use indexmap::IndexMap;
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::Rounding;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{SourceSpec, TargetSpec};
+use crate::{CauseName, ParameterText, Size, SourceSpec, StepSpec, TargetSpec, TypeName};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Job {
     /// The version of the job format.
     pub version: u32,
+    pub repository: Option<String>,
+    /// With `repository`, it names the job's saved variables and sequences; without it, the file's path does.
+    pub folder: Option<String>,
+    /// `Region` is `$$Region` in expressions, paths and SQL.
+    pub params: IndexMap<String, Parameter>,
     /// Database addresses by name.
     pub connections: IndexMap<String, String>,
     pub mappings: IndexMap<String, Mapping>,
@@ -21,18 +27,95 @@ impl Job {
     pub const VERSION: u32 = 1;
 }
 
-/// Sources, and the targets that their rows flow to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Parameter {
+    Plain(ParameterText),
+    Typed {
+        #[serde(rename = "type")]
+        data_type: Option<TypeName>,
+        default: Option<String>,
+    },
+}
+
+/// A value that is saved when its mapping succeeds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct VariableSpec {
+    #[serde(rename = "type")]
+    pub data_type: Option<TypeName>,
+    pub default: Option<String>,
+    /// Which of its values is saved; `last` by default.
+    pub keep: Keep,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Keep {
+    Max,
+    Min,
+    Count,
+    #[default]
+    Last,
+}
+
+/// Which of a stage's rejects go to its output `rejects`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RejectLink {
+    pub only: Vec<CauseName>,
+    pub except: Vec<CauseName>,
+    /// Columns that say why.
+    pub add: Vec<LinkColumn>,
+    /// What a reject that isn't chosen does.
+    pub otherwise: Otherwise,
+    /// As under the stage's `errors`.
+    pub abort_after: Option<u64>,
+    pub abort_percent: Option<f64>,
+    pub abort_percent_from: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum LinkColumn {
+    ErrorCode,
+    ErrorText,
+}
+
+impl LinkColumn {
+    pub fn name(self) -> &'static str {
+        if self == LinkColumn::ErrorCode { "RejectERRORCODE" } else { "RejectERRORTEXT" }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Otherwise {
+    #[default]
+    Keep,
+    Stop,
+}
+
+/// Sources, steps and targets, between which columns flow by name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mapping {
     pub sources: IndexMap<String, SourceSpec>,
+    pub steps: IndexMap<String, StepSpec>,
     pub targets: IndexMap<String, TargetSpec>,
     pub errors: Errors,
     pub commit: Commit,
+    pub variables: IndexMap<String, VariableSpec>,
+    /// Groups of targets that are loaded and committed one after another.
+    pub load_order: Vec<Vec<String>>,
+    /// Whether arithmetic on decimals is exact; true by default.
+    pub high_precision: Option<bool>,
+    /// What sorts, aggregates and joins share before they spill to disk, and what a lookup may take; 512MiB by default.
+    pub memory: Option<Size>,
 }
 
 /// What to do about bad rows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Errors {
     /// What happens to a value that doesn't fit.
@@ -69,7 +152,7 @@ impl Errors {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ErrorLog {
     None,
@@ -78,11 +161,15 @@ pub enum ErrorLog {
 }
 
 /// When to commit. By default a run is one transaction.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Commit {
     /// Commit after each so many source rows.
     pub every: Option<u64>,
+    /// Whether the last transaction is committed; true by default.
+    pub at_end: Option<bool>,
+    /// Roll back each transaction in which a row was rejected.
+    pub rollback_on_errors: bool,
     /// Where commits note their position; `rowkeep_checkpoints` by default.
     pub checkpoint_table: Option<String>,
 }

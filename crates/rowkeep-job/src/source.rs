@@ -2,13 +2,28 @@
 
 use indexmap::IndexMap;
 use rowkeep_core::parse::DecimalMark;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+use crate::{ColumnList, Errors, RejectLink};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceSpec {
-    /// The files to read, in order.
+    /// The files to read, in order: paths or globs.
     pub file: Vec<String>,
+    /// The name of a connection, for `table` or `query`.
+    pub connection: Option<String>,
+    pub schema: Option<String>,
+    pub table: Option<String>,
+    /// An SQL condition on `table`.
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    pub query: Option<String>,
+    /// Types for its columns; a delimited file's other columns are text.
+    pub columns: Option<ColumnList>,
+    /// A column to add, with the name of the row's file.
+    pub file_name_column: Option<String>,
     /// The files' format; by the first one's extension by default.
     pub format: Option<Format>,
     /// What separates fields; found from the header by default.
@@ -37,9 +52,12 @@ pub struct SourceSpec {
     pub rename: IndexMap<String, String>,
     /// Drop the values that stand under no header, instead of rejecting their records.
     pub ignore_extra: bool,
+    /// Overrides the mapping's settings; its limits count this stage's rejects.
+    pub errors: Option<Errors>,
+    pub reject_link: Option<RejectLink>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Delimited,

@@ -2,18 +2,24 @@
 //! Nothing downstream knows where a plan came from.
 
 mod connectors;
+mod graph;
 mod infer;
+mod look_ahead;
 mod matching;
 mod operations;
 mod outputs;
+mod parameters;
 mod pins;
 mod plan;
 mod planner;
+mod schema;
 mod source;
+mod steps;
 mod survey;
 mod target;
 
 pub use connectors::{Connectors, Passes};
+pub use parameters::{saved_name, saved_names, typed_value};
 pub use pins::{Pins, Purpose, SourcePins};
 pub use plan::*;
-pub use planner::{Prepared, Site, prepare};
+pub use planner::{Input, Prepared, Site, Supply, prepare};

@@ -1,7 +1,7 @@
 //! Decides what a target does with inserts, updates and deletes, and by which key.
 
 use rowkeep_core::{Operation, Result, Writing, bail, names};
-use rowkeep_job::{Mode, TargetSpec};
+use rowkeep_job::{Mode, TargetSpec, UpdateMode};
 
 use crate::matching::listed;
 use crate::{Destination, Treatment};
@@ -15,17 +15,25 @@ pub(crate) fn plan(
     destination: &mut Destination,
     sent: &[&str],
     marked: bool,
+    from_bad_file: bool,
 ) -> Result<([Treatment; 3], Vec<String>)> {
-    let wanted = MARKS.map(|mark| match spec.mode {
-        // A mode never turns a row that was to be deleted into one that is written.
-        _ if marked && mark == Operation::Delete => mark,
-        None if marked => mark,
-        None | Some(Mode::Insert) => Operation::Insert,
-        Some(Mode::Update | Mode::Upsert) => Operation::Update,
-        Some(Mode::Delete) => Operation::Delete,
-    });
+    let is_file = matches!(destination, Destination::File { .. });
+    let treat = |mark: Operation| match (spec.mode, mark, spec.update) {
+        // A mode never turns a reject file's row that was to be deleted into one that is written.
+        (_, Operation::Delete, _) if from_bad_file => mark,
+        (Some(Mode::Insert), ..) => Operation::Insert,
+        (Some(Mode::Update | Mode::Upsert), ..) => Operation::Update,
+        (Some(Mode::Delete), ..) => Operation::Delete,
+        (None, ..) if !marked || is_file && !from_bad_file => Operation::Insert,
+        (None, Operation::Update, UpdateMode::Insert) => Operation::Insert,
+        (None, ..) => mark,
+    };
+    let upserts = spec.mode == Some(Mode::Upsert) || spec.update == UpdateMode::UpdateElseInsert;
+    let wanted = MARKS.map(treat);
     let key = match &*destination {
-        _ if wanted == [Operation::Insert; 3] && spec.key.is_empty() => Ok(Vec::new()),
+        _ if wanted == [Operation::Insert; 3] && (spec.key.is_empty() || spec.update != UpdateMode::Update) => {
+            Ok(Vec::new())
+        }
         _ if wanted == [Operation::Insert; 3] => bail!("--key needs --mode update, upsert or delete"),
         Destination::File { .. } => Err("a file takes only inserts".to_string()),
         Destination::Table(target) if spec.key.is_empty() => key_among(&target.table.primary_key, sent),
@@ -36,14 +44,23 @@ pub(crate) fn plan(
     {
         bail!("{why}");
     }
-    let treatments = wanted.map(|operation| match &key {
-        Err(why) if operation != Operation::Insert => Treatment::Refuse(why.clone()),
-        _ => Treatment::Apply(operation),
+    let off = |key: &str| Treatment::Refuse(format!("the target has `{key}: off`"));
+    let treatments = MARKS.map(|mark| match (treat(mark), &key) {
+        _ if spec.update == UpdateMode::Off && treat(mark) == Operation::Update => off("update"),
+        (Operation::Delete, _) if spec.delete == Some(false) => off("delete"),
+        (operation, _)
+            if spec.insert == Some(false)
+                && (operation == Operation::Insert || operation == Operation::Update && upserts) =>
+        {
+            off("insert")
+        }
+        (operation, Err(why)) if operation != Operation::Insert => Treatment::Refuse(why.clone()),
+        (operation, _) => Treatment::Apply(operation),
     });
     let key = key.unwrap_or_default();
     if let Destination::Table(target) = destination {
         let operations = MARKS.into_iter().filter(|mark| treatments.contains(&Treatment::Apply(*mark))).collect();
-        target.writing = Writing { operations, key: key.clone(), update_else_insert: spec.mode == Some(Mode::Upsert) };
+        target.writing = Writing { operations, key: key.clone(), update_else_insert: upserts };
     }
     Ok((treatments, key))
 }

@@ -8,6 +8,7 @@ use rowkeep_core::{Context, Redaction, Result, bail, names};
 use rowkeep_job::ErrorLog as Kind;
 
 use crate::planner::Planner;
+use crate::schema::{At, Checked, mistake};
 use crate::{Destination, ErrorLog};
 
 impl Planner<'_> {
@@ -15,7 +16,7 @@ impl Planner<'_> {
         if let Some(file) = given {
             return self.appendable(file).context(|| "--bad-file");
         }
-        let named = |ending: &str| self.site.bad_files.join(target.replace('/', "_") + ending);
+        let named = |ending: &str| self.site.home.join("BadFiles").join(target.replace('/', "_") + ending);
         // The rows of a reject file that fail again go to another.
         let mut candidates = [".bad".into()].into_iter().chain((2..).map(|number| format!(".{number}.bad")));
         Ok(candidates
@@ -24,21 +25,31 @@ impl Planner<'_> {
     }
 
     /// Plans the row error log and the redaction, once every stage is known.
-    pub fn plan_outputs(&mut self) -> Result<()> {
-        let errors = &self.mapping.errors;
-        self.plan.error_log = self.error_log()?;
-        self.plan.redaction = self.redaction()?;
+    pub fn plan_outputs(&mut self) -> Checked<()> {
+        let (errors, place) = (&self.mapping.errors, self.place.at("errors"));
+        self.plan.error_log = self.error_log().at(&place.at("error_log"))?;
+        if !self.schemas.iter().any(|(rows, _)| rows.open) {
+            self.plan.redaction = self.redaction().at(&place.at("redact"))?;
+        }
         if errors.rounding.is_some() && errors.policy != Some(Policy::TruncateOrReject) {
             self.plan.warnings.push("--rounding has no effect without --policy truncate-or-reject".into());
         }
-        for (_, target) in self.plan.targets() {
+        let mut written: Vec<&Path> = Vec::new();
+        for (stage, target) in self.plan.targets() {
             let Destination::File { path, .. } = &target.destination else { continue };
-            if self.is_read(path) || is_same_file(path, &target.bad_file) {
-                bail!("{} is both the destination and an input or the reject file; choose another", path.display());
+            if self.is_read(path)
+                || written.iter().chain([&target.bad_file.as_path()]).any(|other| is_same_file(path, other))
+            {
+                let place = self.place.at("targets").at(&self.plan.stages[stage].name).at("file");
+                return mistake(
+                    &place,
+                    format_args!(
+                        "{} is both the destination and an input or another output; choose another",
+                        path.display()
+                    ),
+                );
             }
-            if self.plan.commit_every.is_some() {
-                bail!("--commit-every needs a database; a file appears whole or not at all");
-            }
+            written.push(path);
         }
         Ok(())
     }
@@ -50,7 +61,7 @@ impl Planner<'_> {
             if names_tables { Some(Kind::Database) } else { errors.error_log_file.as_ref().map(|_| Kind::File) };
         Ok(match (errors.error_log.or(implied), &errors.error_log_file) {
             (None | Some(Kind::None), _) => None,
-            (Some(Kind::File), None) => Some(ErrorLog::File(self.site.bad_files.join("PMError.log"))),
+            (Some(Kind::File), None) => Some(ErrorLog::File(self.site.home.join("BadFiles/PMError.log"))),
             (Some(Kind::File), Some(file)) => {
                 Some(ErrorLog::File(self.appendable(file).context(|| "--error-log-file")?))
             }
@@ -59,6 +70,9 @@ impl Planner<'_> {
                 let Some(connection) = errors.error_log_connection.clone().or(of_target) else {
                     bail!("--error-log database needs --error-log-connection, since the destination is a file")
                 };
+                if !self.job.connections.contains_key(&connection) {
+                    bail!("there is no connection '{connection}'");
+                }
                 Some(ErrorLog::Tables { connection, prefix: errors.error_log_prefix.clone().unwrap_or_default() })
             }
         })
@@ -75,7 +89,16 @@ impl Planner<'_> {
                 None => bail!("--redact names '{name}', which is no column{}", names::suggestion(name, columns())),
             }
         };
-        self.mapping.errors.redact.iter().map(resolve).collect::<Result<_>>().map(Redaction)
+        let of_stages =
+            self.mapping.sources.values().map(|it| &it.errors).chain(self.mapping.steps.values().map(|it| &it.errors));
+        let of_stages = of_stages.chain(self.mapping.targets.values().map(|it| &it.errors)).flatten();
+        [&self.mapping.errors]
+            .into_iter()
+            .chain(of_stages)
+            .flat_map(|errors| &errors.redact)
+            .map(resolve)
+            .collect::<Result<_>>()
+            .map(Redaction)
     }
 
     fn appendable(&self, file: &str) -> Result<PathBuf> {
@@ -93,7 +116,10 @@ impl Planner<'_> {
     }
 
     fn is_read(&self, path: &Path) -> bool {
-        self.mapping.sources.values().flat_map(|source| &source.file).any(|file| is_same_file(&self.path(file), path))
+        self.sources
+            .iter()
+            .flat_map(|source| &source.spec.file)
+            .any(|file| is_same_file(&self.site.folder.join(file), path))
     }
 }
 

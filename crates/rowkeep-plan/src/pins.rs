@@ -13,6 +13,10 @@ pub struct Pins {
     pub sources: BTreeMap<String, SourcePins>,
     /// The columns of each target that has no catalogue.
     pub columns: BTreeMap<String, ColumnList>,
+    /// When the run began, in microseconds since 1970.
+    pub started: i64,
+    /// What its saved variables and its sequences began with.
+    pub start_values: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,10 +26,14 @@ pub struct SourcePins {
     /// One for each field.
     pub spellings: Vec<Spelling>,
     pub headers: Vec<FileHeader>,
+    /// What its globs found.
+    pub files: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
+    /// No database is touched, and what can't be seen yet is taken on trust.
+    Check,
     Start,
     Resume(&'a Pins),
     /// The sources are not opened, and give no rows.
@@ -35,7 +43,7 @@ pub enum Purpose<'a> {
 impl<'a> Purpose<'a> {
     pub(crate) fn pins(self) -> Option<&'a Pins> {
         match self {
-            Purpose::Start => None,
+            Purpose::Check | Purpose::Start => None,
             Purpose::Resume(pins) | Purpose::Replay(pins) => Some(pins),
         }
     }

@@ -1,9 +1,13 @@
 //! A checked mapping. Stages refer to each other, and to columns, by position.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rowkeep_core::fit::{Fitter, Policy};
-use rowkeep_core::{Field, Operation, Redaction, Table, Truncation, Writing};
+use rowkeep_core::{Cause, Field, Operation, Redaction, Table, Truncation, Writing};
+use rowkeep_expr::Variables;
+use rowkeep_job::{Commit, LinkColumn};
+use rowkeep_steps::{Budget, Counter};
 
 use crate::Pins;
 
@@ -11,13 +15,23 @@ pub struct Plan {
     pub name: String,
     /// Every stage stands after those that feed it.
     pub stages: Vec<Stage>,
+    /// How many groups of targets are loaded, one after another.
+    pub groups: usize,
+    /// The targets in the order of writing: parents before their children, and those of one table together.
+    pub write_order: Vec<usize>,
+    /// For the rejects of the stages that have no limits of their own.
     pub limits: Vec<Limit>,
-    /// How many source rows each commit covers; all by default.
-    pub commit_every: Option<u64>,
+    pub commit: Commit,
+    /// The names of the connections that targets and `sql` steps write to.
+    pub connections: Vec<String>,
     pub error_log: Option<ErrorLog>,
     pub redaction: Redaction,
+    pub budget: Budget,
     /// The files that the sources read, unless one of them can't be read a second time.
     pub inputs: Option<Vec<PathBuf>>,
+    /// The sequences whose next values are saved, by the names that they are saved under.
+    pub sequences: Vec<(String, Counter)>,
+    pub variables: Arc<Variables>,
     pub pins: Pins,
     /// What was found out rather than given, as the flags that would pin it.
     pub inferred: Vec<(String, String)>,
@@ -28,14 +42,54 @@ impl Plan {
     pub fn targets(&self) -> impl Iterator<Item = (usize, &Target)> {
         self.stages.iter().enumerate().filter_map(|(at, stage)| Some((at, stage.target()?)))
     }
+
+    pub fn consumers(&self, port: Port) -> impl Iterator<Item = &Stage> {
+        self.stages.iter().filter(move |stage| stage.inputs.contains(&port))
+    }
+
+    /// Whether each of the stages is this one or comes after it.
+    pub fn downstream_of(&self, first: usize) -> Vec<bool> {
+        let mut reached: Vec<bool> = Vec::new();
+        for (at, stage) in self.stages.iter().enumerate() {
+            reached.push(at == first || stage.inputs.iter().any(|port| reached[port.stage]));
+        }
+        reached
+    }
+
+    /// Whether rows that a target has taken may yet become rejects, by a rollback or a refused commit.
+    pub fn may_undo(&self) -> bool {
+        self.may_roll_back() || self.connections.len() > 1
+    }
+
+    pub fn may_roll_back(&self) -> bool {
+        let is_control =
+            |stage: &Stage| matches!(stage.kind, StageKind::Step(Step { controls_transactions: true, .. }));
+        self.commit.rollback_on_errors || self.commit.at_end == Some(false) || self.stages.iter().any(is_control)
+    }
+
+    /// Whether something may be committed before the end.
+    pub fn commits_in_parts(&self) -> bool {
+        self.commit.every.is_some() || self.groups > 1 || self.may_undo()
+    }
 }
 
 pub struct Stage {
     pub name: String,
+    pub kind: StageKind,
+    pub inputs: Vec<Port>,
     /// The columns of the rows that it receives.
     pub fields: Vec<Field>,
+    /// The columns that it passes on, among those that its work gives.
+    pub select: Option<Vec<usize>>,
     pub policy: Policy,
-    pub kind: StageKind,
+    pub limits: Vec<Limit>,
+    pub link: Link,
+    /// The first group of targets that it serves.
+    pub group: usize,
+    /// It runs on the writing thread, since it needs a database's verdict or comes after a stage that does.
+    pub late: bool,
+    /// Its rows are rejects of another stage, and are counted there.
+    pub under_link: bool,
 }
 
 impl Stage {
@@ -44,15 +98,40 @@ impl Stage {
     }
 
     pub fn target(&self) -> Option<&Target> {
-        match &self.kind {
-            StageKind::Target(target) => Some(target),
-            StageKind::Source => None,
-        }
+        if let StageKind::Target(target) = &self.kind { Some(target) } else { None }
     }
+
+    pub fn step(&self) -> Option<&Step> {
+        if let StageKind::Step(step) = &self.kind { Some(step) } else { None }
+    }
+}
+
+/// One of a stage's outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Port {
+    pub stage: usize,
+    pub outlet: Outlet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlet {
+    /// Only a router has more than the first.
+    Rows(usize),
+    Rejects,
+}
+
+/// Which of a stage's rejects go to its output `rejects`, and with what.
+#[derive(Clone, Debug, Default)]
+pub struct Link {
+    pub left_out: Vec<Cause>,
+    /// A reject that is left out fails the run.
+    pub otherwise_stop: bool,
+    pub added: Vec<LinkColumn>,
 }
 
 pub enum StageKind {
     Source,
+    Step(Step),
     Target(Box<Target>),
 }
 
@@ -60,20 +139,51 @@ impl StageKind {
     pub fn name(&self) -> &'static str {
         match self {
             StageKind::Source => "source",
+            StageKind::Step(step) => step.kind,
             StageKind::Target(_) => "target",
         }
     }
 }
 
+/// What the engine has to know of a step. Its work is done by its operator.
+#[derive(Clone, Debug, Default)]
+pub struct Step {
+    pub kind: &'static str,
+    /// It gives its rows only when it has all of them.
+    pub holds: bool,
+    /// Rows that it holds and doesn't give back are part of others, rather than filtered.
+    pub folds: bool,
+    /// What it does with a row depends on other rows.
+    pub relates_rows: bool,
+    pub controls_transactions: bool,
+    pub call: Option<Call>,
+}
+
+/// The statement of an `sql` step, whose operator appends its arguments to each row.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub connection: usize,
+    /// The text between the arguments.
+    pub statement: Vec<String>,
+    pub returned: Vec<Fitter>,
+}
+
 pub struct Target {
-    pub from: usize,
     /// The columns that it is sent, in the order of its table.
     pub columns: Vec<Conversion>,
     pub destination: Destination,
     /// What becomes of a row that is marked insert, update or delete, in that order.
     pub treatments: [Treatment; 3],
+    /// An update or delete that finds no row is filtered, not rejected.
+    pub ignore_no_match: bool,
     pub min_rows: u64,
     pub bad_file: PathBuf,
+}
+
+impl Target {
+    pub fn table(&self) -> Option<&TableTarget> {
+        if let Destination::Table(table) = &self.destination { Some(table) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,7 +195,7 @@ pub enum Treatment {
 
 /// How one column is filled.
 pub struct Conversion {
-    /// The position among the stage's fields; `None` gives NULL.
+    /// The position among the stage's fields and then the columns that its operator appends; `None` gives NULL.
     pub field: Option<usize>,
     pub fitter: Fitter,
     /// Whether updates and deletes find rows by it.
@@ -98,7 +208,7 @@ pub enum Destination {
 }
 
 pub struct TableTarget {
-    /// The position among the prepared databases.
+    /// The position among the plan's connections.
     pub connection: usize,
     pub table: Table,
     pub writing: Writing,

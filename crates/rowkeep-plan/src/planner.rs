@@ -1,121 +1,411 @@
-//! Walks a mapping's stages in order, opening what it has to look into.
+//! Walks a mapping's stages in order, opening what it has to look into, and gathering every mistake.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use rowkeep_core::{Database, Error, Redaction, Result, Source, bail};
-use rowkeep_job::{Errors, Job, Mapping};
+use rowkeep_core::fit::Fitter;
+use rowkeep_core::{Cause, Column, DataType, Database, Field, Redaction, Source, names};
+use rowkeep_expr::{Context, Variables};
+use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
+use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
 
+use crate::graph::{self, Node, Spec};
+use crate::parameters::Parameters;
+use crate::schema::{At, Checked, Col, Schema, both, mistake};
 use crate::source::OpenSource;
 use crate::target::Shape;
-use crate::{Connectors, Limit, Pins, Plan, Purpose, Stage, StageKind};
+use crate::{Connectors, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
 
-/// Where a job runs.
+const DEFAULT_MEMORY: usize = 512 << 20;
+/// Stage numbers share a word with row numbers, and a mapping this large is a mistake.
+const MOST_STAGES: usize = 5_000;
+
+/// Where and how a job runs.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
     pub connectors: &'a dyn Connectors,
     /// Where relative paths start.
     pub folder: &'a Path,
-    /// Where reject files go by default.
-    pub bad_files: &'a Path,
+    pub home: &'a Path,
+    /// The values of `--set`.
+    pub settings: &'a [(String, String)],
+    /// The job's saved variables and sequences.
+    pub saved: &'a BTreeMap<String, String>,
 }
 
-/// A plan, with the sources and connections that were opened to check it.
+/// A plan, with what it takes to run it.
 pub struct Prepared {
     pub plan: Plan,
-    /// Each with its stage, in the order of reading.
-    pub sources: Vec<(usize, Box<dyn Source>)>,
-    /// Each with the name of its connection.
-    pub databases: Vec<(String, Box<dyn Database>)>,
+    /// By stage.
+    pub operators: Vec<Option<Operator>>,
+    pub inputs: Vec<Input>,
+    /// One for each of the plan's connections.
+    pub databases: Vec<Box<dyn Database>>,
 }
 
-impl Prepared {
-    /// A connection that the plan uses.
-    pub fn database(&mut self, connection: &str) -> &mut dyn Database {
-        self.databases.iter_mut().find(|(name, _)| name == connection).expect("the plan opened it").1.as_mut()
-    }
+/// Something that a stage reads.
+pub struct Input {
+    pub stage: usize,
+    pub supply: Supply,
+    /// The table that it fills, and how its text becomes that table's columns. Without one, it is the stage's rows.
+    pub lookup: Option<(Arc<LookupTable>, Convert)>,
+}
+
+pub enum Supply {
+    Files(Box<dyn Source>),
+    /// `is_written` says that the mapping writes to the same database.
+    Query {
+        connection: String,
+        sql: String,
+        is_written: bool,
+    },
 }
 
 pub(crate) struct Planner<'a> {
     pub site: Site<'a>,
     pub job: &'a Job,
     pub mapping: &'a Mapping,
+    pub place: Place,
     pub purpose: Purpose<'a>,
+    pub parameters: Parameters,
+    pub context: Context,
+    /// The stage of each lookup that expressions can call.
+    pub called: Vec<usize>,
+    /// One of those could not be planned, so a call to an unknown lookup may be no mistake.
+    pub has_unknown_lookups: bool,
+    /// Every sequence so far, by name.
+    pub counters: Vec<(String, Counter)>,
     pub plan: Plan,
+    pub operators: Vec<Option<Operator>>,
+    pub sources: Vec<OpenSource<'a>>,
+    /// By stage: the columns of its rows, and of its rejects.
+    pub schemas: Vec<(Schema, Schema)>,
+    /// Every connection that has been opened, with its name.
     pub databases: Vec<(String, Box<dyn Database>)>,
+    /// By the target's position in the mapping, until it is planned.
+    pub shapes: Vec<Option<Shape>>,
+    /// The stage that is being planned: its settings, its group, and whether its expressions read other rows.
+    pub errors: Errors,
+    pub group: usize,
+    pub relates_rows: bool,
+}
+
+/// What planning one stage gives.
+pub(crate) struct Planned {
+    pub kind: StageKind,
+    pub operator: Option<Operator>,
+    pub output: Schema,
 }
 
 /// Checks the named mapping against its files and tables. It writes nothing.
-pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Prepared> {
-    let mapping = job.mappings.get(name).ok_or_else(|| Error::new(format!("the job has no mapping '{name}'")))?;
-    let files: Option<Vec<_>> =
-        mapping.sources.values().map(|spec| site.connectors.source_files(spec, site.folder)).collect();
-    let plan = Plan {
-        name: name.into(),
-        stages: Vec::new(),
-        limits: limits(&mapping.errors)?,
-        commit_every: mapping.commit.every.filter(|rows| *rows > 0),
-        error_log: None,
-        redaction: Redaction::default(),
-        inputs: files.map(|files| files.concat()),
-        pins: Pins::default(),
-        inferred: Vec::new(),
-        warnings: Vec::new(),
-    };
-    let mut planner = Planner { site, job, mapping, purpose, plan, databases: Vec::new() };
-
-    // Targets come first, since their columns show where a file's header is.
-    let shapes: Vec<Shape> =
-        mapping.targets.iter().map(|(name, spec)| planner.shape(name, spec)).collect::<Result<_>>()?;
-    let mut sources = Vec::new();
-    for (name, spec) in &mapping.sources {
-        let fed = || mapping.targets.values().zip(&shapes).filter(|(target, _)| target.from == *name);
-        let expected = fed().flat_map(|(_, shape)| shape.known_names()).collect();
-        let source =
-            OpenSource::open(name, spec, site, purpose, expected, fed().any(|(_, shape)| shape.needs_inference()))?;
-        planner.add(name, source.fields().to_vec(), StageKind::Source);
-        sources.push(source);
+pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Prepared, Vec<Problem>> {
+    let mut planner = Planner::new(job, name, site, purpose)?;
+    let mut problems = Vec::new();
+    let (nodes, order) = graph::nodes(planner.mapping, &planner.place, &mut problems);
+    // Targets are looked at first, since their columns show where a file's header is.
+    for (name, spec) in &planner.mapping.targets {
+        let shape = planner.shape(name, spec).map_err(|more| problems.extend(more)).ok();
+        planner.shapes.push(shape);
     }
-    for ((name, spec), shape) in mapping.targets.iter().zip(shapes) {
-        let Some(from) = mapping.sources.get_index_of(&spec.from) else { bail!("no stage is named '{}'", spec.from) };
-        let target = planner.target(name, spec, shape, from, &mut sources[from])?;
-        planner.add(name, sources[from].fields().to_vec(), StageKind::Target(Box::new(target)));
+    let mut stages = vec![0; nodes.len()];
+    for at in order {
+        let ports = nodes[at]
+            .inputs
+            .iter()
+            .map(|input| input.map(|(node, outlet)| Port { stage: stages[node], outlet }))
+            .collect();
+        stages[at] = planner.add(&nodes[at], ports, &mut problems);
     }
-
-    planner.plan_outputs()?;
-    let Planner { mut plan, databases, .. } = planner;
-    plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));
-    plan.pins.sources = mapping.sources.keys().cloned().zip(sources.iter().map(|source| source.pins.clone())).collect();
-    Ok(Prepared { plan, sources: sources.into_iter().map(OpenSource::into_source).enumerate().collect(), databases })
+    let finished = planner.finish();
+    both(if problems.is_empty() { Ok(()) } else { Err(problems) }, finished).map(|((), prepared)| prepared)
 }
 
 impl<'a> Planner<'a> {
-    fn add(&mut self, name: &str, fields: Vec<rowkeep_core::Field>, kind: StageKind) {
-        let policy = self.mapping.errors.policy.unwrap_or_default();
-        self.plan.stages.push(Stage { name: name.into(), fields, policy, kind });
+    fn new(job: &'a Job, name: &str, site: Site<'a>, purpose: Purpose<'a>) -> Checked<Self> {
+        let (mapping, place) = (&job.mappings[name], Place::default().at("mappings").at(name));
+        if mapping.sources.len() + mapping.steps.len() + mapping.targets.len() > MOST_STAGES {
+            return mistake(&place, format_args!("a mapping may have {MOST_STAGES} stages"));
+        }
+        let started = purpose.pins().map_or_else(|| jiff::Timestamp::now().as_microsecond(), |pins| pins.started);
+        let mut pins = Pins { started, ..Pins::default() };
+        let saved = purpose.pins().map_or(site.saved, |pins| &pins.start_values);
+        let parameters = Parameters::new(job, (name, mapping), site, saved, &mut pins);
+        let (parameters, limits) = both(parameters, limits(&mapping.errors, &place.at("errors")))?;
+        let variables = Arc::new(Variables::new(parameters.variables.clone()).at(&place.at("variables"))?);
+        let bytes = mapping.memory.as_ref().map_or(Ok(DEFAULT_MEMORY), |size| size.bytes()).at(&place.at("memory"))?;
+        let plan = Plan {
+            name: name.into(),
+            stages: Vec::new(),
+            groups: mapping.load_order.len().max(1),
+            write_order: Vec::new(),
+            limits,
+            commit: rowkeep_job::Commit {
+                every: mapping.commit.every.filter(|rows| *rows > 0),
+                ..mapping.commit.clone()
+            },
+            connections: Vec::new(),
+            error_log: None,
+            redaction: Redaction::default(),
+            budget: Budget { bytes, folder: site.home.join("Cache") },
+            inputs: Some(Vec::new()),
+            sequences: Vec::new(),
+            variables: variables.clone(),
+            pins,
+            inferred: Vec::new(),
+            warnings: Vec::new(),
+        };
+        let (constants, high_precision) = (parameters.constants.clone(), mapping.high_precision.unwrap_or(true));
+        let context = Context { constants, variables, lookups: Vec::new(), high_precision, started };
+        Ok(Planner {
+            site,
+            job,
+            mapping,
+            place,
+            purpose,
+            parameters,
+            context,
+            called: Vec::new(),
+            has_unknown_lookups: false,
+            counters: Vec::new(),
+            relates_rows: false,
+            plan,
+            operators: Vec::new(),
+            sources: Vec::new(),
+            schemas: Vec::new(),
+            databases: Vec::new(),
+            shapes: Vec::new(),
+            errors: mapping.errors.clone(),
+            group: 0,
+        })
     }
 
-    /// The position of the named connection, which is opened on first use.
-    pub fn connection(&mut self, name: &str, may_create: bool) -> Result<usize> {
-        if let Some(open) = self.databases.iter().position(|(open, _)| open == name) {
-            return Ok(open);
+    /// Plans a node, and gives its stage. After a mistake, later stages are checked as far as they can be.
+    fn add(&mut self, node: &Node<'a>, ports: Vec<Option<Port>>, problems: &mut Vec<Problem>) -> usize {
+        let (own_errors, link, select) = match node.spec {
+            Spec::Source(spec) => (&spec.errors, &spec.reject_link, None),
+            Spec::Step(spec) => (&spec.errors, &spec.reject_link, spec.select.as_deref()),
+            Spec::Target(spec) => (&spec.errors, &spec.reject_link, None),
+        };
+        let (own_errors, link) = (own_errors.clone().unwrap_or_default(), link.clone().unwrap_or_default());
+        (self.errors, self.group) = (self.mapping.errors.clone(), node.group);
+        self.errors.overlay(&own_errors);
+        let inputs: Vec<Schema> =
+            ports.iter().map(|port| port.map_or_else(Schema::unknown, |port| self.schema(port).clone())).collect();
+        let ports: Vec<Port> = ports.into_iter().flatten().map(|port| self.port_in_group(port, node)).collect();
+
+        let mut received = inputs.first().cloned().unwrap_or_else(Schema::unknown);
+        let planned = match node.spec {
+            Spec::Source(spec) => self.source(node, spec, &mut received),
+            Spec::Step(spec) => self.step(node, spec, &inputs, &mut received),
+            Spec::Target(spec) => self.target(node, spec, &received),
+        };
+        let planned = planned.and_then(|planned| selected(planned, select, &node.place));
+        let (planned, select) = planned.unwrap_or_else(|more| {
+            problems.extend(more);
+            let keeps_columns = matches!(node.spec, Spec::Step(step) if select.is_none() && step.keeps_columns());
+            let output = if keeps_columns { received.clone() } else { Schema::unknown() };
+            (Planned { kind: StageKind::Step(Step::default()), operator: None, output }, None)
+        });
+        let of_link = Errors {
+            abort_after: link.abort_after,
+            abort_percent: link.abort_percent,
+            abort_percent_from: link.abort_percent_from,
+            ..Errors::default()
+        };
+        let own_limits =
+            both(limits(&own_errors, &node.place.at("errors")), limits(&of_link, &node.place.at("reject_link")));
+        if self.has_unknown_lookups {
+            problems.retain(|problem| {
+                !problem.message.contains("lookup") || !matches!(problem.part, rowkeep_job::Part::Within(_))
+            });
         }
-        let Some(address) = self.job.connections.get(name) else { bail!("no connection is named '{name}'") };
-        self.databases.push((name.into(), self.site.connectors.connect(address, self.site.folder, may_create)?));
-        Ok(self.databases.len() - 1)
+        let at = self.push(node.name.into(), ports, &received, planned, &link);
+        let stage = &mut self.plan.stages[at];
+        stage.select = select;
+        stage.limits = own_limits
+            .map(|(own, of_link)| [own, of_link].concat())
+            .map_err(|more| problems.extend(more))
+            .unwrap_or_default();
+        if stage.late && stage.step().is_some_and(|step| step.controls_transactions) {
+            problems
+                .push(node.place.key_problem("transaction control can't come after an sql step or a target's rejects"));
+        }
+        at
+    }
+
+    fn push(
+        &mut self,
+        name: String,
+        inputs: Vec<Port>,
+        received: &Schema,
+        planned: Planned,
+        link: &RejectLink,
+    ) -> usize {
+        let feeder = |port: &Port| &self.plan.stages[port.stage];
+        let calls = matches!(&planned.kind, StageKind::Step(Step { call: Some(_), .. }));
+        let stage = Stage {
+            late: calls || inputs.iter().any(|port| feeder(port).late || feeder(port).target().is_some()),
+            under_link: !inputs.is_empty()
+                && inputs.iter().all(|port| port.outlet == Outlet::Rejects || feeder(port).under_link),
+            name,
+            kind: planned.kind,
+            inputs,
+            fields: received.fields(),
+            select: None,
+            policy: self.errors.policy.unwrap_or_default(),
+            limits: Vec::new(),
+            link: resolved(link),
+            group: self.group,
+        };
+        let added = stage.link.added.iter().map(|column| Field::new(column.name(), DataType::TEXT));
+        self.schemas.push((planned.output, Schema { marked: false, ..received.and(added) }));
+        self.plan.stages.push(stage);
+        self.operators.push(planned.operator);
+        self.plan.stages.len() - 1
+    }
+
+    fn schema(&self, port: Port) -> &Schema {
+        let (rows, rejects) = &self.schemas[port.stage];
+        if port.outlet == Outlet::Rejects { rejects } else { rows }
+    }
+
+    /// Rows that arrive during an earlier group of targets wait in a stage of their own.
+    fn port_in_group(&mut self, port: Port, node: &Node) -> Port {
+        if self.plan.stages[port.stage].group >= node.group {
+            return port;
+        }
+        let rows = self.schema(port).clone();
+        let kind = StageKind::Step(Step { kind: "wait", holds: true, ..Step::default() });
+        let operator = Some(Operator::Holding(Box::new(Buffer::new(self.budget()))));
+        let planned = Planned { kind, operator, output: rows.clone() };
+        Port {
+            stage: self.push(format!("{} (waiting)", node.name), vec![port], &rows, planned, &RejectLink::default()),
+            outlet: Outlet::Rows(0),
+        }
+    }
+
+    fn finish(mut self) -> Checked<Prepared> {
+        self.plan.write_order = self.write_order();
+        self.plan_outputs()?;
+        let Planner { mut plan, operators, sources, mut databases, job, .. } = self;
+        plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));
+        let is_written = |name: &str| plan.connections.iter().any(|own| job.connections[own] == job.connections[name]);
+        let pins = sources.iter().map(|source| (source.name.clone(), source.pins.clone())).collect();
+        let inputs = sources.into_iter().map(|source| source.into_input(&is_written)).collect();
+        plan.pins.sources = pins;
+        let mut take = |name: &String| {
+            databases.remove(databases.iter().position(|(own, _)| own == name).expect("it was opened")).1
+        };
+        Ok(Prepared { databases: plan.connections.iter().map(&mut take).collect(), plan, operators, inputs })
+    }
+
+    /// One step's share of the memory.
+    pub fn budget(&self) -> Budget {
+        let holders = self.mapping.steps.values().filter(|step| step.holds()).count() + self.plan.groups - 1;
+        Budget { bytes: self.plan.budget.bytes / holders.max(1), ..self.plan.budget.clone() }
+    }
+
+    /// The connection's first name in the job, and it, opened on first use. Names of one address are one connection.
+    pub fn connect(&mut self, name: &str, may_create: bool, place: &Place) -> Checked<(String, &mut dyn Database)> {
+        let known = || self.job.connections.keys().map(String::as_str);
+        let Some(address) = names::position(name, known()).map(|at| &self.job.connections[at]) else {
+            return Err(vec![place.problem(format_args!("there is no connection '{name}'")).suggesting(name, known())]);
+        };
+        if matches!(self.purpose, Purpose::Check) {
+            return Err(Vec::new());
+        }
+        let name = self.job.connections.iter().find(|(_, other)| *other == address).map_or(name, |(first, _)| first);
+        if !self.databases.iter().any(|(open, _)| open == name) {
+            self.databases
+                .push((name.into(), self.site.connectors.connect(address, self.site.folder, may_create).at(place)?));
+        }
+        let (name, database) = self.databases.iter_mut().find(|(open, _)| open == name).expect("it was just opened");
+        Ok((name.clone(), database.as_mut()))
+    }
+
+    /// The position among the plan's connections of one that is written to.
+    pub fn written(&mut self, name: String) -> usize {
+        self.plan.connections.iter().position(|own| *own == name).unwrap_or_else(|| {
+            self.plan.connections.push(name);
+            self.plan.connections.len() - 1
+        })
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
-        self.site.folder.join(path)
+        self.site.folder.join(self.parameters.paste(path))
+    }
+
+    /// Fits values to a column under the present stage's policy, with plain spellings.
+    pub fn fitter(&self, column: Column) -> Fitter {
+        let (policy, rounding) = (self.errors.policy.unwrap_or_default(), self.errors.rounding.unwrap_or_default());
+        Fitter { policy, rounding, ..Fitter::new(column) }
+    }
+
+    /// Converts each of these columns to its type, unless it has that already.
+    pub fn convert(&mut self, wanted: &[(usize, &Col, DataType)], place: &Place) -> Checked<Convert> {
+        let fitter = |(_, from, to): &(usize, &Col, DataType)| {
+            (from.field.data_type != *to).then(|| self.fitter(Column::new(&from.field.name, to.clone())))
+        };
+        let mut fitters: Vec<Option<Fitter>> = wanted.iter().map(fitter).collect();
+        self.spell(
+            wanted
+                .iter()
+                .zip(&mut fitters)
+                .filter_map(|((_, from, _), fitter)| Some((from.origin?, fitter.as_mut()?)))
+                .collect(),
+        )
+        .at(place)?;
+        Ok(Convert(wanted.iter().map(|(at, ..)| *at).zip(fitters).collect()))
     }
 }
 
-fn limits(errors: &Errors) -> Result<Vec<Limit>> {
+fn selected(
+    mut planned: Planned,
+    select: Option<&[Selection]>,
+    place: &Place,
+) -> Checked<(Planned, Option<Vec<usize>>)> {
+    let mut positions = None;
+    if let Some(select) = select {
+        let (chosen, output) = planned.output.select(select, &place.at("select"))?;
+        (positions, planned.output) = (Some(chosen), output);
+    }
+    // A file's repeated headers are refused where they are matched, with the flag that mends them.
+    if !matches!(planned.kind, StageKind::Source) {
+        planned.output.check_distinct(place)?;
+    }
+    Ok((planned, positions))
+}
+
+fn resolved(link: &RejectLink) -> Link {
+    let among = |names: &[rowkeep_job::CauseName], cause: &Cause| {
+        names.iter().any(|name| Cause::group(&name.0).is_ok_and(|group| group.contains(cause)))
+    };
+    let is_left_out = |cause: &&Cause| among(&link.except, cause) || !link.only.is_empty() && !among(&link.only, cause);
+    Link {
+        left_out: Cause::ALL.iter().filter(is_left_out).copied().collect(),
+        otherwise_stop: link.otherwise == Otherwise::Stop,
+        added: [LinkColumn::ErrorCode, LinkColumn::ErrorText]
+            .into_iter()
+            .filter(|column| link.add.contains(column))
+            .collect(),
+    }
+}
+
+fn limits(errors: &Errors, place: &Place) -> Checked<Vec<Limit>> {
     // As in PowerCenter, a limit of 0 is no limit.
     let mut limits: Vec<Limit> = errors.abort_after.filter(|count| *count > 0).map(Limit::Count).into_iter().collect();
     match (errors.abort_percent, errors.abort_percent_from) {
         (Some(percent @ 0.0..=100.0), from) => limits.push(Limit::Share { percent, from: from.unwrap_or(1000) }),
-        (Some(percent), _) => bail!("--abort-percent takes a number from 0 to 100, not {percent}"),
-        (None, Some(_)) => bail!("--abort-percent-from needs --abort-percent"),
+        (Some(percent), _) => {
+            return mistake(
+                &place.at("abort_percent"),
+                format_args!("--abort-percent takes a number from 0 to 100, not {percent}"),
+            );
+        }
+        (None, Some(_)) => {
+            return mistake(&place.at("abort_percent_from"), "--abort-percent-from needs --abort-percent");
+        }
         (None, None) => {}
     }
     Ok(limits)

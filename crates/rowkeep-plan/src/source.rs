@@ -1,17 +1,28 @@
-//! A source that the planner has opened, and may look ahead in without losing a record.
+//! Plans a source: opens its files or describes its query, and gives its columns their types.
+//! Every source gives text, so that all values are converted in one way, and a reject can show what was read.
 
-use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
+use rowkeep_core::fit::Fitter;
 use rowkeep_core::parse::Spelling;
-use rowkeep_core::{Chunk, Context, Field, Result, Source, bail, names};
-use rowkeep_job::{Format, SourceSpec};
+use rowkeep_core::{Column, Context, DataType, Field, Result, bail, names};
+use rowkeep_job::{ColumnSpec, Format, Place, SourceSpec};
+use rowkeep_steps::{Convert, LookupTable, Operator};
 
+use crate::graph::Node;
 use crate::infer::{self, Inference};
-use crate::{Passes, Purpose, Site, SourcePins};
+use crate::look_ahead::LookAhead;
+use crate::planner::{Planned, Planner};
+use crate::schema::{At, Checked, Col, Schema, all, mistake};
+use crate::survey::{self, Reading};
+use crate::{Input, Passes, Purpose, Site, SourcePins, StageKind, Supply};
 
 pub(crate) struct OpenSource<'a> {
-    pub spec: &'a SourceSpec,
+    pub name: String,
+    /// With its files as they were found.
+    pub spec: SourceSpec,
     pub time_zone: TimeZone,
     /// What a pass over the whole input found, if one was made.
     pub inference: Option<Vec<Inference>>,
@@ -19,55 +30,257 @@ pub(crate) struct OpenSource<'a> {
     /// The spellings in `pins` are those of an earlier plan.
     pub is_pinned: bool,
     pub reader: LookAhead,
+    pub lookup: Option<(Arc<LookupTable>, Convert)>,
+    /// Its connection and SQL.
+    query: Option<(String, String)>,
+    stage: usize,
     site: Site<'a>,
     expected: Vec<String>,
 }
 
-impl<'a> OpenSource<'a> {
-    pub fn open(
-        name: &str,
-        spec: &'a SourceSpec,
-        site: Site<'a>,
-        purpose: Purpose,
-        mut expected: Vec<String>,
-        infer: bool,
-    ) -> Result<Self> {
-        let time_zone = match &spec.time_zone {
-            Some(name) => {
-                time_zone(name).context(|| format!("--time-zone {name} is not a zone such as Europe/Oslo"))?
-            }
-            None => TimeZone::UTC,
+/// What a source's consumers hope for.
+#[derive(Default)]
+pub(crate) struct Wishes {
+    pub names: Vec<String>,
+    pub inference: bool,
+    /// A replay doesn't read sources, but it does read lookups.
+    pub is_lookup: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub fn source(&mut self, node: &Node, spec: &SourceSpec, received: &mut Schema) -> Checked<Planned> {
+        let fed = || {
+            self.mapping
+                .targets
+                .values()
+                .zip(&self.shapes)
+                .filter(|(target, _)| target.from == node.name)
+                .filter_map(|(_, shape)| shape.as_ref())
         };
+        let inference = spec.columns.is_none() && fed().any(|shape| shape.needs_inference());
+        let wishes =
+            Wishes { names: fed().flat_map(|shape| shape.known_names()).collect(), inference, is_lookup: false };
+        let (text, fitters, output) = self.open(node.name, spec, wishes, &node.place)?;
+        *received = text;
+        let operator =
+            fitters.0.iter().any(|(_, fitter)| fitter.is_some()).then(|| Operator::Passing(Box::new(fitters)));
+        Ok(Planned { kind: StageKind::Source, operator, output })
+    }
+
+    /// Opens a source for the stage that is being planned. It gives its text, how that is converted, and the result.
+    pub fn open(
+        &mut self,
+        name: &str,
+        spec: &SourceSpec,
+        mut wishes: Wishes,
+        place: &Place,
+    ) -> Checked<(Schema, Convert, Schema)> {
+        let declared: Vec<ColumnSpec> = spec.columns.iter().flat_map(|list| list.0.clone()).collect();
+        let listed = declared.iter().map(|column| column.name.clone());
+        let has_header = !spec.no_header && spec.format() == Format::Delimited;
+        wishes.names =
+            if has_header || declared.is_empty() { listed.chain(wishes.names).collect() } else { listed.collect() };
+        let source = match self.find(name, spec, wishes, place) {
+            Err(problems) if problems.is_empty() => {
+                // It can't be seen yet, so only what is declared is known.
+                let field = |column: &ColumnSpec| Some(Field::new(&column.name, column.data_type.clone()?));
+                return Ok((
+                    Schema::unknown(),
+                    Convert(Vec::new()),
+                    Schema::unknown().and(declared.iter().filter_map(field)),
+                ));
+            }
+            found => found?,
+        };
+        let number = self.sources.len();
+        let as_text = |(at, field): (usize, &Field)| Col {
+            origin: Some((number, at)),
+            ..Field::new(&field.name, DataType::TEXT).into()
+        };
+        let text = Schema {
+            columns: source.fields().iter().enumerate().map(as_text).collect(),
+            open: false,
+            marked: spec.format() == Format::Bad,
+        };
+        let mut columns: Vec<Column> =
+            source.fields().iter().map(|field| Column::new(&field.name, field.data_type.clone())).collect();
+        let is_query = source.query.is_some();
+        columns.iter_mut().for_each(|column| column.rules.infinite_dates = is_query);
+        self.sources.push(source);
+        let positions =
+            all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
+        for (at, ColumnSpec { name, data_type, not_null, .. }) in positions.into_iter().zip(declared) {
+            columns[at] = Column {
+                name,
+                data_type: data_type.unwrap_or(columns[at].data_type.clone()),
+                not_null,
+                ..columns[at].clone()
+            };
+        }
+
+        let is_converted = |column: &Column| column.not_null || column.data_type != DataType::TEXT;
+        let output = columns.iter().zip(&text.columns).map(|(column, raw)| Col {
+            origin: raw.origin.filter(|_| column.data_type.is_text()),
+            ..Field::new(&column.name, column.data_type.clone()).into()
+        });
+        let output = text.with(output.collect());
+        let mut fitters: Vec<Option<Fitter>> =
+            columns.into_iter().map(|column| is_converted(&column).then(|| self.fitter(column))).collect();
+        self.spell(
+            fitters.iter_mut().enumerate().filter_map(|(at, fitter)| Some(((number, at), fitter.as_mut()?))).collect(),
+        )
+        .at(place)?;
+        Ok((text, Convert(fitters.into_iter().enumerate().collect()), output))
+    }
+
+    /// Gives each fitter the spelling and the time zone of the source column whose text it reads.
+    pub fn spell(&mut self, mut fitters: Vec<((usize, usize), &mut Fitter)>) -> Result<()> {
+        fitters.sort_by_key(|((source, _), _)| *source);
+        for same_source in fitters.chunk_by_mut(|one, other| one.0.0 == other.0.0) {
+            let source = &mut self.sources[same_source[0].0.0];
+            let readings: Vec<Reading> = same_source
+                .iter()
+                .map(|((_, field), it)| Reading { field: *field, data_type: &it.column.data_type })
+                .collect();
+            let spellings = survey::spellings(source, &readings, &mut self.plan.inferred)?;
+            for ((_, fitter), spelling) in same_source.iter_mut().zip(spellings) {
+                (fitter.spelling, fitter.time_zone) = (spelling, source.time_zone.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, name: &str, spec: &SourceSpec, wishes: Wishes, place: &Place) -> Checked<OpenSource<'a>> {
+        let pinned = self.purpose.pins().and_then(|pins| pins.sources.get(name));
+        let is_read = wishes.is_lookup || !matches!(self.purpose, Purpose::Replay(_));
+        let time_zone = spec.time_zone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).at(&place.at("time_zone"))?;
+        let (mut spec, mut expected, site) = (spec.clone(), wishes.names, self.site);
         if !spec.no_header && spec.format() == Format::Delimited && !expected.is_empty() {
             expected.extend(spec.rename.keys().cloned());
         }
-        let passes = if infer { Passes::Two } else { Passes::One };
-        let open = || site.connectors.open_source(spec, site.folder, &expected, passes);
-        let pinned = purpose.pins().and_then(|pins| pins.sources.get(name));
-        let source = (!matches!(purpose, Purpose::Replay(_))).then(open).transpose()?;
-        let pins = match (pinned, &source) {
-            (Some(pins), Some(source)) if pins.fields != source.fields() => bail!("the columns of {name} have changed"),
-            (Some(pins), _) => pins.clone(),
-            (None, Some(source)) => SourcePins {
-                fields: source.fields().to_vec(),
-                spellings: vec![Spelling::default(); source.fields().len()],
-                headers: source.headers(),
-            },
-            (None, None) => bail!("the run had no source named {name}"),
+        let passes = if wishes.inference { Passes::Two } else { Passes::One };
+        let (mut source, mut query) = (None, None);
+        let mut pins = match (spec.file.is_empty(), &spec.connection) {
+            (true, Some(connection)) => {
+                let (connection, sql, fields) = self.query(&spec, connection, pinned, place)?;
+                query = Some((connection, sql));
+                SourcePins { fields, ..SourcePins::default() }
+            }
+            (false, None) if spec.table.is_none() && spec.query.is_none() && spec.condition.is_none() => {
+                let place = &place.at("file");
+                spec.file = pinned.map_or_else(|| self.files(&spec.file, place), |pins| Ok(pins.files.clone()))?;
+                source = is_read
+                    .then(|| site.connectors.open_source(&spec, site.folder, &expected, passes))
+                    .transpose()
+                    .at(place)?;
+                if !wishes.is_lookup {
+                    let files = site.connectors.source_files(&spec, site.folder).filter(|_| is_read);
+                    self.plan.inputs = self.plan.inputs.take().zip(files).map(|(earlier, own)| [earlier, own].concat());
+                }
+                let seen = source.as_ref().map(|source| (source.fields().to_vec(), source.headers()));
+                let (fields, headers) =
+                    seen.or_else(|| pinned.map(|pins| (pins.fields.clone(), Vec::new()))).unwrap_or_default();
+                SourcePins { fields, headers, files: spec.file.clone(), spellings: Vec::new() }
+            }
+            _ => {
+                return Err(vec![
+                    place.key_problem("a source has either `file`, or `connection` with `table` or `query`"),
+                ]);
+            }
         };
-        let fields = renamed(&pins.fields, spec)?;
-        let inference = infer.then(|| infer::scan(open()?.as_mut(), &fields, spec)).transpose()?;
-        let reader = LookAhead::new(source, fields);
-        Ok(OpenSource { spec, time_zone, inference, pins, is_pinned: pinned.is_some(), reader, site, expected })
+        let fields = renamed(&pins.fields, &spec).at(&place.at("rename"))?;
+        pins.spellings = vec![Spelling::default(); fields.len()];
+        if pinned.is_some_and(|pinned| pinned.fields != pins.fields) {
+            return mistake(place, format_args!("the columns of {name} have changed since the run began"));
+        }
+        let scan = || {
+            infer::scan(site.connectors.open_source(&spec, site.folder, &expected, passes)?.as_mut(), &fields, &spec)
+        };
+        Ok(OpenSource {
+            name: name.into(),
+            time_zone,
+            inference: (wishes.inference && source.is_some()).then(scan).transpose().at(place)?,
+            pins: pinned.cloned().unwrap_or(pins),
+            is_pinned: pinned.is_some(),
+            reader: LookAhead::new(source, fields, spec.file_name_column.is_some() && query.is_none()),
+            lookup: None,
+            query,
+            stage: self.plan.stages.len(),
+            spec,
+            site,
+            expected,
+        })
     }
 
+    /// The files that names and globs stand for, each glob's in the order of their names.
+    fn files(&self, patterns: &[String], place: &Place) -> Checked<Vec<String>> {
+        let mut files = Vec::new();
+        for pattern in patterns.iter().map(|pattern| self.parameters.paste(pattern)) {
+            let (folder, before) = (self.site.folder, files.len());
+            if pattern.contains(['*', '?', '[']) && !folder.join(&pattern).exists() {
+                let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&pattern);
+                let found = glob::glob(&whole.to_string_lossy())
+                    .context(|| &pattern)
+                    .at(place)?
+                    .flatten()
+                    .filter(|path| path.is_file());
+                files.extend(
+                    found.map(|path| path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned()),
+                );
+            } else {
+                files.push(pattern.clone());
+            }
+            if matches!(self.purpose, Purpose::Check)
+                && !files.get(before).is_some_and(|file| folder.join(file).is_file())
+            {
+                return Err(Vec::new());
+            }
+            if files.len() == before {
+                return mistake(place, format_args!("no file matches {pattern}"));
+            }
+        }
+        Ok(files)
+    }
+
+    /// The connection, the SQL and the columns of a source in a database.
+    fn query(
+        &mut self,
+        spec: &SourceSpec,
+        connection: &str,
+        pinned: Option<&SourcePins>,
+        place: &Place,
+    ) -> Checked<(String, String, Vec<Field>)> {
+        let paste = |text: &Option<String>| text.as_deref().map(|text| self.parameters.paste_sql(text));
+        let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
+        let (query, condition) = (paste(&spec.query), paste(&spec.condition));
+        if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
+            return Err(vec![
+                place.key_problem("a source in a database has either `table`, perhaps with `where`, or `query`"),
+            ]);
+        }
+        let (connection, database) = self.connect(connection, false, &place.at("connection"))?;
+        let (sql, place) = match table {
+            None => (query.unwrap_or_default(), place.at("query")),
+            Some(name) => {
+                let table = crate::target::existing_table(database, &name).at(&place.at("table"))?;
+                // The line break ends a comment that the condition may end with.
+                let condition = condition.map(|condition| format!(" WHERE {condition}\n")).unwrap_or_default();
+                (format!("SELECT * FROM {}{condition}", database.quote_table(&table.name)), place.at("where"))
+            }
+        };
+        // Some types are told from the first rows, which a resume may find changed.
+        let fields = pinned.map_or_else(|| database.describe(&sql), |pins| Ok(pins.fields.clone())).at(&place)?;
+        Ok((connection, sql, fields))
+    }
+
+    pub fn table_name(&self, schema: Option<&str>, table: &str) -> String {
+        self.parameters.paste(&schema.map_or(table.into(), |schema| format!("{schema}.{table}")))
+    }
+}
+
+impl OpenSource<'_> {
     pub fn fields(&self) -> &[Field] {
         &self.reader.fields
-    }
-
-    /// Whether its rows come with operations of their own.
-    pub fn is_marked(&self) -> bool {
-        self.spec.format() == Format::Bad
     }
 
     pub fn inferred(&self) -> Vec<(String, String)> {
@@ -79,18 +292,24 @@ impl<'a> OpenSource<'a> {
         let spec = SourceSpec { file: vec![file.into()], ..self.spec.clone() };
         let source = self.site.connectors.open_source(&spec, self.site.folder, &self.expected, Passes::One)?;
         let fields = renamed(source.fields(), &spec)?;
-        Ok(LookAhead::new(Some(source), fields))
+        Ok(LookAhead::new(Some(source), fields, spec.file_name_column.is_some()))
     }
 
-    pub fn into_source(self) -> Box<dyn Source> {
-        Box::new(self.reader)
+    pub fn into_input(self, is_written: &dyn Fn(&str) -> bool) -> Input {
+        let supply = match self.query {
+            Some((connection, sql)) => Supply::Query { is_written: is_written(&connection), connection, sql },
+            None => Supply::Files(Box::new(self.reader)),
+        };
+        Input { stage: self.stage, supply, lookup: self.lookup }
     }
 }
 
-fn time_zone(name: &str) -> Result<TimeZone, jiff::Error> {
-    jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name)
+fn time_zone(name: &str) -> Result<TimeZone> {
+    let parsed = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
+    parsed.context(|| format!("--time-zone {name} is not a zone such as Europe/Oslo"))
 }
 
+/// The fields under their new names, and then the one for the file's name.
 fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
     let headers = || fields.iter().map(|field| field.name.as_str());
     let mut renamed = fields.to_vec();
@@ -100,47 +319,8 @@ fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
         };
         renamed[at].name = column.clone();
     }
+    renamed.extend(
+        spec.file_name_column.iter().filter(|_| !spec.file.is_empty()).map(|name| Field::new(name, DataType::TEXT)),
+    );
     Ok(renamed)
-}
-
-pub(crate) struct LookAhead {
-    source: Option<Box<dyn Source>>,
-    fields: Vec<Field>,
-    ahead: VecDeque<Chunk>,
-    ended: bool,
-}
-
-impl LookAhead {
-    fn new(source: Option<Box<dyn Source>>, fields: Vec<Field>) -> LookAhead {
-        LookAhead { source, fields, ahead: VecDeque::new(), ended: false }
-    }
-
-    /// The chunk at this position from the start; the run will still get it.
-    pub fn peek(&mut self, position: usize) -> Result<Option<&Chunk>> {
-        while self.ahead.len() <= position && !self.ended {
-            let chunk = self.read_on()?;
-            self.ahead.extend(chunk);
-        }
-        Ok(self.ahead.get(position))
-    }
-
-    fn read_on(&mut self) -> Result<Option<Chunk>> {
-        let chunk = self.source.as_mut().filter(|_| !self.ended).map_or(Ok(None), |source| source.read())?;
-        self.ended = chunk.is_none();
-        Ok(chunk)
-    }
-}
-
-impl Source for LookAhead {
-    fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    fn read(&mut self) -> Result<Option<Chunk>> {
-        self.ahead.pop_front().map_or_else(|| self.read_on(), |chunk| Ok(Some(chunk)))
-    }
-
-    fn progress(&self) -> Option<f64> {
-        self.source.as_ref()?.progress()
-    }
 }

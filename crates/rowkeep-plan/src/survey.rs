@@ -8,7 +8,8 @@ use rowkeep_core::parse::{DateEvidence, DecimalMark, Mask, NumberEvidence, Spell
 use rowkeep_core::{Context, DataType, Field, Result, Source, bail};
 use rowkeep_job::SourceSpec;
 
-use crate::source::{LookAhead, OpenSource};
+use crate::look_ahead::LookAhead;
+use crate::source::OpenSource;
 
 /// So many rows are always looked at.
 const FIRST_ROWS: usize = 1_000;
@@ -59,13 +60,13 @@ pub(crate) fn spellings(
 }
 
 fn settle(source: &mut OpenSource, readings: &[Reading], inferred: &mut Vec<(String, String)>) -> Result<()> {
-    let masks = given_masks(source.spec, source.fields())?;
+    let masks = given_masks(&source.spec, source.fields())?;
     for (spelling, mask) in source.pins.spellings.iter_mut().zip(masks) {
         *spelling = Spelling { decimal: source.spec.decimal.or(spelling.decimal), mask: mask.or(spelling.mask.take()) };
     }
     let is_open = |reading: &&Reading| {
         let Spelling { decimal, mask } = &source.pins.spellings[reading.field];
-        source.fields()[reading.field].data_type.is_text()
+        source.reader.source.is_some()
             && (reading.data_type.is_number() && decimal.is_none() || reading.data_type.is_date() && mask.is_none())
     };
     let open: Vec<&Reading> = readings.iter().filter(is_open).collect();

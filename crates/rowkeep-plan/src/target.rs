@@ -2,34 +2,36 @@
 
 use std::path::PathBuf;
 
-use rowkeep_core::fit::Fitter;
-use rowkeep_core::{Column, Context, DataType, Operation, Result, Table, Writing, bail, names};
-use rowkeep_job::{ColumnList, ColumnSpec, TargetSpec};
+use rowkeep_core::{Column, Context, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
+use rowkeep_job::{ColumnList, ColumnSpec, NoMatch, Place, TargetSpec};
+use rowkeep_steps::{Append, Operator};
 
+use crate::graph::Node;
 use crate::matching::Matching;
-use crate::planner::Planner;
-use crate::source::OpenSource;
-use crate::survey::{self, Reading};
-use crate::{Conversion, Destination, Purpose, TableTarget, Target, Treatment, operations};
+use crate::planner::{Planned, Planner};
+use crate::schema::{At, Checked, Col, Schema, all, both, mistake};
+use crate::{Conversion, Destination, Purpose, StageKind, TableTarget, Target, Treatment, operations};
 
 /// What is known of a target before its input is.
-pub(crate) struct Shape<'a> {
-    place: Place<'a>,
-    listed: Option<&'a ColumnList>,
+#[derive(Clone)]
+pub(crate) struct Shape {
+    pub home: Home,
+    listed: Option<ColumnList>,
     infers_types: bool,
 }
 
-enum Place<'a> {
-    Table { connection: usize, table: Table },
-    NewTable { connection: usize, name: &'a str },
+#[derive(Clone)]
+pub(crate) enum Home {
+    Table { connection: String, table: Table },
+    NewTable { connection: String, name: String },
     File(PathBuf),
 }
 
-impl Shape<'_> {
+impl Shape {
     pub fn known_names(&self) -> Vec<String> {
-        match (self.listed, &self.place) {
+        match (&self.listed, &self.home) {
             (Some(listed), _) => listed.0.iter().map(|column| column.name.clone()).collect(),
-            (None, Place::Table { table, .. }) => {
+            (None, Home::Table { table, .. }) => {
                 table.columns.iter().filter(|column| !column.generated).map(|column| column.name.clone()).collect()
             }
             _ => Vec::new(),
@@ -37,120 +39,201 @@ impl Shape<'_> {
     }
 
     pub fn needs_inference(&self) -> bool {
-        self.infers_types && self.listed.is_none_or(|listed| listed.0.iter().any(|column| column.data_type.is_none()))
+        self.infers_types
+            && self.listed.as_ref().is_none_or(|listed| listed.0.iter().any(|column| column.data_type.is_none()))
     }
 }
 
-impl<'a> Planner<'a> {
-    pub fn shape(&mut self, name: &str, spec: &'a TargetSpec) -> Result<Shape<'a>> {
-        let (place, infers_types) = match (&spec.file, &spec.connection, &spec.table) {
-            (None, Some(connection), Some(name)) => {
-                let connection = self.connection(connection, spec.create)?;
-                let database = &mut self.databases[connection].1;
-                match database.table(name)? {
-                    Some(table) => (Place::Table { connection, table }, false),
-                    None if spec.create => (Place::NewTable { connection, name }, true),
-                    None => {
-                        let hint = names::suggestion(name, database.table_names()?.iter().map(String::as_str));
-                        bail!("there is no table '{name}'{hint}\n--table names the table, and --create makes it.")
-                    }
+pub(crate) fn existing_table(database: &mut dyn Database, name: &str) -> Result<Table> {
+    let Some(table) = database.table(name)? else {
+        bail!(
+            "there is no table '{name}'{}",
+            names::suggestion(name, database.table_names()?.iter().map(String::as_str))
+        )
+    };
+    Ok(table)
+}
+
+impl Planner<'_> {
+    pub fn shape(&mut self, name: &str, spec: &TargetSpec) -> Checked<Shape> {
+        let place = self.place.at("targets").at(name);
+        let (home, infers_types) = match (&spec.file, &spec.connection, &spec.table) {
+            (None, Some(connection), Some(table)) => {
+                let (name, place_of_table) = (self.table_name(spec.schema.as_deref(), table), place.at("table"));
+                let (connection, database) = self.connect(connection, spec.create, &place.at("connection"))?;
+                if spec.create && database.table(&name).at(&place_of_table)?.is_none() {
+                    (Home::NewTable { connection, name }, true)
+                } else {
+                    let table = existing_table(database, &name)
+                        .map_err(|error| format!("{error}\n--create makes a missing table."));
+                    (
+                        Home::Table { connection, table: table.or_else(|message| mistake(&place_of_table, message))? },
+                        false,
+                    )
                 }
             }
             (Some(file), None, None) => {
+                let (path, place) = (self.path(file), place.at("file"));
                 if spec.pre_sql.is_some() || spec.post_sql.is_some() {
-                    bail!("--pre-sql and --post-sql need a database, and {file} is a file");
+                    return mistake(
+                        &place,
+                        format_args!("--pre-sql and --post-sql need a database, and {file} is a file"),
+                    );
                 }
-                let path = self.path(file);
-                let is_typed = self.site.connectors.is_typed_file(&path)?;
-                if path.is_dir() || !path.parent().is_some_and(|folder| folder.is_dir()) {
-                    bail!("can't write {file}: it is a folder, or its folder doesn't exist");
+                let is_typed = self.site.connectors.is_typed_file(&path).at(&place)?;
+                let is_checking = matches!(self.purpose, Purpose::Check);
+                if path.is_dir() || !(is_checking || path.parent().is_some_and(|folder| folder.is_dir())) {
+                    return mistake(
+                        &place,
+                        format_args!("can't write {file}: it is a folder, or its folder doesn't exist"),
+                    );
                 }
-                (Place::File(path), is_typed || spec.create)
+                (Home::File(path), (is_typed || spec.create) && !is_checking)
             }
-            _ => bail!("a target has either a file, or a connection and a table"),
+            _ => return Err(vec![place.key_problem("a target has either `file`, or `connection` and `table`")]),
         };
         let pinned = self.purpose.pins().and_then(|pins| pins.columns.get(name));
-        let listed = pinned.filter(|_| !matches!(place, Place::Table { .. })).or(spec.columns.as_ref());
-        Ok(Shape { place, listed, infers_types })
+        let listed = pinned.filter(|_| !matches!(home, Home::Table { .. })).or(spec.columns.as_ref()).cloned();
+        Ok(Shape { home, listed, infers_types })
     }
 
-    pub fn target(
+    pub fn target(&mut self, node: &Node, spec: &TargetSpec, input: &Schema) -> Checked<Planned> {
+        let (name, place) = (node.name, &node.place);
+        let (append, offered) = self.offered(spec, input, place)?;
+        let shape = self.mapping.targets.get_index_of(name).and_then(|at| self.shapes[at].clone());
+        let Some(shape) = shape.filter(|_| !input.open) else { return Err(Vec::new()) };
+        let fields: Vec<Field> = offered.iter().map(|(_, column)| column.field.clone()).collect();
+        let (mut destination, columns) = self.destination(name, spec, shape, &offered).at(place)?;
+        let known = || columns.iter().map(|column| column.name.as_str());
+        let demanded = spec.map.keys().map(|name| ("map", name)).chain(spec.only.iter().map(|name| ("only", name)));
+        all(demanded.map(|(key, column)| match names::position(column, known()) {
+            None => Err(vec![
+                place
+                    .at(key)
+                    .at(column)
+                    .key_problem(format_args!("{name} has no column '{column}'"))
+                    .suggesting(column, known()),
+            ]),
+            Some(_) => Ok(()),
+        }))?;
+
+        let matching =
+            Matching { target: name, ignore_extra: spec.ignore_extra.unwrap_or(true), all_columns: spec.all_columns };
+        let filled_by = matching.fields_of(&columns, &fields).at(place)?;
+        let sent = columns.iter().zip(&filled_by).filter(|(column, field)| field.is_some() && !column.generated);
+        let sent: Vec<&str> = sent.map(|(column, _)| column.name.as_str()).collect();
+        let from_bad_file = self.mapping.sources.get(&spec.from).is_some() && input.marked;
+        let (treatments, key) =
+            operations::plan(spec, &mut destination, &sent, input.marked, from_bad_file).at(place)?;
+        if treatments == [const { Treatment::Apply(Operation::Insert) }; 3] {
+            matching.check_required(&columns, &filled_by).at(place)?;
+        }
+        let (mut conversions, mut origins) = (Vec::new(), Vec::new());
+        for (column, field) in columns.into_iter().zip(filled_by) {
+            if column.generated && field.is_some() {
+                self.plan.warnings.push(format!("{} is computed by the database; its input was left out", column.name));
+            } else if field.is_some() || matches!(destination, Destination::File { .. }) {
+                self.plan.warnings.extend(
+                    field.is_none().then(|| format!("the input has no {}, so that column is all NULL", column.name)),
+                );
+                origins.push(field.and_then(|at| offered[at].1.origin));
+                conversions.push(Conversion {
+                    field: field.map(|at| offered[at].0),
+                    is_key: key.contains(&column.name),
+                    fitter: self.fitter(column),
+                });
+            }
+        }
+        self.spell(
+            origins
+                .into_iter()
+                .zip(&mut conversions)
+                .filter_map(|(origin, it)| Some((origin?, &mut it.fitter)))
+                .collect(),
+        )
+        .at(place)?;
+
+        let target = Target {
+            columns: conversions,
+            destination,
+            treatments,
+            ignore_no_match: spec.no_match == NoMatch::Ignore,
+            min_rows: spec.min_rows.unwrap_or(spec.truncate.how().is_some().into()),
+            bad_file: self.bad_file(name, spec.bad_file.as_deref()).at(&place.at("bad_file"))?,
+        };
+        let operator = (!append.0.is_empty()).then(|| Operator::Passing(Box::new(append)));
+        Ok(Planned { kind: StageKind::Target(Box::new(target)), operator, output: Schema::default() })
+    }
+
+    /// The columns that `map` computes, and all that are on offer, each with its position after that.
+    fn offered(&mut self, spec: &TargetSpec, input: &Schema, place: &Place) -> Checked<(Append, Vec<(usize, Col)>)> {
+        let is_mapped = |name: &str| spec.map.keys().any(|mapped| names::alike(mapped, name));
+        let mapped = all(spec
+            .map
+            .iter()
+            .map(|(name, text)| Ok((name.clone(), self.expression(text, input, &place.at("map").at(name))?))));
+        let own = match spec.only.is_empty() {
+            true => Ok((0..input.columns.len()).collect()),
+            false => all(spec
+                .only
+                .iter()
+                .enumerate()
+                .filter(|(_, name)| !is_mapped(name))
+                .map(|(nth, name)| input.find(name, &place.at("only").at(nth)))),
+        };
+        let (mapped, own) = both(mapped, own)?;
+        let own = own
+            .into_iter()
+            .map(|at| (at, input.columns[at].clone()))
+            .filter(|(_, column)| !is_mapped(&column.field.name));
+        let computed = mapped.iter().map(|(name, expression)| Col {
+            origin: expression.as_column().and_then(|at| input.columns[at].origin),
+            ..Field::new(name, expression.data_type()).into()
+        });
+        let offered = own.chain((input.columns.len()..).zip(computed)).collect();
+        Ok((Append(mapped), offered))
+    }
+
+    fn destination(
         &mut self,
         name: &str,
         spec: &TargetSpec,
         shape: Shape,
-        from: usize,
-        source: &mut OpenSource,
-    ) -> Result<Target> {
-        let (mut destination, columns) = match shape.place {
-            Place::Table { connection, table } => {
-                let columns = chosen(&table, shape.listed)?;
-                if !spec.create
-                    && shape.listed.is_some_and(|listed| listed.0.iter().any(|column| column.data_type.is_some()))
-                {
-                    self.plan.warnings.push(format!("the types in --columns were not used, since {name} has its own"));
-                }
-                (self.table_target(spec, connection, table, false)?, columns)
-            }
-            Place::NewTable { connection, name: table } => {
-                let (columns, key) = self.declared(name, shape.listed, source, names::fold)?;
-                let table = self.databases[connection].1.draft(table, &columns, &key)?;
-                let columns = table.columns.clone();
-                (self.table_target(spec, connection, table, true)?, columns)
-            }
-            Place::File(path) => {
+        offered: &[(usize, Col)],
+    ) -> Result<(Destination, Vec<Column>)> {
+        let listed = shape.listed.as_ref();
+        let (connection, table, create) = match shape.home {
+            Home::File(path) => {
                 let append = matches!(self.purpose, Purpose::Replay(_));
-                (Destination::File { path, append }, self.declared(name, shape.listed, source, str::to_string)?.0)
+                return Ok((
+                    Destination::File { path, append },
+                    self.declared(name, listed, offered, shape.infers_types, str::to_string)?.0,
+                ));
+            }
+            Home::Table { connection, table } => (connection, table, false),
+            Home::NewTable { connection, name: table } => {
+                let (columns, key) = self.declared(name, listed, offered, true, names::fold)?;
+                let (_, database) =
+                    self.databases.iter_mut().find(|(open, _)| *open == connection).expect("the shape opened it");
+                (connection, database.draft(&table, &columns, &key)?, true)
             }
         };
-
-        let matching =
-            Matching { target: name, ignore_extra: spec.ignore_extra.unwrap_or(true), all_columns: spec.all_columns };
-        let filled_by = matching.fields_of(&columns, source.fields())?;
-        let sent = columns.iter().zip(&filled_by).filter(|(column, field)| field.is_some() && !column.generated);
-        let sent: Vec<&str> = sent.map(|(column, _)| column.name.as_str()).collect();
-        let (treatments, key) = operations::plan(spec, &mut destination, &sent, source.is_marked())?;
-        if treatments == [const { Treatment::Apply(Operation::Insert) }; 3] {
-            matching.check_required(&columns, &filled_by)?;
+        if !spec.create && listed.is_some_and(|listed| listed.0.iter().any(|column| column.data_type.is_some())) {
+            self.plan.warnings.push(format!("the types in --columns were not used, since {name} has its own"));
         }
-        let mut conversions = Vec::new();
-        for (column, field) in columns.into_iter().zip(filled_by) {
-            let is_file = matches!(destination, Destination::File { .. });
-            if column.generated && field.is_some() {
-                self.plan.warnings.push(format!("{} is computed by the database; its input was left out", column.name));
-            } else if field.is_some() || is_file {
-                if field.is_none() {
-                    self.plan.warnings.push(format!("the input has no {}, so that column is all NULL", column.name));
-                }
-                conversions.push(Conversion {
-                    field,
-                    is_key: key.contains(&column.name),
-                    fitter: self.fitter(column, source),
-                });
-            }
-        }
-        self.settle_spellings(&mut conversions, source)?;
-
-        let min_rows = spec.min_rows.unwrap_or(spec.truncate.is_some().into());
-        let bad_file = self.bad_file(name, spec.bad_file.as_deref())?;
-        Ok(Target { from, columns: conversions, destination, treatments, min_rows, bad_file })
-    }
-
-    fn table_target(&self, spec: &TargetSpec, connection: usize, table: Table, create: bool) -> Result<Destination> {
-        let script = |given: &Option<String>| match given.as_deref().and_then(|given| given.strip_prefix('@')) {
-            Some(file) => std::fs::read_to_string(self.path(file)).map(Some).context(|| format!("can't read {file}")),
-            None => Ok(given.clone()),
+        let script = |given: &Option<String>| -> Result<Option<String>> {
+            let text = match given.as_deref().and_then(|given| given.strip_prefix('@')) {
+                Some(file) => Some(std::fs::read_to_string(self.path(file)).context(|| format!("can't read {file}"))?),
+                None => given.clone(),
+            };
+            Ok(text.map(|text| self.parameters.paste_sql(&text)))
         };
-        let (pre_sql, post_sql) = (script(&spec.pre_sql)?, script(&spec.post_sql)?);
-        Ok(Destination::Table(TableTarget {
-            connection,
-            table,
-            writing: Writing::inserts(),
-            create,
-            truncate: spec.truncate,
-            pre_sql,
-            post_sql,
-        }))
+        let (pre_sql, post_sql, columns) = (script(&spec.pre_sql)?, script(&spec.post_sql)?, chosen(&table, listed)?);
+        let (connection, writing, truncate) = (self.written(connection), Writing::inserts(), spec.truncate.how());
+        Ok((
+            Destination::Table(TableTarget { connection, table, writing, create, truncate, pre_sql, post_sql }),
+            columns,
+        ))
     }
 
     /// The columns and the primary key of a target without a catalogue: those listed, or else those that arrive.
@@ -158,50 +241,62 @@ impl<'a> Planner<'a> {
         &mut self,
         target: &str,
         listed: Option<&ColumnList>,
-        source: &OpenSource,
+        offered: &[(usize, Col)],
+        infers_types: bool,
         spell: fn(&str) -> String,
     ) -> Result<(Vec<Column>, Vec<String>)> {
-        let fields = source.fields();
-        let arriving = || fields.iter().map(|field| ColumnSpec::new(&spell(&field.name), "")).collect::<Result<_>>();
+        let arriving =
+            || offered.iter().map(|(_, column)| ColumnSpec::new(&spell(&column.field.name), "")).collect::<Result<_>>();
         let mut specs = listed.cloned().map_or_else(|| arriving().map(ColumnList), Ok)?;
-        let is_incomplete = specs.0.iter().any(|spec| spec.data_type.is_none());
-        let mut columns = Vec::new();
+        let (mut columns, mut has_inferred) = (Vec::new(), false);
         for spec in &mut specs.0 {
-            let found = names::position(&spec.name, fields.iter().map(|field| field.name.as_str()));
-            let data_type = spec.data_type.get_or_insert_with(|| match (found, &source.inference) {
-                (Some(at), Some(inference)) => inference[at].data_type(),
-                (Some(at), None) => fields[at].data_type.clone(),
-                (None, _) => DataType::TEXT,
+            let found = names::position(&spec.name, offered.iter().map(|(_, column)| column.field.name.as_str()))
+                .map(|at| &offered[at].1);
+            let data_type = spec.data_type.get_or_insert_with(|| {
+                let inference = |(source, field): (usize, usize)| self.sources[source].inference.as_ref()?.get(field);
+                let inferred = found.and_then(|column| inference(column.origin?)).filter(|_| infers_types);
+                has_inferred |= inferred.is_some();
+                inferred
+                    .map(|it| it.data_type())
+                    .or(found.map(|column| column.field.data_type.clone()))
+                    .unwrap_or(DataType::TEXT)
             });
             columns.push(Column { not_null: spec.not_null, ..Column::new(&spec.name, data_type.clone()) });
         }
-        if is_incomplete && source.inference.is_some() {
-            self.plan.inferred.push(("columns".into(), specs.to_string()));
-        }
+        self.plan.inferred.extend(has_inferred.then(|| ("columns".into(), specs.to_string())));
         self.plan.pins.columns.insert(target.into(), specs.clone());
         Ok((columns, specs.0.into_iter().filter(|spec| spec.primary_key).map(|spec| spec.name).collect()))
     }
 
-    fn fitter(&self, column: Column, source: &OpenSource) -> Fitter {
-        let errors = &self.mapping.errors;
-        Fitter {
-            time_zone: source.time_zone.clone(),
-            policy: errors.policy.unwrap_or_default(),
-            rounding: errors.rounding.unwrap_or_default(),
-            ..Fitter::new(column)
+    /// The targets with parents before their children, those of one table together, and otherwise as in the file.
+    pub fn write_order(&self) -> Vec<usize> {
+        let mut waiting: Vec<(usize, &Target)> = self.plan.targets().collect();
+        waiting.sort_by_key(|(stage, _)| self.mapping.targets.get_index_of(&self.plan.stages[*stage].name));
+        let mut order = Vec::new();
+        while !waiting.is_empty() {
+            let is_child_of = |child: &TableTarget, parent: &TableTarget| {
+                child.connection == parent.connection
+                    && !child.is_same_table(parent)
+                    && child.table.parents.contains(&parent.table.name)
+            };
+            let waits = |own: &Target| {
+                waiting.iter().any(|(_, other)| {
+                    own.table().zip(other.table()).is_some_and(|(own, other)| is_child_of(own, other))
+                })
+            };
+            let (first, next) = *waiting.iter().find(|(_, target)| !waits(target)).unwrap_or(&waiting[0]);
+            let goes = |(stage, other): &mut (usize, &Target)| {
+                *stage == first || next.table().zip(other.table()).is_some_and(|(one, other)| one.is_same_table(other))
+            };
+            order.extend(waiting.extract_if(.., goes).map(|(stage, _)| stage));
         }
+        order
     }
+}
 
-    fn settle_spellings(&mut self, conversions: &mut [Conversion], source: &mut OpenSource) -> Result<()> {
-        let readings: Vec<Reading> = conversions
-            .iter()
-            .filter_map(|it| Some(Reading { field: it.field?, data_type: &it.fitter.column.data_type }))
-            .collect();
-        let spellings = survey::spellings(source, &readings, &mut self.plan.inferred)?;
-        for (conversion, spelling) in conversions.iter_mut().filter(|it| it.field.is_some()).zip(spellings) {
-            conversion.fitter.spelling = spelling;
-        }
-        Ok(())
+impl TableTarget {
+    pub fn is_same_table(&self, other: &TableTarget) -> bool {
+        self.connection == other.connection && self.table.name == other.table.name
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::Result;
+use rowkeep_core::{Context, Result};
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -37,6 +37,28 @@ impl Home {
 
     pub fn transform_log(&self) -> PathBuf {
         self.0.join("DataTransformError.log")
+    }
+
+    pub fn session_log(&self, run: u64) -> PathBuf {
+        self.0.join(format!("SessLogs/{run}.log"))
+    }
+
+    /// Where a run keeps its copies of lookups and queries.
+    pub fn cache(&self, run: u64) -> PathBuf {
+        self.0.join(format!("Cache/{run}"))
+    }
+
+    /// An empty file to read and write.
+    pub fn create_private(&self, path: &Path) -> Result<File> {
+        let file = self.open_private(path).and_then(|file| file.set_len(0).map(|()| file));
+        file.context(|| format!("can't write {}", path.display()))
+    }
+
+    /// Waits for, and takes, the lock with this name.
+    pub fn take_turn(&self, name: &str) -> Result<RunLock> {
+        let file = self.open_private(&self.lock(name))?;
+        file.lock()?;
+        Ok(RunLock(file))
     }
 
     pub(crate) fn store(&self) -> PathBuf {

@@ -7,6 +7,7 @@ mod prune;
 mod rejects;
 mod replays;
 mod runs;
+mod saved;
 mod schema;
 
 use std::time::Duration;

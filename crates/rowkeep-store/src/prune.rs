@@ -31,13 +31,16 @@ impl Store {
             }
             let is_half_done =
                 first.status != Status::Succeeded && (first.recovery.commits > 0 || first.recovery.committing);
-            if !include_open && (is_half_done || self.open_rejects(first.number)? > 0) {
+            let open = family.clone().map(|run| self.open_rejects(run)).sum::<Result<u64>>()?;
+            if !include_open && (is_half_done || open > 0) {
                 pruned.kept_open.extend(family);
                 continue;
             }
             self.atomically(Durability::Process, || family.clone().try_for_each(|run| self.delete(run)))?;
             for run in family {
-                std::fs::remove_file(self.home.lock(run)).ok();
+                // A run need not have any of these.
+                let _ = [self.home.lock(run), self.home.session_log(run)].map(std::fs::remove_file);
+                let _ = std::fs::remove_dir_all(self.home.cache(run));
                 pruned.deleted.push(run);
             }
         }

@@ -13,21 +13,27 @@ impl Store {
     }
 
     /// Notes which of `of`'s rejects the replay's rows are, in order from row 1.
-    pub fn note_replayed(&self, replay: u64, of: &Run, ids: &[u64]) -> Result<()> {
+    pub fn note_replayed(&self, replay: u64, of: u64, ids: &[u64]) -> Result<()> {
         let mut insert = self.connection.prepare(
-            "INSERT INTO replayed VALUES (?1, ?2, coalesce(
-                (SELECT reject FROM replayed WHERE run = ?3 AND row = (SELECT row FROM rejects WHERE key = ?4)), ?4))",
+            "INSERT INTO replayed (run, row, reject) VALUES (?1, ?2, coalesce(
+                (SELECT reject FROM replayed WHERE run = ?3 AND NOT branched AND row = (SELECT row FROM rejects WHERE key = ?4)), ?4))",
         )?;
         for (row, id) in (1u64..).zip(ids) {
-            insert.execute(params![replay, row, of.number, key(of.number, *id)])?;
+            insert.execute(params![replay, row, of, key(of, *id)])?;
         }
+        Ok(())
+    }
+
+    pub fn note_branched(&self, replay: u64, row: u64) -> Result<()> {
+        self.connection.execute("UPDATE replayed SET branched = 1 WHERE run = ? AND row = ?", [replay, row])?;
         Ok(())
     }
 
     /// Resolves the rejects that a committed replay did not reject again.
     pub fn resolve_replayed(&self, replay: &Run) -> Result<()> {
         let resolve = "UPDATE rejects SET state = 'resolved' WHERE state = 'open' AND key IN (
-            SELECT reject FROM replayed WHERE run = ?1 AND row NOT IN (SELECT row FROM rejects WHERE key BETWEEN ?2 AND ?3))";
+            SELECT reject FROM replayed WHERE run = ?1
+                AND (branched OR row NOT IN (SELECT row FROM rejects WHERE key BETWEEN ?2 AND ?3)))";
         self.connection.execute(resolve, [replay.number, key(replay.number, 0), key(replay.number, LAST_ID)])?;
         self.update_copies(replay)
     }
@@ -35,7 +41,7 @@ impl Store {
     /// Gives up on the open rejects with these ids, and says how many those were.
     pub fn dismiss(&self, run: &Run, ids: &[u64]) -> Result<u64> {
         let dismiss = "UPDATE rejects SET state = 'dismissed' WHERE state = 'open' AND key IN (
-            SELECT coalesce(reject, key) FROM rejects AS own LEFT JOIN replayed ON run = ?1 AND replayed.row = own.row
+            SELECT coalesce(reject, key) FROM rejects AS own LEFT JOIN replayed ON run = ?1 AND replayed.row = own.row AND NOT branched
             WHERE key = ?2)";
         let mut count = 0;
         for id in ids {
@@ -49,7 +55,7 @@ impl Store {
         let update = format!(
             "UPDATE rejects AS copy SET state = first.state FROM replayed JOIN rejects AS first ON first.key = reject
              WHERE copy.key BETWEEN ?1 << {ID_BITS} AND ?1 << {ID_BITS} | {LAST_ID}
-               AND run = ?1 AND replayed.row = copy.row AND first.state <> copy.state"
+               AND run = ?1 AND replayed.row = copy.row AND NOT branched AND first.state <> copy.state"
         );
         for replay in self.replays_of(relative.replay_of.unwrap_or(relative.number))? {
             self.connection.execute(&update, [replay.number])?;

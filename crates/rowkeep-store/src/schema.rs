@@ -42,11 +42,20 @@ const MIGRATIONS: &[&str] = &["
         record    BLOB NOT NULL,
         cells     TEXT
     );
-    -- For each row of a replay, the reject of the first run that it stands for.
+    CREATE TABLE saved (
+        job   TEXT NOT NULL,
+        name  TEXT NOT NULL,
+        value TEXT NOT NULL,
+        run   INTEGER,
+        PRIMARY KEY (job, name)
+    );
+    -- For each row of a replay, the first reject that it stands for. A row that has `branched` got past that
+    -- reject's stage and into a target or several stages, so its new rejects are not copies of the first.
     CREATE TABLE replayed (
         run    INTEGER NOT NULL,
         row    INTEGER NOT NULL,
         reject INTEGER NOT NULL,
+        branched INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (run, row)
     ) WITHOUT ROWID;
     -- Text that is to be added to a file once the run has made its commit with this number.

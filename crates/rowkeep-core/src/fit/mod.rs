@@ -22,7 +22,7 @@ use crate::{Cause, Column, DataType, Fault, Value, Values};
 pub use faults::Faults;
 
 /// What happens to a value that doesn't fit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Policy {
     #[default]
@@ -90,6 +90,16 @@ impl Fitter {
             policy: Policy::default(),
             rounding: Rounding::default(),
         }
+    }
+
+    /// A fitter that reads back whatever [`Value::write`] wrote.
+    pub fn lossless(mut column: Column) -> Fitter {
+        column.rules.infinite_dates = true;
+        Fitter::new(column)
+    }
+
+    pub fn fit_texts<'a>(&self, texts: impl IntoIterator<Item = Option<&'a str>>) -> Fitted {
+        self.fit(&(Arc::new(texts.into_iter().collect::<arrow_array::StringViewArray>()) as ArrayRef))
     }
 
     pub fn fit(&self, input: &ArrayRef) -> Fitted {

@@ -94,7 +94,12 @@ pub fn describe(db: &mut Postgres, table: &TableName) -> Result<Table> {
         SELECT attname FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS key(number, place), pg_attribute
         WHERE conrelid = $1::regclass AND contype = 'p' AND attrelid = conrelid AND attnum = number ORDER BY place";
     let columns = attributes(db, table)?.into_iter().map(|attribute| attribute.column).collect();
-    Ok(Table { name: table.clone(), columns, primary_key: texts(&ask(db, table, key)?, 0) })
+    let referred = "
+        SELECT nspname, relname FROM pg_constraint JOIN pg_class c ON c.oid = confrelid
+        JOIN pg_namespace n ON n.oid = relnamespace WHERE conrelid = $1::regclass";
+    let parent = |row: &crate::driver::Row| TableName { schema: Some(row.text(0).into()), name: row.text(1).into() };
+    let parents = ask(db, table, referred)?.iter().map(parent).collect();
+    Ok(Table { name: table.clone(), columns, primary_key: texts(&ask(db, table, key)?, 0), parents })
 }
 
 pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>> {
@@ -268,5 +273,5 @@ pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary
         ..types::column(&column.name, types::nearest(&column.data_type))
     };
     let name = TableName { schema: Some(schema.text(0).into()), name };
-    Ok(Table { name, columns: columns.iter().map(as_created).collect(), primary_key })
+    Ok(Table { name, columns: columns.iter().map(as_created).collect(), primary_key, parents: Vec::new() })
 }

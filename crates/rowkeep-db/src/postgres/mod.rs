@@ -13,12 +13,14 @@ mod link;
 mod numeric;
 mod password_file;
 mod screen;
+mod statements;
 mod target;
 mod tls;
 mod types;
 mod url;
 
-use rowkeep_core::{Column, DataType, Error, Fault, Operation, Result, Table, TableName, Value};
+use crate::rows::Gatherer;
+use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value};
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -103,6 +105,18 @@ impl Driver for Postgres {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
         let rows = self.run(async |client| link::fetch(client, sql, parameters).await)?;
         rows.iter().map(types::spell_row).collect()
+    }
+
+    fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
+        statements::fields(self, query)
+    }
+
+    fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+        statements::each_row(self, query, gatherer)
+    }
+
+    fn call(&mut self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
+        statements::call(self, statement, arguments)
     }
 
     fn run_script(&mut self, script: &str) -> Result<()> {

@@ -48,7 +48,10 @@ pub fn describe(db: &mut Sqlite, table: &TableName) -> Result<Table> {
         ..types::column(row.text(0), row.text(1), row.flag(2))
     };
     let columns = db.query(sql, &[Value::Text(&table.name)])?.iter().map(column).collect();
-    Ok(Table { name: table.clone(), columns, primary_key: primary_key(db, &table.name)? })
+    let referred =
+        r#"SELECT s.name FROM pragma_foreign_key_list(?1) k, sqlite_schema s WHERE s.name = k."table" COLLATE NOCASE"#;
+    let parents = db.query(referred, &[Value::Text(&table.name)])?.iter().map(table_name).collect();
+    Ok(Table { name: table.clone(), columns, primary_key: primary_key(db, &table.name)?, parents })
 }
 
 fn primary_key(db: &mut Sqlite, table: &str) -> Result<Vec<String>> {
@@ -72,7 +75,12 @@ pub fn draft(name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -
         Column { not_null: column.not_null, has_default: is_row_id, ..types::column(&column.name, &declared, false) }
     };
     let columns = columns.iter().map(as_created).collect();
-    Ok(Table { name: TableName { schema: None, name: name.table.text.clone() }, columns, primary_key })
+    Ok(Table {
+        name: TableName { schema: None, name: name.table.text.clone() },
+        columns,
+        primary_key,
+        parents: Vec::new(),
+    })
 }
 
 pub fn cascades(db: &mut Sqlite, table: &TableName) -> Result<Vec<TableName>> {

@@ -15,7 +15,7 @@ const BROKEN_REFERENCE: &str = "FOREIGN KEY constraint failed";
 
 pub struct Objection {
     /// The extended result code.
-    code: i32,
+    pub code: i32,
     pub message: String,
 }
 

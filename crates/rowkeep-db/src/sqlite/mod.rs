@@ -4,6 +4,7 @@ mod catalogue;
 mod errors;
 mod raw;
 mod reservation;
+mod statements;
 mod target;
 mod types;
 mod values;
@@ -13,9 +14,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rowkeep_core::{Column, Context, DataType, Error, Fault, Operation, Result, Table, TableName, Value, bail};
+use crate::rows::Gatherer;
+use rowkeep_core::{Column, Context, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value, bail};
 use rusqlite::fallible_iterator::FallibleIterator;
-use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, OpenFlags};
 
 use self::errors::failure;
@@ -141,26 +142,19 @@ impl Driver for Sqlite {
     }
 
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
-        let store = |value: &Value| match *value {
-            Value::Boolean(value) => value.into(),
-            Value::Integer(value) => value.into(),
-            Value::Real(value) => value.into(),
-            Value::Double(value) => value.into(),
-            Value::Binary(bytes) => bytes.to_vec().into(),
-            _ => Stored::from(value.to_text()),
-        };
-        let spell = |value: ValueRef| match value {
-            ValueRef::Null => None,
-            ValueRef::Integer(value) => Value::Integer(value).to_text(),
-            ValueRef::Real(value) => Value::Double(value).to_text(),
-            ValueRef::Text(text) => Some(String::from_utf8_lossy(text).into_owned()),
-            ValueRef::Blob(bytes) => Value::Binary(bytes).to_text(),
-        };
-        let mut statement = self.connection.prepare_cached(sql).map_err(failure)?;
-        let width = statement.column_count();
-        let rows = statement.query(rusqlite::params_from_iter(parameters.iter().map(store))).map_err(failure)?;
-        let rows = rows.map(|row| (0..width).map(|at| row.get_ref(at).map(spell)).collect::<Result<_, _>>().map(Row));
-        rows.collect().map_err(failure)
+        statements::fetch(self, sql, parameters).map_err(failure)
+    }
+
+    fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
+        statements::fields(self, query)
+    }
+
+    fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+        statements::each_row(self, query, gatherer)
+    }
+
+    fn call(&mut self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
+        statements::call(self, statement, arguments)
     }
 
     fn run_script(&mut self, script: &str) -> Result<()> {

@@ -2,144 +2,186 @@
 
 mod account;
 mod draft;
+mod journal;
+mod verdicts;
+mod write;
 
 use std::mem;
 use std::path::Path;
-use std::sync::Arc;
 
-use rowkeep_core::{Batch, Column, Context, Database, FileWriter, Result, TableWriter, Written, bail};
+use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
 use rowkeep_plan::{Connectors, Destination, Plan, TableTarget, Target};
 
 use crate::checkpoint::Rename;
-use crate::parcel::{Origins, Parcel};
+use crate::origins::Places;
+use crate::parcel::Parcel;
 use account::Waiting;
 use draft::Draft;
+use journal::Journal;
+pub(crate) use verdicts::Verdicts;
 
 pub(crate) struct Destinations<'a> {
     plan: &'a Plan,
-    databases: Vec<(String, Box<dyn Database>)>,
+    /// By connection: it, and whether it lacks the rows that are passing.
+    pub databases: Vec<Box<dyn Database>>,
+    pub is_live: Vec<bool>,
+    /// While rows pass that some connection has committed.
+    pub verdicts: Option<Verdicts>,
     /// By stage.
     writers: Vec<Option<Writer<'a>>>,
     waiting: Vec<Waiting>,
+    journals: Vec<Option<Journal>>,
     drafts: Vec<Draft>,
 }
 
 enum Writer<'a> {
-    Table { connection: usize, writer: TableWriter },
-    File { path: &'a Path, writer: Box<dyn FileWriter> },
+    Table {
+        connection: usize,
+        writer: TableWriter,
+    },
+    /// A file can't roll back, so where a transaction may, its rows are `held_back` until the commit.
+    File {
+        path: &'a Path,
+        writer: Box<dyn FileWriter>,
+        held_back: Option<Box<Journal>>,
+    },
 }
 
 fn writing(path: &Path) -> String {
     format!("can't write {}", path.display())
 }
 
+fn columns_of(target: &Target) -> Vec<Column> {
+    target.columns.iter().map(|conversion| conversion.fitter.column.clone()).collect()
+}
+
 impl<'a> Destinations<'a> {
-    pub fn new(plan: &'a Plan, databases: Vec<(String, Box<dyn Database>)>) -> Self {
-        let (writers, waiting) = plan.stages.iter().map(|_| (None, Waiting::default())).unzip();
-        Destinations { plan, databases, writers, waiting, drafts: Vec::new() }
-    }
-
-    pub fn has_files(&self) -> bool {
-        !self.drafts.is_empty()
-    }
-
-    pub fn has_databases(&self) -> bool {
-        !self.databases.is_empty()
-    }
-
-    pub fn database(&mut self, connection: &str) -> &mut dyn Database {
-        self.databases.iter_mut().find(|(name, _)| name == connection).expect("the plan opened it").1.as_mut()
-    }
-
-    pub fn cancellers(&self) -> Vec<Arc<dyn Fn() + Send + Sync>> {
-        self.databases.iter().map(|(_, database)| database.canceller()).collect()
-    }
-
-    pub fn begin(&mut self) -> Result<()> {
-        self.databases.iter_mut().try_for_each(|(_, database)| database.begin())
-    }
-
-    /// Gets the writers ready. In the run's `first` transaction, it also does what comes before the first row.
-    pub fn open(&mut self, connectors: &dyn Connectors, run_id: &str, first: bool) -> Result<()> {
-        for (stage, target) in self.plan.targets() {
-            let columns: Vec<Column> = target.columns.iter().map(|it| it.fitter.column.clone()).collect();
-            self.writers[stage] = Some(match &target.destination {
-                Destination::Table(table) => self.open_table(table, &columns, first)?,
-                Destination::File { path, append } => {
-                    let draft = Draft::create(path, run_id, *append).context(|| writing(path))?;
-                    let writer = connectors
-                        .write_file(path, draft.file.try_clone()?, &columns, *append)
-                        .context(|| writing(path))?;
-                    self.drafts.push(draft);
-                    Writer::File { path, writer }
-                }
-            });
+    pub fn new(plan: &'a Plan, databases: Vec<Box<dyn Database>>) -> Self {
+        let (writers, (waiting, journals)) = plan.stages.iter().map(|_| (None, (Waiting::default(), None))).unzip();
+        Destinations {
+            plan,
+            is_live: vec![true; databases.len()],
+            databases,
+            verdicts: None,
+            writers,
+            waiting,
+            journals,
+            drafts: Vec::new(),
         }
-        Ok(())
     }
 
-    fn open_table(&mut self, target: &TableTarget, columns: &[Column], first: bool) -> Result<Writer<'a>> {
-        let database = &mut self.databases[target.connection].1;
-        match (target.create, first) {
-            (true, true) => database.create(&target.table)?,
-            (true, false) => bail!("{} has been dropped since the run committed to it", target.table.name),
-            (false, _) => {}
-        }
-        if let Some(script) = target.pre_sql.as_ref().filter(|_| first) {
-            database.execute(script).context(|| "--pre-sql")?;
-        }
-        if let Some(how) = target.truncate.filter(|_| first) {
-            database.truncate(&target.table, how).context(|| "--truncate")?;
-        }
-        let names: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
-        Ok(Writer::Table {
-            connection: target.connection,
-            writer: database.writer(&target.table, &names, &target.writing)?,
+    /// The group's targets in the order of writing.
+    fn targets(&self, group: usize) -> impl DoubleEndedIterator<Item = (usize, &'a Target)> + use<'a> {
+        let plan = self.plan;
+        plan.write_order
+            .iter()
+            .filter(move |stage| plan.stages[**stage].group == group)
+            .filter_map(|stage| Some((*stage, plan.stages[*stage].target()?)))
+    }
+
+    fn tables(
+        &self,
+        group: usize,
+        connection: usize,
+    ) -> impl DoubleEndedIterator<Item = (usize, &'a Target, &'a TableTarget)> + use<'a> {
+        self.targets(group).filter_map(move |(stage, target)| {
+            Some((stage, target, target.table().filter(|table| table.connection == connection)?))
         })
     }
 
-    /// Writes the parcel's deliveries, and enters in it what became of them.
-    pub fn write(&mut self, parcel: &mut Parcel) -> Result<()> {
-        for delivery in mem::take(&mut parcel.deliveries) {
-            let (stage, rows) = (delivery.stage, &delivery.fitted);
-            let written = match &mut self.writers[stage] {
-                _ if rows.is_empty() => Written::default(),
-                Some(Writer::Table { connection, writer }) => self.databases[*connection].1.write(*writer, rows)?,
-                Some(Writer::File { path, writer }) => {
-                    writer.write(rows).map(|()| Written::default()).context(|| writing(path))?
+    pub fn begin(&mut self) -> Result<()> {
+        self.databases.iter_mut().try_for_each(|database| database.begin())
+    }
+
+    pub fn open_files(&mut self, group: usize, connectors: &dyn Connectors, run_id: &str) -> Result<()> {
+        for (stage, target) in self.targets(group) {
+            let Destination::File { path, append } = &target.destination else { continue };
+            let draft = Draft::create(path, run_id, *append).context(|| writing(path))?;
+            let writer = connectors
+                .write_file(path, draft.file.try_clone()?, &columns_of(target), *append)
+                .context(|| writing(path))?;
+            self.drafts.push(draft);
+            let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
+            self.writers[stage] =
+                Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
+        }
+        self.start_journals(group);
+        Ok(())
+    }
+
+    /// Gets a connection's writers ready. If it `prepares`, it first does what comes before the group's first row.
+    pub fn open_tables(&mut self, group: usize, connection: usize, prepares: bool) -> Result<()> {
+        let tables: Vec<_> = self.tables(group, connection).collect();
+        let database = &mut self.databases[connection];
+        for (.., target) in &tables {
+            match (target.create, prepares) {
+                (true, true) if database.table(&database.quote_table(&target.table.name))?.is_none() => {
+                    database.create(&target.table)?
                 }
-                None => unreachable!("only open targets get deliveries"),
-            };
-            account::account(delivery, written, &mut self.waiting[stage], parcel)?;
+                (true, false) => bail!("{} has been dropped since the run committed to it", target.table.name),
+                _ => {}
+            }
+            target
+                .pre_sql
+                .iter()
+                .filter(|_| prepares)
+                .try_for_each(|script| database.execute(script))
+                .context(|| "--pre-sql")?;
+        }
+        // Children are emptied before their parents.
+        for (.., target) in tables.iter().rev().filter(|_| prepares) {
+            target.truncate.map_or(Ok(()), |how| database.truncate(&target.table, how)).context(|| "--truncate")?;
+        }
+        for (stage, target, table) in tables {
+            let names: Vec<String> = columns_of(target).into_iter().map(|column| column.name).collect();
+            self.writers[stage] =
+                Some(Writer::Table { connection, writer: database.writer(&table.table, &names, &table.writing)? });
         }
         Ok(())
     }
 
-    /// Tries the waiting rows for the last time. The parcel has no input rows of its own, and ends at `through`.
-    pub fn write_waiting(&mut self, through: u64) -> Result<Option<Parcel>> {
-        let mut parcel = None;
-        for (stage, writer) in self.writers.iter().enumerate() {
-            let Waiting { batches, rejects } = mem::take(&mut self.waiting[stage]);
-            if let Some(Writer::Table { connection, writer }) = writer.as_ref().filter(|_| !batches.is_empty()) {
-                let written = self.databases[*connection].1.write_waiting(*writer, &Batch::concat(&batches)?)?;
-                let parcel = parcel.get_or_insert_with(|| Parcel::new(through + 1..=through, Origins::none(), None));
-                account::account_waiting(stage, rejects, written, parcel);
-                parcel.sort();
-            }
+    fn start_journals(&mut self, group: usize) {
+        for (stage, target) in self.targets(group).filter(|_| self.plan.may_undo()) {
+            let can_be_undone =
+                target.table().is_some() || self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
+            self.journals[stage] = can_be_undone.then(|| Journal::new(self.plan));
         }
-        Ok(parcel)
     }
 
-    /// Does what is to be done after the last row, short of committing.
-    pub fn finish(&mut self) -> Result<()> {
-        for (_, Target { destination, .. }) in self.plan.targets() {
-            if let Destination::Table(TableTarget { connection, post_sql: Some(script), .. }) = destination {
-                self.databases[*connection].1.execute(script).context(|| "--post-sql")?;
+    /// Tries one target's waiting rows for the last time, if any target has some.
+    pub fn write_waiting(&mut self, through: u64) -> Result<Option<Parcel>> {
+        let Some(stage) = self.waiting.iter().position(|waiting| !waiting.batches.is_empty()) else { return Ok(None) };
+        let Waiting { batches, rejects } = mem::take(&mut self.waiting[stage]);
+        let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
+        let written = self.databases[*connection].write_waiting(*writer, &Batch::concat(&batches)?)?;
+        if let Some(refusal) = written.refused.first().filter(|_| self.verdicts.is_some()) {
+            bail!("{}", self.surprise(stage, &refusal.fault));
+        }
+        Ok(Some(account::account_waiting(stage, rejects, written, through)))
+    }
+
+    /// Lets the files have the rows of a transaction that is to be committed.
+    pub fn release_held_back(&mut self) -> Result<()> {
+        for writer in &mut self.writers {
+            let Some(Writer::File { path, writer, held_back: Some(journal) }) = writer else { continue };
+            let mut rows = mem::replace(&mut **journal, Journal::new(self.plan));
+            while let Some((batch, _)) = rows.next()? {
+                writer.write(&batch).context(|| writing(path))?;
             }
         }
-        for writer in self.writers.drain(..) {
-            if let Some(Writer::File { path, writer }) = writer {
-                writer.finish().context(|| writing(path))?;
+        Ok(())
+    }
+
+    /// Runs the group's post-SQL, and completes its files.
+    pub fn finish(&mut self, group: usize) -> Result<()> {
+        self.release_held_back()?;
+        for (stage, target) in self.targets(group) {
+            match (self.writers[stage].take(), target.table()) {
+                (Some(Writer::File { path, writer, .. }), _) => writer.finish().context(|| writing(path))?,
+                (_, Some(TableTarget { connection, post_sql: Some(script), .. })) if self.is_live[*connection] => {
+                    self.databases[*connection].execute(script).context(|| "--post-sql")?;
+                }
+                _ => {}
             }
         }
         self.drafts.iter().try_for_each(|draft| draft.file.sync_all().context(|| writing(&draft.path)))
@@ -149,17 +191,56 @@ impl<'a> Destinations<'a> {
         self.drafts.iter().map(|draft| Rename::new(&draft.temporary, &draft.path)).collect()
     }
 
-    /// From now on a checkpoint may name the drafts.
-    pub fn keep_drafts(&mut self) {
-        self.drafts.iter_mut().for_each(|draft| draft.keep = true);
+    /// Whether the drafts outlive this attempt, as they must once a checkpoint may name them.
+    pub fn keep_drafts(&mut self, keep: bool) {
+        self.drafts.iter_mut().for_each(|draft| draft.keep = keep);
     }
 
-    pub fn commit(&mut self) -> Result<()> {
-        self.databases.iter_mut().try_for_each(|(_, database)| database.commit())
+    /// Forgets the rows of a transaction that has ended, and gives what it takes to make rejects of them.
+    pub fn end_transaction(&mut self, group: usize) -> Undone<'a> {
+        self.waiting.fill_with(Waiting::default);
+        for writer in &mut self.writers {
+            if let Some(Writer::File { held_back: Some(journal), .. }) = writer {
+                **journal = Journal::new(self.plan);
+            }
+        }
+        let journals = self
+            .journals
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(stage, journal)| Some((stage, journal.take()?)))
+            .rev()
+            .collect();
+        self.start_journals(group);
+        Undone { plan: self.plan, journals }
     }
 
-    pub fn roll_back(&mut self) {
-        // A connection that can't roll back is lost, and its server rolls back by itself.
-        self.databases.iter_mut().for_each(|(_, database)| _ = database.rollback());
+    pub fn roll_back(&mut self) -> Result<()> {
+        self.databases.iter_mut().map(|database| database.rollback()).fold(Ok(()), Result::and)
+    }
+}
+
+/// The rows of a transaction that did not commit everywhere.
+pub(crate) struct Undone<'a> {
+    plan: &'a Plan,
+    journals: Vec<(usize, Journal)>,
+}
+
+impl Undone<'_> {
+    /// The next of them as rejects. The first `committed` connections did commit theirs.
+    pub fn next(&mut self, committed: usize, places: &Places, through: u64) -> Result<Option<Parcel>> {
+        while let Some((stage, journal)) = self.journals.last_mut() {
+            let table = self.plan.stages[*stage].target().and_then(Target::table);
+            let cause = if table.is_some_and(|table| table.connection < committed) {
+                Cause::PartlyCommitted
+            } else {
+                Cause::RolledBack
+            };
+            if let Some(parcel) = journal.next_undone(self.plan, *stage, cause, places, through)? {
+                return Ok(Some(parcel));
+            }
+            self.journals.pop();
+        }
+        Ok(None)
     }
 }

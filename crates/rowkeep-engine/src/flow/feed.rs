@@ -4,77 +4,88 @@ use std::sync::Arc;
 
 use rowkeep_core::{Batch, Operation, Reject, Result, Skip, Source};
 
-use crate::parcel::{Event, Origins, Parcel, Rejected};
+use crate::origins::{Origins, Places};
+use crate::parcel::{Event, Parcel};
 
-pub(super) struct Feed {
+/// Something that rows enter a run from.
+pub(crate) trait Deal: Send {
+    /// A parcel of up to `most` rows, numbered from `first`, that are about to enter their stages.
+    fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>>;
+}
+
+pub(crate) struct Feed {
     stage: usize,
     source: Box<dyn Source>,
-    /// The number of the last row dealt out.
-    dealt: u64,
+    /// Kept only if rows may outlive their records.
+    places: Option<Places>,
     current: Option<Numbered>,
 }
 
 /// A chunk whose records have their row numbers.
 struct Numbered {
     origins: Origins,
+    first_row: u64,
     last_row: u64,
     batch: Batch,
     skipped: std::vec::IntoIter<(usize, Skip)>,
 }
 
 impl Feed {
-    /// `rows_before` were read from other sources.
-    pub fn new(stage: usize, source: Box<dyn Source>, rows_before: u64) -> Feed {
-        Feed { stage, source, dealt: rows_before, current: None }
+    pub fn new(stage: usize, source: Box<dyn Source>, places: Option<Places>) -> Feed {
+        Feed { stage, source, places, current: None }
     }
 
-    /// The rows of up to `most` records, and a parcel that accounts for the source's part in them.
-    pub fn next(&mut self, most: u64) -> Result<Option<(Parcel, Batch)>> {
-        if self.current.as_ref().is_none_or(|chunk| chunk.last_row == self.dealt) {
-            self.current = None;
-            self.current = self.read()?;
-        }
-        let Some(chunk) = &mut self.current else { return Ok(None) };
-        let (first, last) = (self.dealt + 1, chunk.last_row.min(self.dealt.saturating_add(most)));
-        self.dealt = last;
-        let position = |row| chunk.batch.rows().partition_point(|earlier| *earlier < row);
-        let batch = chunk.batch.slice(position(first)..position(last + 1));
-
-        let mut parcel = Parcel::new(first..=last, chunk.origins.clone(), self.source.progress());
-        let row_of = |record: usize| chunk.origins.first_row + record as u64;
-        let skips = chunk.skipped.as_slice().partition_point(|(record, _)| row_of(*record) <= last);
-        let mut filtered = Vec::new();
-        for (record, skip) in chunk.skipped.by_ref().take(skips) {
-            let row = row_of(record);
-            let Skip::Rejected(fault) = skip else {
-                filtered.push(row);
-                continue;
-            };
-            let (stage, operation, origin) = (self.stage, Operation::Insert, chunk.origins.of(row));
-            let reject = Reject { row, stage, operation, origin, values: None, faults: vec![fault] };
-            parcel.rejects.push(Rejected { reject, cuts: Vec::new() });
-        }
-        let received = if skips == 0 { batch.rows().clone() } else { (first..last + 1).collect() };
-        parcel.enter(self.stage, Event::Received, received);
-        parcel.enter(self.stage, Event::Passed, batch.rows().clone());
-        parcel.enter(self.stage, Event::Filtered, filtered.into());
-        Ok(Some((parcel, batch)))
-    }
-
-    fn read(&mut self) -> Result<Option<Numbered>> {
+    fn read(&mut self, first_row: u64) -> Result<Option<Numbered>> {
         let Some(chunk) = self.source.read()? else { return Ok(None) };
-        let (first_row, last_row) = (self.dealt + 1, self.dealt + chunk.records.len() as u64);
+        let end = first_row + chunk.records.len() as u64;
         let mut skipped = chunk.skipped.iter().map(|(record, _)| first_row + *record as u64).peekable();
         let rows: Arc<[u64]> = match skipped.peek() {
-            None => (first_row..last_row + 1).collect(),
-            Some(_) => (first_row..=last_row).filter(|row| skipped.next_if_eq(row).is_none()).collect(),
+            None => (first_row..end).collect(),
+            Some(_) => (first_row..end).filter(|row| skipped.next_if_eq(row).is_none()).collect(),
         };
+        self.places.iter().for_each(|places| places.note(first_row, &chunk.records));
         let operations = chunk.operations.unwrap_or_else(|| vec![Operation::Insert; rows.len()]);
         Ok(Some(Numbered {
-            origins: Origins { first_row, records: Arc::new(chunk.records) },
-            last_row,
+            origins: Origins::Records { first_row, records: Arc::new(chunk.records) },
+            first_row,
+            last_row: end - 1,
             batch: Batch::new(chunk.columns, rows, operations.into()),
             skipped: chunk.skipped.into_iter(),
         }))
+    }
+}
+
+impl Deal for Feed {
+    fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>> {
+        if self.current.as_ref().is_none_or(|chunk| chunk.last_row < first) {
+            self.current = None;
+            self.current = self.read(first)?;
+        }
+        let (Some(chunk), stage) = (&mut self.current, self.stage) else { return Ok(None) };
+        let last = chunk.last_row.min(first + most - 1);
+        let batch = chunk.batch.slice(chunk.batch.within(&(first..=last)));
+
+        let mut parcel =
+            Parcel { progress: self.source.progress(), ..Parcel::new(first..=last, chunk.origins.clone()) };
+        let row_of = |record: usize| chunk.first_row + record as u64;
+        let skips = chunk.skipped.as_slice().partition_point(|(record, _)| row_of(*record) <= last);
+        let (mut skipped, mut filtered) = (Vec::new(), Vec::new());
+        for (row, skip) in chunk.skipped.by_ref().take(skips).map(|(record, skip)| (row_of(record), skip)) {
+            skipped.push(row);
+            match skip {
+                Skip::Filtered => filtered.push(row),
+                Skip::Rejected(fault) => {
+                    let (operation, origin) = (Operation::Insert, chunk.origins.of(row));
+                    parcel
+                        .rejects
+                        .push(Reject { row, stage, operation, origin, values: None, faults: vec![fault] }.into());
+                }
+            }
+        }
+        parcel.enter(stage, Event::Read, if skips == 0 { batch.rows().clone() } else { (first..last + 1).collect() });
+        parcel.enter(stage, Event::Received, skipped.into());
+        parcel.enter(stage, Event::Filtered, filtered.into());
+        parcel.entering.push((stage, batch));
+        Ok(Some(parcel))
     }
 }

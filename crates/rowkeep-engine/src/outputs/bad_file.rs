@@ -6,7 +6,12 @@ use rowkeep_plan::Conversion;
 use crate::parcel::Rejected;
 
 pub(super) fn write_line(columns: &[Conversion], rejected: &Rejected, out: &mut String) {
-    out.push(char::from(b'0' + rejected.reject.operation as u8));
+    let first_of_three = match rejected.reject.cause() {
+        Cause::RolledBack => b'4',
+        Cause::PartlyCommitted => b'7',
+        _ => b'0',
+    };
+    out.push(char::from(first_of_three + rejected.reject.operation as u8));
     out.push_str(",D");
     for column in columns {
         let (indicator, value) = cell(column, rejected);
@@ -24,8 +29,8 @@ pub(super) fn write_line(columns: &[Conversion], rejected: &Rejected, out: &mut 
 
 /// A column's indicator, and its value uncut.
 fn cell(column: &Conversion, rejected: &Rejected) -> (char, Option<String>) {
-    let Rejected { reject, cuts } = rejected;
-    let received = column.field.and_then(|field| reject.values.as_ref()?[field].as_deref());
+    let Rejected { reject, cuts, computed } = rejected;
+    let received = column.field.and_then(|field| reject.values.iter().flatten().chain(computed).nth(field)?.as_deref());
     let Some(text) = received.and_then(|text| column.fitter.plain_text(Value::Text(text))) else { return ('N', None) };
     let name = Some(column.fitter.column.name.as_str());
     let fault = reject.faults.iter().chain(cuts).find(|fault| fault.column.as_deref() == name);

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use rowkeep_core::error_log::{ErrorKind, ErrorRow, ErrorSession, ErrorStage, LoggedError, SourceRow};
 use rowkeep_core::{Cause, Fault, Operation, Reject, names};
-use rowkeep_plan::{Plan, Stage};
+use rowkeep_plan::{Plan, Stage, StageKind};
 use rowkeep_store::Run;
 
 use super::bad_file::indicator;
@@ -20,8 +20,8 @@ pub(crate) fn error_session(run: &Run, request: &Request, stages: Vec<ErrorStage
         run_id: run.recovery.id.clone(),
         instance: 1,
         started: run.started,
-        repository: "rowkeep".into(),
-        folder: "default".into(),
+        repository: request.job.repository.clone().unwrap_or("rowkeep".into()),
+        folder: request.job.folder.clone().unwrap_or("default".into()),
         workflow: request.mapping.clone(),
         name: run.title.clone(),
         mapping: request.mapping.clone(),
@@ -37,13 +37,18 @@ pub(crate) fn error_stages(plan: &Plan) -> Vec<ErrorStage> {
         });
         described.collect::<Vec<_>>().join(", ")
     };
-    let source = |stage: &Stage| (stage.name.clone(), columns(stage));
-    let describe = |stage: &Stage| ErrorStage {
-        name: stage.name.clone(),
-        columns: columns(stage),
-        source: Some(source(stage.target().map_or(stage, |target| &plan.stages[target.from]))),
+    let sources = plan.stages.iter().enumerate().filter(|(_, stage)| matches!(stage.kind, StageKind::Source));
+    let reaches: Vec<_> = sources.map(|(at, source)| (source, plan.downstream_of(at))).collect();
+    let describe = |(at, stage): (usize, &Stage)| {
+        let mut own =
+            reaches.iter().filter(|(_, reached)| reached[at]).map(|(source, _)| (source.name.clone(), columns(source)));
+        ErrorStage {
+            name: stage.name.clone(),
+            columns: columns(stage),
+            source: own.next().filter(|_| own.next().is_none()),
+        }
     };
-    plan.stages.iter().map(describe).collect()
+    plan.stages.iter().enumerate().map(describe).collect()
 }
 
 pub(crate) fn error_rows(
@@ -70,11 +75,7 @@ pub(crate) fn error_rows(
             stage: reject.stage,
             row: reject.row + repeat * REPEAT_STEP,
             data: row_data(&reject, columns, &reject.faults),
-            source: Some(SourceRow {
-                row: reject.row,
-                operation: reject.operation,
-                data: row_data(&reject, columns, &[]),
-            }),
+            source: source_row(run, &reject),
             errors: reject.faults.iter().map(logged).collect(),
         }
     };
@@ -83,6 +84,20 @@ pub(crate) fn error_rows(
         convert(reject, *repeats.entry((reject.row, reject.stage)).and_modify(|repeat| *repeat += 1).or_default())
     });
     rows.collect()
+}
+
+/// The values that were read, where the stage received just those; else the record as one value. After a step
+/// that holds rows, only the source's line is known.
+fn source_row(run: &Run, reject: &Reject) -> Option<SourceRow> {
+    let (line, columns) = (reject.origin.line?, &run.details.columns[reject.stage]);
+    let stages = &run.ledger.stages;
+    let is_renumbered =
+        stages.iter().filter(|stage| stage.kind == "source").count() > 1 || reject.row > run.ledger.rows.read;
+    let data = match stages.len() == 2 || stages[reject.stage].kind == "source" {
+        true => row_data(reject, columns, &[]),
+        false => format!("D:{}", String::from_utf8_lossy(&reject.origin.record)),
+    };
+    Some(SourceRow { row: if is_renumbered { line } else { reject.row }, operation: reject.operation, data })
 }
 
 /// `D:12|N:|T:text`; a record that could not be split is one `U` value.

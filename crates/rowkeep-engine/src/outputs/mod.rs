@@ -4,6 +4,7 @@
 mod bad_file;
 mod error_file;
 mod error_rows;
+pub(crate) mod session_log;
 mod transform_log;
 
 use std::collections::{HashMap, HashSet};

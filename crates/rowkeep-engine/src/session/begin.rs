@@ -1,7 +1,5 @@
 //! Starting a new run.
 
-use std::sync::Arc;
-
 use rowkeep_core::{Claim, Result, bail};
 use rowkeep_plan::{Prepared, Stage};
 use rowkeep_store::{Details, Durability, Run, Store};
@@ -9,7 +7,7 @@ use rowkeep_store::{Details, Durability, Run, Store};
 use super::Session;
 use crate::checkpoint::{Checkpoint, random_id};
 use crate::recipe::Recipe;
-use crate::replay::Replayed;
+
 use crate::tally::Tally;
 use crate::{Engine, Request};
 
@@ -40,26 +38,32 @@ impl Beginning {
 
     /// Claims the checkpoint, or finds that the store has to hold it.
     fn claim(&mut self, owner: &str) -> Result<Checkpoint> {
-        let Some(place) = &self.recipe.checkpoint else { return Ok(Checkpoint::default()) };
-        let why = match self.prepared.database(&place.connection).claim_checkpoint(&place.key(), owner)? {
-            Claim::Held(stored) => return Checkpoint::parse(stored.as_deref()),
-            Claim::Denied(why) => why,
-        };
+        let (mut first, mut denial) = (None, None);
+        for (place, database) in self.recipe.checkpoints.iter().zip(&mut self.prepared.databases) {
+            match database.claim_checkpoint(&place.key(), owner)? {
+                Claim::Held(stored) => first = first.or(Some(stored)),
+                Claim::Denied(why) => denial = Some((place, why)),
+            }
+        }
+        let Some((place, why)) = denial else { return Checkpoint::parse(first.flatten().as_deref()) };
         let remedy = "`rowkeep ddl` prints the table for an administrator, and --checkpoint-table names another";
-        if self.prepared.plan.commit_every.is_some() || self.run.run_key.is_some() {
-            bail!("--commit-every and --run-key need the table {}: {why}\n{remedy}", place.table);
+        if self.prepared.plan.commits_in_parts() || self.run.run_key.is_some() {
+            bail!(
+                "--commit-every, --run-key and all else that commits in parts need the table {}: {why}\n{remedy}",
+                place.table
+            );
         }
         self.run
             .details
             .warnings
             .push(format!("a crash during the commit could not be resumed, since {why}; {remedy}"));
-        self.recipe.checkpoint = None;
+        self.recipe.checkpoints.clear();
         Ok(Checkpoint::default())
     }
 }
 
 impl<'a> Session<'a> {
-    pub fn begin(engine: &'a Engine<'a>, mut beginning: Beginning, replayed: Option<Replayed>) -> Result<Run> {
+    pub fn begin(engine: &'a Engine<'a>, mut beginning: Beginning) -> Result<Run> {
         let owner = random_id();
         let error_tables = super::publish::connect(engine, &beginning.recipe)?;
         let store = Store::open(&engine.home)?;
@@ -79,12 +83,25 @@ impl<'a> Session<'a> {
         engine.control.begin();
         let lock = store.atomically(Durability::Process, || {
             let lock = store.start_run(&mut run, &recipe.without_passwords(engine.connectors))?;
-            replayed.iter().try_for_each(|replayed| store.note_replayed(run.number, &replayed.run, &replayed.ids))?;
+            recipe
+                .replayed
+                .iter()
+                .try_for_each(|replayed| store.note_replayed(run.number, replayed.run, &replayed.ids))?;
             Ok(lock)
         })?;
         let prepared = Some(prepared).filter(|_| !checkpoint.finished);
-        let replayed = replayed.map(Arc::new);
-        Ok(Session { engine, store, run, recipe, checkpoint, owner, replayed, error_tables, _lock: lock }
-            .drive(prepared))
+
+        Ok(Session {
+            engine,
+            store,
+            run,
+            recipe,
+            checkpoint,
+            behind: Default::default(),
+            owner,
+            error_tables,
+            _lock: lock,
+        }
+        .drive(prepared))
     }
 }

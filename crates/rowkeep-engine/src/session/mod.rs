@@ -4,21 +4,23 @@ mod begin;
 mod publish;
 mod recover;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use rowkeep_core::names::count;
+
 use rowkeep_core::{Database, Error, Result};
-use rowkeep_plan::Prepared;
+use rowkeep_plan::{Plan, Prepared};
 use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store};
 
 use crate::Engine;
 use crate::attempt::Attempt;
 use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
+use crate::outputs::session_log;
 use crate::recipe::Recipe;
-use crate::replay::Replayed;
+
 pub(crate) use begin::Beginning;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -31,10 +33,11 @@ pub(crate) struct Session<'a> {
     pub recipe: Recipe,
     /// The last commit that is known of.
     pub checkpoint: Checkpoint,
+    /// The checkpoints of the connections that missed it.
+    pub behind: BTreeMap<usize, Checkpoint>,
     /// Only the process that claimed the checkpoint last can commit.
     pub owner: String,
-    /// What a replay loads in place of the sources.
-    pub replayed: Option<Arc<Replayed>>,
+
     error_tables: Option<Box<dyn Database>>,
     _lock: RunLock,
 }
@@ -80,6 +83,45 @@ impl Session<'_> {
         self.engine.control.halt()
     }
 
+    pub fn is_finished(&self) -> bool {
+        self.checkpoint.finished && self.behind.is_empty()
+    }
+
+    fn has_split_commit(&self) -> bool {
+        self.recipe.checkpoints.len() > 1
+    }
+
+    pub fn checkpoint_of(&self, connection: usize) -> &Checkpoint {
+        self.behind.get(&connection).unwrap_or(&self.checkpoint)
+    }
+
+    /// The rows at which connections have their checkpoints.
+    pub fn positions(&self) -> impl Iterator<Item = u64> {
+        self.behind.values().chain([&self.checkpoint]).map(|checkpoint| checkpoint.through)
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.engine.home.cache(self.run.number)
+    }
+
+    pub fn save_sequences(&self, plan: &Plan) -> Result<()> {
+        let job = self.recipe.request.key();
+        let save = |(name, counter): &(String, rowkeep_steps::Counter)| {
+            self.store.save_value(&job, name, &counter.get().to_string(), Some(self.run.number))
+        };
+        if plan.sequences.is_empty() {
+            Ok(())
+        } else {
+            self.store.atomically(Durability::Process, || plan.sequences.iter().try_for_each(save))
+        }
+    }
+
+    fn note_file(&mut self, file: PathBuf) {
+        if !self.run.details.files.contains(&file) {
+            self.run.details.files.push(file);
+        }
+    }
+
     pub fn warn(&mut self, warning: String) {
         if !self.run.details.warnings.contains(&warning) {
             self.run.details.warnings.push(warning);
@@ -96,10 +138,17 @@ impl Session<'_> {
             Err(error) => (Status::Failed, Some(self.explain(&error))),
         };
         self.run.ended = Some(Timestamp::now());
-        for stage in self.run.ledger.stages.clone().iter().filter(|stage| stage.kind == "target" && stage.filtered > 0)
+        if self.is_finished()
+            || self.checkpoint.commits == 0 && !self.run.recovery.committing && !self.has_split_commit()
         {
-            let rows = count(stage.filtered, "row");
-            self.warn(format!("a trigger on {} dropped or rerouted {rows}, counted as filtered", stage.name));
+            // There is none if nothing was copied.
+            let _ = std::fs::remove_dir_all(self.cache());
+        }
+        if self.recipe.request.file.is_some() {
+            match session_log::write(&self.store, &self.run) {
+                Ok(()) => self.note_file(self.engine.home.session_log(self.run.number)),
+                Err(error) => self.warn(format!("there is no session log: {error}")),
+            }
         }
         if let Err(error) = self.store.atomically(Durability::Power, || self.store.save_run(&self.run))
             && self.run.error.is_none()
@@ -112,7 +161,7 @@ impl Session<'_> {
     /// The error, with a word against loading again where that would repeat rows.
     fn explain(&self, error: &Error) -> String {
         let resume = format!("`rowkeep resume {}`", self.run.number);
-        if self.checkpoint.finished {
+        if self.is_finished() {
             format!("{error}\nAll rows are committed, so don't load them again: {resume} does what is left.")
         } else if self.run.recovery.committing {
             format!("{error}\nIt is unknown whether the last commit took effect; {resume} finds out.")

@@ -20,17 +20,21 @@ pub(super) fn connect(engine: &Engine, recipe: &Recipe) -> Result<Option<Box<dyn
 
 impl Session<'_> {
     pub fn publish(&mut self) -> Result<()> {
-        self.checkpoint.rename_files()?;
-        if self.checkpoint.finished && self.run.replay_of.is_some() {
-            self.store.atomically(Durability::Power, || self.store.resolve_replayed(&self.run))?;
+        let mut files = Vec::new();
+        if self.is_finished() {
+            self.checkpoint.rename_files()?;
+            files.extend(self.checkpoint.renames.iter().map(|rename| rename.path.clone()));
+            self.store.atomically(Durability::Process, || {
+                let save = |(name, value): &(String, String)| {
+                    self.store.save_value(&self.recipe.request.key(), name, value, Some(self.run.number))
+                };
+                self.checkpoint.variables.iter().try_for_each(save)?;
+                self.run.replay_of.map_or(Ok(()), |_| self.store.resolve_replayed(&self.run))
+            })?;
             self.run.recovery.settled = true;
         }
-        let renamed = self.checkpoint.renames.iter().map(|rename| rename.path.clone());
-        for file in renamed.chain(self.store.publish(self.run.number, self.checkpoint.commits)?) {
-            if !self.run.details.files.contains(&file) {
-                self.run.details.files.push(file);
-            }
-        }
+        files.extend(self.store.publish(self.run.number, self.checkpoint.commits)?);
+        files.into_iter().for_each(|file| self.note_file(file));
         self.log_errors().context(|| "can't write the error tables")
     }
 

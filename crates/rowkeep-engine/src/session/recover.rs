@@ -21,12 +21,23 @@ impl<'a> Session<'a> {
         // Only now can nobody else change it.
         let (store, run) = Store::open_run(&engine.home, number)?;
         let (recipe, checkpoint, owner) = (store.recipe(number)?, Checkpoint::default(), random_id());
-        Ok(Session { engine, store, run, recipe, checkpoint, owner, replayed: None, error_tables: None, _lock: lock })
+        Ok(Session {
+            engine,
+            store,
+            run,
+            recipe,
+            checkpoint,
+            behind: Default::default(),
+            owner,
+            error_tables: None,
+            _lock: lock,
+        })
     }
 
     pub fn change(&mut self, changes: &Changes) -> Result<()> {
         let addresses = |recipe: &Recipe| recipe.without_passwords(self.engine.connectors).request.job.connections;
         let before = addresses(&self.recipe);
+        self.recipe.request.restore_passwords(self.engine.connectors);
         self.recipe.request.change(changes)?;
         // Only an earlier commit could show that another address is the same database.
         let Recovery { committing, commits, .. } = self.run.recovery;
@@ -47,15 +58,18 @@ impl<'a> Session<'a> {
     /// Makes sure of what an earlier replay did: finishes it if it committed, and keeps it from committing if not.
     pub fn settle(mut self) -> Result<()> {
         self.claim(None)?;
-        if self.checkpoint.finished {
-            return self.drive(None).error.map_or(Ok(()), |error| Err(Error::new(error)));
+        if self.checkpoint.commits > 0 {
+            return self.resume()?.error.map_or(Ok(()), |error| Err(Error::new(error)));
         }
         self.run.recovery.settled = true;
         self.store.atomically(Durability::Power, || self.store.save_run(&self.run))
     }
 
     /// A run that commits part of its input has to recognise all of it later.
-    pub fn fingerprint_whole_input(&mut self) -> Result<()> {
+    pub fn prepare_for_partial_commit(&mut self, streams_query: bool) -> Result<()> {
+        if streams_query {
+            (self.recipe.inputs, self.run.details.resumable) = (None, false);
+        }
         self.recipe.inputs.iter_mut().flatten().try_for_each(Fingerprint::complete)?;
         self.save_recipe()
     }
@@ -67,80 +81,100 @@ impl<'a> Session<'a> {
 
     pub(super) fn can_recover(&self) -> bool {
         let is_in_doubt = self.run.recovery.committing;
-        let can_reread = self.recipe.inputs.is_some() || self.replayed.is_some();
-        (can_reread || self.checkpoint.finished) && !(is_in_doubt && self.recipe.checkpoint.is_none())
+        let can_reread = self.recipe.inputs.is_some() || self.recipe.replayed.is_some();
+        (can_reread || self.is_finished()) && !(is_in_doubt && self.recipe.checkpoints.is_empty())
     }
 
     /// Learns the checkpoint, and plans the rest of the run if there is any. It changes nothing in the store.
     pub(super) fn recover(&mut self) -> Result<Option<Prepared>> {
         self.claim(None)?;
         self.error_tables = super::publish::connect(self.engine, &self.recipe)?;
-        if self.checkpoint.finished {
+        if self.is_finished() {
             return Ok(None);
         }
         let number = self.run.number;
-        let purpose = match (&self.replayed, self.run.replay_of, &self.recipe.inputs) {
-            (Some(_), ..) => Purpose::Replay(&self.recipe.pins),
-            (None, Some(first), _) => {
+        match (self.run.replay_of, &self.recipe.inputs) {
+            (Some(first), _) if self.run.status != Status::Running && self.checkpoint.commits == 0 => {
                 bail!("run {number} was a replay and loaded nothing; run `rowkeep replay {first}` again")
             }
-            (None, None, None) => bail!("run {number} read a pipe, which can't be read again"),
-            (None, None, Some(inputs)) => {
-                inputs.iter().try_for_each(Fingerprint::check)?;
-                Purpose::Resume(&self.recipe.pins)
-            }
-        };
+            (Some(_), _) => {}
+            (None, None) => bail!("run {number} read a pipe, or a query in no set order, which can't be read again"),
+            (None, Some(inputs)) => inputs.iter().try_for_each(Fingerprint::check)?,
+        }
+        self.check_sequences()?;
+        let pins = &self.recipe.pins;
+        let purpose = if self.run.replay_of.is_some() { Purpose::Replay(pins) } else { Purpose::Resume(pins) };
         let mut prepared = self.engine.prepare(&self.recipe.request, purpose)?;
-        if let (Some(name), Some(place)) = (&self.run.run_key, &self.recipe.checkpoint)
-            && !prepared.database(&place.connection).reserve(&place.key)?
+        if let (Some(name), Some(place)) = (&self.run.run_key, self.recipe.checkpoints.first())
+            && !prepared.databases[0].reserve(&place.key)?
         {
             return Err(Error::transient(format!("a load with the run key '{name}' is running now")));
         }
         // A checkpoint is saved through the connection that claimed it.
         self.claim(Some(&mut prepared))?;
-        self.run.ledger = Tally::resumed(&prepared.plan, &self.checkpoint).ledger;
-        Ok(Some(prepared).filter(|_| !self.checkpoint.finished))
+        self.run.ledger = Tally::new(&prepared.plan).ledger;
+        Ok(Some(prepared).filter(|_| !self.is_finished()))
     }
 
-    fn claim(&mut self, prepared: Option<&mut Prepared>) -> Result<()> {
+    /// A run that has committed must go on with its own numbers, and can't if another has taken the next ones.
+    fn check_sequences(&mut self) -> Result<()> {
+        let (job, number) = (self.recipe.request.key(), self.run.number);
+        for (name, saved) in
+            self.store.saved_values(&job)?.into_iter().filter(|(name, _)| self.recipe.sequences.contains(name))
+        {
+            if self.recipe.pins.start_values.get(&name) != Some(&saved)
+                && !self.store.was_saved_by(&job, &name, number)?
+            {
+                if self.checkpoint.commits > 0 {
+                    bail!(
+                        "the sequence {name} has been used or set since run {number} committed, so its numbers could be given twice"
+                    );
+                }
+                self.recipe.pins.start_values.insert(name, saved);
+            }
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, mut prepared: Option<&mut Prepared>) -> Result<()> {
         let (number, recovery) = (self.run.number, &self.run.recovery);
-        let stored = match &self.recipe.checkpoint {
-            None if recovery.committing => bail!(
-                "run {number} ended while committing and had no checkpoint table, so only a look at its table can \
-                 tell whether its rows are there"
-            ),
-            None => recovery.checkpoint.clone(),
-            Some(place) => {
-                let mut own;
-                let database = match prepared {
-                    Some(prepared) => prepared.database(&place.connection),
-                    None => {
-                        own = self.recipe.request.connect(&place.connection, self.engine.connectors)?;
-                        own.as_mut()
-                    }
-                };
-                // Another run may have gone on under the same run key, and must not be disturbed.
-                let is_foreign = |stored: &Option<String>| -> Result<bool> {
-                    let seen = Checkpoint::parse(stored.as_deref())?;
-                    Ok(seen.commits > recovery.commits && seen.run != recovery.id)
-                };
-                if self.run.run_key.is_some() && is_foreign(&database.read_checkpoint(&place.key())?)? {
+        if self.recipe.checkpoints.is_empty() && recovery.committing {
+            bail!(
+                "run {number} ended while committing and had no checkpoint table, so only a look at its table can tell whether its rows are there"
+            );
+        }
+        let mut found = Vec::new();
+        for (at, place) in self.recipe.checkpoints.iter().enumerate() {
+            let mut own;
+            let database = match &mut prepared {
+                Some(prepared) => &mut prepared.databases[at],
+                None => {
+                    own = self.recipe.request.connect(&place.connection, self.engine.connectors)?;
+                    &mut own
+                }
+            };
+            let parse = |stored: Option<String>| {
+                let seen = Checkpoint::parse(stored.as_deref())?;
+                if seen.commits > recovery.commits && seen.run != recovery.id {
                     bail!("another run has gone on with the run key of run {number}");
                 }
-                match database.claim_checkpoint(&place.key(), &self.owner)? {
-                    Claim::Held(stored) if is_foreign(&stored)? => {
-                        bail!("another run has gone on with the run key of run {number}")
-                    }
-                    Claim::Held(stored) => stored,
-                    Claim::Denied(why) => bail!("can't use the checkpoint of run {number}: {why}"),
-                }
+                Ok(seen)
+            };
+            // That other run must not be disturbed by a claim.
+            self.run.run_key.as_ref().map(|_| parse(database.read_checkpoint(&place.key())?)).transpose()?;
+            match database.claim_checkpoint(&place.key(), &self.owner)? {
+                Claim::Held(stored) => found.push(parse(stored)?),
+                Claim::Denied(why) => bail!("can't use the checkpoint of run {number}: {why}"),
             }
-        };
-        let checkpoint = Checkpoint::parse(stored.as_deref())?;
-        if checkpoint.commits < recovery.commits {
+        }
+        let latest = found.iter().max_by_key(|checkpoint| checkpoint.commits).cloned();
+        let latest = latest.map_or_else(|| Checkpoint::parse(recovery.checkpoint.as_deref()), Ok)?;
+        if latest.commits < recovery.commits || found.iter().any(|checkpoint| checkpoint.commits + 1 < latest.commits) {
             bail!("the database lacks commits that run {number} made; is it another one, or an older copy?");
         }
-        (self.checkpoint, self.run.recovery.committing) = (checkpoint, false);
+        self.behind =
+            found.into_iter().enumerate().filter(|(_, checkpoint)| checkpoint.commits < latest.commits).collect();
+        (self.checkpoint, self.run.recovery.committing) = (latest, false);
         Ok(())
     }
 
@@ -151,8 +185,8 @@ impl<'a> Session<'a> {
             self.unlog_provisional().context(|| "can't write the error tables")?;
         }
         let (number, checkpoint) = (self.run.number, &self.checkpoint);
-        if let Some(ledger) = &checkpoint.ledger {
-            self.run.ledger = ledger.clone();
+        if let Some(tally) = &checkpoint.tally {
+            self.run.ledger = tally.ledger.clone();
         }
         let recovery = &mut self.run.recovery;
         (recovery.commits, recovery.pending, recovery.logged) =

@@ -1,0 +1,105 @@
+//! The user's own queries and statements.
+
+use rowkeep_core::{Cause, DataType, Fault, Field, Result, Value, bail};
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::types::{Type, Value as Stored, ValueRef};
+
+use super::errors::{Objection, failure};
+use super::{Sqlite, raw, types};
+use crate::driver::Row;
+use crate::rows::Gatherer;
+
+/// A column without a declared type gets the one that its values have in so many rows.
+const ROWS_TO_TELL_TYPES: usize = 1_000;
+
+/// The value as [`Value::write`] spells it.
+fn spell(value: ValueRef, text: &mut String) -> Option<()> {
+    text.clear();
+    match value {
+        ValueRef::Null => return None,
+        ValueRef::Integer(value) => Value::Integer(value).write(text),
+        ValueRef::Real(value) => Value::Double(value).write(text),
+        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or(Value::Binary(bytes), Value::Text).write(text),
+        ValueRef::Blob(bytes) => Value::Binary(bytes).write(text),
+    }
+    Some(())
+}
+
+pub fn fetch(db: &Sqlite, sql: &str, parameters: &[Value]) -> rusqlite::Result<Vec<Row>> {
+    let store = |value: &Value| match *value {
+        Value::Boolean(value) => value.into(),
+        Value::Integer(value) => value.into(),
+        Value::Real(value) => value.into(),
+        Value::Double(value) => value.into(),
+        Value::Binary(bytes) => bytes.to_vec().into(),
+        _ => Stored::from(value.to_text()),
+    };
+    let owned = |value: ValueRef| {
+        let mut text = String::new();
+        spell(value, &mut text).map(|()| text)
+    };
+    let mut statement = db.connection.prepare_cached(sql)?;
+    let width = statement.column_count();
+    let rows = statement.query(rusqlite::params_from_iter(parameters.iter().map(store)))?;
+    rows.map(|row| (0..width).map(|at| row.get_ref(at).map(owned)).collect::<Result<_, _>>().map(Row)).collect()
+}
+
+pub fn fields(db: &Sqlite, query: &str) -> Result<Vec<Field>> {
+    let mut statement = db.connection.prepare(query).map_err(failure)?;
+    if !statement.readonly() {
+        bail!("a source's query may only read");
+    }
+    let declared =
+        |column: &rusqlite::Column| column.decl_type().map(|declared| types::column("", declared, false).data_type);
+    let mut columns: Vec<_> =
+        statement.columns().iter().map(|column| (column.name().to_string(), declared(column), Vec::new())).collect();
+    if columns.iter().any(|(_, declared, _)| declared.is_none()) {
+        let mut rows = statement.raw_query();
+        for _ in 0..ROWS_TO_TELL_TYPES {
+            let Some(row) = rows.next().map_err(failure)? else { break };
+            for (at, (.., seen)) in columns.iter_mut().enumerate() {
+                seen.extend(
+                    Some(row.get_ref(at)?.data_type()).filter(|kind| *kind != Type::Null && !seen.contains(kind)),
+                );
+            }
+        }
+    }
+    let apparent = |seen: &[Type]| match seen {
+        [Type::Integer] => DataType::BIGINT,
+        [Type::Real] | [Type::Real, Type::Integer] | [Type::Integer, Type::Real] => DataType::Double,
+        [Type::Blob] => DataType::Binary,
+        _ => DataType::TEXT,
+    };
+    Ok(columns
+        .into_iter()
+        .map(|(name, declared, seen)| Field::new(name, declared.unwrap_or_else(|| apparent(&seen))))
+        .collect())
+}
+
+pub fn each_row(db: &Sqlite, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+    let mut statement = db.connection.prepare(query).map_err(failure)?;
+    let (width, mut text) = (statement.column_count(), String::new());
+    let mut rows = statement.raw_query();
+    while let Some(row) = rows.next().map_err(failure)? {
+        for column in 0..width {
+            gatherer.push(column, spell(row.get_ref(column)?, &mut text).map(|()| text.as_str()));
+        }
+        gatherer.end_row()?;
+    }
+    Ok(())
+}
+
+pub fn call(db: &Sqlite, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
+    db.run("SAVEPOINT rowkeep_call")?;
+    let outcome = match fetch(db, statement, arguments) {
+        Ok(_) if raw::has_deferred_violations(&db.connection) => Err(Objection::missing_parent()),
+        Ok(rows) => Ok(rows),
+        Err(error) => Err(Objection::of(error)?),
+    };
+    if outcome.is_err() {
+        db.run("ROLLBACK TO rowkeep_call")?;
+    }
+    db.run("RELEASE rowkeep_call")?;
+    Ok(outcome
+        .map_err(|objection| Fault::new(Cause::Database, objection.message).with_code(objection.code.to_string())))
+}

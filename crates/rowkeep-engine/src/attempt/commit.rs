@@ -1,0 +1,127 @@
+//! A commit: the rejects first, then each connection with its checkpoint, then all that shows them.
+
+use rowkeep_core::{Error, Result, bail, mishap};
+use rowkeep_plan::saved_name;
+use rowkeep_store::{Durability, Halt};
+
+use super::Attempt;
+use crate::checkpoint::Checkpoint;
+
+impl Attempt<'_, '_> {
+    pub(super) fn commit(&mut self, ends_group: bool) -> Result<()> {
+        self.tally.check(self.plan)?;
+        let next = self.next_checkpoint(ends_group);
+        if self.session.run.details.dry_run {
+            return self.pretend(next);
+        }
+        let (json, connections) = (next.to_json()?, self.destinations.databases.len());
+        (0..connections).try_for_each(|connection| self.save_checkpoint(connection, &json))?;
+        self.session.engine.control.cancel_with(Vec::new());
+        if self.session.engine.control.halt() == Some(Halt::Abort) {
+            bail!("the run was aborted");
+        }
+        // Rejects are durable before the commit that they belong to, and its sequence values are never given again.
+        self.session.save_sequences(self.plan)?;
+        self.update_run();
+        self.session.run.recovery.committing = connections > 0;
+        self.recorder.flush(&self.session.run).inspect_err(|_| self.session.run.recovery.committing = false)?;
+        self.destinations.keep_drafts(next.finished && connections > 0);
+        for connection in 0..connections {
+            mishap::point("before the commit")?;
+            if let Err(error) = self.destinations.databases[connection].commit() {
+                return Err(self.after_refused_commit(connection, error));
+            }
+        }
+        mishap::point("before hearing of the commit")?;
+
+        let (mut run, is_in_store) = (self.session.run.clone(), self.session.recipe.checkpoints.is_empty());
+        let tally = next.tally.clone().expect("a commit has its counts");
+        (run.ledger, run.recovery.commits, run.recovery.pending) =
+            (tally.ledger.clone(), next.commits, tally.pending(self.plan));
+        (run.recovery.committing, run.recovery.checkpoint) = (false, is_in_store.then_some(json));
+        let store = &self.session.store;
+        let saved = store
+            .atomically(if is_in_store { Durability::Power } else { Durability::Process }, || store.save_run(&run));
+        // Without a database, that save is the commit.
+        if saved.is_ok() || connections > 0 {
+            self.destinations.keep_drafts(next.finished);
+            (self.session.run, self.session.checkpoint, self.tally) = (run, next, tally);
+        }
+        saved?;
+        self.destinations.end_transaction(self.group);
+        self.session.publish()
+    }
+
+    fn next_checkpoint(&self, ends_group: bool) -> Checkpoint {
+        let finished = ends_group && self.group + 1 == self.plan.groups;
+        let mut tally = self.tally.clone();
+        tally.commit(finished);
+        let saves_variables = finished && self.session.recipe.replayed.is_none();
+        let variables = self.plan.variables.finals().into_iter().filter(|_| saves_variables);
+        Checkpoint {
+            run: self.session.run.recovery.id.clone(),
+            input: self.session.recipe.input_digest(),
+            commits: self.session.checkpoint.commits + 1,
+            through: self.through,
+            groups_opened: self.group + 1,
+            groups_done: self.group + usize::from(ends_group),
+            tally: Some(tally),
+            finished,
+            renames: if finished { self.destinations.renames() } else { Vec::new() },
+            variables: variables
+                .filter_map(|(name, value)| Some((saved_name(&self.plan.name, name.trim_start_matches('$')), value?)))
+                .collect(),
+        }
+    }
+
+    /// A dry run counts the rows as applied, and rolls them back.
+    fn pretend(&mut self, next: Checkpoint) -> Result<()> {
+        self.destinations.roll_back()?;
+        self.destinations.end_transaction(self.group);
+        self.tally = next.tally.expect("a commit has its counts");
+        self.update_run();
+        self.recorder.flush(&self.session.run)
+    }
+
+    fn save_checkpoint(&mut self, connection: usize, json: &str) -> Result<()> {
+        let Some(place) = self.session.recipe.checkpoints.get(connection) else { return Ok(()) };
+        self.destinations.databases[connection].save_checkpoint(&place.key(), &self.session.owner, json)
+    }
+
+    /// Only a lost connection leaves a doubt; any other error is the database's no. If earlier connections have
+    /// committed, the reject files say which rows went in and which did not.
+    fn after_refused_commit(&mut self, connection: usize, error: Error) -> Error {
+        if error.is_transient() {
+            return error;
+        }
+        self.session.run.recovery.committing = false;
+        if connection == 0 {
+            self.destinations.keep_drafts(false);
+            return error;
+        }
+        let mut undone = self.destinations.end_transaction(self.group);
+        let mut record = || -> Result<()> {
+            while let Some(parcel) = undone.next(connection, &self.places, self.through)? {
+                self.count(parcel, false)?;
+            }
+            Ok(())
+        };
+        let error = record().err().unwrap_or(error);
+        let [done, refusing] = [connection - 1, connection].map(|at| &self.plan.connections[at]);
+        error.within(format_args!("{done} has committed and {refusing} has not, which a resume makes up for"))
+    }
+
+    /// Commits the connections that missed the last commit, and ends the others' transactions.
+    pub(super) fn catch_up(&mut self) -> Result<()> {
+        let json = self.session.checkpoint.to_json()?;
+        self.destinations.keep_drafts(self.session.checkpoint.finished);
+        for connection in self.session.behind.keys().copied().collect::<Vec<_>>() {
+            self.save_checkpoint(connection, &json)?;
+            mishap::point("before catching up")?;
+            self.destinations.databases[connection].commit()?;
+            self.session.behind.remove(&connection);
+        }
+        self.destinations.roll_back()?;
+        self.session.publish()
+    }
+}

@@ -1,0 +1,273 @@
+//! The writing thread: takes parcels in order, writes them, counts them and commits.
+//!
+//! A resume passes all rows through the steps again, which brings sequences, variables, sorts and files back to
+//! where they were. Until it reaches the checkpoint it is *retracing*: it counts nothing, takes the databases'
+//! verdicts from the store, and writes only to connections that missed the last commit.
+
+mod commit;
+mod transaction;
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use rowkeep_core::names::count;
+use rowkeep_core::{Error, Result, bail, mishap};
+use rowkeep_plan::{Input, Plan, Prepared, Supply};
+use rowkeep_steps::{Boundary, Operator};
+use rowkeep_store::{Halt, Store};
+
+use crate::control::ATTENTION;
+use crate::destinations::{Destinations, Verdicts};
+use crate::flow::{self, Graph, Message};
+use crate::origins::Places;
+use crate::outputs::Outputs;
+use crate::parcel::{Event, Parcel};
+use crate::recorder::Recorder;
+use crate::session::Session;
+use crate::tally::Tally;
+use crate::{Progress, limits, supplies};
+
+/// How often a run without rejects tells the store its counts.
+const HEARTBEAT: Duration = Duration::from_millis(500);
+
+pub(crate) struct Attempt<'s, 'a> {
+    session: &'s mut Session<'a>,
+    plan: &'s Plan,
+    late: Graph,
+    places: Places,
+    destinations: Destinations<'s>,
+    recorder: Recorder,
+    tally: Tally,
+    group: usize,
+    /// The number of the last row that is dealt with.
+    through: u64,
+    /// What the open transaction began with.
+    opening: transaction::Opening,
+    /// A query is being read that could not be read the same way again.
+    streams_query: bool,
+    recorded_at: Instant,
+}
+
+impl Attempt<'_, '_> {
+    /// Loads from the session's checkpoint until the end of the input or a halt. Whatever the result, no
+    /// transaction stays open, and the run's ledger is up to date.
+    pub fn run(session: &mut Session, prepared: Prepared) -> Result<Option<Halt>> {
+        let Prepared { plan, mut operators, inputs, databases } = prepared;
+        let (plan, engine, places) = (Arc::new(plan), session.engine, Places::default());
+        for (operator, stage) in operators.iter_mut().zip(&plan.stages).filter(|_| session.recipe.replayed.is_some()) {
+            // Replayed rows keep their numbers to the end, so they pass a sort by.
+            operator.take_if(|operator| {
+                matches!(operator, Operator::Holding(_)) && stage.step().is_some_and(|step| !step.relates_rows)
+            });
+        }
+        let (early, late) = Graph::split(&plan, operators, &places);
+        let mut destinations = Destinations::new(&plan, databases);
+        destinations.verdicts = (session.checkpoint.commits > 0).then(Verdicts::default);
+        let mut attempt = Attempt {
+            plan: &plan,
+            late,
+            places,
+            destinations,
+            recorder: Recorder::start(Store::open(&engine.home)?, Outputs::new(plan.clone(), session)?),
+            tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(&plan)),
+            session,
+            group: 0,
+            through: 0,
+            opening: transaction::Opening::default(),
+            streams_query: false,
+            recorded_at: Instant::now(),
+        };
+        let outcome = attempt.load_groups(early, inputs);
+        engine.control.cancel_with(Vec::new());
+        attempt.warn_of_diverted_rows();
+        if matches!(outcome, Ok(None)) {
+            return outcome;
+        }
+        // A connection that can't roll back is lost, and its server rolls back by itself.
+        let _ = attempt.destinations.roll_back();
+        (attempt.session.run.ledger, attempt.session.run.recovery.pending) = (attempt.tally.rolled_back(&plan), 0);
+        let flushed = attempt.recorder.flush(&attempt.session.run);
+        let is_cancelled = engine.control.halt() == Some(Halt::Abort) && !attempt.session.is_finished();
+        outcome
+            .or_else(|error| if is_cancelled { Ok(Some(Halt::Abort)) } else { Err(error) })
+            .and_then(|halt| flushed.map(|()| halt))
+    }
+
+    fn load_groups(&mut self, mut early: Graph, mut inputs: Vec<Input>) -> Result<Option<Halt>> {
+        let (plan, engine) = (self.plan, self.session.engine);
+        for group in 0..plan.groups {
+            self.group = group;
+            let own: Vec<Input> = inputs.extract_if(.., |input| plan.stages[input.stage].group == group).collect();
+            self.streams_query = !plan.commits_in_parts()
+                && own.iter().any(|input| {
+                    matches!(input.supply, Supply::Query { is_written: false, .. }) && input.lookup.is_none()
+                });
+            let mut dealers = supplies::open(self.session, plan, own, group, &self.places)?;
+            dealers.extend(
+                self.session.recipe.replayed.as_ref().map(|replayed| replayed.dealer(engine, plan)).transpose()?,
+            );
+            let parcels = flow::start(early, group, dealers, self.through, engine.batch_rows);
+            self.open_group()?;
+            early = match self.write_all(&parcels)? {
+                Ok(early) => early,
+                Err(halt) => return Ok(Some(halt)),
+            };
+            while let Some(parcel) = self.late.release(group, self.through + 1)? {
+                self.take(parcel)?;
+            }
+            self.end_group()?;
+        }
+        Ok(None)
+    }
+
+    /// Gives the early stages back at the group's end, unless there is a halt.
+    fn write_all(&mut self, parcels: &Receiver<Result<Message>>) -> Result<Result<Graph, Halt>> {
+        // What has been read when a stop is asked for is in the queue, or about to be.
+        let mut left_after_stop = flow::QUEUE + 1;
+        loop {
+            let message = parcels.recv_timeout(ATTENTION);
+            match self.session.engine.control.halt() {
+                Some(Halt::Abort) => return Ok(Err(Halt::Abort)),
+                Some(Halt::Stop) if message.is_err() || left_after_stop == 0 => {
+                    return self.stop().map(|()| Err(Halt::Stop));
+                }
+                Some(Halt::Stop) => left_after_stop -= 1,
+                None => {}
+            }
+            match message {
+                Ok(message) => match message? {
+                    Message::Parcel(parcel) => self.take(*parcel)?,
+                    Message::End(early) => return Ok(Ok(*early)),
+                },
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => bail!("reading ended before the input did"),
+            }
+        }
+    }
+
+    /// Cuts a parcel where transactions end, and where checkpoints stand.
+    fn take(&mut self, mut parcel: Parcel) -> Result<()> {
+        let (first, last) = (*parcel.rows.start(), *parcel.rows.end());
+        let mut cuts: Vec<(u64, Option<Boundary>)> =
+            parcel.boundaries.drain(..).map(|(row, boundary)| (row, Some(boundary))).collect();
+        if let Some(every) = self.plan.commit.every {
+            cuts.extend((first.div_ceil(every)..=last / every).map(|nth| (nth * every, Some(Boundary::Commit))));
+        }
+        cuts.extend(self.session.positions().filter(|row| (first..last).contains(row)).map(|row| (row, None)));
+        cuts.sort_by_key(|(row, boundary)| (*row, boundary.is_none()));
+        cuts.push((last, None));
+
+        parcel.sort();
+        let mut whole = Some(parcel);
+        for (at, (row, boundary)) in cuts.iter().copied().enumerate() {
+            if row > self.through {
+                let piece = whole.take_if(|_| self.through + 1 == first && row == last);
+                self.write(
+                    piece
+                        .or_else(|| Some(whole.as_ref()?.part(self.through + 1..=row)))
+                        .expect("the rows that are left are in it"),
+                )?;
+            }
+            match boundary {
+                Some(Boundary::Commit) => self.end_transaction()?,
+                Some(Boundary::RollBack) => self.undo_transaction()?,
+                None => {}
+            }
+            if cuts.get(at + 1).is_none_or(|(next, _)| *next > row) {
+                self.stop_retracing_if_reached(false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_retracing(&self) -> bool {
+        self.destinations.verdicts.is_some()
+    }
+
+    /// Writes rows of one transaction, passes what comes of that through the late stages, and counts it all.
+    fn write(&mut self, mut parcel: Parcel) -> Result<()> {
+        mishap::point("before a batch")?;
+        let is_late = parcel.rows.is_empty();
+        if let Some(verdicts) = self.destinations.verdicts.as_mut().filter(|_| !is_late) {
+            verdicts.advance(&self.session.store, self.session.run.number, *parcel.rows.end())?;
+            self.wake_connections(*parcel.rows.end())?;
+        }
+        self.destinations.write(&mut parcel)?;
+        for (at, stage) in
+            self.plan.stages.iter().enumerate().filter(|(_, stage)| stage.late || stage.target().is_some())
+        {
+            if stage.late {
+                self.late.run_stage(at, &mut parcel, &mut |stage, row, arguments| {
+                    self.destinations.call(stage, row, arguments)
+                })?;
+                self.destinations.write(&mut parcel)?;
+            }
+            self.late.link(at, &mut parcel)?;
+        }
+        parcel.sort();
+        self.opening.has_errors |= parcel.rejects.iter().any(|rejected| rejected.reject.cause().is_error());
+        self.through = *parcel.rows.end();
+        if self.is_retracing() {
+            return Ok(());
+        }
+
+        let breach = limits::first_breach(self.plan, &self.tally, &parcel);
+        if let Some(breach) = breach.as_ref().filter(|_| !is_late) {
+            parcel = parcel.part(*parcel.rows.start()..=breach.row);
+        }
+        let progress = parcel.progress;
+        self.count(parcel, is_late)?;
+        (self.session.engine.on_progress)(Progress { rows: self.tally.ledger.rows, share: progress });
+        breach.map_or(Ok(()), |breach| Err(Error::new(breach.message)))
+    }
+
+    /// `late` rejects belong among those of the open transaction that are stored already.
+    fn count(&mut self, parcel: Parcel, late: bool) -> Result<()> {
+        self.tally.add(self.plan, &parcel);
+        let mut applied = Vec::new();
+        if self.session.recipe.replayed.is_some() {
+            let is_applied = |row: &u64| {
+                let mut taken = parcel.entries.iter().filter(|it| it.event == Event::Passed && !it.taken_back);
+                taken.any(|it| {
+                    self.plan.stages[it.stage].target().is_some()
+                        && !self.plan.stages[it.stage].under_link
+                        && it.rows.binary_search(row).is_ok()
+                })
+            };
+            let same_row = parcel.rejects.chunk_by(|one, other| one.reject.row == other.reject.row);
+            applied.extend(
+                same_row
+                    .filter(|same| same.len() > 1 || is_applied(&same[0].reject.row))
+                    .map(|same| same[0].reject.row),
+            );
+        }
+        if !parcel.rejects.is_empty() || !parcel.cuts.is_empty() || self.recorded_at.elapsed() > HEARTBEAT {
+            self.update_run();
+            self.recorder.record(&self.session.run, parcel, late.then_some(self.opening.rejects), applied)?;
+            self.recorded_at = Instant::now();
+        }
+        Ok(())
+    }
+
+    fn update_run(&mut self) {
+        (self.session.run.ledger, self.session.run.recovery.pending) =
+            (self.tally.ledger.clone(), self.tally.pending(self.plan));
+    }
+
+    fn warn_of_diverted_rows(&mut self) {
+        for (stage, _) in self
+            .plan
+            .targets()
+            .filter(|(_, target)| !target.ignore_no_match && self.session.recipe.replayed.is_none())
+            .collect::<Vec<_>>()
+        {
+            let counts = &self.tally.ledger.stages[stage];
+            let start = format!("a trigger on {} dropped or rerouted ", counts.name);
+            self.session.run.details.warnings.retain(|warning| !warning.starts_with(&start));
+            if counts.filtered > 0 {
+                self.session.warn(format!("{start}{}, counted as filtered", count(counts.filtered, "row")));
+            }
+        }
+    }
+}

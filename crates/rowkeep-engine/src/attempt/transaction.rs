@@ -1,0 +1,173 @@
+//! The beginnings and ends of groups and transactions, short of the commit itself.
+
+use rowkeep_core::{Result, bail};
+
+use super::Attempt;
+use crate::limits;
+
+/// What stood when the open transaction began, and whether a row has failed since.
+#[derive(Default)]
+pub(super) struct Opening {
+    through: u64,
+    pub rejects: u64,
+    pub has_errors: bool,
+}
+
+impl Attempt<'_, '_> {
+    pub(super) fn open_group(&mut self) -> Result<()> {
+        self.begin()?;
+        self.destinations.open_files(self.group, self.session.engine.connectors, &self.session.run.recovery.id)?;
+        self.destinations.is_live.fill(false);
+        self.wake_connections(self.through + 1)?;
+        self.stop_retracing_if_reached(false)
+    }
+
+    pub(super) fn begin(&mut self) -> Result<()> {
+        self.session
+            .engine
+            .control
+            .cancel_with(self.destinations.databases.iter().map(|database| database.canceller()).collect());
+        self.mark_opening();
+        self.destinations.begin()
+    }
+
+    fn mark_opening(&mut self) {
+        self.opening = Opening { through: self.through, rejects: self.tally.ledger.rows.rejected, has_errors: false };
+    }
+
+    /// Gets the connections ready that lack the row with this number.
+    pub(super) fn wake_connections(&mut self, row: u64) -> Result<()> {
+        for connection in 0..self.destinations.databases.len() {
+            let checkpoint = self.session.checkpoint_of(connection);
+            if !self.destinations.is_live[connection]
+                && self.group >= checkpoint.groups_done
+                && row > checkpoint.through
+            {
+                // What it was asked meanwhile only served to retrace.
+                if self.is_retracing() {
+                    self.destinations.databases[connection].rollback()?;
+                    self.destinations.databases[connection].begin()?;
+                }
+                self.destinations.open_tables(self.group, connection, self.group >= checkpoint.groups_opened)?;
+                self.destinations.is_live[connection] = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// At the checkpoint, commits the connections that were behind it, and goes on for real.
+    pub(super) fn stop_retracing_if_reached(&mut self, is_group_end: bool) -> Result<()> {
+        let checkpoint = &self.session.checkpoint;
+        let is_reached = match checkpoint.groups_done == checkpoint.groups_opened {
+            true => is_group_end && self.group + 1 == checkpoint.groups_done,
+            false => self.group == checkpoint.groups_done && (is_group_end || self.through == checkpoint.through),
+        };
+        if !self.is_retracing() || !is_reached {
+            return Ok(());
+        }
+        if self.through != checkpoint.through {
+            bail!("the input no longer gives the rows that were committed from it");
+        }
+        self.retry_waiting()?;
+        self.destinations.release_held_back()?;
+        self.catch_up()?;
+        self.destinations.end_transaction(self.group);
+        self.destinations.verdicts = None;
+        if !is_group_end {
+            self.begin()?;
+            self.wake_connections(self.through + 1)?;
+        }
+        Ok(())
+    }
+
+    /// Gives the rows whose parents had not arrived their last chance.
+    fn retry_waiting(&mut self) -> Result<()> {
+        while let Some(parcel) = self.destinations.write_waiting(self.through)? {
+            self.write(parcel)?;
+        }
+        Ok(())
+    }
+
+    /// Gets the open transaction ready to be committed, unless its errors have it rolled back.
+    fn settle(&mut self) -> Result<()> {
+        self.retry_waiting()?;
+        if self.plan.commit.rollback_on_errors && self.opening.has_errors {
+            self.undo_transaction()?;
+        }
+        self.destinations.release_held_back()
+    }
+
+    pub(super) fn end_transaction(&mut self) -> Result<()> {
+        if self.opening.through == self.through {
+            return Ok(());
+        }
+        self.settle()?;
+        if self.is_retracing() {
+            self.destinations.end_transaction(self.group);
+            self.mark_opening();
+        } else if self.session.run.details.dry_run && !self.plan.may_roll_back() {
+            self.mark_opening();
+        } else if !limits::would_leave_empty(self.plan, self.group, &self.tally) {
+            self.commit(false)?;
+            self.begin()?;
+            self.prepare_again()?;
+        }
+        Ok(())
+    }
+
+    /// What comes before a group's first row goes with a rollback, unless a commit has kept it.
+    fn prepare_again(&mut self) -> Result<()> {
+        for connection in 0..self.destinations.databases.len() {
+            if self.destinations.is_live[connection]
+                && self.group >= self.session.checkpoint_of(connection).groups_opened
+            {
+                self.destinations.open_tables(self.group, connection, true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Rolls the open transaction back, and makes rejects of its rows.
+    pub(super) fn undo_transaction(&mut self) -> Result<()> {
+        self.destinations.roll_back()?;
+        self.destinations.begin()?;
+        self.prepare_again()?;
+        let mut undone = self.destinations.end_transaction(self.group);
+        while let Some(parcel) = undone.next(0, &self.places, self.through)? {
+            self.write(parcel)?;
+        }
+        self.mark_opening();
+        Ok(())
+    }
+
+    pub(super) fn stop(&mut self) -> Result<()> {
+        let is_harmful =
+            self.destinations.databases.is_empty() || limits::would_leave_empty(self.plan, self.group, &self.tally);
+        let is_unwanted =
+            self.plan.may_roll_back() || self.session.run.details.dry_run || self.session.recipe.replayed.is_some();
+        if is_harmful || is_unwanted || self.is_retracing() {
+            return Ok(());
+        }
+        self.retry_waiting()?;
+        self.session.prepare_for_partial_commit(self.streams_query)?;
+        self.commit(false)
+    }
+
+    pub(super) fn end_group(&mut self) -> Result<()> {
+        if self.plan.commit.at_end == Some(false) {
+            self.undo_transaction()?;
+        }
+        self.settle()?;
+        if self.is_retracing() {
+            self.wake_connections(u64::MAX)?;
+            self.destinations.finish(self.group)?;
+            self.stop_retracing_if_reached(true)?;
+            self.destinations.end_transaction(self.group);
+            return self.destinations.roll_back();
+        }
+        self.tally.end_group(self.plan, self.group);
+        limits::check_end(self.plan, self.group, &self.tally)?;
+        self.destinations.finish(self.group)?;
+        self.commit(true)
+    }
+}

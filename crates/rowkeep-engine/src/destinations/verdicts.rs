@@ -1,0 +1,67 @@
+//! What databases said about rows that are committed, for a resume that passes those rows through the steps again.
+
+use std::collections::HashMap;
+
+use rowkeep_core::{Cause, Fault, Refusal, Reject, Result};
+use rowkeep_plan::Plan;
+use rowkeep_store::{RejectFilter, Store};
+
+use crate::origins::Origins;
+use crate::parcel::{Delivery, Received};
+
+const PAGE: u64 = 1_000;
+
+#[derive(Default)]
+pub(crate) struct Verdicts {
+    /// How many of the run's rejects have been looked at.
+    seen: u64,
+    /// By stage and row.
+    refused: HashMap<(usize, u64), Vec<Reject>>,
+}
+
+impl Verdicts {
+    /// Gets ready for the next rows, up to `last_row`.
+    pub fn advance(&mut self, store: &Store, run: u64, last_row: u64) -> Result<()> {
+        self.refused.clear();
+        let mut page = 8;
+        loop {
+            let filter =
+                RejectFilter { ids: Some(self.seen + 1..=u64::MAX), limit: Some(page), ..RejectFilter::default() };
+            let before = self.seen;
+            for reject in store
+                .rejects(run, &filter)?
+                .into_iter()
+                .map(|stored| stored.reject)
+                .take_while(|reject| reject.row <= last_row)
+            {
+                self.seen += 1;
+                if reject.faults[0].code.is_some()
+                    || matches!(reject.cause(), Cause::RowNotUpdated | Cause::RowNotDeleted)
+                {
+                    self.refused.entry((reject.stage, reject.row)).or_default().push(reject);
+                }
+            }
+            if self.seen - before < page {
+                return Ok(());
+            }
+            page = PAGE.min(page * 8);
+        }
+    }
+
+    pub fn of_call(&mut self, stage: usize, row: u64) -> Option<Fault> {
+        Some(self.refused.get_mut(&(stage, row))?.pop()?.faults.remove(0))
+    }
+
+    pub(super) fn of_delivery(&mut self, plan: &Plan, delivery: &Delivery, origins: &Origins) -> Vec<Refusal> {
+        let view = Received::new(plan, delivery.stage, &delivery.received);
+        let refusal = |(position, row): (usize, &u64)| {
+            let stored = self.refused.get_mut(&(delivery.stage, *row))?;
+            // Copies of one row share its number, and only their values tell them apart.
+            let values =
+                view.rejected(delivery.received_position(position), origins, Vec::new(), Vec::new()).reject.values;
+            let fault = stored.remove(stored.iter().position(|reject| reject.values == values)?).faults.remove(0);
+            Some(Refusal { position, fault, awaits_parent: false })
+        };
+        delivery.fitted.rows().iter().enumerate().filter_map(refusal).collect()
+    }
+}

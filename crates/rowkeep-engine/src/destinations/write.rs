@@ -1,0 +1,128 @@
+//! Hands deliveries to their targets.
+
+use rowkeep_core::{Batch, Context, Fault, Refusal, Result, Value, Written, bail};
+
+use super::account::account;
+use super::{Destinations, Writer, writing};
+use crate::origins::WAS_CUT;
+use crate::parcel::{Delivery, Parcel};
+
+impl Destinations<'_> {
+    /// Writes the parcel's deliveries, and enters in it what became of them.
+    pub fn write(&mut self, parcel: &mut Parcel) -> Result<()> {
+        let (plan, mut deliveries) = (self.plan, std::mem::take(&mut parcel.deliveries));
+        deliveries.sort_by_key(|delivery| plan.write_order.iter().position(|stage| *stage == delivery.stage));
+        let table = |delivery: &Delivery| plan.stages[delivery.stage].target().and_then(|target| target.table());
+        for together in deliveries.chunk_by_mut(|one, other| {
+            table(one).zip(table(other)).is_some_and(|(one, other)| one.is_same_table(other))
+        }) {
+            let refused = |delivery: &Delivery| {
+                self.verdicts.as_mut().map(|it| it.of_delivery(plan, delivery, &parcel.origins)).unwrap_or_default()
+            };
+            let known: Vec<Vec<Refusal>> = together.iter().map(refused).collect();
+            let outcomes = self.write_in_row_order(together, known)?;
+            for (delivery, written) in together.iter_mut().zip(outcomes) {
+                let cut: Vec<u64> = delivery.cuts.iter().map(|(at, _)| delivery.received.rows()[*at]).collect();
+                let taken = account(plan, delivery, written, &mut self.waiting[delivery.stage], parcel)?;
+                if let Some(journal) = &mut self.journals[delivery.stage] {
+                    let rows = delivery.received.take(
+                        &taken.iter().map(|at| delivery.received_position(*at as usize) as u32).collect::<Vec<_>>(),
+                    )?;
+                    let was_cut = |row: &u64| parcel.was_cut(*row) || cut.binary_search(row).is_ok();
+                    journal.add(
+                        &rows,
+                        rows.rows()
+                            .iter()
+                            .map(|row| parcel.origins.source_row(*row) | if was_cut(row) { WAS_CUT } else { 0 })
+                            .collect(),
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Targets of one table take turns, so that its rows are applied by their numbers and then by target.
+    /// `known` are refusals from an earlier attempt, whose rows are not sent again.
+    fn write_in_row_order(&mut self, deliveries: &[Delivery], known: Vec<Vec<Refusal>>) -> Result<Vec<Written>> {
+        let unrefused = |(delivery, refused): (&Delivery, &Vec<Refusal>)| match refused.is_empty() {
+            true => Ok(delivery.fitted.clone()),
+            false => delivery.fitted.filter(
+                &(0..delivery.fitted.len())
+                    .map(|at| refused.binary_search_by_key(&at, |it| it.position).is_err())
+                    .collect(),
+            ),
+        };
+        let batches: Vec<Batch> = deliveries.iter().zip(&known).map(unrefused).collect::<Result<_>>()?;
+        let mut outcomes: Vec<Written> = known.into_iter().map(|refused| Written { refused, diverted: 0 }).collect();
+        let mut sent = vec![0; batches.len()];
+        loop {
+            let next_of = |turn: usize| Some((*batches[turn].rows().get(sent[turn])?, turn));
+            let Some((_, turn)) = (0..batches.len()).filter_map(next_of).min() else { return Ok(outcomes) };
+            let rival = (0..batches.len()).filter(|other| *other != turn).filter_map(next_of).min();
+            let end = batches[turn].rows().partition_point(|row| rival.is_none_or(|rival| (*row, turn) < rival));
+            let written = self.send(deliveries[turn].stage, &batches[turn].slice(sent[turn]..end))?;
+            outcomes[turn].diverted += written.diverted;
+            outcomes[turn]
+                .refused
+                .extend(written.refused.into_iter().map(|it| Refusal { position: it.position + sent[turn], ..it }));
+            sent[turn] = end;
+        }
+    }
+
+    fn send(&mut self, stage: usize, rows: &Batch) -> Result<Written> {
+        match &mut self.writers[stage] {
+            Some(Writer::File { held_back: Some(journal), .. }) => journal.add(rows, vec![0; rows.len()])?,
+            Some(Writer::File { path, writer, .. }) => writer.write(rows).context(|| writing(path))?,
+            Some(Writer::Table { connection, writer }) if self.is_live[*connection] => {
+                let written = self.databases[*connection].write(*writer, rows)?;
+                if self.verdicts.is_none() {
+                    return Ok(written);
+                }
+                let ignores_no_match = self.plan.stages[stage].target().is_some_and(|target| target.ignore_no_match);
+                let mut surprises = written
+                    .refused
+                    .iter()
+                    .filter(|it| !it.awaits_parent && (it.fault.code.is_some() || !ignores_no_match));
+                if let Some(refusal) = surprises.next() {
+                    bail!("{}", self.surprise(stage, &refusal.fault));
+                }
+                let awaiting: Vec<u32> =
+                    written.refused.iter().filter(|it| it.awaits_parent).map(|it| it.position as u32).collect();
+                if !awaiting.is_empty() {
+                    self.waiting[stage].batches.push(rows.take(&awaiting)?.compacted());
+                }
+            }
+            // Its database has these rows already.
+            _ => {}
+        }
+        Ok(Written::default())
+    }
+
+    /// What to say when a connection that is catching up refuses a row which it took before.
+    pub(super) fn surprise(&self, stage: usize, fault: &Fault) -> String {
+        let (name, fault) = (&self.plan.stages[stage].name, self.plan.redaction.fault(fault, &[]).describe());
+        format!(
+            "{name} now refuses a row that it took before another connection committed; mend that and resume: {fault}"
+        )
+    }
+
+    /// Runs an `sql` step's statement for one row. One that gives nothing back isn't run again for committed rows.
+    pub fn call(
+        &mut self,
+        stage: usize,
+        row: u64,
+        arguments: &[Value],
+    ) -> Result<Result<Vec<Vec<Option<String>>>, Fault>> {
+        let Some(call) = self.plan.stages[stage].step().and_then(|step| step.call.as_ref()) else {
+            return Ok(Ok(Vec::new()));
+        };
+        if let Some(fault) = self.verdicts.as_mut().and_then(|verdicts| verdicts.of_call(stage, row)) {
+            return Ok(Err(fault));
+        }
+        if !self.is_live[call.connection] && call.returned.is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        self.databases[call.connection].call(&call.statement, arguments).context(|| &self.plan.stages[stage].name)
+    }
+}

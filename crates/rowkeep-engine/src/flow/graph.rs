@@ -1,0 +1,206 @@
+//! Runs a parcel through stages in their order, and enters in it what each did with its rows.
+
+use std::mem;
+use std::sync::Arc;
+
+use rowkeep_core::fit::{Faults, Misfit};
+use rowkeep_core::{Batch, Fault, Result, Value};
+use rowkeep_plan::{Call, Outlet, Plan, Port};
+use rowkeep_steps::{Operator, Stepped};
+
+use super::{fitting, links};
+use crate::origins::{Places, WAS_CUT};
+use crate::parcel::{Event, Parcel, Received};
+
+/// Runs an `sql` step's statement for one row, given its stage, the row's number and the arguments.
+pub(crate) type Caller<'a> = &'a mut dyn FnMut(usize, u64, &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
+
+/// The stages of one thread: the early ones, or the late.
+pub(crate) struct Graph {
+    pub(super) plan: Arc<Plan>,
+    /// By stage; `None` for the other thread's, and for those that pass their rows on as they are.
+    pub(super) operators: Vec<Option<Operator>>,
+    pub(super) places: Places,
+}
+
+impl Graph {
+    /// The early stages and the late.
+    pub fn split(plan: &Arc<Plan>, operators: Vec<Option<Operator>>, places: &Places) -> (Graph, Graph) {
+        let by_thread = operators
+            .into_iter()
+            .zip(&plan.stages)
+            .map(|(operator, stage)| if stage.late { (None, operator) } else { (operator, None) });
+        let (early, late) = by_thread.unzip();
+        let graph = |operators| Graph { plan: plan.clone(), operators, places: places.clone() };
+        (graph(early), graph(late))
+    }
+
+    pub(super) fn run_early(&mut self, parcel: &mut Parcel) -> Result<()> {
+        let plan = self.plan.clone();
+        for (at, stage) in plan.stages.iter().enumerate().filter(|(_, stage)| !stage.late) {
+            self.run_stage(at, parcel, &mut |_, _, _| unreachable!("sql steps are late"))?;
+            if stage.target().is_none() {
+                self.link(at, parcel)?;
+            }
+        }
+        parcel.passing.retain(|(port, _)| plan.consumers(*port).any(|stage| stage.late));
+        parcel.sort();
+        Ok(())
+    }
+
+    /// Sends the stage's rejects down its link, once they are all known.
+    pub fn link(&self, stage: usize, parcel: &mut Parcel) -> Result<()> {
+        let port = Port { stage, outlet: Outlet::Rejects };
+        if self.plan.consumers(port).next().is_some() {
+            parcel
+                .passing
+                .extend(links::batch(&self.plan.stages[stage], stage, &parcel.rejects).map(|batch| (port, batch)));
+        }
+        Ok(())
+    }
+
+    pub fn run_stage(&mut self, at: usize, parcel: &mut Parcel, caller: Caller) -> Result<()> {
+        let plan = self.plan.clone();
+        let stage = &plan.stages[at];
+        let fed = stage.inputs.iter().enumerate().flat_map(|(input, port)| {
+            parcel
+                .passing
+                .iter()
+                .filter(move |(own, _)| own == port)
+                .map(move |(_, batch)| (Some(input), batch.clone()))
+        });
+        let mut arrivals: Vec<(Option<usize>, Batch)> = fed.collect();
+        arrivals.extend(parcel.entering.extract_if(.., |(stage, _)| *stage == at).map(|(_, batch)| (None, batch)));
+        arrivals.retain(|(_, batch)| !batch.is_empty());
+        arrivals.iter().for_each(|(_, batch)| parcel.enter(at, Event::Received, batch.rows().clone()));
+
+        let mut batches = Vec::new();
+        for (input, batch) in arrivals {
+            match (&mut self.operators[at], input) {
+                (Some(Operator::Holding(holder)), _) => {
+                    let tag =
+                        |row: &u64| parcel.origins.source_row(*row) | if parcel.was_cut(*row) { WAS_CUT } else { 0 };
+                    let faults =
+                        holder.hold(input.unwrap_or(0), &batch, &batch.rows().iter().map(tag).collect::<Vec<_>>())?;
+                    let held = absorb(&plan, at, &batch, faults, parcel);
+                    parcel.enter(at, Event::Held, held);
+                }
+                (Some(Operator::Merging(alignments)), Some(input)) => {
+                    let (aligned, faults) = alignments[input].columns(&batch);
+                    let alive = faults.survivors(batch.len());
+                    absorb(&plan, at, &aligned, faults, parcel);
+                    batches.push(alive.map_or(Ok(aligned.clone()), |alive| aligned.filter(&alive))?);
+                }
+                _ => batches.push(batch),
+            }
+        }
+        if batches.is_empty() {
+            return Ok(());
+        }
+        let batch = Batch::merge(&batches)?;
+        let mut stepped = match &mut self.operators[at] {
+            Some(Operator::Passing(step)) => step.apply(&batch)?,
+            _ => Stepped { outputs: vec![batch.clone()], ..Stepped::default() },
+        };
+        let mut good = absorb(&plan, at, &batch, mem::take(&mut stepped.faults), parcel);
+        parcel.boundaries.extend(stepped.boundaries);
+        if let Some(target) = stage.target() {
+            let delivery = fitting::fit(&plan, at, target, &stepped.outputs[0], parcel)?;
+            parcel.deliveries.push(delivery);
+            return Ok(());
+        }
+        if let Some(call) = stage.step().and_then(|step| step.call.as_ref()) {
+            let (output, faults) = run_call(call, at, stage.fields.len(), &stepped.outputs[0], caller)?;
+            good = absorb(&plan, at, &stepped.outputs[0], faults, parcel);
+            stepped.outputs = vec![output];
+        }
+        self.pass_on(at, &good, stepped.outputs, parcel);
+        Ok(())
+    }
+
+    /// Hands a stage's outputs on, and counts those of its `good` rows that are in none, or in several.
+    pub(super) fn pass_on(&self, at: usize, good: &[u64], outputs: Vec<Batch>, parcel: &mut Parcel) {
+        let mut passed = Vec::new();
+        for (outlet, mut batch) in outputs.into_iter().enumerate() {
+            let port = Port { stage: at, outlet: Outlet::Rows(outlet) };
+            if self.plan.consumers(port).next().is_some() {
+                if let Some(select) = &self.plan.stages[at].select {
+                    batch = batch.with_columns(select.iter().map(|column| batch.columns()[*column].clone()).collect());
+                }
+                passed.push(batch.rows().clone());
+                parcel.passing.push((port, batch));
+            }
+        }
+        if let Some((first, last)) =
+            good.first().zip(good.last()).filter(|_| !matches!(&passed[..], [only] if only.len() == good.len()))
+        {
+            let mut surplus = vec![0i32; (last - first + 1) as usize];
+            good.iter().for_each(|row| surplus[(row - first) as usize] -= 1);
+            passed.iter().flat_map(|rows| rows.iter()).for_each(|row| surplus[(row - first) as usize] += 1);
+            let (mut added, mut filtered) = (Vec::new(), Vec::new());
+            for (row, count) in (*first..).zip(surplus).filter(|(_, count)| *count != 0) {
+                if count > 0 { &mut added } else { &mut filtered }
+                    .extend(std::iter::repeat_n(row, count.unsigned_abs() as usize));
+            }
+            parcel.enter(at, Event::Added, added.into());
+            parcel.enter(at, Event::Filtered, filtered.into());
+        }
+        passed.into_iter().for_each(|rows| parcel.enter(at, Event::Passed, rows));
+    }
+}
+
+/// Enters a stage's faults, and gives the numbers of the rows that are left.
+pub(super) fn absorb(plan: &Plan, stage: usize, batch: &Batch, faults: Faults, parcel: &mut Parcel) -> Arc<[u64]> {
+    let good = faults
+        .survivors(batch.len())
+        .map_or(batch.rows().clone(), |alive| alive.set_indices().map(|at| batch.rows()[at]).collect());
+    if let Some((position, message)) = faults.abort {
+        let row = batch.rows()[position];
+        let abort = (
+            row,
+            format!(
+                "{} ended the run at {}: {message}",
+                plan.stages[stage].name,
+                parcel.origins.place_of(row).place(row)
+            ),
+        );
+        parcel.abort = parcel.abort.take().into_iter().chain([abort]).min_by_key(|(row, _)| *row);
+    }
+    if !faults.misfits.is_empty() {
+        let cuts = parcel.reject(&Received::new(plan, stage, batch), faults.misfits);
+        parcel.enter_cuts(stage, batch, cuts);
+    }
+    good
+}
+
+/// `batch` has the statement's arguments after its first `width` columns. A row gives one for each row of its
+/// result, and at least one.
+fn run_call(call: &Call, stage: usize, width: usize, batch: &Batch, caller: Caller) -> Result<(Batch, Faults)> {
+    let (arguments, mut faults) = (&batch.values()[width..], Faults::default());
+    let (mut positions, mut results) = (Vec::new(), Vec::new());
+    for (position, &row) in batch.rows().iter().enumerate() {
+        match caller(stage, row, &arguments.iter().map(|column| column.get(position)).collect::<Vec<_>>())? {
+            Err(fault) => faults.misfits.push(Misfit { position, fault, cut: false }),
+            Ok(rows) if rows.is_empty() || call.returned.is_empty() => results.push(Vec::new()),
+            Ok(rows) if rows[0].len() == call.returned.len() => results.extend(rows),
+            Ok(rows) => rowkeep_core::bail!(
+                "the statement gives {} columns, and `return` lists {}",
+                rows[0].len(),
+                call.returned.len()
+            ),
+        }
+        positions.resize(results.len(), position as u32);
+    }
+    let copies = batch.take(&positions)?;
+    let mut columns = copies.columns()[..width].to_vec();
+    for (at, fitter) in call.returned.iter().enumerate() {
+        let fitted = fitter.fit_texts(results.iter().map(|row| row.get(at)?.as_deref()));
+        faults.misfits.extend(
+            fitted.misfits.into_iter().map(|misfit| Misfit { position: positions[misfit.position] as usize, ..misfit }),
+        );
+        columns.push(fitted.array);
+    }
+    let alive = faults.survivors(batch.len());
+    let keep = positions.iter().map(|at| alive.as_ref().is_none_or(|alive| alive.value(*at as usize))).collect();
+    Ok((copies.with_columns(columns).filter(&keep)?, faults))
+}

@@ -1,0 +1,47 @@
+//! Rejects as rows again.
+
+use rowkeep_core::fit::{Faults, Fitter};
+use rowkeep_core::{Batch, Column, DataType, Fault, Field, Operation, Reject};
+use rowkeep_job::LinkColumn;
+use rowkeep_plan::Stage;
+
+use crate::parcel::Rejected;
+
+/// Rows of these fields, from their values as text; NULL where a row has none.
+pub(crate) fn typed_batch<'a>(
+    fields: &[Field],
+    rows: impl Iterator<Item = (u64, Operation, &'a [Option<String>])> + Clone,
+) -> (Batch, Faults) {
+    let mut faults = Faults::default();
+    let column = |(at, field): (usize, &Field)| {
+        // Text keeps its length here, since the stage that gets it is the one to judge that.
+        let data_type = if field.data_type.is_text() { DataType::TEXT } else { field.data_type.clone() };
+        let fitted = Fitter::lossless(Column::new(&field.name, data_type))
+            .fit_texts(rows.clone().map(|(.., values)| values.get(at)?.as_deref()));
+        faults.misfits.extend(fitted.misfits);
+        fitted.array
+    };
+    let columns = fields.iter().enumerate().map(column).collect();
+    (Batch::new(columns, rows.clone().map(|row| row.0).collect(), rows.map(|row| row.1).collect()), faults)
+}
+
+/// The stage's rejects that its link chooses, with the columns that it adds.
+pub(super) fn batch(stage: &Stage, at: usize, rejects: &[Rejected]) -> Option<Batch> {
+    let chosen =
+        rejects.iter().map(|it| &it.reject).filter(|it| it.stage == at && !stage.link.left_out.contains(&it.cause()));
+    let mut chosen: Vec<&Reject> = chosen.collect();
+    chosen.first()?;
+    chosen.sort_by_key(|reject| reject.row);
+    let (batch, _) = typed_batch(
+        &stage.fields,
+        chosen.iter().map(|it| (it.row, Operation::Insert, it.values.as_deref().unwrap_or_default())),
+    );
+    let added = stage.link.added.iter().map(|column| {
+        let text = |reject: &&Reject| match column {
+            LinkColumn::ErrorCode => reject.faults[0].code.clone().unwrap_or_else(|| reject.cause().to_string()),
+            LinkColumn::ErrorText => reject.faults.iter().map(Fault::describe).collect::<Vec<_>>().join("; "),
+        };
+        std::sync::Arc::new(arrow_array::StringViewArray::from_iter_values(chosen.iter().map(text))) as _
+    });
+    Some(batch.with_columns(batch.columns().iter().cloned().chain(added).collect()))
+}

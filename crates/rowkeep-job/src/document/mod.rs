@@ -1,0 +1,59 @@
+//! A job file: its text, the job that it describes, and the places of mistakes in it.
+
+mod conform;
+mod render;
+mod schema;
+mod tree;
+
+use std::io::Read;
+use std::path::Path;
+
+use rowkeep_core::{Context, Result, bail};
+
+use crate::{Job, Place, Problem};
+
+pub use schema::json_schema;
+use tree::Node;
+
+const LARGEST: u64 = 32 << 20;
+
+pub struct Document {
+    name: String,
+    text: String,
+    root: Option<Node>,
+    /// What could be understood of the file, if anything. It can be run only if there are no `problems`.
+    pub job: Option<Job>,
+    pub problems: Vec<Problem>,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Document> {
+        let read = || -> Result<String> {
+            let mut text = String::new();
+            if std::fs::File::open(path)?.take(LARGEST + 1).read_to_string(&mut text)? as u64 > LARGEST {
+                bail!("a job file may have {} MiB", LARGEST >> 20);
+            }
+            Ok(text)
+        };
+        let text = read().context(|| format!("can't read {}", path.display()))?;
+        Ok(Document::parse(&path.display().to_string(), &text))
+    }
+
+    pub fn parse(name: &str, text: &str) -> Document {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let mut problems = Vec::new();
+        let root = tree::parse(&text, &mut problems);
+        let value = root
+            .as_ref()
+            .and_then(|root| conform::conform(root, schema::strict().as_value(), &Place::default(), &mut problems));
+        let job = value.and_then(|value| {
+            serde_json::from_value::<Job>(value).map_err(|error| problems.push(Place::default().problem(error))).ok()
+        });
+        if job.as_ref().is_some_and(|job| job.version != Job::VERSION) {
+            problems.push(
+                Place::default().at("version").problem(format_args!("this rowkeep reads `version: {}`", Job::VERSION)),
+            );
+        }
+        Document { name: name.into(), text, root, job, problems }
+    }
+}

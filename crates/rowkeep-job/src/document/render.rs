@@ -1,0 +1,100 @@
+//! Shows problems with their lines of the job file.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use super::Document;
+use super::tree::{Content, Node};
+use crate::{Part, Problem};
+
+/// A problem as public JSON.
+#[derive(Serialize)]
+pub struct Located<'a> {
+    file: &'a str,
+    line: usize,
+    column: usize,
+    message: &'a str,
+    help: Option<&'a str>,
+}
+
+impl Document {
+    /// In the order of the file.
+    pub fn locate<'a>(&'a self, problems: &'a [Problem]) -> Vec<Located<'a>> {
+        let locate = |(span, problem): (Range<usize>, &'a Problem)| {
+            let before = &self.text[..span.start];
+            let (line, column) =
+                (before.matches('\n').count() + 1, before.chars().rev().take_while(|c| *c != '\n').count() + 1);
+            Located { file: &self.name, line, column, message: &problem.message, help: problem.help.as_deref() }
+        };
+        self.sorted(problems).into_iter().map(locate).collect()
+    }
+
+    /// How many mistakes there are, and then each with its excerpt.
+    pub fn report(&self, problems: &[Problem], coloured: bool) -> String {
+        let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
+        let render = |(span, problem): (Range<usize>, &Problem)| {
+            let title = Level::ERROR.primary_title(&problem.message);
+            // A connection's line may hold a password.
+            let is_secret =
+                self.text[..span.start].rsplit('\n').next().into_iter().chain(self.text[span.start..].lines().next());
+            if is_secret.collect::<String>().contains("://") {
+                let line = self.text[..span.start].matches('\n').count() + 1;
+                return renderer.render(&[title.element(annotate_snippets::Origin::path(&self.name).line(line))]);
+            }
+            let excerpt = Snippet::source(&self.text).path(&self.name).annotation(AnnotationKind::Primary.span(span));
+            renderer
+                .render(&[title.element(excerpt).elements(problem.help.iter().map(|help| Level::HELP.message(help)))])
+        };
+        let rendered: Vec<String> = self.sorted(problems).into_iter().map(render).collect();
+        format!(
+            "{} has {}\n\n{}",
+            self.name,
+            rowkeep_core::names::count(rendered.len() as u64, "mistake"),
+            rendered.join("\n\n")
+        )
+    }
+
+    fn sorted<'a>(&self, problems: &'a [Problem]) -> Vec<(Range<usize>, &'a Problem)> {
+        let mut spans: Vec<_> = problems.iter().map(|problem| (self.span(problem), problem)).collect();
+        spans.sort_by_key(|(span, _)| span.start);
+        spans.dedup();
+        spans
+    }
+
+    /// The bytes that a problem is about; those of the nearest key above it if its own isn't in the file.
+    fn span(&self, problem: &Problem) -> Range<usize> {
+        let (mut key, mut node): (Option<&Node>, _) = (None, self.root.as_ref());
+        for name in &problem.place.0 {
+            (key, node) = match node.map(|node| &node.content) {
+                Some(Content::Map(entries)) => entries
+                    .iter()
+                    .find(|(key, _)| key.text() == name)
+                    .map_or((key, None), |(key, value)| (Some(key), Some(value))),
+                Some(Content::List(items)) => (key, name.parse().ok().and_then(|at: usize| items.get(at))),
+                _ => break,
+            };
+        }
+        let value = node.filter(|node| matches!(node.content, Content::Scalar(..)) && !node.is_blank());
+        match (&problem.part, value) {
+            (Part::Exactly(span), _) => span.clone(),
+            (Part::Value, Some(value)) => value.span.clone(),
+            (Part::Within(bytes), Some(value)) => self.within(value, bytes),
+            _ => key.map_or(0..0, |key| key.span.clone()),
+        }
+    }
+
+    /// Finds bytes of a scalar's value in its written form, which may add quotes, escapes and indentation.
+    fn within(&self, scalar: &Node, bytes: &Range<usize>) -> Range<usize> {
+        let mut written = self.text[scalar.span.start..].char_indices();
+        let mut found = Vec::new();
+        for (at, letter) in
+            scalar.text().char_indices().take_while(|(at, _)| *at < bytes.end).filter(|(_, c)| !c.is_whitespace())
+        {
+            let offset = written.find(|(_, other)| *other == letter).map(|(offset, _)| scalar.span.start + offset);
+            found.extend(offset.filter(|_| at >= bytes.start).map(|offset| offset..offset + letter.len_utf8()));
+        }
+        found.first().zip(found.last()).map_or(scalar.span.clone(), |(first, last)| first.start..last.end)
+    }
+}

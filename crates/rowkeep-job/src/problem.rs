@@ -1,0 +1,55 @@
+//! Mistakes in a job, each with the key that it is about.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+/// The keys and list positions that lead from the top of a job to one of its parts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Place(pub Vec<String>);
+
+impl Place {
+    pub fn at(&self, key: impl Display) -> Place {
+        Place(self.0.iter().cloned().chain([key.to_string()]).collect())
+    }
+
+    /// A mistake in the value here.
+    pub fn problem(&self, message: impl Display) -> Problem {
+        Problem { place: self.clone(), part: Part::Value, message: message.to_string(), help: None }
+    }
+
+    /// A mistake in the key here, or in all that stands under it.
+    pub fn key_problem(&self, message: impl Display) -> Problem {
+        Problem { part: Part::Key, ..self.problem(message) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Key,
+    Value,
+    /// These bytes of the value's text.
+    Within(Range<usize>),
+    /// These bytes of the file.
+    Exactly(Range<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub place: Place,
+    pub part: Part,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Problem {
+    /// Suggests the candidate that `name` may have meant, or else lists a few.
+    pub fn suggesting<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> Problem {
+        const FEW: usize = 12;
+        let all: Vec<&str> = candidates.clone().into_iter().collect();
+        let help = match rowkeep_core::names::nearest(name, candidates) {
+            Some(near) => Some(format!("did you mean '{near}'?")),
+            None => (1..=FEW).contains(&all.len()).then(|| format!("there are: {}", all.join(", "))),
+        };
+        Problem { help, ..self }
+    }
+}

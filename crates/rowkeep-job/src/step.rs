@@ -1,0 +1,289 @@
+//! The steps between a mapping's sources and its targets.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ColumnList, Errors, Expression, RejectLink, SourceSpec, TypeName};
+
+/// A step has `from`, and one of the keys that say what it does.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct StepSpec {
+    /// The stage that feeds it, or one of a stage's outputs; several for `join` and `union`.
+    pub from: Vec<String>,
+    /// Adds or replaces columns, top to bottom.
+    pub expression: Option<IndexMap<String, Computed>>,
+    /// Beside `expression`: evaluated first, and kept from row to row.
+    pub variables: IndexMap<String, Computed>,
+    /// Keeps the rows for which this is true.
+    pub filter: Option<Expression>,
+    /// Sends a row to each group whose condition it meets, or else to `default`.
+    pub router: Option<IndexMap<String, Expression>>,
+    /// Marks each row with DD_INSERT, DD_UPDATE, DD_DELETE or DD_REJECT.
+    pub update_strategy: Option<Expression>,
+    /// Beside `update_strategy`: whether DD_REJECT rows go on to the target's reject file; true by default.
+    pub forward_rejected: Option<bool>,
+    pub lookup: Option<Box<LookupSpec>>,
+    pub sequence: Option<SequenceSpec>,
+    pub aggregate: Option<AggregateSpec>,
+    pub sort: Option<SortSpec>,
+    pub join: Option<JoinSpec>,
+    /// Passes on the rows of all its inputs, matching their columns by name.
+    pub union: Option<UnionKind>,
+    pub rank: Option<RankSpec>,
+    pub normalize: Option<NormalizeSpec>,
+    /// Commits or rolls back by a TC_ constant.
+    pub transaction_control: Option<Expression>,
+    pub sql: Option<SqlSpec>,
+    /// The columns to pass on.
+    pub select: Option<Vec<Selection>>,
+    /// Overrides the mapping's settings; its limits count this stage's rejects.
+    pub errors: Option<Errors>,
+    pub reject_link: Option<RejectLink>,
+}
+
+macro_rules! kinds {
+    ($($kind:ident),*) => {
+        impl StepSpec {
+            pub const KINDS: &[&str] = &[$(stringify!($kind)),*];
+
+            /// The keys that it has among those that say what a step does.
+            pub fn kinds(&self) -> Vec<&'static str> {
+                [$(self.$kind.as_ref().map(|_| stringify!($kind))),*].into_iter().flatten().collect()
+            }
+        }
+    };
+}
+
+kinds!(
+    expression,
+    filter,
+    router,
+    update_strategy,
+    lookup,
+    sequence,
+    aggregate,
+    sort,
+    join,
+    union,
+    rank,
+    normalize,
+    transaction_control,
+    sql
+);
+
+impl StepSpec {
+    /// Whether it needs all of its input before it gives any row.
+    pub fn holds(&self) -> bool {
+        matches!(self.kinds()[..], ["aggregate" | "sort" | "join" | "rank"])
+    }
+
+    pub fn keeps_columns(&self) -> bool {
+        matches!(self.kinds()[..], ["filter" | "router" | "update_strategy" | "sort" | "transaction_control"])
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Computed {
+    Plain(Expression),
+    Full {
+        value: Expression,
+        /// The type that the value is fitted to, under the policy.
+        #[serde(rename = "type")]
+        data_type: Option<TypeName>,
+        /// The value when the expression fails.
+        default: Option<Expression>,
+    },
+}
+
+/// `name`, or `new: old`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Selection {
+    Name(String),
+    Renamed(IndexMap<String, String>),
+}
+
+impl Selection {
+    /// Each as its new name and its old one.
+    pub fn pairs(&self) -> Vec<(&str, &str)> {
+        match self {
+            Selection::Name(name) => vec![(name.rsplit('.').next().unwrap_or(name), name)],
+            Selection::Renamed(pairs) => pairs.iter().map(|(new, old)| (new.as_str(), old.as_str())).collect(),
+        }
+    }
+}
+
+/// Adds columns from another source. Without `from`, expressions call it as `:LKP.name(…)`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LookupSpec {
+    pub source: SourceSpec,
+    /// Its columns, each with the column of ours that it must equal. NULL equals NULL.
+    #[serde(default)]
+    pub on: IndexMap<String, String>,
+    /// Further comparisons of its columns with ours, joined by AND.
+    pub condition: Option<Expression>,
+    /// Its columns to add.
+    #[serde(default, rename = "return")]
+    pub returned: Vec<Selection>,
+    /// The values of returned columns when nothing matches; NULL by default.
+    #[serde(default)]
+    pub default: IndexMap<String, Expression>,
+    /// What to do when several rows match; `any` by default.
+    pub multiple: Option<Multiple>,
+    /// Changes the cache as rows pass, and adds the column NewLookupRow.
+    pub dynamic: Option<Dynamic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Multiple {
+    Any,
+    First,
+    Last,
+    All,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Dynamic {
+    Switch(bool),
+    Options(DynamicOptions),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DynamicOptions {
+    /// The value to cache in each of its columns; by default our column of the same name.
+    pub values: IndexMap<String, Expression>,
+    /// Its column that numbers new rows, on from the greatest value.
+    pub sequence: Option<String>,
+    /// An insert whose key is cached updates the cache.
+    pub insert_else_update: bool,
+    /// An update whose key is not cached inserts it.
+    pub update_else_insert: bool,
+    /// Its columns that don't count as a change.
+    pub ignore_in_comparison: Vec<String>,
+    /// A NULL leaves the cached value as it is.
+    pub ignore_nulls: bool,
+    /// Return the values from before the change.
+    pub old_values: bool,
+    /// Change the cache only for rows for which this is true.
+    pub when: Option<Expression>,
+}
+
+/// Numbers the rows. The next value is saved between runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SequenceSpec {
+    pub column: String,
+    /// The first value; 1 by default.
+    pub start: Option<Start>,
+    pub increment: Option<i64>,
+    /// The last value. Passing it fails the run, unless `cycle` is on.
+    pub end: Option<i64>,
+    /// Go on from `start` after `end`.
+    #[serde(default)]
+    pub cycle: bool,
+    /// Begin at `start` in every run, and save nothing.
+    #[serde(default)]
+    pub reset: bool,
+    /// Steps with one name, in any mapping of the job, share one sequence.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Start {
+    At(i64),
+    After {
+        /// `target.column`: go on from that column's greatest value, and save nothing.
+        max_of: String,
+    },
+}
+
+/// Gives one row for each group, in the order of the groups.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AggregateSpec {
+    pub group_by: Vec<String>,
+    pub values: IndexMap<String, Computed>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SortSpec {
+    /// Columns, each perhaps followed by `desc` and by `nulls first` or `nulls last`.
+    pub by: Vec<String>,
+    /// Drop rows that equal an earlier one in every column.
+    pub distinct: bool,
+    pub ignore_case: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JoinSpec {
+    /// Columns of the left input, each with the column of the right that it must equal. NULL equals nothing.
+    pub on: IndexMap<String, String>,
+    #[serde(default, rename = "type")]
+    pub kind: JoinKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum JoinKind {
+    #[default]
+    Inner,
+    Left,
+    Right,
+    Full,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UnionKind {
+    All,
+}
+
+/// Keeps the first rows of each group.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RankSpec {
+    /// The order, as in `sort`: `amount desc`.
+    pub by: Vec<String>,
+    pub top: u64,
+    #[serde(default)]
+    pub group_by: Vec<String>,
+    /// The column for the rank; RANKINDEX by default.
+    pub index: Option<String>,
+}
+
+/// Turns repeated columns into rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NormalizeSpec {
+    /// Each new column, with the columns that it takes in turn.
+    pub columns: IndexMap<String, Vec<String>>,
+    /// A column for the occurrence, from 1.
+    pub index: Option<String>,
+    /// A column that numbers the input rows. The next value is saved between runs.
+    pub key: Option<String>,
+}
+
+/// Runs a statement, or calls a stored procedure, for each row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SqlSpec {
+    pub connection: String,
+    /// SQL in which each `?` takes the next argument, and `?column?` that column.
+    pub statement: String,
+    #[serde(default)]
+    pub arguments: Vec<Expression>,
+    /// The columns of its result, to add to the row. Each row of the result gives a row.
+    #[serde(rename = "return")]
+    pub returned: Option<ColumnList>,
+}

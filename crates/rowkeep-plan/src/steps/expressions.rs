@@ -1,0 +1,150 @@
+//! The steps that are made of expressions.
+
+use indexmap::IndexMap;
+use rowkeep_core::{Column, names};
+use rowkeep_expr::{Block, Definition, DefinitionMistake, Effects, Expression, Mistake, Scope};
+use rowkeep_job::{Computed, Expression as Text, Part, Place, Problem};
+use rowkeep_steps::{Compute, Filter, Router, TransactionControl, UpdateStrategy};
+
+use crate::Step;
+use crate::planner::{Planned, Planner};
+use crate::schema::{Checked, Col, Schema, all};
+
+pub(super) fn problem(mistake: Mistake, place: &Place) -> Problem {
+    Problem { part: Part::Within(mistake.span), help: mistake.help, ..place.problem(mistake.message) }
+}
+
+/// The mistake's problem, among the definitions that stand at `place`.
+pub(super) fn definition_problem(
+    found: DefinitionMistake,
+    definitions: &IndexMap<String, Computed>,
+    place: &Place,
+) -> Problem {
+    let name = definitions.get_index(found.definition).map_or("", |(name, _)| name);
+    problem(found.mistake, &place.at(name).at(if found.in_default { "default" } else { "value" }))
+}
+
+impl Planner<'_> {
+    pub(super) fn in_scope<T>(&self, input: &Schema, compile: impl FnOnce(Scope) -> T) -> T {
+        compile(Scope { columns: &input.fields(), open: input.open, context: &self.context })
+    }
+
+    /// A lookup is loaded with the first group of targets that calls it.
+    pub(super) fn note(&mut self, effects: Effects) {
+        self.relates_rows |= effects.relates_rows;
+        for lookup in effects.lookups {
+            let stage = &mut self.plan.stages[self.called[lookup]];
+            stage.group = stage.group.min(self.group);
+        }
+    }
+
+    pub fn expression(&mut self, text: &Text, input: &Schema, place: &Place) -> Checked<Expression> {
+        self.compiled(self.in_scope(input, |scope| Expression::compile(&text.0, scope)), place)
+    }
+
+    pub(super) fn condition(&mut self, text: &Text, input: &Schema, place: &Place) -> Checked<Expression> {
+        self.compiled(self.in_scope(input, |scope| Expression::compile_condition(&text.0, scope)), place)
+    }
+
+    fn compiled(&mut self, compiled: Result<Expression, Vec<Mistake>>, place: &Place) -> Checked<Expression> {
+        let expression = compiled
+            .map_err(|mistakes| mistakes.into_iter().map(|mistake| problem(mistake, place)).collect::<Vec<_>>())?;
+        self.note(expression.effects());
+        Ok(expression)
+    }
+
+    pub(super) fn definitions(
+        &mut self,
+        computed: &IndexMap<String, Computed>,
+        input: &Schema,
+        place: &Place,
+    ) -> Checked<Vec<Definition>> {
+        all(computed.iter().map(|(name, computed)| {
+            let (text, data_type, default) = match computed {
+                Computed::Plain(text) => (text, None, None),
+                Computed::Full { value, data_type, default } => {
+                    (value, data_type.as_ref().and_then(|name| name.0.parse().ok()), default.as_ref())
+                }
+            };
+            let mut fitter = data_type.map(|data_type| self.fitter(Column::new(name, data_type)));
+            // A source's text that only gets a type is read as that source spells it.
+            let origin = names::position(&text.0, input.names()).and_then(|at| input.columns[at].origin);
+            crate::schema::At::at(self.spell(origin.zip(fitter.as_mut()).into_iter().collect()), &place.at(name))?;
+            Ok(Definition {
+                name: name.clone(),
+                text: text.0.clone(),
+                fitter,
+                default: default.map(|text| text.0.clone()),
+            })
+        }))
+    }
+
+    pub(super) fn compute(
+        &mut self,
+        columns: &IndexMap<String, Computed>,
+        variables: &IndexMap<String, Computed>,
+        input: &Schema,
+        place: &Place,
+    ) -> Checked<Planned> {
+        let sections = [(columns, place.at("expression")), (variables, place.at("variables"))];
+        let [outputs, own] = sections.each_ref().map(|(computed, place)| self.definitions(computed, input, place));
+        let (outputs, own) = crate::schema::both(outputs, own)?;
+        let block = self.in_scope(input, |scope| Block::compile(own, outputs, scope)).map_err(|mistakes| {
+            let locate = |found: DefinitionMistake| {
+                let (computed, place) = &sections[usize::from(found.is_variable)];
+                definition_problem(found, computed, place)
+            };
+            mistakes.into_iter().map(locate).collect::<Vec<_>>()
+        })?;
+        self.note(block.effects());
+        let is_computed = |name: &str| columns.keys().any(|own| names::alike(own, name));
+        let output = block.fields().iter().enumerate().map(|(at, field)| match input.columns.get(at) {
+            Some(column) if !is_computed(&field.name) => column.clone(),
+            _ => Col::from(field.clone()),
+        });
+        let mut output = input.with(output.collect());
+        if input.open {
+            // Their types may rest on columns that have not been seen.
+            output.columns.retain(|column| !is_computed(&column.field.name));
+        }
+        Ok(Planned::passing(Compute(block), output))
+    }
+
+    pub(super) fn filter(&mut self, condition: &Text, input: &Schema, place: &Place) -> Checked<Planned> {
+        Ok(Planned::passing(Filter(self.condition(condition, input, place)?), input.clone()))
+    }
+
+    pub(super) fn router(
+        &mut self,
+        groups: &IndexMap<String, Text>,
+        input: &Schema,
+        place: &Place,
+    ) -> Checked<Planned> {
+        let groups =
+            all(groups.iter().map(|(name, condition)| {
+                if ["default", "rejects"].iter().any(|reserved| names::alike(name, reserved)) {
+                    return Err(vec![place.at(name).key_problem(format_args!(
+                        "every router has the output `{name}`, so no group can be named so"
+                    ))]);
+                }
+                Ok((name.clone(), self.condition(condition, input, &place.at(name))?))
+            }))?;
+        Ok(Planned::passing(Router(groups), input.clone()))
+    }
+
+    pub(super) fn update_strategy(
+        &mut self,
+        text: &Text,
+        forward_rejected: bool,
+        input: &Schema,
+        place: &Place,
+    ) -> Checked<Planned> {
+        let expression = self.condition(text, input, place)?;
+        Ok(Planned::passing(UpdateStrategy { expression, forward_rejected }, Schema { marked: true, ..input.clone() }))
+    }
+
+    pub(super) fn transaction_control(&mut self, text: &Text, input: &Schema, place: &Place) -> Checked<Planned> {
+        let planned = Planned::passing(TransactionControl(self.condition(text, input, place)?), input.clone());
+        Ok(planned.with(Step { controls_transactions: true, ..Step::default() }))
+    }
+}

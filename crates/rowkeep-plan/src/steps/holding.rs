@@ -1,0 +1,164 @@
+//! The steps that need all of their input first.
+
+use rowkeep_core::{DataType, Field, names};
+use rowkeep_expr::Aggregation;
+use rowkeep_job::{AggregateSpec, JoinKind, JoinSpec, Place, Problem, RankSpec, SortSpec};
+use rowkeep_steps::{Aggregate, Join, JoinSide, Rank, Sort, SortKey};
+
+use super::expressions::definition_problem;
+use crate::Step;
+use crate::planner::{Planned, Planner};
+use crate::schema::{Checked, Col, Schema, all, both, common_type, mistake};
+
+/// Reads `amount desc nulls last`. As in PowerCenter and PostgreSQL, NULL is the highest value.
+fn sort_keys(by: &[String], ignore_case: bool, input: &Schema, place: &Place) -> Checked<Vec<SortKey>> {
+    all(by.iter().enumerate().map(|(at, text)| {
+        let mut words: Vec<&str> = text.split_whitespace().collect();
+        let mut ends_with = |ending: &[&str]| {
+            let start = words.len().saturating_sub(ending.len());
+            let found =
+                start > 0 && words[start..].iter().zip(ending).all(|(word, wanted)| word.eq_ignore_ascii_case(wanted));
+            words.truncate(if found { start } else { words.len() });
+            found
+        };
+        let nulls_first = [("first", true), ("last", false)].into_iter().find(|(word, _)| ends_with(&["nulls", word]));
+        let descending = ends_with(&["desc"]) || ends_with(&["descending"]);
+        let _ascending = descending || ends_with(&["asc"]) || ends_with(&["ascending"]);
+        let column = input.find(&words.join(" "), &place.at(at))?;
+        let is_numeric = matches!(input.columns[column].field.data_type, DataType::Numeric { .. });
+        Ok(SortKey {
+            column,
+            descending,
+            nulls_first: nulls_first.map_or(descending, |(_, first)| first),
+            ignore_case,
+            is_numeric,
+        })
+    }))
+}
+
+fn group_keys(names: &[String], input: &Schema, place: &Place) -> Checked<Vec<SortKey>> {
+    let columns = all(names.iter().enumerate().map(|(at, name)| input.find(name, &place.at("group_by").at(at))))?;
+    Ok(columns.into_iter().map(|column| SortKey::ascending(column, &input.columns[column].field.data_type)).collect())
+}
+
+impl Planner<'_> {
+    pub(super) fn sort(&mut self, spec: &SortSpec, input: &Schema, place: &Place) -> Checked<Planned> {
+        let mut keys = sort_keys(&spec.by, spec.ignore_case, input, &place.at("by"))?;
+        if spec.distinct {
+            let others = input.columns.iter().enumerate().filter(|(at, _)| !keys.iter().any(|key| key.column == *at));
+            let others = others.map(|(at, column)| SortKey {
+                ignore_case: spec.ignore_case,
+                ..SortKey::ascending(at, &column.field.data_type)
+            });
+            keys.extend(others.collect::<Vec<_>>());
+        } else if keys.is_empty() {
+            return Err(vec![place.key_problem("a sort needs `by`, or `distinct: true`")]);
+        }
+        let traits = Step { relates_rows: spec.distinct, ..Step::default() };
+        Ok(Planned::holding(Sort::new(keys, spec.distinct, self.budget()), traits, input.clone()))
+    }
+
+    pub(super) fn rank(&mut self, spec: &RankSpec, input: &Schema, place: &Place) -> Checked<Planned> {
+        let (groups, keys) =
+            both(group_keys(&spec.group_by, input, place), sort_keys(&spec.by, false, input, &place.at("by")))?;
+        if keys.is_empty() {
+            return mistake(&place.at("by"), "a rank needs a column to go by");
+        }
+        // A row without a value is never among the top, whichever way the order goes.
+        let nulls_last = |(key, text): (SortKey, &String)| SortKey {
+            nulls_first: key.nulls_first && text.to_lowercase().ends_with("first"),
+            ..key
+        };
+        let keys = keys.into_iter().zip(&spec.by).map(nulls_last).collect();
+        let output = input.and([Field::new(spec.index.as_deref().unwrap_or("RANKINDEX"), DataType::BIGINT)]);
+        Ok(Planned::holding(
+            Rank::new(groups, keys, spec.top, self.budget()),
+            Step { relates_rows: true, ..Step::default() },
+            output,
+        ))
+    }
+
+    pub(super) fn aggregate(&mut self, spec: &AggregateSpec, input: &Schema, place: &Place) -> Checked<Planned> {
+        let definitions = self.definitions(&spec.values, input, &place.at("values"))?;
+        let compiled = self.in_scope(input, |scope| Aggregation::compile(definitions, scope));
+        let locate = |found| definition_problem(found, &spec.values, &place.at("values"));
+        let (keys, mut inner) = both(
+            group_keys(&spec.group_by, input, place),
+            compiled.map_err(|all| all.into_iter().map(locate).collect()),
+        )?;
+        if keys.is_empty() && spec.values.is_empty() {
+            return Err(vec![place.key_problem("an aggregate needs `group_by` or `values`")]);
+        }
+        self.note(inner.effects());
+        let outer = inner.take_outer();
+        let grouped = keys.iter().filter(|_| outer.is_none()).map(|key| input.columns[key.column].clone()).collect();
+        let output = match input.open {
+            true => Schema::unknown(),
+            false => {
+                Schema { columns: grouped, ..Schema::default() }.and(outer.as_ref().unwrap_or(&inner).fields().to_vec())
+            }
+        };
+        let traits = Step { relates_rows: true, folds: true, ..Step::default() };
+        Ok(Planned::holding(Aggregate::new(keys, inner, outer, self.budget()), traits, output))
+    }
+
+    pub(super) fn join(
+        &mut self,
+        spec: &JoinSpec,
+        from: &[String],
+        inputs: &[Schema],
+        place: &Place,
+    ) -> Checked<Planned> {
+        let (left, right) = (&inputs[0], &inputs[1]);
+        let pairs = all(spec.on.iter().map(|(one, other)| {
+            let place = &place.at("on").at(one);
+            let (one, other) = both(left.find(one, place), right.find(other, place))?;
+            let (ours, theirs) = (&left.columns[one].field, &right.columns[other].field);
+            let Some(common) = common_type(&ours.data_type, &theirs.data_type) else {
+                let message = format_args!(
+                    "{} is {} and {} is {}, so they are never equal",
+                    ours.name, ours.data_type, theirs.name, theirs.data_type
+                );
+                return Err(vec![Problem {
+                    help: Some("give them their types under their sources' `columns`".into()),
+                    ..place.problem(message)
+                }]);
+            };
+            Ok(([one, other], common))
+        }))?;
+        if pairs.is_empty() {
+            return mistake(&place.at("on"), "a join needs at least one pair of columns");
+        }
+        // As with SQL's USING, keys of one name become one column.
+        let is_shared =
+            |[one, other]: [usize; 2]| names::alike(&left.columns[one].field.name, &right.columns[other].field.name);
+        let shared: Vec<_> = pairs
+            .iter()
+            .enumerate()
+            .filter(|(_, (pair, _))| is_shared(*pair))
+            .map(|(key, (pair, _))| (key, *pair))
+            .collect();
+        let mut columns = Vec::new();
+        let mut sides = Vec::new();
+        for (side, input) in inputs.iter().enumerate() {
+            let keys: Vec<_> =
+                pairs.iter().map(|(pair, common)| (pair[side], &input.columns[pair[side]], common.clone())).collect();
+            let keeps_unmatched = spec.kind == JoinKind::Full || spec.kind == [JoinKind::Left, JoinKind::Right][side];
+            sides.push(JoinSide { types: input.types(), keys: self.convert(&keys, place)?, keeps_unmatched });
+            for (at, column) in input.columns.iter().enumerate() {
+                let mut column = Col { side: Some(from[side].clone()), ..column.clone() };
+                match shared.iter().find(|(_, pair)| pair[side] == at) {
+                    Some(_) if side == 1 => continue,
+                    Some((key, _)) => column.field.data_type = pairs[*key].1.clone(),
+                    None => {}
+                }
+                columns.push(column);
+            }
+        }
+        let output = Schema { columns, open: left.open || right.open, marked: false };
+        let (right, left) = (sides.remove(1), sides.remove(0));
+        let join =
+            Join::new([left, right], pairs.into_iter().map(|(_, common)| common).collect(), shared, self.budget());
+        Ok(Planned::holding(join, Step { relates_rows: true, folds: true, ..Step::default() }, output))
+    }
+}

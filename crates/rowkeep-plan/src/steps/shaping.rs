@@ -1,0 +1,182 @@
+//! Sequences, and the steps that rearrange rows without holding them.
+
+use rowkeep_core::{DataType, Field, Result, Values, bail, names};
+use rowkeep_job::{NormalizeSpec, Place, SequenceSpec, Start};
+use rowkeep_steps::{Counter, Normalize, Operator, Sequence};
+
+use crate::parameters::saved_name;
+use crate::planner::{Planned, Planner};
+use crate::schema::{At, Checked, Col, Schema, all, common_type, mistake};
+use crate::target::Home;
+use crate::{StageKind, Step};
+
+impl Planner<'_> {
+    pub(super) fn sequence(
+        &mut self,
+        name: &str,
+        spec: &SequenceSpec,
+        input: &Schema,
+        place: &Place,
+    ) -> Checked<Planned> {
+        let increment = spec.increment.unwrap_or(1);
+        if increment == 0 {
+            return mistake(&place.at("increment"), "a sequence's increment can't be 0");
+        }
+        let name = spec.name.clone().unwrap_or_else(|| saved_name(&self.plan.name, name));
+        let (start, is_saved) = match &spec.start {
+            None => (1, !spec.reset),
+            Some(Start::At(start)) => (i128::from(*start), !spec.reset),
+            Some(Start::After { max_of }) => (
+                self.greatest(max_of, &place.at("start").at("max_of"))?.map_or(1, |it| it + i128::from(increment)),
+                false,
+            ),
+        };
+        let end = spec.end.unwrap_or(if increment > 0 { i64::MAX } else { i64::MIN });
+        let cycle_to = spec.cycle.then(|| if let Some(Start::At(start)) = spec.start { start } else { 1 });
+        let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
+        // A sequence that starts over would give a replayed row the number of another.
+        let traits = Step { relates_rows: spec.reset, ..Step::default() };
+        Ok(Planned::passing(sequence, input.and([Field::new(&spec.column, DataType::BIGINT)])).with(traits))
+    }
+
+    /// A resume starts where the run did, and comes to the same numbers.
+    fn counter(&mut self, name: String, start: i128, is_saved: bool) -> Counter {
+        if let Some((_, shared)) = self.counters.iter().find(|(own, _)| *own == name) {
+            return shared.clone();
+        }
+        let pinned = self.purpose.pins().and_then(|pins| pins.start_values.get(&name));
+        let kept = pinned.or(self.site.saved.get(&name).filter(|_| is_saved));
+        let counter = Counter::default();
+        counter.set(kept.and_then(|next| next.parse().ok()).unwrap_or(start));
+        self.plan.pins.start_values.insert(name.clone(), counter.get().to_string());
+        self.plan.sequences.extend(is_saved.then(|| (name.clone(), counter.clone())));
+        self.counters.push((name, counter.clone()));
+        counter
+    }
+
+    /// The greatest value in `target.column`, if there is any.
+    fn greatest(&mut self, column: &str, place: &Place) -> Checked<Option<i128>> {
+        let targets = || self.mapping.targets.keys().map(String::as_str);
+        let (target, column) = column.rsplit_once('.').unwrap_or((column, ""));
+        let Some(at) = names::position(target, targets()).filter(|_| !column.is_empty()) else {
+            return Err(vec![
+                place
+                    .problem("`max_of` takes a target and one of its columns, as in `dim.id`")
+                    .suggesting(target, targets()),
+            ]);
+        };
+        let (connection, table) = match self.shapes[at].as_ref().map(|shape| shape.home.clone()) {
+            Some(Home::Table { connection, table }) => (connection, table),
+            Some(Home::File(_)) => {
+                return mistake(place, format_args!("{target} is a file, and `max_of` needs a table"));
+            }
+            _ => return Ok(None),
+        };
+        let columns = Schema::default().and(table.columns.iter().map(|it| Field::new(&it.name, it.data_type.clone())));
+        let name = &table.columns[columns.find(column, place)?].name;
+        let address = &self.job.connections[&connection];
+        let ask = || -> Result<Option<i128>> {
+            let database = self.site.connectors.connect(address, self.site.folder, false)?;
+            let sql = format!("SELECT max({}) FROM {}", database.quote(name), database.quote_table(&table.name));
+            let found = database.read(&sql)?.read()?.and_then(|chunk| Values::new(&chunk.columns[0]).get(0).to_text());
+            let Some(text) = found else { return Ok(None) };
+            let Some(number) = rowkeep_core::parse::Number::parse(&text, Default::default()) else {
+                bail!("the greatest {name} is '{text}', not a number")
+            };
+            Ok(number.scaled(0))
+        };
+        ask().at(place)
+    }
+
+    pub(super) fn normalize(
+        &mut self,
+        name: &str,
+        spec: &NormalizeSpec,
+        input: &Schema,
+        place: &Place,
+    ) -> Checked<Planned> {
+        let occurrences = spec.columns.first().map_or(0, |(_, taken)| taken.len());
+        let groups = all(spec.columns.iter().map(|(new, taken)| {
+            let place = &place.at("columns").at(new);
+            if taken.len() != occurrences {
+                return mistake(
+                    place,
+                    format_args!("{new} takes {} columns, and the first takes {occurrences}", taken.len()),
+                );
+            }
+            let positions = all(taken.iter().enumerate().map(|(at, name)| input.find(name, &place.at(at))))?;
+            let Some(common) = one_type(positions.iter().map(|at| &input.columns[*at])) else {
+                return mistake(place, format_args!("the columns of {new} are not of one kind"));
+            };
+            Ok((Field::new(new, common), positions))
+        }))?;
+        if occurrences == 0 {
+            return mistake(&place.at("columns"), "`normalize` needs a column, with the columns that it takes");
+        }
+        let kept: Vec<usize> =
+            (0..input.columns.len()).filter(|at| !groups.iter().any(|(_, taken)| taken.contains(at))).collect();
+        let unchanged = kept.iter().map(|&at| (at, &input.columns[at], input.columns[at].field.data_type.clone()));
+        let repeated = groups
+            .iter()
+            .flat_map(|(field, taken)| taken.iter().map(|&at| (at, &input.columns[at], field.data_type.clone())));
+        let arrange = self.convert(&unchanged.chain(repeated).collect::<Vec<_>>(), place)?;
+        let key = spec.key.as_ref().map(|_| {
+            let counter = self.counter(saved_name(&self.plan.name, name), 1, true);
+            Sequence { counter, increment: 1, end: i64::MAX, cycle_to: None }
+        });
+        let number = |name: &Option<String>| name.as_ref().map(|name| Field::new(name, DataType::BIGINT));
+        let added =
+            number(&spec.key).into_iter().chain(groups.into_iter().map(|(field, _)| field)).chain(number(&spec.index));
+        let output = input.with(kept.iter().map(|at| input.columns[*at].clone()).collect()).and(added);
+        Ok(Planned::passing(
+            Normalize { arrange, kept: kept.len(), occurrences, key, index: spec.index.is_some() },
+            output,
+        ))
+    }
+
+    pub(super) fn union(&mut self, from: &[String], inputs: &[Schema], place: &Place) -> Checked<Planned> {
+        let first = &inputs[0];
+        if inputs.iter().any(|input| input.open) {
+            return Err(Vec::new());
+        }
+        let positions = all(inputs.iter().enumerate().map(|(nth, input)| {
+            let stray = |one: &Schema, other: &Schema| {
+                one.names().find(|name| names::position(name, other.names()).is_none()).map(String::from)
+            };
+            match stray(first, input).or_else(|| stray(input, first)) {
+                Some(name) => mistake(
+                    &place.at(nth),
+                    format_args!(
+                        "only one of {} and {} has '{name}'; `select` can make them alike",
+                        from[0], from[nth]
+                    ),
+                ),
+                None => all(first.names().map(|name| input.find(name, &place.at(nth)))),
+            }
+        }))?;
+        let columns = all(first.columns.iter().enumerate().map(|(at, column)| {
+            let namesakes = || inputs.iter().zip(&positions).map(|(input, positions)| &input.columns[positions[at]]);
+            let Some(common) = one_type(namesakes()) else {
+                return mistake(place, format_args!("{} is not of one kind in all inputs", column.field.name));
+            };
+            let origin = column.origin.filter(|_| namesakes().all(|other| other.origin == column.origin));
+            Ok(Col { origin, ..Field::new(&column.field.name, common).into() })
+        }))?;
+        let alignments = all(inputs.iter().zip(&positions).map(|(input, positions)| {
+            let wanted = positions
+                .iter()
+                .zip(&columns)
+                .map(|(&at, column)| (at, &input.columns[at], column.field.data_type.clone()));
+            self.convert(&wanted.collect::<Vec<_>>(), place)
+        }))?;
+        let output = Schema { columns, open: false, marked: inputs.iter().any(|input| input.marked) };
+        Ok(Planned { kind: StageKind::Step(Step::default()), operator: Some(Operator::Merging(alignments)), output })
+    }
+}
+
+fn one_type<'a>(mut columns: impl Iterator<Item = &'a Col>) -> Option<DataType> {
+    let first = columns.next()?.field.data_type.clone();
+    columns.try_fold(first, |common, column| {
+        if common == column.field.data_type { Some(common) } else { common_type(&common, &column.field.data_type) }
+    })
+}

@@ -1,0 +1,189 @@
+//! The `aggregate` step. Groups are gathered in a hash table until it fills its share of the budget. Rows of
+//! further groups are sorted on disk, and aggregated at the end, some groups at a time.
+
+use std::mem;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryArray};
+use rowkeep_core::fit::{Faults, Misfit};
+use rowkeep_core::{Batch, Operation, Result, bail, compacted};
+use rowkeep_expr::Aggregation;
+
+use super::merge::Merge;
+use super::sorter::Sorter;
+use super::{concat, take, weight};
+use crate::keys::{self, KeyMap, SortKey};
+use crate::{Budget, Holder, Released};
+
+/// What a group costs in the table, beyond its key.
+const BYTES_PER_GROUP: usize = 64;
+
+pub struct Aggregate {
+    keys: Vec<SortKey>,
+    aggregation: Aggregation,
+    /// Runs over all groups, where aggregates are nested.
+    outer: Option<Aggregation>,
+    table_budget: usize,
+    numbers: KeyMap<u32>,
+    /// For each group in the table: its encoded key, then its columns.
+    groups: Vec<Vec<ArrayRef>>,
+    table_bytes: usize,
+    is_full: bool,
+    overflow: Sorter,
+    results: Sorter,
+    /// What went wrong in finishing a group, by its key.
+    misfits: KeyMap<Vec<Misfit>>,
+    sorted: Option<Merge>,
+}
+
+impl Aggregate {
+    pub fn new(keys: Vec<SortKey>, aggregation: Aggregation, outer: Option<Aggregation>, budget: Budget) -> Aggregate {
+        let sorter = || Sorter::new(Budget { bytes: budget.bytes / 4, ..budget.clone() });
+        Aggregate {
+            keys,
+            aggregation,
+            outer,
+            table_budget: budget.bytes / 3,
+            numbers: KeyMap::default(),
+            groups: Vec::new(),
+            table_bytes: 0,
+            is_full: false,
+            overflow: sorter(),
+            results: sorter(),
+            misfits: KeyMap::default(),
+            sorted: None,
+        }
+    }
+
+    /// `rows` are the encoded keys, the group's columns and the arguments. It gives those for which there is no room.
+    fn add(&mut self, rows: &[ArrayRef]) -> Result<Vec<u32>> {
+        let (mut numbers, mut new, mut left_out) = (Vec::with_capacity(rows[0].len()), Vec::new(), Vec::new());
+        for (row, key) in (0u32..).zip(rows[0].as_binary::<i32>().iter().flatten()) {
+            match self.numbers.get(key) {
+                Some(number) => numbers.push(*number),
+                None if self.is_full => left_out.push(row),
+                None => {
+                    numbers.push(self.numbers.len() as u32);
+                    self.numbers.insert(key.into(), self.numbers.len() as u32);
+                    new.push(row);
+                }
+            }
+        }
+        let (group, arguments) = rows.split_at(1 + self.keys.len());
+        if !new.is_empty() {
+            let group: Vec<ArrayRef> = take(group, new)?.iter().map(compacted).collect();
+            self.table_bytes += 2 * weight(&group) + BYTES_PER_GROUP * group[0].len();
+            self.groups.push(group);
+        }
+        let mut skipped = left_out.iter().peekable();
+        let taken = (0..rows[0].len() as u32).filter(|row| skipped.next_if_eq(&row).is_none());
+        let arguments =
+            if left_out.is_empty() { arguments.to_vec() } else { take(arguments, taken.collect::<Vec<_>>())? };
+        self.aggregation.accumulate(&arguments, &numbers, self.numbers.len())?;
+        self.is_full = self.table_bytes + self.aggregation.bytes() > self.table_budget;
+        Ok(left_out)
+    }
+
+    /// Finishes the groups in the table, and empties it.
+    fn flush(&mut self) -> Result<()> {
+        let mut columns = concat(&mem::take(&mut self.groups))?;
+        (self.numbers, self.table_bytes, self.is_full) = (KeyMap::default(), 0, false);
+        if columns.is_empty() {
+            return Ok(());
+        }
+        let keys: BinaryArray = columns.remove(0).as_binary().clone();
+        let (values, faults) = self.aggregation.finish()?;
+        if let Some((_, message)) = faults.abort {
+            bail!("{message}");
+        }
+        faults
+            .misfits
+            .into_iter()
+            .for_each(|misfit| self.misfits.entry(keys.value(misfit.position).into()).or_default().push(misfit));
+        self.results.push(keys, &[columns, values].concat())
+    }
+
+    fn finish(&mut self) -> Result<Merge> {
+        self.flush()?;
+        for part in self.overflow.finish()? {
+            let part = part?;
+            // A full table still takes the rest of its last group, since the rows are in order.
+            let left_out = self.add(&part)?;
+            if !left_out.is_empty() {
+                self.flush()?;
+                self.add(&take(&part, left_out)?)?;
+            }
+        }
+        self.flush()?;
+        self.results.finish()
+    }
+
+    fn next_groups(&mut self) -> Result<Option<Released>> {
+        let Some(mut columns) = self.sorted.iter_mut().flatten().next().transpose()? else { return Ok(None) };
+        let (keys, mut faults) = (columns.remove(0), Faults::default());
+        for (position, key) in keys.as_binary::<i32>().iter().flatten().enumerate() {
+            faults
+                .misfits
+                .extend(self.misfits.remove(key).into_iter().flatten().map(|misfit| Misfit { position, ..misfit }));
+        }
+        Ok(Some(summary_rows(columns, keys.len(), faults)))
+    }
+
+    fn across_groups(&mut self, mut outer: Aggregation) -> Result<Option<Released>> {
+        let mut has_groups = false;
+        while let Some(Released { mut columns, tags, mut faults, .. }) = self.next_groups()? {
+            let (arguments, more) = outer.arguments(&Batch::of_inserts(columns.split_off(self.keys.len())))?;
+            faults.extend(more);
+            if let Some(message) = faults
+                .misfits
+                .into_iter()
+                .map(|misfit| misfit.fault.message)
+                .chain(faults.abort.map(|abort| abort.1))
+                .next()
+            {
+                bail!("a group has no value for the aggregate over all groups: {message}");
+            }
+            outer.accumulate(&arguments, &vec![0; tags.len()], 1)?;
+            has_groups = true;
+        }
+        has_groups.then(|| outer.finish().map(|(columns, faults)| summary_rows(columns, 1, faults))).transpose()
+    }
+}
+
+fn summary_rows(columns: Vec<ArrayRef>, rows: usize, faults: Faults) -> Released {
+    Released { columns, operations: vec![Operation::Insert; rows], tags: vec![0; rows], faults }
+}
+
+impl Holder for Aggregate {
+    fn hold(&mut self, _: usize, batch: &Batch, _: &[u64]) -> Result<Faults> {
+        let (arguments, faults) = self.aggregation.arguments(batch)?;
+        let keys: ArrayRef = std::sync::Arc::new(keys::encode(&self.keys, batch.columns(), batch.len())?);
+        let mut rows: Vec<ArrayRef> = [keys]
+            .into_iter()
+            .chain(self.keys.iter().map(|key| batch.columns()[key.column].clone()))
+            .chain(arguments)
+            .collect();
+        if let Some(alive) = faults.survivors(batch.len()) {
+            rows = take(&rows, alive.set_indices_u32().collect::<Vec<_>>())?;
+        }
+        let was_full = self.is_full;
+        let left_out = self.add(&rows)?;
+        // Once a group has been left out, it must stay out.
+        self.is_full |= was_full;
+        if !left_out.is_empty() {
+            let rows = take(&rows, left_out)?;
+            self.overflow.push(rows[0].as_binary().clone(), &rows[1..])?;
+        }
+        Ok(faults)
+    }
+
+    fn release(&mut self) -> Result<Option<Released>> {
+        if self.sorted.is_none() {
+            self.sorted = Some(self.finish()?);
+        }
+        match self.outer.take() {
+            Some(outer) => self.across_groups(outer),
+            None => self.next_groups(),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Lookups. A table is loaded once, before the rows that use it, and never sees later writes.
+
+mod dynamic;
+mod table;
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, BooleanArray};
+use rowkeep_core::fit::{Faults, Fitter};
+use rowkeep_core::{Batch, DataType, Result};
+use rowkeep_expr::Expression;
+
+pub use dynamic::{CacheRules, DynamicLookup};
+pub use table::{LookupTable, Pick};
+
+use crate::row::survivors;
+use crate::{Append, Convert, Step, Stepped};
+
+/// Gets values from our rows, in the types of a table's columns.
+pub struct Probe {
+    pub append: Append,
+    pub convert: Convert,
+}
+
+impl Probe {
+    fn values(&mut self, batch: &Batch) -> Result<(Batch, Faults)> {
+        let (extended, mut faults) = self.append.columns(batch)?;
+        let (values, more) = self.convert.columns(&extended);
+        faults.extend(more);
+        Ok((values, faults))
+    }
+}
+
+/// Appends the table's columns, those that are tested aside.
+pub struct Lookup {
+    pub table: Arc<LookupTable>,
+    pub probe: Probe,
+    /// For some of those columns, the value when nothing matches.
+    pub defaults: Vec<(usize, Expression, Fitter)>,
+}
+
+impl Step for Lookup {
+    fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
+        let (keys, mut faults) = self.probe.values(batch)?;
+        let found = self.table.find(keys.columns(), batch.len())?;
+        faults.extend(found.faults);
+        let mut added = self.table.values(&found.rows)?;
+        for (at, expression, fitter) in self.defaults.iter_mut().filter(|_| found.rows.null_count() > 0) {
+            let (value, mut own) = expression.evaluate(batch)?;
+            let fitted = fitter.fit(&value);
+            own.misfits.extend(fitted.misfits);
+            let first_copy = |position: usize| {
+                found.positions.as_ref().map_or(position, |all| all.partition_point(|at| (*at as usize) < position))
+            };
+            faults
+                .misfits
+                .extend(own.misfits.into_iter().filter(|misfit| found.rows.is_null(first_copy(misfit.position))));
+            let default = found
+                .positions
+                .clone()
+                .map_or(Ok(vec![fitted.array.clone()]), |positions| crate::hold::take(&[fitted.array], positions))?;
+            let matched = BooleanArray::from_iter(found.rows.iter().map(|row| Some(row.is_some())));
+            added[*at] = arrow_select::zip::zip(&matched, &added[*at], &default[0])?;
+        }
+        let Some(positions) = found.positions else {
+            return survivors(&batch.with_columns([batch.columns(), &added].concat()), faults);
+        };
+        let (copies, alive) = (batch.take(&positions)?, faults.survivors(batch.len()));
+        let keep = positions.iter().map(|at| alive.as_ref().is_none_or(|alive| alive.value(*at as usize))).collect();
+        let output = copies.with_columns([copies.columns(), &added].concat()).filter(&keep)?;
+        Ok(Stepped { outputs: vec![output], faults, boundaries: Vec::new() })
+    }
+}
+
+/// A lookup that expressions call as `:LKP.name(…)`.
+pub struct Called {
+    pub table: Arc<LookupTable>,
+    pub arguments: Vec<DataType>,
+    /// From the arguments to the values that are tested.
+    pub keys: Convert,
+    pub result: DataType,
+}
+
+impl rowkeep_expr::Lookup for Called {
+    fn name(&self) -> &str {
+        &self.table.name
+    }
+
+    fn arguments(&self) -> &[DataType] {
+        &self.arguments
+    }
+
+    fn result(&self) -> &DataType {
+        &self.result
+    }
+
+    fn call(&self, arguments: &[ArrayRef], rows: usize) -> Result<(ArrayRef, Faults)> {
+        let (keys, mut faults) = self.keys.columns(&Batch::of_inserts(arguments.to_vec()));
+        let found = self.table.find(keys.columns(), rows)?;
+        faults.extend(found.faults);
+        Ok((self.table.values(&found.rows)?.remove(0), faults))
+    }
+}

@@ -1,0 +1,62 @@
+//! What the engine asks of a step.
+
+use std::path::PathBuf;
+
+use arrow_array::ArrayRef;
+use rowkeep_core::fit::Faults;
+use rowkeep_core::{Batch, Operation, Result};
+
+pub enum Operator {
+    Passing(Box<dyn Step>),
+    Holding(Box<dyn Holder>),
+    /// A union: for each input, how its columns become the union's.
+    Merging(Vec<crate::Convert>),
+}
+
+/// A step that deals with each row as it comes. The same rows give the same results, wherever batches end.
+pub trait Step: Send {
+    fn apply(&mut self, batch: &Batch) -> Result<Stepped>;
+}
+
+/// A row that is in no output and was not rejected has been filtered.
+#[derive(Default)]
+pub struct Stepped {
+    /// A batch for each output, in the order of the input. Rejected rows are in none, nor are rows from an abort on.
+    pub outputs: Vec<Batch>,
+    pub faults: Faults,
+    /// Ascending: after the row with this number, the transaction ends so.
+    pub boundaries: Vec<(u64, Boundary)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Boundary {
+    Commit,
+    RollBack,
+}
+
+/// A step that needs all of its input first. The same rows and budget give the same results in the same order,
+/// wherever batches end: a resume relies on this.
+pub trait Holder: Send {
+    /// Takes rows of its `input`th input, but for those that it rejects. Each row has a tag, which is never 0.
+    fn hold(&mut self, input: usize, batch: &Batch, tags: &[u64]) -> Result<Faults>;
+
+    /// After all input: the next rows, at most about 16,000 or 2 MB.
+    fn release(&mut self) -> Result<Option<Released>>;
+}
+
+pub struct Released {
+    pub columns: Vec<ArrayRef>,
+    pub operations: Vec<Operation>,
+    /// The tag of the input row that each stands for, or 0 if it stands for several.
+    pub tags: Vec<u64>,
+    /// Rows that are to be rejected as they leave; they are still in `columns`.
+    pub faults: Faults,
+}
+
+/// How much a step may keep in memory, and where the rest goes.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    pub bytes: usize,
+    /// For nameless temporary files. It is made, for its owner alone, on first use.
+    pub folder: PathBuf,
+}
