@@ -202,6 +202,7 @@ pub struct Conversion {
     pub is_key: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a plan has only a few")]
 pub enum Destination {
     Table(TableTarget),
     File { path: PathBuf, append: bool },

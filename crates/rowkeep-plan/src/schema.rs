@@ -23,12 +23,14 @@ pub(crate) fn mistake<T>(place: &Place, message: impl std::fmt::Display) -> Chec
 
 /// All of the results, or all of their mistakes.
 pub(crate) fn all<T>(results: impl IntoIterator<Item = Checked<T>>) -> Checked<Vec<T>> {
-    results.into_iter().fold(Ok(Vec::new()), |so_far, next| {
-        both(so_far, next).map(|(mut values, value)| {
+    let mut so_far = Ok(Vec::new());
+    for next in results {
+        so_far = both(so_far, next).map(|(mut values, value)| {
             values.push(value);
             values
-        })
-    })
+        });
+    }
+    so_far
 }
 
 pub(crate) fn both<A, B>(one: Checked<A>, other: Checked<B>) -> Checked<(A, B)> {
