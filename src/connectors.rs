@@ -111,6 +111,10 @@ impl Connectors for AllConnectors {
         address(text).map(|address| address.to_string()).unwrap_or_default()
     }
 
+    fn place_of(&self, text: &str, folder: &Path) -> Option<String> {
+        Some(address(text).ok()?.relative_to(folder).to_string())
+    }
+
     fn connect(&self, text: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>> {
         address(text)?.relative_to(folder).connect(may_create)
     }

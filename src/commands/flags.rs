@@ -4,7 +4,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::{DecimalMark, Rounding};
-use rowkeep_job::{ErrorLog, Errors, Format, Job, SourceSpec};
+use rowkeep_job::{ErrorLog, Errors, Format, Job, Setting, SourceSpec};
 use serde::de::DeserializeOwned;
 
 /// The name that the address of `--error-log-connection` has in a job.
@@ -26,11 +26,11 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.rsplit_once('=').map(|(left, right)| (left.into(), right.into())).ok_or("it takes the form HEADER=COLUMN")
 }
 
-pub fn setting(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("it takes the form NAME=VALUE")
+pub fn setting(text: &str) -> Result<Setting, &'static str> {
+    text.split_once('=').map(|(name, value)| Setting::new(name.trim(), value)).ok_or("it takes the form NAME=VALUE")
 }
 
-fn size(text: &str) -> Result<usize, String> {
+pub fn size(text: &str) -> Result<usize, String> {
     rowkeep_core::parse::byte_size(text).ok_or_else(|| "a size looks like 65536, 64KiB or 100MB".into())
 }
 

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueHint};
 use rowkeep_core::{Error, Result, bail, names};
 use rowkeep_engine::Request;
-use rowkeep_job::{Document, Job, Place, Problem, Size};
+use rowkeep_job::{Document, Job, Part, Place, Problem, Setting, Size};
 use rowkeep_plan::{Purpose, Site};
 use serde_json::json;
 
 use super::execution::Execution;
-use super::flags::{LimitFlags, LogFlags, PolicyFlags, setting};
+use super::flags::{LimitFlags, LogFlags, PolicyFlags, setting, size};
 use super::{Exit, Global};
 use crate::connectors::AllConnectors;
 use crate::report;
@@ -30,13 +30,14 @@ impl JobFile {
     }
 
     /// The mistakes in the file itself, and those that its mappings show without a database.
-    fn problems(&self, document: &Document, settings: &[(String, String)], global: &Global) -> Result<Vec<Problem>> {
+    fn problems(&self, document: &Document, settings: &[Setting], global: &Global) -> Result<Vec<Problem>> {
         let (home, (_, folder)) = (global.home()?, self.place()?);
         let site = Site {
             connectors: &AllConnectors::default(),
             folder: &folder,
             home: home.path(),
             settings,
+            has_names: true,
             saved: &Default::default(),
         };
         let mut problems = document.problems.clone();
@@ -50,6 +51,8 @@ impl JobFile {
             let is_new = |found: &Problem| {
                 !document.problems.iter().any(|known| {
                     stage_of(known) == stage_of(found)
+                        && !matches!(found.part, Part::Within(_))
+                        && !found.message.starts_with("there is no connection")
                         || known.place.0.first().is_some_and(|it| it == "connections")
                             && found.message.contains("connection")
                 })
@@ -62,7 +65,7 @@ impl JobFile {
     }
 
     /// The job, unless the file has a mistake.
-    pub fn read(&self, settings: &[(String, String)], global: &Global) -> Result<Job> {
+    pub fn read(&self, settings: &[Setting], global: &Global) -> Result<Job> {
         let document = Document::read(&self.job)?;
         match &document.job {
             Some(job) if document.problems.is_empty() => Ok(job.clone()),
@@ -79,7 +82,7 @@ pub struct Check {
     file: JobFile,
     /// Give a parameter or a variable a value; repeat it for several
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<(String, String)>,
+    settings: Vec<Setting>,
 }
 
 impl Check {
@@ -116,10 +119,10 @@ pub struct Run {
     name: Option<String>,
     /// Give a parameter or a variable a value; repeat it for several
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<(String, String)>,
+    settings: Vec<Setting>,
     /// What sorts, aggregates and joins may keep before they spill to disk [default: 512MiB]
-    #[arg(long, value_name = "SIZE")]
-    memory: Option<String>,
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
     /// Commit after each N source rows
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     commit_every: Option<u64>,
@@ -155,7 +158,7 @@ impl Run {
         self.limits.apply(&mut errors);
         let (name, mapping) = job.mappings.get_index_mut(at).expect("it was found");
         mapping.errors.overlay(&errors);
-        mapping.memory = self.memory.map(Size).or(mapping.memory.take());
+        mapping.memory = self.memory.map(|bytes| Size(bytes.to_string())).or(mapping.memory.take());
         mapping.commit.every = self.commit_every.or(mapping.commit.every);
 
         let (title, mapping) = (format!("run {name} of {}", self.file.job.display()), name.clone());

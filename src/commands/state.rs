@@ -6,6 +6,7 @@ use clap::Args;
 use rowkeep_core::names::{self, one_line};
 use rowkeep_core::{DataType, Result, bail};
 use rowkeep_engine::Request;
+use rowkeep_job::Setting;
 use rowkeep_plan::{saved_names, typed_value};
 use rowkeep_store::{Durability, Store};
 
@@ -21,15 +22,18 @@ pub struct State {
     file: JobFile,
     /// A variable's value or a sequence's next one; the mapping's name may be left out where that is clear
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<(String, String)>,
+    settings: Vec<Setting>,
 }
 
 impl State {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let (job, home) = (self.file.read(&[], global)?, global.home()?);
         let (key, known) = (Request::job_key(&job, Some(&self.file.place()?.0)), saved_names(&job));
-        let changes =
-            self.settings.iter().map(|(name, text)| change(name, text, &known)).collect::<Result<Vec<_>>>()?;
+        let changes = self
+            .settings
+            .iter()
+            .map(|it| change(&it.name, it.text.as_deref().unwrap_or_default(), &known))
+            .collect::<Result<Vec<_>>>()?;
         if !changes.is_empty() {
             let store = Store::open(&home)?;
             store.atomically(Durability::Power, || {

@@ -82,20 +82,26 @@ fn stage_table(out: &mut dyn Write, stages: &[StageRows]) -> Result<()> {
     else {
         return Ok(());
     };
-    let line = |name: &str, kind: &str, [received, passed, rejected, filtered]: [String; 4]| {
-        format!("  {name:<width$}  {kind:<19} {received:>11} {passed:>11} {rejected:>9} {filtered:>9}")
+    type Count = fn(&StageRows) -> u64;
+    let columns: [(&str, Count); 6] = [
+        ("in", |stage| stage.received),
+        ("added", |stage| stage.added),
+        ("out", |stage| stage.out),
+        ("rejected", |stage| stage.rejected),
+        ("filtered", |stage| stage.filtered),
+        ("folded", |stage| stage.folded),
+    ];
+    let is_shown = |(title, count): &&(&str, Count)| {
+        !["added", "folded"].contains(title) || stages.iter().any(|stage| count(stage) > 0)
     };
-    writeln!(out, "\n{}", style(line("stage", "", ["in", "out", "rejected", "filtered"].map(String::from))).dim())?;
+    let kind_width = stages.iter().map(|stage| stage.kind.len()).max().unwrap_or(0);
+    let line = |name: &str, kind: &str, cell: &dyn Fn(&(&str, Count)) -> String| {
+        let cells: String = columns.iter().filter(is_shown).map(|column| format!(" {:>11}", cell(column))).collect();
+        format!("  {name:<width$}  {kind:<kind_width$}{cells}")
+    };
+    writeln!(out, "\n{}", style(line("stage", "", &|(title, _)| title.to_string())).dim())?;
     for stage in stages {
-        writeln!(
-            out,
-            "{}",
-            line(
-                &one_line(&stage.name),
-                &stage.kind,
-                [stage.received, stage.out, stage.rejected, stage.filtered].map(grouped)
-            )
-        )?;
+        writeln!(out, "{}", line(&one_line(&stage.name), &stage.kind, &|(_, count)| grouped(count(stage))))?;
     }
     Ok(())
 }

@@ -12,9 +12,12 @@ fn a_lost_connection_fails_a_load_from_a_pipe() {
     sandbox.db.run("create table t (id integer primary key)");
     let mut load = sandbox.start("load - $DB --table t --json");
     let mut input = load.stdin.take().unwrap();
-    input.write_all(b"id\n1\n2\n").unwrap();
-    let kill = "select pg_terminate_backend(pid, 60000) from pg_stat_activity
-        where datname = current_database() and state = 'idle in transaction' and backend_xid is not null";
+    // Enough to be written before the input ends.
+    let rows: String = (5..400_000).map(|id| format!("{id}\n")).collect();
+    write!(input, "id\n{rows}").unwrap();
+    let kill = "select pg_terminate_backend(pid, 60000) from pg_stat_activity join pg_locks using (pid)
+        where datname = current_database() and relation = 't'::regclass and mode = 'RowExclusiveLock'
+        and pg_relation_size('t') > 0";
     wait_until("the first rows", || !sandbox.db.rows(kill).is_empty());
     // The load may have noticed and gone already.
     let _ = input.write_all(b"3\n4\n");

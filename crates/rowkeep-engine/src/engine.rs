@@ -84,6 +84,7 @@ impl Engine<'_> {
             folder: &request.folder,
             home: self.home.path(),
             settings: &request.settings,
+            has_names: request.file.is_some(),
             saved,
         };
         let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);

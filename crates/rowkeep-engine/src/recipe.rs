@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Result, bail};
-use rowkeep_job::{Document, Errors, Job, Mapping, SourceSpec};
+use rowkeep_job::{Document, Errors, Job, Mapping, Setting, SourceSpec};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
@@ -27,11 +27,11 @@ pub struct Request {
     /// The job's file, if it has one.
     pub file: Option<PathBuf>,
     /// Values for its parameters.
-    pub settings: Vec<(String, String)>,
+    pub settings: Vec<Setting>,
 }
 
 /// What a resume or a replay does differently from the first run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Changes {
     /// The address of the targets' database.
     pub to: Option<String>,

@@ -11,7 +11,7 @@ use rowkeep_plan::{Input, Plan, Supply};
 use rowkeep_steps::spill::{self, Reader, Writer};
 use rowkeep_store::Halt;
 
-use crate::flow::{Deal, Feed};
+use crate::flow::{Deal, Feed, ReadAhead};
 use crate::origins::Places;
 use crate::session::Session;
 
@@ -44,6 +44,9 @@ pub(crate) fn open(
                 .context(|| name)?,
         };
         let Some((table, convert)) = lookup else {
+            // What has been taken from a pipe must reach the targets after a stop, so a pipe is never read ahead.
+            let overlaps = plan.inputs.is_some() && plan.stages.iter().any(|stage| stage.step().is_some());
+            let source = if overlaps { Box::new(ReadAhead::new(source)) } else { source };
             dealers.push(Box::new(Feed::new(stage, source, outlive_records.then(|| places.clone()))));
             continue;
         };

@@ -76,11 +76,13 @@ impl Tally {
         }
     }
 
-    /// At a group's end, what a sort or a rank has not given back is filtered.
+    /// At a group's end, what a sort or a rank has not given back is filtered, as is what a join found no partner for.
     pub fn end_group(&mut self, plan: &Plan, group: usize) {
         for (planned, stage) in plan.stages.iter().zip(&mut self.ledger.stages) {
-            if planned.group == group && planned.step().is_some_and(|step| !step.folds) {
-                let dropped = std::mem::take(&mut stage.folded);
+            if let Some(step) = planned.step().filter(|_| planned.group == group) {
+                let dropped = if step.folds { step.dropped.get() as u64 } else { stage.folded };
+                stage.added += dropped.saturating_sub(stage.folded);
+                stage.folded = stage.folded.saturating_sub(dropped);
                 stage.filtered += dropped;
                 self.ledger.rows.filtered += if planned.under_link { 0 } else { dropped };
             }

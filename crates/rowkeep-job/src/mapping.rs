@@ -6,7 +6,7 @@ use rowkeep_core::parse::Rounding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CauseName, ParameterText, Size, SourceSpec, StepSpec, TargetSpec, TypeName};
+use crate::{CauseName, ParameterText, Setting, Size, SourceSpec, StepSpec, TargetSpec, TypeName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +36,19 @@ pub enum Parameter {
         data_type: Option<TypeName>,
         default: Option<String>,
     },
+}
+
+impl Parameter {
+    pub fn setting(&self, name: &str) -> Setting {
+        match self {
+            Parameter::Plain(text) => Setting::new(name, &text.0),
+            Parameter::Typed { data_type, default } => Setting {
+                data_type: data_type.as_ref().and_then(|name| name.0.parse().ok()),
+                text: default.clone(),
+                ..Setting::new(name, "")
+            },
+        }
+    }
 }
 
 /// A value that is saved when its mapping succeeds.

@@ -44,6 +44,9 @@ pub trait Connectors: Send + Sync {
     /// The address as it may be stored.
     fn without_password(&self, address: &str) -> String;
 
+    /// What is equal for all spellings of one address.
+    fn place_of(&self, address: &str, folder: &Path) -> Option<String>;
+
     /// `may_create` allows a database file that doesn't exist yet.
     fn connect(&self, address: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>>;
 

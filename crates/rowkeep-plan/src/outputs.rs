@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rowkeep_core::fit::Policy;
 use rowkeep_core::{Context, Redaction, Result, bail, names};
-use rowkeep_job::ErrorLog as Kind;
+use rowkeep_job::{Computed, ErrorLog as Kind};
 
 use crate::planner::Planner;
 use crate::schema::{At, Checked, mistake};
@@ -98,11 +98,39 @@ impl Planner<'_> {
             .flat_map(|errors| &errors.redact)
             .map(resolve)
             .collect::<Result<_>>()
-            .map(Redaction)
+            .map(|hidden| Redaction(self.with_derived(hidden)))
+    }
+
+    /// The columns, and all that are renamed or computed from them.
+    fn with_derived(&self, mut hidden: Vec<String>) -> Vec<String> {
+        let mut definitions: Vec<(&str, &str)> = Vec::new();
+        for step in self.mapping.steps.values() {
+            let returned = step.lookup.iter().flat_map(|lookup| &lookup.returned);
+            definitions.extend(step.select.iter().flatten().chain(returned).flat_map(|selection| selection.pairs()));
+            let computed = step.expression.iter().chain([&step.variables]);
+            let computed = computed.chain(step.aggregate.iter().map(|aggregate| &aggregate.values)).flatten();
+            definitions.extend(computed.map(|(name, computed)| match computed {
+                Computed::Plain(value) | Computed::Full { value, .. } => (name.as_str(), value.0.as_str()),
+            }));
+            let repeated = step.normalize.iter().flat_map(|normalize| &normalize.columns);
+            definitions.extend(repeated.flat_map(|(new, taken)| taken.iter().map(|old| (new.as_str(), old.as_str()))));
+        }
+        let mapped = self.mapping.targets.values().flat_map(|target| &target.map);
+        definitions.extend(mapped.map(|(name, text)| (name.as_str(), text.0.as_str())));
+        let mut next = 0;
+        while let Some(column) = hidden.get(next).cloned() {
+            let reads = |text: &str| {
+                let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').chain([text]);
+                words.any(|word| names::alike(word, &column))
+            };
+            hidden.extend(definitions.extract_if(.., |(_, text)| reads(text)).map(|(name, _)| name.into()));
+            next += 1;
+        }
+        hidden
     }
 
     fn appendable(&self, file: &str) -> Result<PathBuf> {
-        let path = self.path(file);
+        let path = self.path(file)?;
         if path.is_dir() || path.ancestors().skip(1).any(Path::is_file) {
             bail!("{file} is a folder, or lies inside a file");
         }
@@ -125,5 +153,8 @@ impl Planner<'_> {
 
 fn is_same_file(one: &Path, other: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    one == other || identity(one).is_some() && identity(one) == identity(other)
+    let real = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    one == other
+        || real(one).is_some() && real(one) == real(other)
+        || identity(one).is_some() && identity(one) == identity(other)
 }

@@ -1,4 +1,4 @@
-//! The `$$` and `$PM` names of a run: their values, and pasting them into paths and SQL.
+//! The `$$` and `$PM` names of a run: their types and values.
 
 use std::collections::BTreeMap;
 
@@ -6,22 +6,17 @@ use rowkeep_core::fit::Fitter;
 use rowkeep_core::parse::plain_number;
 use rowkeep_core::{Column, DataType, Result, bail};
 use rowkeep_expr::{Constant, Variable};
-use rowkeep_job::{Job, Keep, Mapping, Parameter, Place, Start, TypeName, VariableSpec};
+use rowkeep_job::{Job, Keep, Mapping, Place, Setting, Start, TypeName, VariableSpec, full_name};
 
-use crate::schema::{At, Checked, all, both};
+use crate::schema::{At, Checked, all};
 use crate::{Pins, Site};
 
 #[derive(Default)]
 pub(crate) struct Parameters {
     pub constants: Vec<Constant>,
     pub variables: Vec<Variable>,
-    /// The variables whose values were saved by a run, and so came from data.
-    from_data: Vec<String>,
-}
-
-/// `$$Name` for `Name`; a name that has its `$` is written out already.
-fn full_name(name: &str) -> String {
-    if name.starts_with('$') { name.into() } else { format!("$${name}") }
+    pub values: Vec<Setting>,
+    pub has_names: bool,
 }
 
 /// The name under which a mapping's variable or sequence is saved.
@@ -91,51 +86,6 @@ impl Parameters {
         saved: &BTreeMap<String, String>,
         pins: &mut Pins,
     ) -> Checked<Parameters> {
-        let set = |name: &str| {
-            site.settings
-                .iter()
-                .rev()
-                .find(|(given, _)| full_name(given).eq_ignore_ascii_case(name))
-                .map(|(_, value)| value)
-        };
-        let constant = |name: String, data_type: Option<DataType>, text: Option<&String>| {
-            let text = set(&name).or(text);
-            let data_type = data_type.unwrap_or_else(|| text.map_or(DataType::TEXT, |text| apparent_type(text)));
-            let text = text.map(|text| typed_value(&name, &data_type, text)).transpose()?.flatten();
-            Ok(Constant { name, data_type, text })
-        };
-        let of_job = job.params.iter().map(|(name, parameter)| {
-            let (data_type, text) = match parameter {
-                Parameter::Plain(text) => (None, Some(&text.0)),
-                Parameter::Typed { data_type, default } => (declared(data_type), default.as_ref()),
-            };
-            constant(full_name(name), data_type, text).at(&Place::default().at("params").at(name))
-        });
-        let of_flags =
-            site.settings.iter().map(|(name, _)| constant(full_name(name), None, None).at(&Place::default()));
-
-        let mut from_data = Vec::new();
-        let variables = mapping.variables.iter().map(|(own, spec)| {
-            let (full, key) = (full_name(own), saved_name(name, own.trim_start_matches('$')));
-            let kept = saved.get(&key).filter(|_| set(&full).is_none());
-            pins.start_values.extend(kept.map(|value| (key.clone(), value.clone())));
-            from_data.extend(kept.map(|_| full.clone()));
-            let text = kept.or(spec.default.as_ref());
-            let place = Place::default().at("mappings").at(name).at("variables").at(own);
-            let Constant { name, data_type, text } = constant(full, Some(variable_type(spec)), text).at(&place)?;
-            let keep = match spec.keep {
-                Keep::Max => rowkeep_expr::Keep::Max,
-                Keep::Min => rowkeep_expr::Keep::Min,
-                Keep::Count => rowkeep_expr::Keep::Count,
-                Keep::Last => rowkeep_expr::Keep::Last,
-            };
-            let start = text.or_else(|| type_default(&data_type));
-            Ok(Variable { name, data_type, start, keep })
-        });
-        let (mut constants, variables) = both(all(of_job.chain(of_flags)), all(variables))?;
-        constants
-            .retain(|constant| !variables.iter().any(|variable| variable.name.eq_ignore_ascii_case(&constant.name)));
-
         let folder = |name: &str| site.home.join(name).display().to_string();
         let built_in = [
             ("$PMMappingName", name.into()),
@@ -146,53 +96,63 @@ impl Parameters {
             ("$PMBadFileDir", folder("BadFiles")),
             ("$PMSessionLogDir", folder("SessLogs")),
         ];
-        constants.extend(built_in.map(|(name, text)| Constant {
-            name: name.into(),
-            data_type: DataType::TEXT,
-            text: Some(text),
-        }));
-        Ok(Parameters { constants, variables, from_data })
-    }
-
-    /// The text with each known name replaced by its value.
-    pub fn paste(&self, text: &str) -> String {
-        self.replace(text, |_, _, value| value.into())
-    }
-
-    /// Like [`Parameters::paste`], but a value that came from data can only be a value: never SQL.
-    pub fn paste_sql(&self, sql: &str) -> String {
-        self.replace(sql, |before, name, value| {
-            let is_number = plain_number(value, Default::default()).is_some();
-            match before.matches('\'').count() % 2 == 1 {
-                _ if !self.from_data.iter().any(|own| own == name) => value.into(),
-                true => value.replace('\'', "''"),
-                false if is_number => format!(" {value}"),
-                false => format!("'{}'", value.replace('\'', "''")),
+        let built_in =
+            built_in.map(|(name, text)| Setting { data_type: Some(DataType::TEXT), ..Setting::new(name, text) });
+        let mut values: Vec<(Setting, Place)> = Vec::new();
+        let mut put = |value: Setting, place: Option<Place>| match values.iter_mut().find(|(it, _)| it.is(&value.name))
+        {
+            Some((old, old_place)) => {
+                let data_type =
+                    if place.is_some() { value.data_type } else { old.data_type.take().or(value.data_type) };
+                *old = Setting { name: old.name.clone(), data_type, ..value };
+                *old_place = place.unwrap_or(old_place.clone());
             }
-        })
-    }
-
-    fn replace(&self, text: &str, spell: impl Fn(&str, &str, &str) -> String) -> String {
-        let constants = self.constants.iter().map(|it| (&it.name, &it.text));
-        let known = constants.chain(self.variables.iter().map(|it| (&it.name, &it.start)));
-        let (mut pasted, mut rest) = (String::new(), text);
-        while let Some(at) = rest.find('$') {
-            pasted.push_str(&rest[..at]);
-            rest = &rest[at..];
-            // The longest name wins, so `$$Dir_in` may follow `$$Dir`, and `$$Day_orders.csv` still works.
-            let fits = |name: &str| {
-                rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
-                    && !rest[name.len()..].starts_with(char::is_alphanumeric)
-            };
-            let found =
-                known.clone().filter(|(name, _)| fits(name)).min_by_key(|(name, _)| std::cmp::Reverse(name.len()));
-            let piece =
-                found.map_or("$".into(), |(name, value)| spell(&pasted, name, value.as_deref().unwrap_or_default()));
-            pasted.push_str(&piece);
-            rest = &rest[found.map_or(1, |(name, _)| name.len())..];
+            None => values.push((value, place.unwrap_or_default())),
+        };
+        built_in.into_iter().for_each(|value| put(value, None));
+        for (name, parameter) in &job.params {
+            put(parameter.setting(name), Some(Place::default().at("params").at(name)));
         }
-        pasted + rest
+        for (own, spec) in &mapping.variables {
+            let (full, key) = (full_name(own), saved_name(name, own.trim_start_matches('$')));
+            let kept = saved.get(&key).filter(|_| !site.settings.iter().any(|setting| setting.is(&full)));
+            pins.start_values.extend(kept.map(|value| (key.clone(), value.clone())));
+            let data_type = variable_type(spec);
+            let text = kept.or(spec.default.as_ref()).cloned().or_else(|| type_default(&data_type));
+            let place = Place::default().at("mappings").at(name).at("variables").at(own);
+            put(Setting { name: full, data_type: Some(data_type), text, is_data: kept.is_some() }, Some(place));
+        }
+        site.settings.iter().for_each(|setting| put(setting.clone(), None));
+
+        let find = |name: &str| values.iter().map(|(value, _)| value).find(|value| value.is(name)).cloned();
+        let values = all(values.iter().map(|(value, place)| value.clone().resolved(&find).and_then(typed).at(place)))?;
+        let (mut constants, mut variables) = (Vec::new(), Vec::new());
+        for Setting { name, data_type, text, .. } in values.iter().cloned() {
+            let data_type = data_type.unwrap_or(DataType::TEXT);
+            let Some((_, spec)) = mapping.variables.iter().find(|(own, _)| full_name(own).eq_ignore_ascii_case(&name))
+            else {
+                constants.push(Constant { name, data_type, text });
+                continue;
+            };
+            let keep = match spec.keep {
+                Keep::Max => rowkeep_expr::Keep::Max,
+                Keep::Min => rowkeep_expr::Keep::Min,
+                Keep::Count => rowkeep_expr::Keep::Count,
+                Keep::Last => rowkeep_expr::Keep::Last,
+            };
+            variables.push(Variable { name, start: text.or_else(|| type_default(&data_type)), data_type, keep });
+        }
+        Ok(Parameters { constants, variables, values, has_names: site.has_names })
     }
+}
+
+/// The setting with its type, and its text in that type's plain spelling.
+pub fn typed(setting: Setting) -> Result<Setting> {
+    let text = setting.text.as_deref();
+    let apparent = || text.filter(|_| !setting.is_data).map_or(DataType::TEXT, apparent_type);
+    let data_type = setting.data_type.clone().unwrap_or_else(apparent);
+    let text = text.map(|text| typed_value(&setting.name, &data_type, text)).transpose()?.flatten();
+    Ok(Setting { data_type: Some(data_type), text, ..setting })
 }
 
 /// What a variable without a default starts as.

@@ -153,6 +153,8 @@ pub struct Step {
     pub holds: bool,
     /// Rows that it holds and doesn't give back are part of others, rather than filtered.
     pub folds: bool,
+    /// But for so many, once it has given all.
+    pub dropped: Counter,
     /// What it does with a row depends on other rows.
     pub relates_rows: bool,
     pub controls_transactions: bool,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Cause, Column, DataType, Database, Field, Redaction, Source, names};
 use rowkeep_expr::{Context, Variables};
-use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
+use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection, Setting};
 use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
 
 use crate::graph::{self, Node, Spec};
@@ -28,10 +28,22 @@ pub struct Site<'a> {
     /// Where relative paths start.
     pub folder: &'a Path,
     pub home: &'a Path,
-    /// The values of `--set`.
-    pub settings: &'a [(String, String)],
+    /// Values for its parameters and variables.
+    pub settings: &'a [Setting],
+    /// It comes from a job file, where a `$$` in a path or in SQL is meant as a name.
+    pub has_names: bool,
     /// The job's saved variables and sequences.
     pub saved: &'a BTreeMap<String, String>,
+}
+
+impl Site<'_> {
+    fn is_same(&self, one: &str, other: &str) -> bool {
+        one == other
+            || self
+                .connectors
+                .place_of(one, self.folder)
+                .is_some_and(|place| Some(place) == self.connectors.place_of(other, self.folder))
+    }
 }
 
 /// A plan, with what it takes to run it.
@@ -227,10 +239,7 @@ impl<'a> Planner<'a> {
             .map(|(own, of_link)| [own, of_link].concat())
             .map_err(|more| problems.extend(more))
             .unwrap_or_default();
-        if stage.late && stage.step().is_some_and(|step| step.controls_transactions) {
-            problems
-                .push(node.place.key_problem("transaction control can't come after an sql step or a target's rejects"));
-        }
+        problems.extend(self.misplacement(at, node, &inputs).map(|why| node.place.key_problem(why)));
         at
     }
 
@@ -288,9 +297,11 @@ impl<'a> Planner<'a> {
     fn finish(mut self) -> Checked<Prepared> {
         self.plan.write_order = self.write_order();
         self.plan_outputs()?;
-        let Planner { mut plan, operators, sources, mut databases, job, .. } = self;
+        self.warn_of_slips();
+        let Planner { mut plan, operators, sources, mut databases, job, site, .. } = self;
         plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));
-        let is_written = |name: &str| plan.connections.iter().any(|own| job.connections[own] == job.connections[name]);
+        let is_written =
+            |name: &str| plan.connections.iter().any(|own| site.is_same(&job.connections[own], &job.connections[name]));
         let pins = sources.iter().map(|source| (source.name.clone(), source.pins.clone())).collect();
         let inputs = sources.into_iter().map(|source| source.into_input(&is_written)).collect();
         plan.pins.sources = pins;
@@ -315,7 +326,12 @@ impl<'a> Planner<'a> {
         if matches!(self.purpose, Purpose::Check) {
             return Err(Vec::new());
         }
-        let name = self.job.connections.iter().find(|(_, other)| *other == address).map_or(name, |(first, _)| first);
+        let name = self
+            .job
+            .connections
+            .iter()
+            .find(|(_, other)| self.site.is_same(other, address))
+            .map_or(name, |(first, _)| first);
         if !self.databases.iter().any(|(open, _)| open == name) {
             self.databases
                 .push((name.into(), self.site.connectors.connect(address, self.site.folder, may_create).at(place)?));
@@ -332,8 +348,8 @@ impl<'a> Planner<'a> {
         })
     }
 
-    pub fn path(&self, path: &str) -> PathBuf {
-        self.site.folder.join(self.parameters.paste(path))
+    pub fn path(&self, path: &str) -> rowkeep_core::Result<PathBuf> {
+        Ok(self.site.folder.join(self.parameters.paste(path)?))
     }
 
     /// Fits values to a column under the present stage's policy, with plain spellings.

@@ -215,10 +215,11 @@ impl<'a> Planner<'a> {
     /// The files that names and globs stand for, each glob's in the order of their names.
     fn files(&self, patterns: &[String], place: &Place) -> Checked<Vec<String>> {
         let mut files = Vec::new();
-        for pattern in patterns.iter().map(|pattern| self.parameters.paste(pattern)) {
-            let (folder, before) = (self.site.folder, files.len());
-            if pattern.contains(['*', '?', '[']) && !folder.join(&pattern).exists() {
-                let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&pattern);
+        for written in patterns {
+            let (pattern, folder, before) = (self.parameters.paste(written).at(place)?, self.site.folder, files.len());
+            let glob = self.parameters.paste_glob(written).at(place)?;
+            if let Some(glob) = glob.filter(|_| !folder.join(&pattern).exists()) {
+                let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(glob);
                 let found = glob::glob(&whole.to_string_lossy())
                     .context(|| &pattern)
                     .at(place)?
@@ -250,9 +251,12 @@ impl<'a> Planner<'a> {
         pinned: Option<&SourcePins>,
         place: &Place,
     ) -> Checked<(String, String, Vec<Field>)> {
-        let paste = |text: &Option<String>| text.as_deref().map(|text| self.parameters.paste_sql(text));
+        let paste = |text: &Option<String>, key: &str| {
+            text.as_deref().map(|text| self.parameters.paste_sql(text)).transpose().at(&place.at(key))
+        };
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
-        let (query, condition) = (paste(&spec.query), paste(&spec.condition));
+        let table = table.transpose().at(&place.at("table"))?;
+        let (query, condition) = (paste(&spec.query, "query")?, paste(&spec.condition, "where")?);
         if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
             return Err(vec![
                 place.key_problem("a source in a database has either `table`, perhaps with `where`, or `query`"),
@@ -273,7 +277,7 @@ impl<'a> Planner<'a> {
         Ok((connection, sql, fields))
     }
 
-    pub fn table_name(&self, schema: Option<&str>, table: &str) -> String {
+    pub fn table_name(&self, schema: Option<&str>, table: &str) -> Result<String> {
         self.parameters.paste(&schema.map_or(table.into(), |schema| format!("{schema}.{table}")))
     }
 }

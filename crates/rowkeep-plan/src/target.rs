@@ -57,15 +57,17 @@ pub(crate) fn existing_table(database: &mut dyn Database, name: &str) -> Result<
 impl Planner<'_> {
     pub fn shape(&mut self, name: &str, spec: &TargetSpec) -> Checked<Shape> {
         let place = self.place.at("targets").at(name);
+        let create = if self.site.has_names { "`create: true`" } else { "--create" };
         let (home, infers_types) = match (&spec.file, &spec.connection, &spec.table) {
             (None, Some(connection), Some(table)) => {
-                let (name, place_of_table) = (self.table_name(spec.schema.as_deref(), table), place.at("table"));
+                let (name, place_of_table) =
+                    (self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?, place.at("table"));
                 let (connection, database) = self.connect(connection, spec.create, &place.at("connection"))?;
                 if spec.create && database.table(&name).at(&place_of_table)?.is_none() {
                     (Home::NewTable { connection, name }, true)
                 } else {
                     let table = existing_table(database, &name)
-                        .map_err(|error| format!("{error}\n--create makes a missing table."));
+                        .map_err(|error| format!("{error}\n{create} makes a missing table."));
                     (
                         Home::Table { connection, table: table.or_else(|message| mistake(&place_of_table, message))? },
                         false,
@@ -73,7 +75,7 @@ impl Planner<'_> {
                 }
             }
             (Some(file), None, None) => {
-                let (path, place) = (self.path(file), place.at("file"));
+                let (path, place) = (self.path(file).at(&place.at("file"))?, place.at("file"));
                 if spec.pre_sql.is_some() || spec.post_sql.is_some() {
                     return mistake(
                         &place,
@@ -122,6 +124,16 @@ impl Planner<'_> {
         let filled_by = matching.fields_of(&columns, &fields).at(place)?;
         let sent = columns.iter().zip(&filled_by).filter(|(column, field)| field.is_some() && !column.generated);
         let sent: Vec<&str> = sent.map(|(column, _)| column.name.as_str()).collect();
+        let unfilled = || columns.iter().zip(&filled_by).filter(|(_, field)| field.is_none()).map(|(it, _)| &*it.name);
+        let is_computed = |name: &str| {
+            self.mapping.steps.values().flat_map(|step| step.expression.iter().flatten()).any(|(own, _)| own == name)
+        };
+        let dropped =
+            fields.iter().enumerate().filter(|(at, it)| !filled_by.contains(&Some(*at)) && is_computed(&it.name));
+        self.plan.warnings.extend(dropped.filter_map(|(_, field)| {
+            let near = names::nearest(&field.name, unfilled())?;
+            Some(format!("{name} has no column {}, and nothing fills its {near}", field.name))
+        }));
         let from_bad_file = self.mapping.sources.get(&spec.from).is_some() && input.marked;
         let (treatments, key) =
             operations::plan(spec, &mut destination, &sent, input.marked, from_bad_file).at(place)?;
@@ -223,10 +235,10 @@ impl Planner<'_> {
         }
         let script = |given: &Option<String>| -> Result<Option<String>> {
             let text = match given.as_deref().and_then(|given| given.strip_prefix('@')) {
-                Some(file) => Some(std::fs::read_to_string(self.path(file)).context(|| format!("can't read {file}"))?),
+                Some(file) => Some(std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?),
                 None => given.clone(),
             };
-            Ok(text.map(|text| self.parameters.paste_sql(&text)))
+            text.map(|text| self.parameters.paste_sql(&text)).transpose()
         };
         let (pre_sql, post_sql, columns) = (script(&spec.pre_sql)?, script(&spec.post_sql)?, chosen(&table, listed)?);
         let (connection, writing, truncate) = (self.written(connection), Writing::inserts(), spec.truncate.how());

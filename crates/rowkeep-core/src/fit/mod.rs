@@ -115,7 +115,10 @@ impl Fitter {
             }
             DataType::Numeric { limits } => self.strings(input, |value| self.numeric(value, limits)),
             DataType::Real => self.primitive::<Float32Type>(input, |value| self.float(value)),
-            DataType::Double => self.primitive::<Float64Type>(input, |value| self.float(value)),
+            DataType::Double => self.primitive::<Float64Type>(input, |value| match value {
+                Value::Double(finite) if finite.is_finite() => Ok(Some(finite)),
+                other => self.float(other),
+            }),
             DataType::Date => self.primitive::<Date32Type>(input, |value| self.date(value)),
             DataType::Time { precision } => {
                 self.primitive::<Time64MicrosecondType>(input, |value| self.time(value, precision))

@@ -82,8 +82,9 @@ impl Fitter {
     fn shift(&self, wall: i64, offset: Option<i32>, zoned: bool) -> Result<i64, String> {
         // Zone rules end a little before the year 9999 does, and the last day keeps the offset before it.
         let instant = |micros: i64| {
-            let (first, last) = (jiff::Timestamp::MIN.as_microsecond(), jiff::Timestamp::MAX.as_microsecond());
-            jiff::Timestamp::from_microsecond(micros.clamp(first, last)).expect("it was clamped")
+            let (first, last) = (jiff::Timestamp::MIN.as_second(), jiff::Timestamp::MAX.as_second());
+            jiff::Timestamp::from_second(micros.div_euclid(MICROS_PER_SECOND).clamp(first, last))
+                .expect("it was clamped")
         };
         let zone = self.time_zone.iana_name().unwrap_or("the time zone");
         let east = match offset {

@@ -56,7 +56,8 @@ impl Attempt<'_, '_> {
         let finished = ends_group && self.group + 1 == self.plan.groups;
         let mut tally = self.tally.clone();
         tally.commit(finished);
-        let saves_variables = finished && self.session.recipe.replayed.is_none();
+        let saves_variables =
+            finished && self.session.recipe.replayed.is_none() && self.plan.commit.at_end != Some(false);
         let variables = self.plan.variables.finals().into_iter().filter(|_| saves_variables);
         Checkpoint {
             run: self.session.run.recovery.id.clone(),

@@ -193,8 +193,14 @@ fn run_call(call: &Call, stage: usize, width: usize, batch: &Batch, caller: Call
     }
     let copies = batch.take(&positions)?;
     let mut columns = copies.columns()[..width].to_vec();
+    let is_query = call.statement[0].trim_start().get(..6).is_some_and(|word| word.eq_ignore_ascii_case("select"));
     for (at, fitter) in call.returned.iter().enumerate() {
         let fitted = fitter.fit_texts(results.iter().map(|row| row.get(at)?.as_deref()));
+        // A reject would leave behind what the statement wrote.
+        if let Some(misfit) = fitted.misfits.iter().find(|misfit| !misfit.cut && !is_query) {
+            let abort = (positions[misfit.position] as usize, format!("its result doesn't fit {}", fitter.column.name));
+            faults.extend(Faults { abort: Some(abort), ..Faults::default() });
+        }
         faults.misfits.extend(
             fitted.misfits.into_iter().map(|misfit| Misfit { position: positions[misfit.position] as usize, ..misfit }),
         );

@@ -39,7 +39,12 @@ pub(super) fn batch(stage: &Stage, at: usize, rejects: &[Rejected]) -> Option<Ba
     let added = stage.link.added.iter().map(|column| {
         let text = |reject: &&Reject| match column {
             LinkColumn::ErrorCode => reject.faults[0].code.clone().unwrap_or_else(|| reject.cause().to_string()),
-            LinkColumn::ErrorText => reject.faults.iter().map(Fault::describe).collect::<Vec<_>>().join("; "),
+            LinkColumn::ErrorText => {
+                // A row without values has nothing else to be known by.
+                let record = reject.values.is_none().then(|| String::from_utf8_lossy(&reject.origin.record));
+                let record = record.map(|record| format!("the record is: {record}"));
+                reject.faults.iter().map(Fault::describe).chain(record).collect::<Vec<_>>().join("; ")
+            }
         };
         std::sync::Arc::new(arrow_array::StringViewArray::from_iter_values(chosen.iter().map(text))) as _
     });

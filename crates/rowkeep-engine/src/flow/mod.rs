@@ -1,5 +1,6 @@
 //! The reading side of a run: records become batches, and batches flow through the stages to the targets.
 
+mod ahead;
 mod feed;
 mod fitting;
 mod graph;
@@ -11,6 +12,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use rowkeep_core::Result;
 
 use crate::parcel::Parcel;
+pub(crate) use ahead::ReadAhead;
 pub(crate) use feed::{Deal, Feed};
 pub(crate) use graph::Graph;
 pub(crate) use links::typed_batch;

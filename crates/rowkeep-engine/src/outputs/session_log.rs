@@ -31,10 +31,14 @@ pub(crate) fn write(store: &Store, run: &Run) -> Result<()> {
     })?;
 
     writeln!(out, "\nLOAD SUMMARY")?;
-    for StageRows { name, kind, received, out: passed, rejected, filtered, truncated, .. } in &run.ledger.stages {
+    for StageRows { name, kind, received, out: passed, rejected, filtered, truncated, added, folded } in
+        &run.ledger.stages
+    {
         let counts =
             format!("in {received}, out {passed}, rejected {rejected}, filtered {filtered}, truncated {truncated}");
-        writeln!(out, "  {} ({kind}): {counts}", one_line(name))?;
+        let more = [("added", added), ("folded", folded)].into_iter().filter(|(_, count)| **count > 0);
+        let more: String = more.map(|(word, count)| format!(", {word} {count}")).collect();
+        writeln!(out, "  {} ({kind}): {counts}{more}", one_line(name))?;
     }
     let Rows { read, applied, rejected, filtered, rolled_back, .. } = run.ledger.rows;
     writeln!(

@@ -52,7 +52,7 @@ impl Engine<'_> {
             store.replays_of(first)?.iter().filter(|earlier| !earlier.recovery.settled && !earlier.details.dry_run)
         {
             let mut session = Session::reopen(self, earlier.number)?;
-            session.change(changes)?;
+            session.change(&Changes { errors: Errors::default(), ..changes.clone() })?;
             session
                 .settle()
                 .map_err(|error| error.within(format_args!("can't tell what replay {} did", earlier.number)))?;
@@ -77,7 +77,10 @@ impl Engine<'_> {
         }
         unlimited(&mut mapping.errors);
         (mapping.commit.every, mapping.commit.at_end, mapping.commit.rollback_on_errors) = (None, None, false);
-        mapping.load_order.clear();
+        let load_order = std::mem::take(&mut mapping.load_order);
+        let reads_tables = mapping.steps.values().any(|step| {
+            step.sql.is_some() || step.lookup.as_ref().is_some_and(|lookup| lookup.source.connection.is_some())
+        });
         for target in mapping.targets.values_mut() {
             (target.truncate, target.min_rows, target.pre_sql, target.post_sql) =
                 (Default::default(), None, None, None);
@@ -108,7 +111,7 @@ impl Engine<'_> {
             }
         };
         let mut prepared = self.prepare(&recipe.request, Purpose::Replay(&recipe.pins))?;
-        check_replayable(&store, &run, &replayed.ids, &prepared.plan)?;
+        check_replayable(&store, &run, &replayed.ids, &prepared.plan, if reads_tables { &load_order } else { &[] })?;
         prepared.plan.inputs = None;
         let mut beginning = Beginning::new(&recipe.request, prepared)?;
         (beginning.run.replay_of, beginning.recipe.replayed) = (Some(first), Some(Arc::new(replayed)));
@@ -184,22 +187,28 @@ fn position(plan: &Plan, stage: &StageRows) -> Option<usize> {
     plan.stages.iter().position(|own| own.name == stage.name && own.kind.name() == stage.kind)
 }
 
-fn check_replayable(store: &Store, run: &Run, ids: &[u64], plan: &Plan) -> Result<()> {
+/// `groups` are those of the load order, where a later one may read what an earlier one wrote.
+fn check_replayable(store: &Store, run: &Run, ids: &[u64], plan: &Plan, groups: &[Vec<String>]) -> Result<()> {
     let obstacle = |stage: &StageRows| {
-        let reached = plan.downstream_of(position(plan, stage)?);
-        plan.stages.iter().zip(reached).find(|(own, reached)| {
-            *reached && own.step().is_some_and(|step| step.relates_rows || step.controls_transactions)
-        })
+        let reached = plan.stages.iter().zip(plan.downstream_of(position(plan, stage)?));
+        let reached: Vec<_> = reached.filter_map(|(own, is_reached)| is_reached.then_some(own)).collect();
+        let relating =
+            reached.iter().find(|own| own.step().is_some_and(|step| step.relates_rows || step.controls_transactions));
+        let is_reached =
+            |name: &String| reached.iter().any(|own| own.target().is_some() && names::alike(&own.name, name));
+        let later = groups.iter().filter_map(|group| group.iter().find(|name| is_reached(name))).nth(1);
+        relating
+            .map(|step| format!("what {} does with a row depends on the other rows", step.name))
+            .or(later.map(|target| format!("{target} may need what an earlier group of the load order commits")))
     };
     for (at, stage) in run.ledger.stages.iter().enumerate().filter(|(_, stage)| stage.rejected > 0) {
-        let Some((step, _)) = obstacle(stage) else { continue };
+        let Some(why) = obstacle(stage) else { continue };
         store.each_reject(run.number, &RejectFilter { stage: Some(at), ..RejectFilter::default() }, |stored| {
             if stored.state == RejectState::Open && ids.binary_search(&stored.id).is_ok() {
                 bail!(
-                    "reject {} can't be replayed, since what {} does with a row depends on the other rows; run the mapping \
+                    "reject {} can't be replayed, since {why}; run the mapping \
                      again on corrected input, and dismiss the rejects of {} or leave them out of the fix file",
                     stored.id,
-                    step.name,
                     stage.name
                 );
             }

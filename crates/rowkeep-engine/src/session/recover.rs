@@ -1,5 +1,6 @@
 //! Finding out how far a run got, and getting ready to go on from there.
 
+use rowkeep_core::fit::Policy;
 use rowkeep_core::{Claim, Context, Error, Result, bail};
 use rowkeep_plan::{Prepared, Purpose};
 use rowkeep_store::{Durability, Recovery, Run, Status, Store};
@@ -37,10 +38,24 @@ impl<'a> Session<'a> {
     pub fn change(&mut self, changes: &Changes) -> Result<()> {
         let addresses = |recipe: &Recipe| recipe.without_passwords(self.engine.connectors).request.job.connections;
         let before = addresses(&self.recipe);
+        let fitting = |recipe: &Recipe| {
+            let errors = &recipe.request.mapping().errors;
+            (errors.policy == Some(Policy::TruncateOrReject)).then(|| errors.rounding.unwrap_or_default())
+        };
+        let old_fitting = fitting(&self.recipe);
         self.recipe.request.restore_passwords(self.engine.connectors);
         self.recipe.request.change(changes)?;
         // Only an earlier commit could show that another address is the same database.
         let Recovery { committing, commits, .. } = self.run.recovery;
+        let mapping = self.recipe.request.mapping();
+        let retraces = !mapping.steps.is_empty() || mapping.targets.values().any(|target| target.file.is_some());
+        if retraces && (committing || commits > 0) && fitting(&self.recipe) != old_fitting {
+            bail!(
+                "run {} has committed rows, which would pass its steps differently under another policy; resume it \
+                 as it is, and replay its rejects under the new one",
+                self.run.number
+            );
+        }
         if committing && commits == 0 && addresses(&self.recipe) != before {
             bail!("run {} ended while committing, so --to must be its own address with a password", self.run.number);
         }

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
+use rowkeep_core::Column;
+use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Operation, Values, names};
 
 use super::{Built, Call, Family, Function, Want};
@@ -188,6 +190,18 @@ fn set(mut call: Call, side: Option<Ordering>) -> Built {
     if of != Type::Text || call.of(1) == Type::Binary {
         bind::common(call.of(1), of, call.span_of(1), "mix")?;
     }
+    // A value that the variable can't hold would be saved as another.
+    let declared = &call.context.variables.declared()[at];
+    let fitter = Fitter::new(Column::new(&declared.name, declared.data_type.clone()));
+    let value = if of == Type::Text { call.take(1).cast(of) } else { call.take(1) };
+    let given = value.of;
+    call.arguments[1] = value.then_each_row(vec![], given, move |args, frame| {
+        let (live, mut misfits) =
+            (frame.live(), fitter.fit(&vector::export(args[0].clone(), given, frame.rows())?).misfits);
+        misfits.retain(|misfit| live.value(misfit.position));
+        frame.report(misfits);
+        Ok(args[0].clone())
+    });
     call.cast(1, of);
     let (variables, high_precision) = (call.context.variables.clone(), call.context.high_precision);
     let current = call.gives_each_row(of, move |args, frame| {

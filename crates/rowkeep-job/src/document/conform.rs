@@ -5,8 +5,10 @@ use rowkeep_core::{Result as Outcome, bail, parse};
 use saphyr_parser::ScalarStyle;
 use serde_json::{Map, Value};
 
-use super::tree::{Content, Node};
+use super::tree::{Content, Node, QUOTING};
 use crate::{Part, Place, Problem, text};
+
+const SQL_KEYS: [&str; 5] = ["query", "where", "pre_sql", "post_sql", "statement"];
 
 /// The node as JSON. A part with a mistake is left out, so that the rest can still be checked.
 pub(super) fn conform(node: &Node, schema: &Value, place: &Place, problems: &mut Vec<Problem>) -> Option<Value> {
@@ -24,6 +26,12 @@ pub(super) fn conform(node: &Node, schema: &Value, place: &Place, problems: &mut
         }
         (Content::Scalar(text, style), ..) if forms.iter().any(|form| is_scalar(form)) => {
             let text = if node.is_blank() { "" } else { text };
+            let is_sql = place.0.last().is_some_and(|key| SQL_KEYS.contains(&key.as_str()));
+            if node.folds_comment && (is_sql || forms.iter().any(|form| form["format"] == text::EXPRESSION)) {
+                let help = Some("begin the text with `|`, which keeps its lines apart".into());
+                let message = "YAML joins these lines, so the comment would swallow those after it";
+                problems.push(Problem { help, ..place.problem(message) });
+            }
             let mut readings = forms.iter().filter(|form| is_scalar(form)).map(|form| scalar(text, *style, form));
             let first = readings.next()?;
             let reading = first.or_else(|error| readings.find(Result::is_ok).unwrap_or(Err(error)));
@@ -73,6 +81,12 @@ pub(super) fn words(form: &Value) -> impl Iterator<Item = &str> + Clone {
 fn conform_map(entries: &[(Node, Node)], schema: &Value, place: &Place, problems: &mut Vec<Problem>) -> Option<Value> {
     let known = || schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
     let mut object = Map::new();
+    let is_cut_off = |(key, value): &&(Node, Node)| value.is_blank() && key.text().ends_with([')', '\'']);
+    if let Some((key, _)) = entries.iter().find(is_cut_off) {
+        let problem = place.at(key.text()).key_problem("a comma has split this from the value before it");
+        problems.push(Problem { help: Some(QUOTING.into()), ..problem });
+        return None;
+    }
     for (key, value) in entries {
         let (key, place) = (key.text(), place.at(key.text()));
         let own = match (schema["properties"].get(key), &schema["additionalProperties"]) {

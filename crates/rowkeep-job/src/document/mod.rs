@@ -29,11 +29,15 @@ pub struct Document {
 impl Document {
     pub fn read(path: &Path) -> Result<Document> {
         let read = || -> Result<String> {
-            let mut text = String::new();
-            if std::fs::File::open(path)?.take(LARGEST + 1).read_to_string(&mut text)? as u64 > LARGEST {
+            let mut bytes = Vec::new();
+            if std::fs::File::open(path)?.take(LARGEST + 1).read_to_end(&mut bytes)? as u64 > LARGEST {
                 bail!("a job file may have {} MiB", LARGEST >> 20);
             }
-            Ok(text)
+            let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+            if let Some(line) = text.lines().position(|line| is_malformed && line.contains('\u{fffd}')) {
+                bail!("line {} is not UTF-8; save the file as that", line + 1);
+            }
+            Ok(text.into())
         };
         let text = read().context(|| format!("can't read {}", path.display()))?;
         Ok(Document::parse(&path.display().to_string(), &text))

@@ -7,6 +7,8 @@ use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 
 use crate::{Part, Place, Problem};
 
+pub(super) const QUOTING: &str =
+    "text that has `: ` or ` #` in it, a comma inside { }, or a quote at its start, goes in double quotes";
 const DEEPEST: usize = 32;
 /// Aliases can multiply a small file without bound.
 const MOST_NODES: usize = 2_000_000;
@@ -16,6 +18,8 @@ pub(super) struct Node {
     /// In bytes.
     pub span: Range<usize>,
     pub content: Content,
+    /// YAML has joined a line that has `--` or `//` in it with the next.
+    pub folds_comment: bool,
 }
 
 #[derive(Clone)]
@@ -39,6 +43,7 @@ impl Node {
 
 struct Builder<'a> {
     events: Box<dyn Iterator<Item = Result<(Event<'a>, Span), saphyr_parser::ScanError>> + 'a>,
+    text: &'a str,
     /// Where each character begins, since the parser counts characters.
     offsets: Vec<usize>,
     /// Each with its number of nodes.
@@ -51,10 +56,29 @@ fn problem(span: Range<usize>, message: impl std::fmt::Display) -> Problem {
     Problem { part: Part::Exactly(span), ..Place::default().problem(message) }
 }
 
+/// Whether a comment in the written form ends sooner than in the value.
+fn folds_comment(value: &str, written: &str) -> bool {
+    let comments = |text: &str| -> Vec<usize> {
+        let of_line = |line: &str| {
+            let starts = line.match_indices("--").chain(line.match_indices("//")).map(|(at, _)| at);
+            let start = starts.filter(|at| line[..*at].matches('\'').count() % 2 == 0).min()?;
+            Some(line[start..].split_whitespace().count())
+        };
+        text.lines().filter_map(of_line).collect()
+    };
+    written.contains('\n') && comments(value).iter().zip(comments(written)).any(|(folded, own)| *folded > own)
+}
+
 pub(super) fn parse<'a>(text: &'a str, problems: &'a mut Vec<Problem>) -> Option<Node> {
     let offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect();
-    let mut builder =
-        Builder { events: Box::new(Parser::new_from_str(text)), offsets, anchors: HashMap::new(), nodes: 0, problems };
+    let mut builder = Builder {
+        events: Box::new(Parser::new_from_str(text)),
+        text,
+        offsets,
+        anchors: HashMap::new(),
+        nodes: 0,
+        problems,
+    };
     let mut whole = || -> Result<Node, Problem> {
         let root = builder.node(0)?.ok_or_else(|| problem(0..0, "the file is empty"))?;
         let _end_of_document = builder.node(0)?;
@@ -74,10 +98,8 @@ impl Builder<'_> {
             None => return Ok(None),
             Some(Ok((event, span))) => (event, self.offset(span.start.index())..self.offset(span.end.index())),
             Some(Err(error)) => {
-                let (at, help) = (
-                    error.marker().index(),
-                    "text that has `: ` or ` #` in it, a comma inside { }, or a quote at its start, goes in double quotes",
-                );
+                let at = error.marker().index();
+                let help = if error.info().contains("tab") { "indent with spaces" } else { QUOTING };
                 let span = self.offset(at)..self.offset(at + 1);
                 return Err(Problem {
                     help: Some(help.into()),
@@ -99,6 +121,10 @@ impl Builder<'_> {
                 self.nodes += size;
                 return Ok(Some(node.clone()));
             }
+            Event::Scalar(.., Some(_)) => {
+                let help = Some("write NOT for a denial, and put other text in double quotes".into());
+                return Err(Problem { help, ..problem(span, "YAML takes a leading ! for a tag, and drops it") });
+            }
             Event::Scalar(text, style, anchor, _) => (Content::Scalar(text.into(), style), anchor),
             Event::SequenceStart(anchor, _) => (
                 Content::List(std::iter::from_fn(|| self.node(depth + 1).transpose()).collect::<Result<_, _>>()?),
@@ -106,7 +132,9 @@ impl Builder<'_> {
             ),
             Event::MappingStart(anchor, _) => (Content::Map(self.entries(depth + 1)?), anchor),
         };
-        let node = Node { span, content };
+        let folds_comment =
+            matches!(&content, Content::Scalar(text, _) if folds_comment(text, &self.text[span.clone()]));
+        let node = Node { span, content, folds_comment };
         if anchor != 0 {
             self.anchors.insert(anchor, (node.clone(), self.nodes - before));
         }
@@ -123,7 +151,10 @@ impl Builder<'_> {
                     self.problems.push(problem(key.span.clone(), format_args!("'{text}' is given twice")));
                 }
                 (Content::Scalar(text, _), content) => {
-                    _ = entries.insert(text.clone(), (key, Node { span: value.span, content }))
+                    _ = entries.insert(
+                        text.clone(),
+                        (key, Node { span: value.span, content, folds_comment: value.folds_comment }),
+                    )
                 }
                 _ => self.problems.push(problem(
                     key.span,

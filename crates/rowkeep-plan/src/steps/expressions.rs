@@ -144,7 +144,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn transaction_control(&mut self, text: &Text, input: &Schema, place: &Place) -> Checked<Planned> {
-        let planned = Planned::passing(TransactionControl(self.condition(text, input, place)?), input.clone());
+        let planned = Planned::passing(TransactionControl::new(self.condition(text, input, place)?), input.clone());
         Ok(planned.with(Step { controls_transactions: true, ..Step::default() }))
     }
 }

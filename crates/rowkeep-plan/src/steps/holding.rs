@@ -159,6 +159,7 @@ impl Planner<'_> {
         let (right, left) = (sides.remove(1), sides.remove(0));
         let join =
             Join::new([left, right], pairs.into_iter().map(|(_, common)| common).collect(), shared, self.budget());
-        Ok(Planned::holding(join, Step { relates_rows: true, folds: true, ..Step::default() }, output))
+        let traits = Step { relates_rows: true, folds: true, dropped: join.unmatched.clone(), ..Step::default() };
+        Ok(Planned::holding(join, traits, output))
     }
 }

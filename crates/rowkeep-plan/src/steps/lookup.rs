@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use rowkeep_core::fit::Policy;
 use rowkeep_core::{Column, DataType, Field, names};
 use rowkeep_job::{Dynamic, DynamicOptions, Expression as Text, LookupSpec, Multiple, Place};
 use rowkeep_steps::{Append, CacheRules, Called, Convert, DynamicLookup, Lookup, LookupTable, Pick, Probe};
@@ -129,7 +130,7 @@ impl Planner<'_> {
         let types = columns.into_iter().map(|(_, data_type)| data_type).collect();
         let table = Arc::new(LookupTable::new(parts.name, types, tests, parts.pick, self.plan.budget.bytes));
         if let Some(source) = self.sources.last_mut().filter(|source| source.name == parts.name) {
-            source.lookup = Some((table.clone(), convert));
+            source.lookup = Some((table.clone(), uncut(convert)));
         }
         Ok(table)
     }
@@ -139,12 +140,7 @@ impl Planner<'_> {
             return mistake(&place.at("return"), "a lookup without `from` returns one column");
         };
         let own_type = |at: usize| parts.cached.columns[at].field.data_type.clone();
-        let types: Vec<DataType> = parts
-            .tests
-            .iter()
-            .map(|test| own_type(test.column))
-            .map(|own| common_type(&own, &own).unwrap_or(own))
-            .collect();
+        let types: Vec<DataType> = parts.tests.iter().map(|test| roomy(&own_type(test.column))).collect();
         let mut arguments: Vec<(&str, DataType)> = Vec::new();
         let mut fitters = Vec::new();
         for (test, data_type) in parts.tests.iter().zip(&types) {
@@ -175,9 +171,11 @@ impl Planner<'_> {
                 .into_iter()
                 .find(|own| !own.is_text())
                 .filter(|_| theirs.data_type.is_text() || ours.data_type.is_text());
-            let widest =
-                |own: &DataType| common_type(own, if own.is_number() { &DataType::Integer { bits: 8 } } else { own });
-            match common_type(&theirs.data_type, &ours.data_type).or_else(|| widest(typed?)) {
+            let widest = |own: &DataType| match own {
+                DataType::Integer { .. } if test.holds_if == [Ordering::Equal] => DataType::BIGINT,
+                other => roomy(other),
+            };
+            match common_type(&theirs.data_type, &ours.data_type).or_else(|| typed.map(widest)) {
                 Some(common) => Ok(common),
                 None => mistake(
                     &test.place,
@@ -190,7 +188,7 @@ impl Planner<'_> {
         }))?;
         let wanted: Vec<_> =
             ours.iter().zip(&types).map(|((at, column), data_type)| (*at, column, data_type.clone())).collect();
-        let probe = Probe { append, convert: self.convert(&wanted, place)? };
+        let probe = Probe { append, convert: uncut(self.convert(&wanted, place)?) };
         let output = input.with([&input.columns[..], &parts.added.columns[..]].concat());
         let others: Vec<_> =
             parts.returned.iter().map(|&at| (at, parts.cached.columns[at].field.data_type.clone())).collect();
@@ -267,6 +265,23 @@ impl Planner<'_> {
         let output = output.and([Field::new("NewLookupRow", DataType::INTEGER)]);
         Ok(Planned::passing(lookup, output).with(Step { relates_rows: true, ..Step::default() }))
     }
+}
+
+/// The type in which a column is compared with values of a type that isn't known, so that they needn't fit it.
+fn roomy(own: &DataType) -> DataType {
+    let other = match own {
+        _ if own.is_number() => DataType::Numeric { limits: None },
+        DataType::Text { .. } => return DataType::TEXT,
+        _ if own.is_date() => DataType::TIMESTAMP,
+        _ => own.clone(),
+    };
+    common_type(own, &other).unwrap_or(own.clone())
+}
+
+/// A key that is cut would match another's row.
+fn uncut(mut convert: Convert) -> Convert {
+    convert.0.iter_mut().filter_map(|(_, fitter)| fitter.as_mut()).for_each(|fitter| fitter.policy = Policy::Reject);
+    convert
 }
 
 /// What every kind of lookup is made from.

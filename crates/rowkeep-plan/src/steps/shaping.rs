@@ -32,6 +32,9 @@ impl Planner<'_> {
             ),
         };
         let end = spec.end.unwrap_or(if increment > 0 { i64::MAX } else { i64::MIN });
+        if spec.cycle && (start - i128::from(end)).signum() == i128::from(increment.signum()) {
+            return mistake(&place.at("end"), "the sequence starts past its end");
+        }
         let cycle_to = spec.cycle.then_some(if let Some(Start::At(start)) = spec.start { start } else { 1 });
         let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
         // A sequence that starts over would give a replayed row the number of another.

@@ -5,12 +5,12 @@ use rowkeep_job::{Expression, Place, SqlSpec};
 use rowkeep_steps::Append;
 
 use crate::planner::{Planned, Planner};
-use crate::schema::{Checked, Schema, all, both, mistake};
+use crate::schema::{At, Checked, Schema, all, both, mistake};
 use crate::{Call, Step};
 
 impl Planner<'_> {
     pub(super) fn sql(&mut self, spec: &SqlSpec, input: &Schema, place: &Place) -> Checked<Planned> {
-        let (statement, marks) = marks(&self.parameters.paste_sql(&spec.statement));
+        let (statement, marks) = marks(&self.parameters.paste_sql(&spec.statement).at(&place.at("statement"))?);
         let mut given = spec.arguments.iter().enumerate();
         let arguments = all(marks.into_iter().map(|mark| {
             let (text, place) = match (mark, &mut given) {

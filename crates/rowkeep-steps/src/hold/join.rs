@@ -14,7 +14,7 @@ use rowkeep_core::{Batch, DataType, Operation, Result, bail};
 use super::{Buffer, RELEASED_BYTES, RELEASED_ROWS, concat, take, weight};
 use crate::keys::{self, KeyMap};
 use crate::spill::Reader;
-use crate::{Budget, Convert, Holder, Released};
+use crate::{Budget, Convert, Counter, Holder, Released};
 
 const MOST_PARTS: usize = 200;
 const NONE: u32 = u32::MAX;
@@ -36,6 +36,8 @@ pub struct Join {
     held: [Buffer; 2],
     parts: Option<VecDeque<[Buffer; 2]>>,
     current: Option<Probing>,
+    /// How many rows found no partner and were dropped.
+    pub unmatched: Counter,
 }
 
 /// One part on its way through the join.
@@ -50,6 +52,7 @@ struct Probing {
     at_hand: Option<(Vec<ArrayRef>, usize, Option<u32>)>,
     /// How many right rows have been looked at for having no match.
     swept: usize,
+    left_dropped: usize,
 }
 
 type Picks = [Vec<Option<u32>>; 2];
@@ -62,7 +65,7 @@ impl Join {
         budget: Budget,
     ) -> Join {
         let held = [(); 2].map(|()| Buffer::new(Budget { bytes: budget.bytes / 4, ..budget.clone() }));
-        Join { sides, key_types, shared, budget, held, parts: None, current: None }
+        Join { sides, key_types, shared, budget, held, parts: None, current: None, unmatched: Counter::default() }
     }
 
     fn cut_into_parts(&mut self) -> Result<VecDeque<[Buffer; 2]>> {
@@ -100,7 +103,16 @@ impl Join {
         for (row, key) in right.iter().take(1).flat_map(|keys| keys.as_binary::<i32>().iter().enumerate().rev()) {
             next[row] = key.and_then(|key| first.insert(key.into(), row as u32)).unwrap_or(NONE);
         }
-        Ok(Probing { left: left.parts()?, right, first, next, matched: vec![false; rows], at_hand: None, swept: 0 })
+        Ok(Probing {
+            left: left.parts()?,
+            right,
+            first,
+            next,
+            matched: vec![false; rows],
+            at_hand: None,
+            swept: 0,
+            left_dropped: 0,
+        })
     }
 
     fn assemble(&self, rows: [&[ArrayRef]; 2], picks: Picks) -> Result<Released> {
@@ -159,6 +171,8 @@ impl Probing {
             if found.is_some() || keeps_left {
                 picks[0].push(Some(row as u32));
                 picks[1].push(found);
+            } else {
+                self.left_dropped += 1;
             }
             found.inspect(|right| self.matched[*right as usize] = true);
             pending = found.map(|right| self.next[right as usize]).filter(|next| *next != NONE);
@@ -203,6 +217,8 @@ impl Holder for Join {
                 self.current = Some(probing);
                 return Ok(Some(released));
             }
+            let right_dropped = probing.matched.iter().filter(|is| !**is && !self.sides[1].keeps_unmatched).count();
+            self.unmatched.set(self.unmatched.get() + (probing.left_dropped + right_dropped) as i128);
         }
     }
 }

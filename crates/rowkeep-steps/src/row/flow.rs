@@ -74,29 +74,49 @@ impl Step for UpdateStrategy {
     }
 }
 
-pub struct TransactionControl(pub Expression);
+/// Copies of one input row share its number, and so its transaction. A commit between two of them moves to the
+/// edge of the row, which only a rollback could tell.
+pub struct TransactionControl {
+    expression: Expression,
+    is_commit_moved: bool,
+}
+
+impl TransactionControl {
+    pub fn new(expression: Expression) -> TransactionControl {
+        TransactionControl { expression, is_commit_moved: false }
+    }
+}
 
 impl Step for TransactionControl {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
-        let (array, mut faults) = self.0.evaluate(batch)?;
-        let (values, alive) = (Values::new(&array), faults.survivors(batch.len()));
+        let (array, mut faults) = self.expression.evaluate(batch)?;
+        let (values, alive, rows) = (Values::new(&array), faults.survivors(batch.len()), batch.rows());
         let mut boundaries = Vec::new();
-        for (position, &row) in
-            batch.rows().iter().enumerate().filter(|(at, _)| alive.as_ref().is_none_or(|it| it.value(*at)))
+        for (position, &row) in rows.iter().enumerate().filter(|(at, _)| alive.as_ref().is_none_or(|it| it.value(*at)))
         {
-            boundaries.extend(match constant(values.get(position)) {
-                Some(0) => None,
-                Some(1) => Some((row - 1, Boundary::Commit)),
-                Some(2) => Some((row, Boundary::Commit)),
-                Some(3) => Some((row - 1, Boundary::RollBack)),
-                Some(4) => Some((row, Boundary::RollBack)),
+            let (before, after) = ((row - 1, position.wrapping_sub(1)), (row, position + 1));
+            let ((last_row, neighbour), boundary) = match constant(values.get(position)) {
+                Some(0) => continue,
+                Some(1) => (before, Boundary::Commit),
+                Some(2) => (after, Boundary::Commit),
+                Some(3) => (before, Boundary::RollBack),
+                Some(4) => (after, Boundary::RollBack),
                 _ => {
                     faults.abort = Some((position, format!("{} is none of the TC_ constants", values.get(position))));
                     break;
                 }
-            });
+            };
+            let splits_copies = rows.get(neighbour) == Some(&row);
+            if boundary == Boundary::RollBack && (splits_copies || self.is_commit_moved) {
+                let why = "this rollback would part rows that were made from one; put a sort before this step, so \
+                    that each stands alone";
+                faults.abort = Some((position, why.into()));
+                boundaries.retain(|(earlier, _)| *earlier < row);
+                break;
+            }
+            self.is_commit_moved = splits_copies;
+            boundaries.push((last_row, boundary));
         }
-        // Copies of one input row share its number, and so its transaction.
         boundaries.sort_by_key(|(row, _)| *row);
         Ok(Stepped { boundaries, ..survivors(batch, faults)? })
     }

@@ -11,7 +11,7 @@ use crate::{Step, Stepped};
 
 /// A sequence's next value, which the steps that share the sequence and the engine that saves it all hold.
 /// It is wider than the values, so that it can stand past the last.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Counter(Arc<Mutex<i128>>);
 
 impl Counter {

@@ -1,0 +1,93 @@
+//! Pasting the values of names into paths and SQL. A value that came from data stays a value.
+
+use rowkeep_core::parse::plain_number;
+use rowkeep_core::{Result, bail, names};
+use rowkeep_job::Piece;
+
+use crate::parameters::Parameters;
+
+impl Parameters {
+    /// The text with each name replaced by its value.
+    pub fn paste(&self, text: &str) -> Result<String> {
+        Ok(self.pieces(text, true)?.iter().map(Piece::text).collect())
+    }
+
+    pub fn paste_glob(&self, text: &str) -> Result<Option<String>> {
+        Ok(as_glob(&self.pieces(text, true)?))
+    }
+
+    pub fn paste_sql(&self, sql: &str) -> Result<String> {
+        // PostgreSQL quotes with `$$` too, and there the closing one is followed by no name.
+        let quotes = sql.split("$$").skip(1).any(|after| !after.starts_with(char::is_alphabetic));
+        let mut pasted = String::new();
+        for piece in self.pieces(sql, !quotes)? {
+            let spelled =
+                if let Piece::Data(value) = &piece { sql_value(&pasted, value)? } else { piece.text().into() };
+            pasted.push_str(&spelled);
+        }
+        Ok(pasted)
+    }
+
+    fn pieces(&self, text: &str, refuses_unknown: bool) -> Result<Vec<Piece>> {
+        let pieces = rowkeep_job::pieces(text, &|name| self.values.iter().find(|value| value.is(name)).cloned())?;
+        for piece in pieces.iter().filter(|_| refuses_unknown && self.has_names) {
+            if let Piece::Unknown(word) = piece
+                && ["$$", "$InputFile", "$OutputFile", "$BadFile", "$LookupFile"].iter().any(|it| word.starts_with(it))
+            {
+                let (name, known) = (word.split('.').next().unwrap_or(word), self.values.iter().map(|it| &*it.name));
+                bail!("there is no parameter or variable '{name}'{}", names::suggestion(name, known));
+            }
+        }
+        Ok(pieces)
+    }
+}
+
+/// The path as a pattern, if the operator's own parts make it one.
+pub fn as_glob(pieces: &[Piece]) -> Option<String> {
+    let is_glob = pieces.iter().any(|piece| matches!(piece, Piece::Own(text) if text.contains(['*', '?', '['])));
+    let spell = |piece: &Piece| match piece {
+        Piece::Data(value) => glob::Pattern::escape(value),
+        other => other.text().into(),
+    };
+    is_glob.then(|| pieces.iter().map(spell).collect())
+}
+
+/// What would end the quotation or the comment that is open at the end of `sql`.
+fn open_at_end(sql: &str) -> Option<&'static str> {
+    const PAIRS: [(&str, &str); 5] = [("'", "'"), ("\"", "\""), ("`", "`"), ("--", "\n"), ("/*", "*/")];
+    let mut at = 0;
+    while let Some(letter) = sql[at..].chars().next() {
+        at += match PAIRS.into_iter().find(|(opening, _)| sql[at..].starts_with(opening)) {
+            None => letter.len_utf8(),
+            Some((opening, closing)) => match sql[at + opening.len()..].find(closing) {
+                Some(length) => opening.len() + length + closing.len(),
+                None => return Some(closing),
+            },
+        };
+    }
+    None
+}
+
+/// The value as it must be written after `before`.
+fn sql_value(before: &str, value: &str) -> Result<String> {
+    if plain_number(value, Default::default()).is_some() {
+        let is_apart = value.starts_with('-') && open_at_end(before).is_none();
+        return Ok(format!("{}{value}", if is_apart { " " } else { "" }));
+    }
+    // These quote by rules that differ between databases.
+    let is_unsure = value.contains('$') && before.contains('$')
+        || value.contains('\\')
+            && before
+                .split(|c: char| !c.is_alphanumeric() && c != '\'')
+                .any(|word| word.to_lowercase().starts_with("e'"))
+        || before.contains("\\'")
+        || before.matches("/*").count() > 1 && before.matches("*/").count() < before.matches("/*").count();
+    if is_unsure {
+        bail!("a value from data can't be put safely after dollar quotes, escape strings or nested comments in SQL");
+    }
+    Ok(match open_at_end(before) {
+        None => format!(" '{}'", value.replace('\'', "''")),
+        Some("\n" | "*/") => String::new(),
+        Some(quote) => value.replace(quote, &quote.repeat(2)),
+    })
+}
