@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use rowkeep_core::Result;
+use rowkeep_core::{Result, bail};
 use rowkeep_engine::Changes;
 use rowkeep_job::Errors;
+use rowkeep_workflow::Launch;
 
 use super::execution::Execution;
 use super::flags::{ERROR_LOG_CONNECTION, LimitFlags, PolicyFlags};
+use super::job::Values;
 use super::{Exit, Global};
 
-/// Go on with an interrupted, failed, stopped or aborted run from its last commit
+/// Go on with an interrupted, failed, stopped, aborted or suspended run
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rowkeep resume 12\n  rowkeep resume 12 --abort-after 5000")]
 pub struct Resume {
@@ -22,6 +24,9 @@ pub struct Resume {
     /// Fail if fewer rows are applied
     #[arg(long, value_name = "N", help_heading = "Bad rows")]
     min_rows: Option<u64>,
+    /// For a workflow: values in place of those that it began with
+    #[command(flatten)]
+    values: Values,
 }
 
 const REPLAY_EXAMPLES: &str = "\
@@ -76,15 +81,32 @@ impl Again {
 impl Resume {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let changes = Changes { min_rows: self.min_rows, ..self.again.changes() };
-        self.again.execution.carry_out(global, |engine| engine.resume(self.run, &changes))
+        let Values { settings, params } = self.values;
+        if global.find_run(self.run)?.1.details.workflow.is_none() {
+            if !settings.is_empty() || params.is_some() {
+                bail!("run {} goes on with the values that it began with; only a workflow takes new ones", self.run);
+            }
+            return self.again.execution.carry_out(global, |engine| engine.resume(self.run, &changes));
+        }
+        if changes.to.is_some() || changes.min_rows.is_some() {
+            bail!("a workflow's resume reads its job file again, so change that instead of giving --to or --min-rows");
+        }
+        let params = params.map(std::path::absolute).transpose()?;
+        let change = |launch: &mut Launch| {
+            launch.overrides.errors.overlay(&changes.errors);
+            launch.overrides.connections = changes.connections;
+            launch.settings.extend(settings);
+            launch.params = params.or(launch.params.take());
+        };
+        self.again.execution.carry_out_workflow(global, |runner| runner.resume(self.run, change))
     }
 }
 
 impl Replay {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let changes = self.again.changes();
+        let (changes, (_, run)) = (self.again.changes(), global.find_run_with_rejects(self.run, "replay")?);
         self.again
             .execution
-            .carry_out(global, |engine| engine.replay(self.run, self.fixed.as_deref(), &changes, self.dry_run))
+            .carry_out(global, |engine| engine.replay(run.number, self.fixed.as_deref(), &changes, self.dry_run))
     }
 }

@@ -1,13 +1,15 @@
 //! What the commands that move rows share: signals, the progress bar, the summary and the exit status.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::os::unix::net::UnixDatagram;
 
 use clap::Args;
 use rowkeep_core::names::one_line;
 use rowkeep_core::{Context, Result};
 use rowkeep_engine::{Control, Engine};
-use rowkeep_store::{Run, Status, Store};
+use rowkeep_files::FixFormat;
+use rowkeep_store::{RejectFilter, Run, Status, Store};
+use rowkeep_workflow::{Runner, TaskView};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
 
@@ -34,6 +36,21 @@ pub struct Execution {
 
 impl Execution {
     pub fn carry_out(&self, global: &Global, work: impl FnOnce(&Engine) -> Result<Run>) -> Result<Exit> {
+        self.with_bar(global, |engine, _| work(engine))
+    }
+
+    pub fn carry_out_workflow(&self, global: &Global, work: impl FnOnce(&Runner) -> Result<Run>) -> Result<Exit> {
+        self.with_bar(global, |engine, bar| {
+            let show = |tasks: &[TaskView]| bar.show_tasks(tasks);
+            let write_rejects = |out: &mut dyn Write, store: &Store, run: &Run| {
+                let filter = RejectFilter { only_open: true, ..RejectFilter::default() };
+                super::rejects::export(FixFormat::Xlsx, out, store, run, &filter)
+            };
+            work(&Runner { engine, write_rejects, view: bar.is_shown().then_some(&show) })
+        })
+    }
+
+    fn with_bar(&self, global: &Global, work: impl FnOnce(&Engine, &ProgressBar) -> Result<Run>) -> Result<Exit> {
         let control = Control::default();
         for signal in [SIGINT, SIGTERM] {
             // Before the run has begun there is nothing to roll back, and a second signal won't wait.
@@ -53,7 +70,7 @@ impl Execution {
             batch_rows: self.batch_rows.unwrap_or(u64::MAX),
             retries: self.retries,
         };
-        let run = work(&engine);
+        let run = work(&engine, &bar);
         bar.clear();
         let run = run?;
 

@@ -2,9 +2,10 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rowkeep_core::Setting;
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::{DecimalMark, Rounding};
-use rowkeep_job::{ErrorLog, Errors, Format, Job, Setting, SourceSpec};
+use rowkeep_job::{ErrorLog, Errors, Format, Job, SourceSpec};
 use serde::de::DeserializeOwned;
 
 /// The name that the address of `--error-log-connection` has in a job.

@@ -1,16 +1,14 @@
-//! `rowkeep run` and `rowkeep check`.
+//! A job file as the commands take it, and `rowkeep check`.
 
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
-use rowkeep_core::{Error, Result, bail, names};
-use rowkeep_engine::Request;
-use rowkeep_job::{Document, Job, Part, Place, Problem, Setting, Size};
-use rowkeep_plan::{Purpose, Site};
+use rowkeep_core::{Error, Result, Setting, names};
+use rowkeep_job::{Document, Job, Part, Place, Problem};
+use rowkeep_plan::Site;
 use serde_json::json;
 
-use super::execution::Execution;
-use super::flags::{LimitFlags, LogFlags, PolicyFlags, setting, size};
+use super::flags::setting;
 use super::{Exit, Global};
 use crate::connectors::AllConnectors;
 use crate::report;
@@ -22,6 +20,16 @@ pub struct JobFile {
     pub job: PathBuf,
 }
 
+#[derive(Args, Default)]
+pub struct Values {
+    /// Give a parameter or a variable a value; repeat it for several
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    pub settings: Vec<Setting>,
+    /// A parameter file, in PowerCenter's format
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub params: Option<PathBuf>,
+}
+
 impl JobFile {
     /// The file's real path, which names what its runs save, and its folder.
     pub fn place(&self) -> Result<(PathBuf, PathBuf)> {
@@ -29,150 +37,100 @@ impl JobFile {
         Ok((self.job.canonicalize()?, folder))
     }
 
-    /// The mistakes in the file itself, and those that its mappings show without a database.
-    fn problems(&self, document: &Document, settings: &[Setting], global: &Global) -> Result<Vec<Problem>> {
+    /// The mistakes in the file itself and those that show without a database, and then the warnings.
+    fn review(&self, document: &Document, values: &Values, global: &Global) -> Result<(Vec<Problem>, Vec<String>)> {
         let (home, (_, folder)) = (global.home()?, self.place()?);
         let site = Site {
             connectors: &AllConnectors::default(),
             folder: &folder,
             home: home.path(),
-            settings,
+            settings: &values.settings,
             has_names: true,
             saved: &Default::default(),
         };
         let mut problems = document.problems.clone();
-        let Some(job) = &document.job else { return Ok(problems) };
-        if job.mappings.is_empty() && problems.is_empty() {
-            problems.push(Place::default().at("mappings").key_problem("the job has no mappings"));
+        let Some(job) = &document.job else { return Ok((problems, Vec::new())) };
+        if job.mappings.is_empty() && job.workflows.is_empty() && problems.is_empty() {
+            problems.push(Place::default().at("mappings").key_problem("the job has no mappings and no workflows"));
         }
-        for name in job.mappings.keys() {
-            // A stage that lost a key to a mistake would only show what follows from that.
-            let stage_of = |problem: &Problem| problem.place.0.iter().take(4).cloned().collect::<Vec<_>>();
-            let is_new = |found: &Problem| {
-                !document.problems.iter().any(|known| {
-                    stage_of(known) == stage_of(found)
-                        && !matches!(found.part, Part::Within(_))
-                        && !found.message.starts_with("there is no connection")
-                        || known.place.0.first().is_some_and(|it| it == "connections")
-                            && found.message.contains("connection")
-                })
-            };
-            problems.extend(
-                rowkeep_plan::prepare(job, name, site, Purpose::Check).err().into_iter().flatten().filter(is_new),
-            );
-        }
-        Ok(problems)
+        // A stage or a task that lost a key to a mistake would mostly show what follows from that.
+        let stage_of = |problem: &Problem| problem.place.0.iter().take(4).cloned().collect::<Vec<_>>();
+        let follows_from = |known: &Problem, found: &Problem| match found.message.starts_with("there is no connection")
+        {
+            true => known.place.0.first().is_some_and(|section| section == "connections"),
+            false => stage_of(known) == stage_of(found) && !matches!(found.part, Part::Within(_)),
+        };
+        let (found, warnings) = rowkeep_workflow::check_job(job, site, values.params.as_deref())?;
+        problems.extend(
+            found.into_iter().filter(|found| !document.problems.iter().any(|known| follows_from(known, found))),
+        );
+        Ok((problems, warnings))
     }
 
-    /// The job, unless the file has a mistake.
-    pub fn read(&self, settings: &[Setting], global: &Global) -> Result<Job> {
+    /// The file and its job, unless the file has a mistake.
+    pub fn read(&self, values: &Values, global: &Global) -> Result<(Document, Job)> {
         let document = Document::read(&self.job)?;
-        match &document.job {
-            Some(job) if document.problems.is_empty() => Ok(job.clone()),
-            _ => Err(Error::new(document.report(&self.problems(&document, settings, global)?, false))),
+        match document.job.clone() {
+            Some(job) if document.problems.is_empty() => Ok((document, job)),
+            _ => Err(Error::new(document.report(&self.review(&document, values, global)?.0, false))),
         }
     }
 }
 
 /// Report every mistake in a job file, without touching a database
 #[derive(Args)]
-#[command(after_help = "Example:\n  rowkeep check job.yaml")]
+#[command(
+    after_help = "Examples:\n  rowkeep check job.yaml --params prod.prm\n  rowkeep check job.yaml wf_orders --graph"
+)]
 pub struct Check {
     #[command(flatten)]
     file: JobFile,
-    /// Give a parameter or a variable a value; repeat it for several
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<Setting>,
+    /// The workflow or mapping to draw, where the job has several
+    name: Option<String>,
+    #[command(flatten)]
+    values: Values,
+    /// Print a workflow or a mapping as a Mermaid flowchart
+    #[arg(long)]
+    graph: bool,
 }
 
 impl Check {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let document = Document::read(&self.file.job)?;
-        let problems = self.file.problems(&document, &self.settings, global)?;
+        let (problems, warnings) = self.file.review(&document, &self.values, global)?;
         if !problems.is_empty() {
             report::complain(&document.report(&problems, false));
         }
-        global.show(&json!({ "valid": problems.is_empty(), "problems": document.locate(&problems) }), |out| {
-            if let Some(job) = document.job.as_ref().filter(|_| problems.is_empty()) {
-                let mappings = names::count(job.mappings.len() as u64, "mapping");
-                writeln!(
-                    out,
-                    "{} has no mistakes in its {mappings}. Tables are checked as each run starts.",
-                    self.file.job.display()
-                )?;
-            }
-            Ok(())
-        })?;
+        warnings.iter().for_each(|warning| report::warn(warning));
+        let job = document.job.as_ref().filter(|_| problems.is_empty());
+        let chosen = job
+            .filter(|_| self.graph || self.name.is_some())
+            .map(|job| rowkeep_workflow::choose(job, self.name.as_deref()));
+        let graph = job
+            .zip(chosen.transpose()?)
+            .filter(|_| self.graph)
+            .map(|(job, chosen)| rowkeep_workflow::diagram(job, chosen));
+        let located = document.locate(&problems);
+        global.show(
+            &json!({ "valid": job.is_some(), "problems": located, "warnings": warnings, "graph": graph }),
+            |out| {
+                match (job, &graph) {
+                    (_, Some(graph)) => writeln!(out, "{graph}")?,
+                    (Some(job), None) => {
+                        let counts = [(job.workflows.len(), "workflow"), (job.mappings.len(), "mapping")];
+                        let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+                        let counts: Vec<_> = counts.map(|(count, noun)| names::count(count as u64, noun)).collect();
+                        let (file, counts) = (self.file.job.display(), counts.join(" and "));
+                        writeln!(
+                            out,
+                            "{file} has no mistakes in its {counts}. Tables are checked as each run starts."
+                        )?;
+                    }
+                    (None, None) => {}
+                }
+                Ok(())
+            },
+        )?;
         Ok(if problems.is_empty() { Exit::Clean } else { Exit::Refused })
-    }
-}
-
-/// Run a mapping of a job file
-#[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rowkeep run job.yaml\n  rowkeep run job.yaml m_orders --set Region=EU --abort-after 100"
-)]
-pub struct Run {
-    #[command(flatten)]
-    file: JobFile,
-    /// The mapping, where the job has several
-    name: Option<String>,
-    /// Give a parameter or a variable a value; repeat it for several
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<Setting>,
-    /// What sorts, aggregates and joins may keep before they spill to disk [default: 512MiB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    memory: Option<usize>,
-    /// Commit after each N source rows
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    commit_every: Option<u64>,
-    /// Name the run in its database, so that repeating the command loads nothing twice
-    #[arg(long, value_name = "TEXT", conflicts_with = "dry_run")]
-    run_key: Option<String>,
-    /// Do everything but commit
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    policy: PolicyFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
-    #[command(flatten)]
-    logs: LogFlags,
-    #[command(flatten)]
-    execution: Execution,
-}
-
-impl Run {
-    pub fn execute(self, global: &Global) -> Result<Exit> {
-        let mut job = self.file.read(&self.settings, global)?;
-        let known = || job.mappings.keys().map(String::as_str);
-        let at = match &self.name {
-            Some(name) => names::position(name, known()),
-            None => (job.mappings.len() == 1).then_some(0),
-        };
-        let Some(at) = at else {
-            bail!("name one of the mappings of {}: {}", self.file.job.display(), known().collect::<Vec<_>>().join(", "))
-        };
-        let mut errors = self.logs.into_spec(&mut job);
-        self.policy.apply(&mut errors);
-        self.limits.apply(&mut errors);
-        let (name, mapping) = job.mappings.get_index_mut(at).expect("it was found");
-        mapping.errors.overlay(&errors);
-        mapping.memory = self.memory.map(|bytes| Size(bytes.to_string())).or(mapping.memory.take());
-        mapping.commit.every = self.commit_every.or(mapping.commit.every);
-
-        let (title, mapping) = (format!("run {name} of {}", self.file.job.display()), name.clone());
-        let ((file, folder), dry_run) = (self.file.place()?, self.dry_run);
-        let request = Request {
-            title,
-            job,
-            mapping,
-            folder,
-            dry_run,
-            run_key: self.run_key,
-            file: Some(file),
-            settings: self.settings,
-        };
-        self.execution.carry_out(global, |engine| engine.run(&request))
     }
 }

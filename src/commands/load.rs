@@ -172,8 +172,7 @@ impl Load {
         };
         job.mappings.insert(MAPPING.into(), mapping);
         let (folder, dry_run, run_key) = (std::env::current_dir()?, commits.dry_run, commits.run_key);
-        let request =
-            Request { title, job, mapping: MAPPING.into(), folder, dry_run, run_key, file: None, settings: Vec::new() };
+        let request = Request { title, job, mapping: MAPPING.into(), folder, dry_run, run_key, ..Request::default() };
         execution.carry_out(global, |engine| engine.run(&request))
     }
 }

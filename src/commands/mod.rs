@@ -11,6 +11,7 @@ mod job;
 mod load;
 mod prune;
 mod rejects;
+mod run;
 mod runs;
 mod state;
 
@@ -18,7 +19,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use rowkeep_core::Result;
+use rowkeep_core::{Result, bail};
 use rowkeep_store::{Halt, Home, Run, Store};
 
 use crate::report;
@@ -57,7 +58,7 @@ pub struct Global {
 #[derive(Subcommand)]
 enum Command {
     Load(Box<load::Load>),
-    Run(Box<job::Run>),
+    Run(Box<run::Run>),
     Check(job::Check),
     Runs(runs::Runs),
     Rejects(rejects::Rejects),
@@ -134,6 +135,30 @@ impl Global {
     /// The store and a run in it.
     fn find_run(&self, number: u64) -> Result<(Store, Run)> {
         Store::open_run(&self.home()?, number)
+    }
+
+    /// The run or, for a workflow, the one session of it that has rejects.
+    fn find_run_with_rejects(&self, number: u64, command: &str) -> Result<(Store, Run)> {
+        let (store, run) = self.find_run(number)?;
+        if run.details.workflow.is_none() {
+            return Ok((store, run));
+        }
+        let mut sessions = store.sessions_of(number)?;
+        if sessions.iter().any(|session| session.ledger.rows.rejected > 0) {
+            sessions.retain(|session| session.ledger.rows.rejected > 0);
+            if sessions.len() > 1 {
+                let choices = sessions.iter().map(|session| {
+                    let task = session.details.task.as_deref().unwrap_or_default();
+                    format!("\n  {} {command} {}    for {task}", self.program(), session.number)
+                });
+                bail!(
+                    "several sessions of run {number} have rejects; take one at a time:{}",
+                    choices.collect::<String>()
+                );
+            }
+        }
+        let Some(session) = sessions.pop() else { bail!("run {number} has run no session") };
+        Ok((store, session))
     }
 
     /// How to call rowkeep on this home again.

@@ -62,14 +62,19 @@ enum Format {
 
 impl Rejects {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let (store, run) = global.find_run(self.run)?;
-        let filter = self.filter(&run)?;
-        if !self.dismiss.is_empty() {
-            return self.dismiss(global, &store, &run, filter).map(|()| Exit::Clean);
-        }
         let extension = self.out.as_ref().and_then(|out| Format::from_str(out.extension()?.to_str()?, true).ok());
         let format = self.format.or(extension).unwrap_or(if global.json { Format::Json } else { Format::Table });
-        let write = |out: &mut dyn Write| self.write(format, out, &store, &run, &filter);
+        let (store, run) = match matches!(format, Format::Csv | Format::Xlsx) || !self.dismiss.is_empty() {
+            true => global.find_run_with_rejects(self.run, "rejects")?,
+            false => global.find_run(self.run)?,
+        };
+        let runs = if run.details.workflow.is_some() { store.sessions_of(run.number)? } else { vec![run.clone()] };
+        let chosen = self.filters(&runs)?;
+        if !self.dismiss.is_empty() {
+            chosen.iter().try_for_each(|(run, filter)| self.dismiss(global, &store, run, filter.clone()))?;
+            return Ok(Exit::Clean);
+        }
+        let write = |out: &mut dyn Write| self.write(format, out, &store, &chosen);
         let Some(path) = &self.out else {
             if format == Format::Xlsx && std::io::stdout().is_terminal() {
                 bail!("a workbook needs a file: give --out fix.xlsx");
@@ -77,7 +82,8 @@ impl Rejects {
             return report::print(write).map(|()| Exit::Clean);
         };
         let real = |path: &Path| path.canonicalize().ok();
-        if real(path).is_some() && Engine::files_of(&store, &run)?.iter().any(|file| real(file) == real(path)) {
+        let files = runs.iter().map(|run| Engine::files_of(&store, run)).collect::<Result<Vec<_>>>()?;
+        if real(path).is_some() && files.iter().flatten().any(|file| real(file) == real(path)) {
             bail!("{} is a file of run {} itself; choose another for --out", path.display(), run.number);
         }
         console::set_colors_enabled(false);
@@ -97,44 +103,51 @@ impl Rejects {
         Ok(Exit::Clean)
     }
 
-    fn write(
-        &self,
-        format: Format,
-        out: &mut dyn Write,
-        store: &Store,
-        run: &Run,
-        filter: &RejectFilter,
-    ) -> Result<()> {
-        let fix_format = match format {
-            Format::Table => return report::reject_table(out, store, run, filter, self.all || self.out.is_some()),
-            Format::Jsonl => {
-                return store.each_reject(run.number, filter, |reject| {
-                    Ok(writeln!(out, "{}", serde_json::to_string(&reject.view(run))?)?)
-                });
-            }
-            Format::Json => {
-                let mut list = JsonList::new(out);
+    fn write(&self, format: Format, out: &mut dyn Write, store: &Store, chosen: &[(&Run, RejectFilter)]) -> Result<()> {
+        if format == Format::Json {
+            let mut list = JsonList::new(out);
+            for (run, filter) in chosen {
                 store.each_reject(run.number, filter, |reject| list.push(&reject.view(run)))?;
-                return list.finish();
             }
-            Format::Csv => FixFormat::Csv,
-            Format::Xlsx => FixFormat::Xlsx,
-        };
-        let layout = Layout::new(run);
-        let mut writer = rowkeep_files::write_fixes(fix_format, out, &layout.columns)?;
-        let filter = RejectFilter { only_open: !self.all, ..filter.clone() };
-        store.each_reject(run.number, &filter, |reject| writer.push(&layout.export(reject)))?;
-        writer.finish()
+            return list.finish();
+        }
+        if chosen.is_empty() && format == Format::Table {
+            writeln!(out, "Run {} has run no session, so it has no rejects.", self.run)?;
+        }
+        for (nth, (run, filter)) in chosen.iter().enumerate() {
+            match format {
+                Format::Table => {
+                    write!(out, "{}", if nth > 0 { "\n" } else { "" })?;
+                    report::reject_table(out, store, run, filter, self.all || self.out.is_some())?;
+                }
+                Format::Csv | Format::Xlsx => {
+                    let kind = if format == Format::Csv { FixFormat::Csv } else { FixFormat::Xlsx };
+                    export(kind, out, store, run, &RejectFilter { only_open: !self.all, ..filter.clone() })?;
+                }
+                _ => store.each_reject(run.number, filter, |reject| {
+                    Ok(writeln!(out, "{}", serde_json::to_string(&reject.view(run))?)?)
+                })?,
+            }
+        }
+        Ok(())
     }
 
-    fn filter(&self, run: &Run) -> Result<RejectFilter> {
+    /// The runs that have the chosen stage, each with its filter. In a workflow, a stage may be `task.stage`.
+    fn filters<'a>(&self, runs: &'a [Run]) -> Result<Vec<(&'a Run, RejectFilter)>> {
         let causes = self.cause.iter().map(|name| Cause::group(name)).collect::<Result<Vec<_>>>()?.concat();
-        let stages: Vec<&str> = run.ledger.stages.iter().map(|stage| stage.name.as_str()).collect();
-        let stage = match self.stage.as_deref().map(|name| (name, names::position(name, stages.iter().copied()))) {
-            Some((name, None)) => bail!("run {} has no stage '{name}'; it has {}", run.number, stages.join(", ")),
-            found => found.and_then(|(_, at)| at),
+        let filter = |stage| RejectFilter { causes: causes.clone(), stage, ..RejectFilter::default() };
+        let stages = |run: &'a Run| run.ledger.stages.iter().map(|stage| stage.name.as_str());
+        let Some(name) = &self.stage else { return Ok(runs.iter().map(|run| (run, filter(None))).collect()) };
+        let position = |run: &'a Run| {
+            let own = run.details.task.as_ref().and_then(|task| name.strip_prefix(task)?.strip_prefix('.'));
+            names::position(own.unwrap_or(name), stages(run))
         };
-        Ok(RejectFilter { causes, stage, ..RejectFilter::default() })
+        let chosen: Vec<_> = runs.iter().filter_map(|run| Some((run, filter(Some(position(run)?))))).collect();
+        if chosen.is_empty() {
+            let known: Vec<&str> = runs.iter().flat_map(stages).collect();
+            bail!("run {} has no stage '{name}'; it has {}", self.run, known.join(", "));
+        }
+        Ok(chosen)
     }
 
     fn dismiss(&self, global: &Global, store: &Store, run: &Run, filter: RejectFilter) -> Result<()> {
@@ -158,6 +171,13 @@ impl Rejects {
             Ok(writeln!(out, "Dismissed {}; {} still open.", names::count(dismissed, "reject"), names::grouped(open))?)
         })
     }
+}
+
+pub fn export(format: FixFormat, out: &mut dyn Write, store: &Store, run: &Run, filter: &RejectFilter) -> Result<()> {
+    let layout = Layout::new(run);
+    let mut writer = rowkeep_files::write_fixes(format, out, &layout.columns)?;
+    store.each_reject(run.number, filter, |reject| writer.push(&layout.export(reject)))?;
+    writer.finish()
 }
 
 fn id_range(text: &str, run: &Run) -> Result<RangeInclusive<u64>> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use rowkeep_core::names::{self, one_line};
-use rowkeep_core::{DataType, Result, bail};
+use rowkeep_core::{DataType, Result, Setting, bail};
 use rowkeep_engine::Request;
-use rowkeep_job::Setting;
-use rowkeep_plan::{saved_names, typed_value};
+use rowkeep_plan::typed_value;
 use rowkeep_store::{Durability, Store};
+use rowkeep_workflow::saved_names;
 
 use super::flags::setting;
 use super::job::JobFile;
@@ -20,14 +20,14 @@ use super::{Exit, Global};
 pub struct State {
     #[command(flatten)]
     file: JobFile,
-    /// A variable's value or a sequence's next one; the mapping's name may be left out where that is clear
+    /// A variable's value or a sequence's next one; the name of its mapping or workflow may be left out where that is clear
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
     settings: Vec<Setting>,
 }
 
 impl State {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let (job, home) = (self.file.read(&[], global)?, global.home()?);
+        let (job, home) = (self.file.read(&Default::default(), global)?.1, global.home()?);
         let (key, known) = (Request::job_key(&job, Some(&self.file.place()?.0)), saved_names(&job));
         let changes = self
             .settings
@@ -59,7 +59,7 @@ impl State {
 fn change<'a>(given: &str, text: &str, known: &'a BTreeMap<String, DataType>) -> Result<(&'a String, String)> {
     let given = given.replace('$', "");
     let is_meant = |name: &str| {
-        names::alike(name, &given) || name.split_once('.').is_some_and(|(_, own)| names::alike(own, &given))
+        names::alike(name, &given) || name.rsplit_once('.').is_some_and(|(_, own)| names::alike(own, &given))
     };
     let [(name, data_type)] = known.iter().filter(|(name, _)| is_meant(name)).collect::<Vec<_>>()[..] else {
         bail!("'{given}' must name just one of: {}", known.keys().cloned().collect::<Vec<_>>().join(", "))

@@ -3,6 +3,7 @@
 mod progress;
 mod rejects;
 mod runs;
+mod tasks;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
@@ -66,6 +67,10 @@ pub fn complain(error: &dyn Display) {
     let lines: Vec<_> = message.lines().map(one_line).collect();
     // With standard error gone there is no way left to say anything.
     let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), lines.join("\n"));
+}
+
+pub fn warn(warning: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", style("warning:").for_stderr().yellow().bold(), one_line(warning));
 }
 
 /// The text as one word of a shell command.

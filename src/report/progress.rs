@@ -5,6 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressDrawTarget, ProgressStyle};
 use rowkeep_core::names::grouped;
 use rowkeep_engine::Progress;
+use rowkeep_workflow::TaskView;
 
 const STEPS: u64 = 10_000;
 
@@ -33,6 +34,15 @@ impl ProgressBar {
             self.0.set_position((share * STEPS as f64) as u64);
         }
         self.0.set_message(format!("{} read, {} rejected", grouped(rows.read), grouped(rows.rejected)));
+    }
+
+    pub fn is_shown(&self) -> bool {
+        !self.0.is_hidden()
+    }
+
+    pub fn show_tasks(&self, tasks: &[TaskView]) {
+        self.0.set_style(style("{spinner:.cyan} {elapsed}  {msg}"));
+        self.0.set_message(super::tasks::live(tasks));
     }
 
     pub fn clear(&self) {

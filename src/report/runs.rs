@@ -28,7 +28,10 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         if run.details.dry_run { "Dry run" } else { "Run" },
         run.number
     ));
-    writeln!(out, "{verdict}: {} ({})\n", one_line(&run.title), duration(run))?;
+    writeln!(out, "{verdict}: {} ({})", one_line(&run.title), duration(run))?;
+    // A workflow may have loaded nothing.
+    let has_rows = !run.ledger.stages.is_empty();
+    write!(out, "{}", if has_rows { "\n" } else { "" })?;
 
     let counts = [
         ("read", rows.read),
@@ -38,7 +41,9 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         ("rolled back", rows.rolled_back),
     ];
     let width = grouped(rows.read.max(rows.applied)).len();
-    for (at, (label, count)) in counts.into_iter().enumerate().filter(|(at, (_, count))| *at < 3 || *count > 0) {
+    for (at, (label, count)) in
+        counts.into_iter().enumerate().filter(|(at, (_, count))| has_rows && *at < 3 || *count > 0)
+    {
         let cut = if at == 1 && rows.truncated > 0 {
             format!("  ({} truncated)", grouped(rows.truncated))
         } else {
@@ -46,8 +51,21 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         };
         writeln!(out, "  {label:<12}{:>width$}{cut}", grouped(count))?;
     }
-    stage_table(out, &run.ledger.stages)?;
-    leading_causes(out, run, &store.reject_groups(run.number, &RejectFilter::default())?)?;
+    let mut loads = vec![run.clone()];
+    match run.tasks.get(1..) {
+        None => stage_table(out, &run.ledger.stages)?,
+        Some(tasks) => {
+            super::tasks::table(out, tasks)?;
+            loads = store.sessions_of(run.number)?;
+        }
+    }
+    let mut next = Vec::new();
+    for load in &loads {
+        leading_causes(out, load, &store.reject_groups(load.number, &RejectFilter::default())?)?;
+        next.extend(reject_commands(load, store.open_rejects(load.number)?));
+    }
+    let can_resume = run.details.resumable && !matches!(run.status, Status::Succeeded | Status::Running);
+    next.extend(can_resume.then(|| format!("resume {}", run.part_of.unwrap_or(run.number))));
 
     let pins = run.details.inferred.iter().map(|(flag, value)| format!("--{flag} {}", shell_word(value)));
     let here = std::env::current_dir().unwrap_or_default();
@@ -57,13 +75,7 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         ("Warning", run.details.warnings.clone()),
         ("Inferred", pins.reduce(|all, pin| all + " " + &pin).into_iter().collect()),
         ("Wrote", files.collect()),
-        (
-            "Next",
-            next_commands(run, store.open_rejects(run.number)?)
-                .into_iter()
-                .map(|command| format!("{program} {command}"))
-                .collect::<Vec<_>>(),
-        ),
+        ("Next", next.iter().map(|command| format!("{program} {command}")).collect::<Vec<_>>()),
     ];
     if notes.iter().any(|(_, lines)| !lines.is_empty()) {
         writeln!(out)?;
@@ -129,15 +141,11 @@ fn leading_causes(out: &mut dyn Write, run: &Run, groups: &[RejectGroup]) -> Res
     Ok(())
 }
 
-fn next_commands(run: &Run, open_rejects: u64) -> Vec<String> {
+fn reject_commands(run: &Run, open_rejects: u64) -> Vec<String> {
     let (number, is_real) = (run.number, !run.details.dry_run);
     let commands = [
         (open_rejects > 0, format!("rejects {number}")),
         (open_rejects > 0 && is_real && run.status == Status::Succeeded, format!("rejects {number} --out fix.xlsx")),
-        (
-            run.details.resumable && !matches!(run.status, Status::Succeeded | Status::Running),
-            format!("resume {number}"),
-        ),
     ];
     commands.into_iter().filter(|(applies, _)| *applies).map(|(_, command)| command).collect()
 }
@@ -182,7 +190,10 @@ fn duration(run: &Run) -> String {
     let Some(ended) = run.ended.or((run.status == Status::Running).then(Timestamp::now)) else {
         return "no end".into();
     };
-    let took = ended.duration_since(run.started);
+    length(ended.duration_since(run.started))
+}
+
+pub(super) fn length(took: jiff::SignedDuration) -> String {
     match took.as_secs() {
         ..60 => format!("{:.2} s", took.as_secs_f64()),
         seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),

@@ -8,3 +8,4 @@ mod outages;
 mod sandbox;
 mod scripts;
 mod spilling;
+mod workflow_crashes;

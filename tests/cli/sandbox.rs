@@ -71,17 +71,26 @@ impl Sandbox {
         );
     }
 
+    /// Writes `job.yaml`, with this workflow as `wf`, and a mapping `m` that loads `in.csv` into the table `t`.
+    pub fn workflow(&self, workflow: &str) {
+        let indented: String = workflow.lines().map(|line| format!("    {line}\n")).collect();
+        self.job("sources: { src: { file: in.csv } }\ntargets: { t: { from: src, connection: dw, table: t } }");
+        self.write("job.yaml", format!("{}folder: Sales\nworkflows:\n  wf:\n{indented}", self.read("job.yaml")));
+    }
+
     /// Empty if the file is missing.
     pub fn read(&self, name: &str) -> String {
         std::fs::read(self.path(name)).map(|bytes| String::from_utf8_lossy(&bytes).into()).unwrap_or_default()
     }
 
-    /// A shell command in which `rowkeep` is the binary under test and `$DB` the database.
+    /// A shell command in which `rowkeep` is the binary under test, `$DB` the database and `$ME` a mailbox.
     pub fn shell(&self, line: &str) -> Command {
         let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("bash");
         command.args(["-c", line]).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("PATH", path).env("ROWKEEP_HOME", self.path("home")).env("DB", self.db.url());
+        let name = self.folder.path().file_name().unwrap().to_string_lossy().replace('.', "");
+        command.env("ME", format!("{name}@example.com")).env_remove("ROWKEEP_SMTP_URL");
         command.env("EXAMPLES", concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).envs(self.env.iter().cloned());
         command
     }

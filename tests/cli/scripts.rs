@@ -5,6 +5,7 @@
 //!
 //! - `sql TEXT` runs statements, and `file NAME` writes its block; `\r`, `\t` and `\xNN` are bytes there.
 //! - `job` writes `job.yaml`, with its block as the mapping `m` and the database as the connection `dw`.
+//! - `workflow` does the same with its block as the workflow `wf`, and `tasks a=failed ...` checks a JSON summary.
 //! - `N$ COMMAND` runs a shell command, which must exit with N and print its block, if it has one.
 //! - `says TEXT` and `hides TEXT` look in what that command printed.
 //! - `counts read=2 ...` checks the summary that it printed as JSON.
@@ -32,7 +33,9 @@ scripts!(
     job_files,
     limits,
     links,
+    mail,
     operations,
+    parameters,
     refusals,
     replays,
     reports,
@@ -40,7 +43,8 @@ scripts!(
     steps,
     targets,
     transactions,
-    values
+    values,
+    workflows
 );
 
 fn run_all(script: &str) {
@@ -70,6 +74,8 @@ fn run_case(sandbox: &Sandbox, body: &str) {
             "sql" => sandbox.db.run(&format!("{rest}\n{}", block.join("\n"))),
             "file" => sandbox.write(rest, unescaped(&block)),
             "job" => sandbox.job(&block.join("\n")),
+            "workflow" => sandbox.workflow(&block.join("\n")),
+            "tasks" => assert_eq!(statuses(&last), rest, "{printed}"),
             "says" => assert!(printed.contains(rest), "{line}\n{printed}"),
             "hides" => assert!(!printed.contains(rest), "{line}\n{printed}"),
             "counts" => check_counts(&last, rest),
@@ -89,6 +95,11 @@ fn run_case(sandbox: &Sandbox, body: &str) {
             }
         }
     }
+}
+
+fn statuses(outcome: &Outcome) -> String {
+    let brief = |task: &serde_json::Value| format!("{}={}", task["name"], task["status"]).replace('"', "");
+    outcome.json()["tasks"].as_array().unwrap().iter().map(brief).collect::<Vec<_>>().join(" ")
 }
 
 fn check_counts(outcome: &Outcome, expected: &str) {

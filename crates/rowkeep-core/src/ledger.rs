@@ -20,6 +20,17 @@ pub struct Rows {
     pub truncated: u64,
 }
 
+impl std::ops::AddAssign for Rows {
+    fn add_assign(&mut self, more: Rows) {
+        self.read += more.read;
+        self.applied += more.applied;
+        self.rejected += more.rejected;
+        self.filtered += more.filtered;
+        self.rolled_back += more.rolled_back;
+        self.truncated += more.truncated;
+    }
+}
+
 /// One stage's counts. This is public JSON, and stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StageRows {

@@ -29,10 +29,16 @@ pub fn position<'a>(name: &str, names: impl IntoIterator<Item = &'a str> + Clone
 
 /// The candidate that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let folded = fold(&excerpt(name));
+    closest(&excerpt(name), candidates).filter(|(likeness, _)| *likeness >= 0.55).map(|(_, other)| other)
+}
+
+/// The candidate that is most like `name`, and how much so, from 0 to 1.
+pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(f64, &'a str)> {
+    const COMPARED: usize = 200;
+    let folded = fold(&name.chars().take(COMPARED).collect::<String>());
     let scored =
         candidates.into_iter().map(|other| (strsim::normalized_damerau_levenshtein(&folded, &fold(other)), other));
-    scored.filter(|(likeness, _)| *likeness >= 0.55).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, other)| other)
+    scored.min_by(|a, b| b.0.total_cmp(&a.0))
 }
 
 /// `; did you mean 'x'?` to end a message with, or nothing.

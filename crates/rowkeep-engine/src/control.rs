@@ -40,7 +40,11 @@ impl Control {
         self.abort.clone()
     }
 
-    pub(crate) fn begin(&self) {
+    pub fn request(&self, halt: Halt) {
+        (if halt == Halt::Abort { &self.abort } else { &self.stop }).store(true, Ordering::SeqCst);
+    }
+
+    pub fn begin(&self) {
         self.idle.store(false, Ordering::SeqCst);
     }
 
@@ -49,11 +53,7 @@ impl Control {
         let (watch, dropped) = channel();
         std::thread::spawn(move || {
             while dropped.recv_timeout(ATTENTION) == Err(RecvTimeoutError::Timeout) {
-                match home.requested_halt(run) {
-                    Some(Halt::Abort) => control.abort.store(true, Ordering::SeqCst),
-                    Some(Halt::Stop) => control.stop.store(true, Ordering::SeqCst),
-                    None => {}
-                }
+                home.requested_halt(run).inspect(|halt| control.request(*halt));
                 if control.halt() == Some(Halt::Abort) {
                     control.cancellers.lock().expect("no holder panics").iter().for_each(|cancel| cancel());
                 }
@@ -67,7 +67,7 @@ impl Control {
         *self.cancellers.lock().expect("no holder panics") = cancellers;
     }
 
-    pub(crate) fn halt(&self) -> Option<Halt> {
+    pub fn halt(&self) -> Option<Halt> {
         let flags = [(&self.abort, Halt::Abort), (&self.stop, Halt::Stop)];
         flags.into_iter().find(|(flag, _)| flag.load(Ordering::SeqCst)).map(|(_, halt)| halt)
     }

@@ -50,8 +50,26 @@ impl Engine<'_> {
         if session.run.status == Status::Succeeded {
             return Ok(session.run);
         }
+        if let Some(workflow) = session.run.part_of {
+            bail!("run {number} is a session of a workflow; `rowkeep resume {workflow}` goes on with that");
+        }
         session.change(changes)?;
         let _turn = self.take_turn(&session.recipe.request)?;
+        session.resume()
+    }
+
+    /// Goes on with a session that a workflow began earlier. If that committed nothing, and the input or the
+    /// request has been mended since, a new run takes its place.
+    pub fn run_again(&self, number: u64, request: &Request) -> Result<Run> {
+        let mut session = Session::reopen(self, number)?;
+        if session.run.status == Status::Succeeded {
+            return Ok(session.run);
+        }
+        if session.give_way_to(request)? {
+            drop(session);
+            return self.run(request);
+        }
+        let _turn = self.take_turn(request)?;
         session.resume()
     }
 

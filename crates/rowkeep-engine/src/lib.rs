@@ -21,6 +21,8 @@ mod session;
 mod supplies;
 mod tally;
 
+pub use checkpoint::random_id;
 pub use control::Control;
 pub use engine::{Engine, Progress};
-pub use recipe::{Changes, Request};
+pub use outputs::error_code;
+pub use recipe::{Changes, Request, Within};

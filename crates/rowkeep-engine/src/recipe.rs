@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
-use rowkeep_core::{CheckpointKey, Database, Result, bail};
-use rowkeep_job::{Document, Errors, Job, Mapping, Setting, SourceSpec};
+use rowkeep_core::{CheckpointKey, Database, Result, Setting, bail};
+use rowkeep_job::{Document, Errors, Job, Mapping, SourceSpec};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::fingerprint::Fingerprint;
 use crate::outputs::error_stages;
 use crate::replay::Replayed;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Request {
     pub title: String,
     pub job: Job,
@@ -28,6 +28,19 @@ pub struct Request {
     pub file: Option<PathBuf>,
     /// Values for its parameters.
     pub settings: Vec<Setting>,
+    /// What was found wrong on the way here.
+    pub warnings: Vec<String>,
+    pub within: Option<Within>,
+}
+
+/// A session's place in a workflow.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Within {
+    /// The number and the random id of the workflow's run.
+    pub run: u64,
+    pub run_id: String,
+    pub workflow: String,
+    pub task: String,
 }
 
 /// What a resume or a replay does differently from the first run.

@@ -11,7 +11,7 @@ use crate::Variables;
 /// A parameter or a fact about the run.
 #[derive(Clone, Debug)]
 pub struct Constant {
-    /// With its dollars: `$$Region`, `$PMMappingName`.
+    /// With its dollars, if it has any: `$$Region`, `$PMMappingName`, `SUCCEEDED`.
     pub name: String,
     pub data_type: DataType,
     /// In the plain spelling.

@@ -26,4 +26,5 @@ pub use definition::{Definition, DefinitionMistake};
 pub use expression::{Expression, evaluate_constant};
 pub use functions::{FAMILIES, Family, Function, reference_page};
 pub use mistake::Mistake;
+pub use syntax::names_in;
 pub use variables::{Keep, Variable, Variables};

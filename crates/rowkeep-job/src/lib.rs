@@ -5,19 +5,21 @@
 mod columns;
 mod document;
 mod mapping;
+mod parameter_file;
 mod problem;
-mod settings;
 mod source;
 mod step;
 mod target;
 mod text;
+mod workflow;
 
 pub use columns::{ColumnList, ColumnSpec};
 pub use document::{Document, json_schema};
 pub use mapping::*;
+pub use parameter_file::{ParameterFile, Reach};
 pub use problem::{Part, Place, Problem};
-pub use settings::{Finder, Piece, Setting, full_name, pieces};
 pub use source::{Format, SourceSpec};
 pub use step::*;
 pub use target::*;
 pub use text::*;
+pub use workflow::*;

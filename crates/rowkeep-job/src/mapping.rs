@@ -1,12 +1,13 @@
 //! Jobs and their mappings.
 
 use indexmap::IndexMap;
+use rowkeep_core::Setting;
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::Rounding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CauseName, ParameterText, Setting, Size, SourceSpec, StepSpec, TargetSpec, TypeName};
+use crate::{CauseName, Email, Mail, ParameterText, Size, SourceSpec, StepSpec, TargetSpec, TypeName, Workflow};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -20,11 +21,29 @@ pub struct Job {
     pub params: IndexMap<String, Parameter>,
     /// Database addresses by name.
     pub connections: IndexMap<String, String>,
+    /// How mail is sent.
+    pub mail: Mail,
+    /// Emails that all workflows can name.
+    pub emails: IndexMap<String, Email>,
     pub mappings: IndexMap<String, Mapping>,
+    pub workflows: IndexMap<String, Workflow>,
 }
 
 impl Job {
     pub const VERSION: u32 = 1;
+
+    /// The job with nothing but what this mapping needs.
+    pub fn with_only(&self, mapping: &str) -> Job {
+        Job {
+            version: self.version,
+            repository: self.repository.clone(),
+            folder: self.folder.clone(),
+            params: self.params.clone(),
+            connections: self.connections.clone(),
+            mappings: [(mapping.into(), self.mappings[mapping].clone())].into(),
+            ..Job::default()
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -189,6 +208,13 @@ pub struct Commit {
 
 impl Commit {
     pub const CHECKPOINT_TABLE: &str = "rowkeep_checkpoints";
+
+    /// Takes the settings that `other` gives in place of its own.
+    pub fn overlay(&mut self, other: &Commit) {
+        (self.every, self.at_end) = (other.every.or(self.every), other.at_end.or(self.at_end));
+        self.rollback_on_errors |= other.rollback_on_errors;
+        self.checkpoint_table = other.checkpoint_table.clone().or(self.checkpoint_table.take());
+    }
 
     pub fn checkpoint_table(&self) -> &str {
         self.checkpoint_table.as_deref().unwrap_or(Commit::CHECKPOINT_TABLE)

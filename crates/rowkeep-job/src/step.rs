@@ -44,11 +44,11 @@ pub struct StepSpec {
 }
 
 macro_rules! kinds {
-    ($($kind:ident),*) => {
-        impl StepSpec {
+    ($spec:ty: $($kind:ident),*) => {
+        impl $spec {
             pub const KINDS: &[&str] = &[$(stringify!($kind)),*];
 
-            /// The keys that it has among those that say what a step does.
+            /// The keys that it has among those that say what it does.
             pub fn kinds(&self) -> Vec<&'static str> {
                 [$(self.$kind.as_ref().map(|_| stringify!($kind))),*].into_iter().flatten().collect()
             }
@@ -56,7 +56,10 @@ macro_rules! kinds {
     };
 }
 
+pub(crate) use kinds;
+
 kinds!(
+    StepSpec:
     expression,
     filter,
     router,

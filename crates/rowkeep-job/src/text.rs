@@ -1,5 +1,6 @@
 //! Keys whose text has a grammar of its own. The schema's `format` tells the reader of job files which.
 
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use rowkeep_core::{Cause, DataType, Result, bail, parse};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,23 @@ texts! {
     CauseName = "cause";
     /// A number if it is written as one, and else text.
     ParameterText = "parameter";
+    /// A length of time, such as `90s`, `2h` or `1h 30m`.
+    Period = "period";
+    /// A line for `sh`, which replaces `${NAME}` itself.
+    ShellCommand = "command";
+}
+
+impl Period {
+    pub fn duration(&self) -> Result<SignedDuration> {
+        const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 366);
+        let text = self.0.trim().to_lowercase();
+        let text = if text.parse::<f64>().is_ok() { text + "s" } else { text };
+        let span = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        match span {
+            Ok(length) if (SignedDuration::ZERO..=LONGEST).contains(&length) => Ok(length),
+            _ => bail!("'{}' is not a length of time such as 90s, 5m, 2h or 1d, of at most a year", self.0),
+        }
+    }
 }
 
 impl Size {
@@ -50,6 +68,7 @@ pub(crate) fn check(format: &str, text: &str) -> Result<()> {
         "definition" => ColumnSpec::new("", text).map(drop),
         "definitions" => text.parse::<ColumnList>().map(drop),
         "size" => Size(text.into()).bytes().map(drop),
+        "period" => Period(text.into()).duration().map(drop),
         "cause" => Cause::group(text).map(drop),
         _ => Ok(()),
     }

@@ -21,8 +21,11 @@ mod survey;
 mod target;
 
 pub use connectors::{Connectors, Passes};
-pub use parameters::{saved_name, saved_names, typed_value};
+pub use parameters::{
+    FOLDERS, declaration, saved_name, saved_names, service, surroundings, typed, typed_value, variable_type,
+};
 pub use paste::as_glob;
 pub use pins::{Pins, Purpose, SourcePins};
 pub use plan::*;
 pub use planner::{Input, Prepared, Site, Supply, prepare};
+pub use source::time_zone;

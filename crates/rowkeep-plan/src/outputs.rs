@@ -16,7 +16,8 @@ impl Planner<'_> {
         if let Some(file) = given {
             return self.appendable(file).context(|| "--bad-file");
         }
-        let named = |ending: &str| self.site.home.join("BadFiles").join(target.replace('/', "_") + ending);
+        let folder = self.path("$PMBadFileDir")?;
+        let named = |ending: &str| folder.join(target.replace('/', "_") + ending);
         // The rows of a reject file that fail again go to another.
         let mut candidates = [".bad".into()].into_iter().chain((2..).map(|number| format!(".{number}.bad")));
         Ok(candidates
@@ -61,7 +62,7 @@ impl Planner<'_> {
             if names_tables { Some(Kind::Database) } else { errors.error_log_file.as_ref().map(|_| Kind::File) };
         Ok(match (errors.error_log.or(implied), &errors.error_log_file) {
             (None | Some(Kind::None), _) => None,
-            (Some(Kind::File), None) => Some(ErrorLog::File(self.site.home.join("BadFiles/PMError.log"))),
+            (Some(Kind::File), None) => Some(ErrorLog::File(self.path("$PMBadFileDir/PMError.log")?)),
             (Some(Kind::File), Some(file)) => {
                 Some(ErrorLog::File(self.appendable(file).context(|| "--error-log-file")?))
             }

@@ -1,12 +1,13 @@
 //! The `$$` and `$PM` names of a run: their types and values.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::parse::plain_number;
-use rowkeep_core::{Column, DataType, Result, bail};
+use rowkeep_core::{Column, DataType, Result, Setting, bail, full_name};
 use rowkeep_expr::{Constant, Variable};
-use rowkeep_job::{Job, Keep, Mapping, Place, Setting, Start, TypeName, VariableSpec, full_name};
+use rowkeep_job::{Job, Keep, Mapping, Place, Start, TypeName, VariableSpec};
 
 use crate::schema::{At, Checked, all};
 use crate::{Pins, Site};
@@ -52,7 +53,7 @@ fn declared(type_name: &Option<TypeName>) -> Option<DataType> {
     type_name.as_ref()?.0.parse().ok()
 }
 
-fn variable_type(spec: &VariableSpec) -> DataType {
+pub fn variable_type(spec: &VariableSpec) -> DataType {
     let implied =
         if spec.keep == Keep::Count { Some(DataType::BIGINT) } else { spec.default.as_deref().map(apparent_type) };
     declared(&spec.data_type).or(implied).unwrap_or(DataType::TEXT)
@@ -86,18 +87,14 @@ impl Parameters {
         saved: &BTreeMap<String, String>,
         pins: &mut Pins,
     ) -> Checked<Parameters> {
-        let folder = |name: &str| site.home.join(name).display().to_string();
-        let built_in = [
+        let started = jiff::Timestamp::from_microsecond(pins.started).unwrap_or_default();
+        let facts = [
             ("$PMMappingName", name.into()),
             ("$PMSessionName", name.into()),
-            ("$PMFolderName", job.folder.clone().unwrap_or_default()),
-            ("$PMRepositoryServiceName", job.repository.clone().unwrap_or_default()),
-            ("$PMRootDir", site.home.display().to_string()),
-            ("$PMBadFileDir", folder("BadFiles")),
-            ("$PMSessionLogDir", folder("SessLogs")),
+            ("$$$SessStartTime", started.strftime("%m/%d/%Y %T").to_string()),
         ];
-        let built_in =
-            built_in.map(|(name, text)| Setting { data_type: Some(DataType::TEXT), ..Setting::new(name, text) });
+        let facts = facts.map(|(name, text)| Setting::typed(name, DataType::TEXT, Some(text)));
+        let built_in = facts.into_iter().chain(surroundings(job, site.home));
         let mut values: Vec<(Setting, Place)> = Vec::new();
         let mut put = |value: Setting, place: Option<Place>| match values.iter_mut().find(|(it, _)| it.is(&value.name))
         {
@@ -120,7 +117,7 @@ impl Parameters {
             let data_type = variable_type(spec);
             let text = kept.or(spec.default.as_ref()).cloned().or_else(|| type_default(&data_type));
             let place = Place::default().at("mappings").at(name).at("variables").at(own);
-            put(Setting { name: full, data_type: Some(data_type), text, is_data: kept.is_some() }, Some(place));
+            put(Setting { is_data: kept.is_some(), ..Setting::typed(&full, data_type, text) }, Some(place));
         }
         site.settings.iter().for_each(|setting| put(setting.clone(), None));
 
@@ -131,7 +128,8 @@ impl Parameters {
             let data_type = data_type.unwrap_or(DataType::TEXT);
             let Some((_, spec)) = mapping.variables.iter().find(|(own, _)| full_name(own).eq_ignore_ascii_case(&name))
             else {
-                constants.push(Constant { name, data_type, text });
+                // Expressions have their own, with the fraction of the second.
+                constants.extend((name != "$$$SessStartTime").then_some(Constant { name, data_type, text }));
                 continue;
             };
             let keep = match spec.keep {
@@ -151,8 +149,60 @@ pub fn typed(setting: Setting) -> Result<Setting> {
     let text = setting.text.as_deref();
     let apparent = || text.filter(|_| !setting.is_data).map_or(DataType::TEXT, apparent_type);
     let data_type = setting.data_type.clone().unwrap_or_else(apparent);
-    let text = text.map(|text| typed_value(&setting.name, &data_type, text)).transpose()?.flatten();
+    let iso = text.filter(|_| setting.month_first && data_type.is_date()).and_then(iso_date);
+    let text = iso.as_deref().or(text).map(|text| typed_value(&setting.name, &data_type, text)).transpose()?.flatten();
     Ok(Setting { data_type: Some(data_type), text, ..setting })
+}
+
+/// Rewrites `MM/DD/YYYY` or `MM/DD/RR`, and keeps the time that may follow.
+fn iso_date(text: &str) -> Option<String> {
+    let (date, time) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+    let [month, day, year] = date.split('/').map(|part| part.parse().ok()).collect::<Option<Vec<u16>>>()?[..] else {
+        return None;
+    };
+    let century = [(50, 2000), (100, 1900)].into_iter().find(|(below, _)| year < *below).map_or(0, |(_, it)| it);
+    (month <= 12).then(|| format!("{:04}-{month:02}-{day:02} {time}", year + century))
+}
+
+/// The `$PM` folders, each with its name in the home.
+pub const FOLDERS: [(&str, &str); 9] = [
+    ("$PMBadFileDir", "BadFiles"),
+    ("$PMSessionLogDir", "SessLogs"),
+    ("$PMWorkflowLogDir", "WorkflowLogs"),
+    ("$PMSourceFileDir", "SrcFiles"),
+    ("$PMTargetFileDir", "TgtFiles"),
+    ("$PMLookupFileDir", "LkpFiles"),
+    ("$PMCacheDir", "Cache"),
+    ("$PMTempDir", "Temp"),
+    ("$PMStorageDir", "Storage"),
+];
+
+/// The `$PM` names that are the same for all of a job, unless they are set.
+pub fn surroundings(job: &Job, home: &Path) -> Vec<Setting> {
+    let texts = [
+        ("$PMFolderName", job.folder.clone().unwrap_or_default()),
+        ("$PMRepositoryServiceName", job.repository.clone().unwrap_or_default()),
+        ("$PMRepositoryUserName", std::env::var("USER").unwrap_or_default()),
+        ("$PMIntegrationServiceName", service().unwrap_or("rowkeep".into())),
+        ("$PMRootDir", home.display().to_string()),
+        ("$PMSuccessEmailUser", String::new()),
+        ("$PMFailureEmailUser", String::new()),
+    ];
+    let folders = FOLDERS.map(|(name, folder)| (name, format!("$PMRootDir/{folder}")));
+    let texts = texts.into_iter().chain(folders).map(|(name, text)| Setting::typed(name, DataType::TEXT, Some(text)));
+    texts.chain(["$PMSessionErrorThreshold", "$PMSessionLogCount"].map(|name| Setting::new(name, "0"))).collect()
+}
+
+/// The name of the Integration Service that rowkeep stands in for.
+pub fn service() -> Option<String> {
+    std::env::var("ROWKEEP_SERVICE").ok()
+}
+
+/// A variable with its type, and the value that it has until it gets another.
+pub fn declaration(name: &str, type_name: &Option<TypeName>, default: &Option<String>) -> Setting {
+    let data_type = declared(type_name).or(default.as_deref().map(apparent_type)).unwrap_or(DataType::TEXT);
+    let text = default.clone().or_else(|| type_default(&data_type));
+    Setting::typed(&full_name(name), data_type, text)
 }
 
 /// What a variable without a default starts as.

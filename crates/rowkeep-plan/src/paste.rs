@@ -1,8 +1,7 @@
 //! Pasting the values of names into paths and SQL. A value that came from data stays a value.
 
 use rowkeep_core::parse::plain_number;
-use rowkeep_core::{Result, bail, names};
-use rowkeep_job::Piece;
+use rowkeep_core::{Piece, Result, bail, names};
 
 use crate::parameters::Parameters;
 
@@ -29,7 +28,7 @@ impl Parameters {
     }
 
     fn pieces(&self, text: &str, refuses_unknown: bool) -> Result<Vec<Piece>> {
-        let pieces = rowkeep_job::pieces(text, &|name| self.values.iter().find(|value| value.is(name)).cloned())?;
+        let pieces = rowkeep_core::pieces(text, &|name| self.values.iter().find(|value| value.is(name)).cloned())?;
         for piece in pieces.iter().filter(|_| refuses_unknown && self.has_names) {
             if let Piece::Unknown(word) = piece
                 && ["$$", "$InputFile", "$OutputFile", "$BadFile", "$LookupFile"].iter().any(|it| word.starts_with(it))

@@ -33,7 +33,9 @@ pub struct SourcePins {
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     /// No database is touched, and what can't be seen yet is taken on trust.
-    Check,
+    Check {
+        reads_headers: bool,
+    },
     Start,
     Resume(&'a Pins),
     /// The sources are not opened, and give no rows.
@@ -43,7 +45,7 @@ pub enum Purpose<'a> {
 impl<'a> Purpose<'a> {
     pub(crate) fn pins(self) -> Option<&'a Pins> {
         match self {
-            Purpose::Check | Purpose::Start => None,
+            Purpose::Check { .. } | Purpose::Start => None,
             Purpose::Resume(pins) | Purpose::Replay(pins) => Some(pins),
         }
     }

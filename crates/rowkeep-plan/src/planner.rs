@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::{Cause, Column, DataType, Database, Field, Redaction, Source, names};
+use rowkeep_core::{Cause, Column, DataType, Database, Field, Redaction, Setting, Source, names};
 use rowkeep_expr::{Context, Variables};
-use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection, Setting};
+use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
 use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
 
 use crate::graph::{self, Node, Spec};
@@ -323,7 +323,7 @@ impl<'a> Planner<'a> {
         let Some(address) = names::position(name, known()).map(|at| &self.job.connections[at]) else {
             return Err(vec![place.problem(format_args!("there is no connection '{name}'")).suggesting(name, known())]);
         };
-        if matches!(self.purpose, Purpose::Check) {
+        if matches!(self.purpose, Purpose::Check { .. }) {
             return Err(Vec::new());
         }
         let name = self

@@ -47,7 +47,8 @@ impl Planner<'_> {
         let declared = || self.job.params.keys().chain(self.mapping.variables.keys()).map(String::as_str);
         for setting in self.site.settings.iter().filter(|setting| setting.name.starts_with("$$")) {
             let name = setting.name.trim_start_matches('$');
-            if !mapping.contains(&name.to_lowercase()) {
+            // A script in a file may name anything.
+            if !mapping.contains(&name.to_lowercase()) && !mapping.contains("\"@") {
                 warnings.push(format!("nothing uses {}{}", setting.name, names::suggestion(name, declared())));
             }
         }

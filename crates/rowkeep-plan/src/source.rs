@@ -217,6 +217,9 @@ impl<'a> Planner<'a> {
         let mut files = Vec::new();
         for written in patterns {
             let (pattern, folder, before) = (self.parameters.paste(written).at(place)?, self.site.folder, files.len());
+            if matches!(self.purpose, Purpose::Check { reads_headers: false }) {
+                return Err(Vec::new());
+            }
             let glob = self.parameters.paste_glob(written).at(place)?;
             if let Some(glob) = glob.filter(|_| !folder.join(&pattern).exists()) {
                 let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(glob);
@@ -231,7 +234,7 @@ impl<'a> Planner<'a> {
             } else {
                 files.push(pattern.clone());
             }
-            if matches!(self.purpose, Purpose::Check)
+            if matches!(self.purpose, Purpose::Check { .. })
                 && !files.get(before).is_some_and(|file| folder.join(file).is_file())
             {
                 return Err(Vec::new());
@@ -308,7 +311,7 @@ impl OpenSource<'_> {
     }
 }
 
-fn time_zone(name: &str) -> Result<TimeZone> {
+pub fn time_zone(name: &str) -> Result<TimeZone> {
     let parsed = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
     parsed.context(|| format!("--time-zone {name} is not a zone such as Europe/Oslo"))
 }

@@ -83,7 +83,7 @@ impl Planner<'_> {
                     );
                 }
                 let is_typed = self.site.connectors.is_typed_file(&path).at(&place)?;
-                let is_checking = matches!(self.purpose, Purpose::Check);
+                let is_checking = matches!(self.purpose, Purpose::Check { .. });
                 if path.is_dir() || !(is_checking || path.parent().is_some_and(|folder| folder.is_dir())) {
                     return mistake(
                         &place,

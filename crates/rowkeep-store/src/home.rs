@@ -43,6 +43,15 @@ impl Home {
         self.0.join(format!("SessLogs/{run}.log"))
     }
 
+    pub fn workflow_log(&self, run: u64) -> PathBuf {
+        self.0.join(format!("WorkflowLogs/{run}.log"))
+    }
+
+    /// Where mail goes that no server takes.
+    pub fn outbox(&self) -> PathBuf {
+        self.0.join("Outbox")
+    }
+
     /// Where a run keeps its copies of lookups and queries.
     pub fn cache(&self, run: u64) -> PathBuf {
         self.0.join(format!("Cache/{run}"))
@@ -61,6 +70,16 @@ impl Home {
         Ok(RunLock(file))
     }
 
+    /// Takes the lock with this name, unless a live process has it.
+    pub fn try_turn(&self, name: &str) -> Result<Option<RunLock>> {
+        let file = self.open_private(&self.lock(name))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(RunLock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
     pub(crate) fn store(&self) -> PathBuf {
         self.0.join("runs.db")
     }
@@ -71,7 +90,7 @@ impl Home {
 
     /// Opens a file to read and append to, making it and its folders. Inside the home these are the owner's alone,
     /// since rejects hold users' data.
-    pub(crate) fn open_private(&self, path: &Path) -> io::Result<File> {
+    pub fn open_private(&self, path: &Path) -> io::Result<File> {
         let others = if path.starts_with(&self.0) { 0o000 } else { 0o077 };
         if let Some(folder) = path.parent() {
             DirBuilder::new().recursive(true).mode(0o700 | others).create(folder)?;

@@ -9,6 +9,7 @@ mod replays;
 mod runs;
 mod saved;
 mod schema;
+mod tasks;
 
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ pub use home::{Halt, Home, RunLock};
 pub use prune::Pruned;
 pub use rejects::{RejectFilter, RejectGroup, RejectState, StoredReject};
 pub use runs::{Details, Recovery, Run, Status, Summary};
+pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};
 
 /// Other runs hold the store only for one batch of rejects at a time.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -14,23 +14,26 @@ pub struct Pruned {
 }
 
 impl Store {
-    /// Deletes the runs that last did anything before `limit`. A run and its replays go together or not at all,
-    /// since they share the states of their rejects.
+    /// Deletes the runs that last did anything before `limit`. A run, its sessions and its replays go together or not at all,
+    /// since they share their rejects.
     pub fn prune(&self, limit: Timestamp, include_open: bool) -> Result<Pruned> {
         let mut pruned = Pruned::default();
-        for first in self.runs_where("replay_of IS NULL ORDER BY number", [])? {
+        for first in self.runs_where("replay_of IS NULL AND part_of IS NULL ORDER BY number", [])? {
             let is_old = |run: &Run| run.ended.unwrap_or(run.started) < limit && !self.home.is_alive(run.number);
             // The lock keeps a resume or a replay from starting meanwhile.
             let Some(_lock) = is_old(&first).then(|| self.home.lock_run(first.number)).transpose()?.flatten() else {
                 continue;
             };
-            let replays = self.replays_of(first.number)?;
-            let family = [first.number].into_iter().chain(replays.iter().map(|replay| replay.number));
-            if !replays.iter().all(is_old) {
+            let sessions = "SELECT number FROM runs WHERE part_of = ?1";
+            let related = format!("part_of = ?1 OR replay_of = ?1 OR replay_of IN ({sessions}) ORDER BY number");
+            let relatives = self.runs_where(&related, [first.number])?;
+            let family = [first.number].into_iter().chain(relatives.iter().map(|relative| relative.number));
+            if !relatives.iter().all(is_old) {
                 continue;
             }
-            let is_half_done =
-                first.status != Status::Succeeded && (first.recovery.commits > 0 || first.recovery.committing);
+            let has_committed = |run: &Run| run.recovery.commits > 0 || run.recovery.committing;
+            let is_half_done = first.status == Status::Suspended
+                || first.status != Status::Succeeded && (has_committed(&first) || relatives.iter().any(has_committed));
             let open = family.clone().map(|run| self.open_rejects(run)).sum::<Result<u64>>()?;
             if !include_open && (is_half_done || open > 0) {
                 pruned.kept_open.extend(family);
@@ -39,7 +42,8 @@ impl Store {
             self.atomically(Durability::Process, || family.clone().try_for_each(|run| self.delete(run)))?;
             for run in family {
                 // A run need not have any of these.
-                let _ = [self.home.lock(run), self.home.session_log(run)].map(std::fs::remove_file);
+                let _ = [self.home.lock(run), self.home.session_log(run), self.home.workflow_log(run)]
+                    .map(std::fs::remove_file);
                 let _ = std::fs::remove_dir_all(self.home.cache(run));
                 pruned.deleted.push(run);
             }
@@ -53,7 +57,7 @@ impl Store {
     fn delete(&self, run: u64) -> Result<()> {
         self.drop_rejects(run, 0)?;
         self.drop_appends(run, 0)?;
-        for table in ["recipes", "replayed", "shown"] {
+        for table in ["recipes", "replayed", "shown", "tasks"] {
             self.connection.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
         }
         self.connection.execute("DELETE FROM runs WHERE number = ?", [run])?;

@@ -44,6 +44,11 @@ impl StoredReject {
             line: Option<u64>,
             record: std::borrow::Cow<'a, str>,
             faults: &'a [Fault],
+            /// Only for a session of a workflow.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            run: Option<u64>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            task: Option<&'a str>,
         }
         let Reject { stage, operation, origin, faults, .. } = &self.reject;
         View {
@@ -55,6 +60,8 @@ impl StoredReject {
             line: origin.line,
             record: String::from_utf8_lossy(&origin.record),
             faults,
+            run: run.part_of.map(|_| run.number),
+            task: run.details.task.as_deref(),
         }
     }
 }

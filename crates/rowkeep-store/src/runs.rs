@@ -8,7 +8,8 @@ use rowkeep_core::{Error, Ledger, Redaction, Result};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::{RunLock, Store, json, variant};
+use crate::tasks::TaskSummary;
+use crate::{RunLock, Store, TaskState, json, variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -18,6 +19,8 @@ pub enum Status {
     Failed,
     Stopped,
     Aborted,
+    /// A workflow waits for `resume` after a task's failure.
+    Suspended,
     /// Its process died. This is never stored: it is `Running` without the lock.
     Interrupted,
 }
@@ -41,8 +44,12 @@ pub struct Run {
     pub run_key: Option<String>,
     /// The run whose rejects it loads again.
     pub replay_of: Option<u64>,
+    /// For a session, the run of its workflow.
+    pub part_of: Option<u64>,
     pub details: Details,
     pub recovery: Recovery,
+    /// For a workflow: itself, and then its tasks. They are saved one by one.
+    pub tasks: Vec<TaskState>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +66,10 @@ pub struct Details {
     pub dry_run: bool,
     /// Its input can be read again.
     pub resumable: bool,
+    /// The workflow that it runs.
+    pub workflow: Option<String>,
+    /// The task of its workflow that it is.
+    pub task: Option<String>,
 }
 
 /// What the store knows of a run's commits. The checkpoint in its database may be one commit ahead.
@@ -96,6 +107,9 @@ pub struct Summary<'a> {
     files: &'a [PathBuf],
     dry_run: bool,
     replay_of: Option<u64>,
+    part_of: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks: Option<Vec<TaskSummary<'a>>>,
 }
 
 impl Run {
@@ -111,6 +125,8 @@ impl Run {
             ledger,
             run_key: None,
             replay_of: None,
+            part_of: None,
+            tasks: Vec::new(),
             details,
             recovery: Recovery { id, ..Recovery::default() },
         }
@@ -130,6 +146,8 @@ impl Run {
             files: &self.details.files,
             dry_run: self.details.dry_run,
             replay_of: self.replay_of,
+            part_of: self.part_of,
+            tasks: self.tasks.get(1..).map(|tasks| tasks.iter().map(TaskState::summary).collect()),
         }
     }
 }
@@ -137,9 +155,9 @@ impl Run {
 impl Store {
     /// Gives a new run its number. It is alive while the lock is held.
     pub fn start_run(&self, run: &mut Run, recipe: &impl Serialize) -> Result<RunLock> {
-        let insert = "INSERT INTO runs (title, run_key, replay_of, started, status, ledger, details, recovery)
-            VALUES (?, ?, ?, ?, '', '', '', '') RETURNING number";
-        let values = params![run.title, run.run_key, run.replay_of, run.started.to_string()];
+        let insert = "INSERT INTO runs (title, run_key, replay_of, part_of, started, status, ledger, details, recovery)
+            VALUES (?, ?, ?, ?, ?, '', '', '', '') RETURNING number";
+        let values = params![run.title, run.run_key, run.replay_of, run.part_of, run.started.to_string()];
         run.number = self.connection.query_row(insert, values, |row| row.get(0))?;
         self.save_run(run)?;
         self.save_recipe(run.number, recipe)?;
@@ -175,10 +193,10 @@ impl Store {
         Ok(self.runs_where("number = ?", [number.min(i64::MAX as u64)])?.pop())
     }
 
-    /// The newest runs with a number below `before`, newest first.
+    /// The newest runs with a number below `before`, newest first, without the sessions of workflows.
     pub fn runs(&self, before: Option<u64>, limit: u64) -> Result<Vec<Run>> {
         let bounds = [before.unwrap_or(u64::MAX), limit].map(|number| number.min(i64::MAX as u64));
-        self.runs_where("number < ? ORDER BY number DESC LIMIT ?", bounds)
+        self.runs_where("number < ? AND part_of IS NULL ORDER BY number DESC LIMIT ?", bounds)
     }
 
     /// Newest first.
@@ -197,12 +215,16 @@ impl Store {
                     run.ledger.rows.rolled_back += std::mem::take(&mut run.recovery.pending);
                 }
             }
+            if run.details.workflow.is_some() {
+                self.attach_tasks(run)?;
+            }
         }
         Ok(runs)
     }
 
     fn stored_runs(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Run>> {
-        let columns = "number, title, status, error, started, ended, ledger, run_key, replay_of, details, recovery";
+        let columns =
+            "number, title, status, error, started, ended, ledger, run_key, replay_of, details, recovery, part_of";
         let mut select = self.connection.prepare_cached(&format!("SELECT {columns} FROM runs WHERE {condition}"))?;
         let runs = select.query_and_then(values, |row| {
             Ok(Run {
@@ -217,6 +239,8 @@ impl Store {
                 replay_of: row.get(8)?,
                 details: json(row, 9)?,
                 recovery: json(row, 10)?,
+                part_of: row.get(11)?,
+                tasks: Vec::new(),
             })
         })?;
         runs.collect()

@@ -12,6 +12,8 @@ const MIGRATIONS: &[&str] = &["
         title   TEXT NOT NULL,
         run_key TEXT,
         replay_of INTEGER,
+        -- For a session, the run of its workflow.
+        part_of INTEGER,
         status  TEXT NOT NULL,
         error   TEXT,
         started TEXT NOT NULL,
@@ -22,6 +24,15 @@ const MIGRATIONS: &[&str] = &["
         -- SQLite skips a write that changes nothing, and with it the flush that a save may be meant to cause.
         saves   INTEGER NOT NULL DEFAULT 0
     );
+    CREATE INDEX sessions ON runs (part_of);
+    CREATE INDEX replays ON runs (replay_of);
+    -- A workflow's tasks. Position 0 is the workflow itself.
+    CREATE TABLE tasks (
+        run      INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        state    TEXT NOT NULL,
+        PRIMARY KEY (run, position)
+    ) WITHOUT ROWID;
     -- What it takes to run it again. It is written once, so it stands apart from the counts.
     CREATE TABLE recipes (
         run    INTEGER PRIMARY KEY,

@@ -16,14 +16,15 @@ use crate::Request;
 const REPEAT_STEP: u64 = 1_000_000_000_000;
 
 pub(crate) fn error_session(run: &Run, request: &Request, stages: Vec<ErrorStage>) -> ErrorSession {
+    let within = request.within.as_ref();
     ErrorSession {
-        run_id: run.recovery.id.clone(),
-        instance: 1,
+        run_id: within.map_or(&run.recovery.id, |within| &within.run_id).clone(),
+        instance: within.map_or(1, |_| run.number as _),
         started: run.started,
         repository: request.job.repository.clone().unwrap_or("rowkeep".into()),
         folder: request.job.folder.clone().unwrap_or("default".into()),
-        workflow: request.mapping.clone(),
-        name: run.title.clone(),
+        workflow: within.map_or(&request.mapping, |within| &within.workflow).clone(),
+        name: within.map_or(&run.title, |within| &within.task).clone(),
         mapping: request.mapping.clone(),
         stages,
     }
@@ -60,11 +61,7 @@ pub(crate) fn error_rows(
     let convert = |reject: &Reject, repeat: u64| {
         let columns = &run.details.columns[reject.stage];
         let reject = run.details.redaction.reject(reject, columns);
-        let kind = match run.ledger.stages[reject.stage].kind.as_str() {
-            "source" => ErrorKind::Reader,
-            "target" => ErrorKind::Writer,
-            _ => ErrorKind::Transformation,
-        };
+        let kind = error_kind(run, &reject);
         let logged = |fault: &Fault| LoggedError {
             at,
             code: code(fault, kind, reject.operation),
@@ -117,6 +114,19 @@ fn row_data(reject: &Reject, columns: &[String], faults: &[Fault]) -> String {
         data.push_str(value.as_deref().unwrap_or_default());
     }
     data
+}
+
+fn error_kind(run: &Run, reject: &Reject) -> ErrorKind {
+    match run.ledger.stages[reject.stage].kind.as_str() {
+        "source" => ErrorKind::Reader,
+        "target" => ErrorKind::Writer,
+        _ => ErrorKind::Transformation,
+    }
+}
+
+/// The code that the error tables give the reject's first fault.
+pub fn error_code(run: &Run, reject: &Reject) -> u32 {
+    code(&reject.faults[0], error_kind(run, reject), reject.operation)
 }
 
 /// The number of PowerCenter's nearest message.

@@ -20,6 +20,7 @@ use rowkeep_store::{Append, Run};
 
 use crate::parcel::{Cut, Rejected};
 use crate::session::Session;
+pub use error_rows::error_code;
 pub(crate) use error_rows::{error_rows, error_session, error_stages};
 use transform_log::TransformLog;
 

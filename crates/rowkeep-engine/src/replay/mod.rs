@@ -62,6 +62,7 @@ impl Engine<'_> {
         let request = &mut recipe.request;
         (request.title, request.run_key, request.dry_run) =
             (format!("replay the rejects of run {number}"), None, dry_run);
+        (request.within, request.warnings) = (None, Vec::new());
         let mapping = request.mapping_mut();
         let own_errors = mapping.sources.values_mut().map(|it| (&mut it.errors, &mut it.reject_link));
         let own_errors = own_errors.chain(mapping.steps.values_mut().map(|it| (&mut it.errors, &mut it.reject_link)));

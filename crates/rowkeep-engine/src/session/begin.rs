@@ -25,14 +25,19 @@ impl Beginning {
         let details = Details {
             columns: plan.stages.iter().map(Stage::column_names).collect(),
             inferred: plan.inferred.clone(),
-            warnings: plan.warnings.clone(),
+            warnings: [&request.warnings[..], &plan.warnings].concat(),
+            workflow: None,
+            task: request.within.as_ref().map(|within| within.task.clone()),
             files: Vec::new(),
             redaction: plan.redaction.clone(),
             dry_run: request.dry_run,
             resumable: recipe.inputs.is_some() && !request.dry_run,
         };
-        let run =
-            Run { run_key: request.run_key.clone(), ..Run::new(&request.title, Tally::new(plan).ledger, details, id) };
+        let run = Run {
+            run_key: request.run_key.clone(),
+            part_of: request.within.as_ref().map(|within| within.run),
+            ..Run::new(&request.title, Tally::new(plan).ledger, details, id)
+        };
         Ok(Beginning { run, recipe, prepared })
     }
 

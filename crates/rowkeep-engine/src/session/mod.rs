@@ -160,7 +160,7 @@ impl Session<'_> {
 
     /// The error, with a word against loading again where that would repeat rows.
     fn explain(&self, error: &Error) -> String {
-        let resume = format!("`rowkeep resume {}`", self.run.number);
+        let resume = format!("`rowkeep resume {}`", self.run.part_of.unwrap_or(self.run.number));
         if self.is_finished() {
             format!("{error}\nAll rows are committed, so don't load them again: {resume} does what is left.")
         } else if self.run.recovery.committing {

@@ -2,6 +2,7 @@
 
 use rowkeep_core::fit::Policy;
 use rowkeep_core::{Claim, Context, Error, Result, bail};
+use rowkeep_job::{Errors, Mapping};
 use rowkeep_plan::{Prepared, Purpose};
 use rowkeep_store::{Durability, Recovery, Run, Status, Store};
 
@@ -10,7 +11,7 @@ use crate::checkpoint::{Checkpoint, random_id};
 use crate::fingerprint::Fingerprint;
 use crate::recipe::Recipe;
 use crate::tally::Tally;
-use crate::{Changes, Engine};
+use crate::{Changes, Engine, Request};
 
 impl<'a> Session<'a> {
     /// Takes up a run that no process is working on.
@@ -60,6 +61,42 @@ impl<'a> Session<'a> {
             bail!("run {} ended while committing, so --to must be its own address with a password", self.run.number);
         }
         Ok(())
+    }
+
+    /// Takes the request's connections and its rules for bad rows. It says whether the request should be run anew
+    /// instead, and has then made sure that this run never commits.
+    pub fn give_way_to(&mut self, request: &Request) -> Result<bool> {
+        let mut errors = request.mapping().errors.clone();
+        let old = &self.recipe.request.mapping().errors;
+        // A limit that has been taken out of the job is lifted.
+        errors.abort_after = errors.abort_after.or(old.abort_after.and(Some(0)));
+        errors.abort_percent = errors.abort_percent.or(old.abort_percent.and(Some(100.0)));
+        let essence = |request: &Request| {
+            let mapping = Mapping { errors: Errors::default(), ..request.mapping().clone() };
+            (mapping, request.settings.clone())
+        };
+        let is_same = essence(request) == essence(&self.recipe.request)
+            && self.recipe.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(|input| input.check().is_ok()));
+        let connections = request.job.connections.clone().into_iter().collect();
+        self.change(&Changes { connections, errors, ..Changes::default() })?;
+        if is_same {
+            return Ok(false);
+        }
+        self.claim(None)?;
+        if self.checkpoint.commits > 0 {
+            self.warn("it had committed rows, so it went on with the mapping and the values that it began with".into());
+            return Ok(false);
+        }
+        if self.run.status == Status::Running || self.run.status == Status::Interrupted {
+            (self.run.status, self.run.error) = (Status::Failed, Some("its process died".into()));
+        }
+        self.run.details.resumable = false;
+        self.warn("it committed nothing, and a later run of its session took its place".into());
+        self.store.atomically(Durability::Power, || {
+            self.store.dismiss(&self.run, &(1..=self.run.ledger.rows.rejected).collect::<Vec<_>>())?;
+            self.store.save_run(&self.run)
+        })?;
+        Ok(true)
     }
 
     pub fn resume(mut self) -> Result<Run> {

@@ -29,7 +29,8 @@ const MOST_SUGGESTIONS: usize = 100;
 
 impl Binder<'_> {
     pub(super) fn name(&mut self, name: &str, span: &Range<usize>) -> Result<Node, Mistake> {
-        if name.starts_with('$') {
+        let is_constant = self.scope.context.constants.iter().any(|it| it.name.eq_ignore_ascii_case(name));
+        if name.starts_with('$') || is_constant {
             return self.parameter(name, span);
         }
         if name.starts_with(':') {
@@ -45,8 +46,13 @@ impl Binder<'_> {
             if self.scope.open {
                 return Ok(Node::unknown());
             }
+            let constants = self.scope.context.constants.iter().map(|it| it.name.as_str());
             let mistake = Mistake::new(span, format!("there is no column '{}'", excerpt(name)));
-            return Err(self.suggest(mistake, name, known.chain(CODES.iter().map(|code| code.0)).chain(CLOCKS)));
+            return Err(self.suggest(
+                mistake,
+                name,
+                known.chain(CODES.iter().map(|code| code.0)).chain(CLOCKS).chain(constants),
+            ));
         };
         let found = &self.names[first];
         self.reads.push(found.slot);

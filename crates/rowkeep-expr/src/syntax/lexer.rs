@@ -59,6 +59,12 @@ pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Range<usize>)>, Mistake> {
     Ok(tokens)
 }
 
+/// The names in the text; none if it can't be read.
+pub fn names_in(text: &str) -> Vec<&str> {
+    let name = |(token, _)| if let Token::Name(name) = token { Some(name) } else { None };
+    tokens(text).unwrap_or_default().into_iter().filter_map(name).collect()
+}
+
 fn token(rest: &str, first: char, start: usize) -> Result<(Token<'_>, usize), Mistake> {
     let wrong = |length: usize, message: &str| Mistake::new(&(start..start + length), message);
     if first == '\'' {
@@ -78,7 +84,7 @@ fn token(rest: &str, first: char, start: usize) -> Result<(Token<'_>, usize), Mi
         return Ok((Token::Number(&rest[..length]), length));
     }
     if first.is_alphabetic() || "_$:".contains(first) {
-        let continues = |c: char| c.is_alphanumeric() || "_$#@".contains(c) || first == ':' && c == '.';
+        let continues = |c: char| c.is_alphanumeric() || "_$#@".contains(c) || ":$".contains(first) && c == '.';
         let length = rest.char_indices().skip(1).find(|(_, c)| !continues(*c)).map_or(rest.len(), |(at, _)| at);
         let token = match &rest[..length] {
             word if word.eq_ignore_ascii_case("AND") => Token::Operator(And),

@@ -3,6 +3,8 @@
 mod lexer;
 mod parser;
 
+pub use lexer::names_in;
+
 use std::ops::Range;
 
 pub use parser::parse;

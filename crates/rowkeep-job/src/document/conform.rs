@@ -119,6 +119,9 @@ fn scalar(written: &str, style: ScalarStyle, form: &Value) -> Outcome<Value> {
         }
         return Ok(written.into());
     }
+    if format == "command" {
+        return Ok(written.into());
+    }
     let text = &with_environment(written)?;
     if words(form).next().is_some() {
         let word = words(form).find(|word| rowkeep_core::names::alike(word, text));

@@ -28,18 +28,10 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Document> {
-        let read = || -> Result<String> {
-            let mut bytes = Vec::new();
-            if std::fs::File::open(path)?.take(LARGEST + 1).read_to_end(&mut bytes)? as u64 > LARGEST {
-                bail!("a job file may have {} MiB", LARGEST >> 20);
-            }
-            let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-            if let Some(line) = text.lines().position(|line| is_malformed && line.contains('\u{fffd}')) {
-                bail!("line {} is not UTF-8; save the file as that", line + 1);
-            }
-            Ok(text.into())
-        };
-        let text = read().context(|| format!("can't read {}", path.display()))?;
+        let (text, is_malformed) = read_text(path, "a job file")?;
+        if let Some(line) = text.lines().position(|line| is_malformed && line.contains(char::REPLACEMENT_CHARACTER)) {
+            bail!("line {} of {} is not UTF-8; save the file as that", line + 1, path.display());
+        }
         Ok(Document::parse(&path.display().to_string(), &text))
     }
 
@@ -60,4 +52,15 @@ impl Document {
         }
         Document { name: name.into(), text, root, job, problems }
     }
+}
+
+/// The file's text, and whether some of it could not be decoded.
+pub(crate) fn read_text(path: &Path, kind: &str) -> Result<(String, bool)> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+    if read.context(|| format!("can't read {}", path.display()))? as u64 > LARGEST {
+        bail!("can't read {}: {kind} may have {} MiB", path.display(), LARGEST >> 20);
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    Ok((text.into(), is_malformed))
 }

@@ -68,6 +68,10 @@ impl Document {
         let (mut key, mut node): (Option<&Node>, _) = (None, self.root.as_ref());
         for name in &problem.place.0 {
             (key, node) = match node.map(|node| &node.content) {
+                // One item may stand for a list of one.
+                Some(Content::Map(entries)) if name == "0" && entries.iter().all(|(key, _)| key.text() != "0") => {
+                    continue;
+                }
                 Some(Content::Map(entries)) => entries
                     .iter()
                     .find(|(key, _)| key.text() == name)

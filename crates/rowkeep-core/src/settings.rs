@@ -1,7 +1,8 @@
 //! Values for `$` names, and finding those names in text.
 
-use rowkeep_core::{DataType, Result, bail};
 use serde::{Deserialize, Serialize};
+
+use crate::{DataType, Result, bail};
 
 /// Values that name each other can grow without bound.
 const MOST_PIECES: usize = 10_000;
@@ -18,12 +19,18 @@ pub struct Setting {
     pub text: Option<String>,
     /// It came from data rather than from the operator, so it must never become syntax.
     pub is_data: bool,
+    /// It is from a parameter file, where dates are `MM/DD/YYYY`.
+    pub month_first: bool,
 }
 
 impl Setting {
     /// A value of the operator's own.
     pub fn new(name: &str, text: impl Into<String>) -> Setting {
-        Setting { name: full_name(name), data_type: None, text: Some(text.into()), is_data: false }
+        Setting { name: full_name(name), data_type: None, text: Some(text.into()), is_data: false, month_first: false }
+    }
+
+    pub fn typed(name: &str, data_type: DataType, text: Option<String>) -> Setting {
+        Setting { name: name.into(), data_type: Some(data_type), text, is_data: false, month_first: false }
     }
 
     pub fn is(&self, name: &str) -> bool {
@@ -80,7 +87,7 @@ fn split(mut rest: &str, find: Finder, within: &mut Vec<String>, pieces: &mut Ve
         }
         pieces.push(Piece::Own(rest[..at].into()));
         rest = &rest[at..];
-        let dollars = if rest.starts_with("$$") && !rest.starts_with("$$$") { 2 } else { 1 };
+        let dollars = rest.bytes().take(3).take_while(|byte| *byte == b'$').count();
         let is_part = |letter: char| letter.is_alphanumeric() || "_.@".contains(letter);
         let word = &rest[..rest[dollars..].find(|letter| !is_part(letter)).map_or(rest.len(), |end| dollars + end)];
         // The longest name wins, so `$$Dir_in` may follow `$$Dir`, and `$$Day_orders.csv` still works.

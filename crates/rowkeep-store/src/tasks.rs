@@ -1,0 +1,165 @@
+//! The tasks of a workflow's run. Each session among them is a run of its own.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use rowkeep_core::{Ledger, Result, Rows, Setting, StageRows};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use crate::{Run, Status, Store, json};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskStatus {
+    #[default]
+    NotStarted,
+    Running,
+    Succeeded,
+    Failed,
+    Stopped,
+    Aborted,
+    Disabled,
+    /// A worklet in which a task has failed under `suspend_on_error`.
+    Suspended,
+    /// Its process died. This is never stored.
+    Interrupted,
+}
+
+impl fmt::Display for TaskStatus {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The parts of a task, in their order. Those from `FailureCommand` on follow a failure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    #[default]
+    AssignBefore,
+    PreCommand,
+    Work,
+    DeleteFile,
+    SuccessCommand,
+    SuccessAssign,
+    SuccessMail,
+    FailureCommand,
+    FailureAssign,
+    FailureMail,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TaskError {
+    pub code: i64,
+    pub message: String,
+}
+
+/// All that is known of a task, and all that a resume needs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskState {
+    /// With the names of the worklets around it, as in `nightly.s_orders`.
+    pub name: String,
+    pub kind: String,
+    /// The tasks that it has links from.
+    pub after: Vec<String>,
+    pub status: TaskStatus,
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    pub error: Option<TaskError>,
+    /// Where it goes on if it is tried again.
+    pub phase: Phase,
+    /// Whether its link to each of these tasks was true; `None` while its links are not to be followed.
+    pub links: Option<BTreeMap<String, bool>>,
+    /// The start values that were assigned to its variables, and their later ones, by name in lower case.
+    pub given: BTreeMap<String, Setting>,
+    pub assigned: BTreeMap<String, Setting>,
+    pub condition: Option<bool>,
+    pub file: Option<String>,
+    pub session: Option<SessionState>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionState {
+    pub run: u64,
+    pub ledger: Ledger,
+    pub ended: Option<Timestamp>,
+    /// Of its first reject and its last.
+    pub row_errors: Option<[TaskError; 2]>,
+}
+
+/// A task as public JSON.
+#[derive(Serialize)]
+pub(crate) struct TaskSummary<'a> {
+    name: &'a str,
+    kind: &'a str,
+    status: TaskStatus,
+    rows: Option<Rows>,
+    run: Option<u64>,
+    error: Option<&'a str>,
+    started: Option<Timestamp>,
+    ended: Option<Timestamp>,
+}
+
+impl TaskState {
+    pub(crate) fn summary(&self) -> TaskSummary<'_> {
+        TaskSummary {
+            name: &self.name,
+            kind: &self.kind,
+            status: self.status,
+            rows: self.session.as_ref().map(|session| session.ledger.rows),
+            run: self.session.as_ref().map(|session| session.run),
+            error: self.error.as_ref().map(|error| error.message.as_str()),
+            started: self.started,
+            ended: self.ended,
+        }
+    }
+}
+
+impl Store {
+    pub fn save_task(&self, run: u64, position: usize, task: &TaskState) -> Result<()> {
+        let mut replace = self.connection.prepare_cached("REPLACE INTO tasks VALUES (?, ?, ?)")?;
+        replace.execute(params![run, position, serde_json::to_string(task)?])?;
+        Ok(())
+    }
+
+    pub fn drop_tasks(&self, run: u64) -> Result<()> {
+        self.connection.execute("DELETE FROM tasks WHERE run = ?", [run])?;
+        Ok(())
+    }
+
+    /// The last run of each of the workflow's sessions.
+    pub fn sessions_of(&self, run: u64) -> Result<Vec<Run>> {
+        let last = "SELECT max(number) FROM runs WHERE part_of = ? GROUP BY details ->> 'task'";
+        self.runs_where(&format!("number IN ({last}) ORDER BY number"), [run])
+    }
+
+    pub fn last_session(&self, run: u64, task: &str) -> Result<Option<u64>> {
+        let select = "SELECT max(number) FROM runs WHERE part_of = ? AND details ->> 'task' = ?";
+        Ok(self.connection.query_row(select, params![run, task], |row| row.get(0))?)
+    }
+
+    /// Gives a workflow's run its tasks, and the counts of its sessions as they are now.
+    pub(crate) fn attach_tasks(&self, run: &mut Run) -> Result<()> {
+        let mut select = self.connection.prepare_cached("SELECT state FROM tasks WHERE run = ? ORDER BY position")?;
+        run.tasks = select.query_and_then([run.number], |row| json(row, 0))?.collect::<Result<_>>()?;
+        for task in run.tasks.iter_mut().filter(|task| task.status == TaskStatus::Running) {
+            task.status = if run.status == Status::Running { task.status } else { TaskStatus::Interrupted };
+        }
+        run.ledger = Ledger::default();
+        for Run { number, ledger, details, .. } in self.sessions_of(run.number)? {
+            let name = details.task.unwrap_or_default();
+            run.ledger.rows += ledger.rows;
+            ledger.causes.iter().for_each(|(cause, count)| *run.ledger.causes.entry(*cause).or_default() += count);
+            let named = |stage: &StageRows| StageRows { name: format!("{name}.{}", stage.name), ..stage.clone() };
+            run.ledger.stages.extend(ledger.stages.iter().map(named));
+            if let Some(task) = run.tasks.iter_mut().skip(1).find(|task| task.name == name) {
+                task.session = Some(SessionState { run: number, ledger, ..task.session.take().unwrap_or_default() });
+            }
+        }
+        Ok(())
+    }
+}

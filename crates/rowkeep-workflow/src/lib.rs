@@ -1,0 +1,28 @@
+//! Runs workflows. The [`Scheduler`] decides and has no effects; the [`Runner`] saves what it decided, and only
+//! then does it.
+
+mod check;
+mod choice;
+mod command;
+mod diagram;
+mod evaluate;
+mod graph;
+mod log;
+mod mail;
+mod names;
+mod predefined;
+mod runner;
+mod scheduler;
+mod session;
+mod signal;
+mod timer;
+mod watch;
+
+pub use check::{check_job, saved_names};
+pub use choice::{Choice, Selection, choose};
+pub use diagram::diagram;
+pub use graph::Graph;
+pub use names::Given;
+pub use runner::{Launch, Runner, TaskView};
+pub use scheduler::{Action, Ending, Event, Outcome, Scheduler};
+pub use session::{Overrides, mapping_request};

@@ -1,0 +1,136 @@
+//! Sends letters. Messages never repeat the server's URL, which may hold a password.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use lettre::message::header::ContentType;
+use lettre::message::{self, Mailbox, MultiPart, SinglePart};
+use lettre::{Message, SmtpTransport, Transport};
+use rowkeep_core::{Context, Error, Result, bail};
+use rowkeep_job::Mail;
+use rowkeep_store::{Home, Run, Store};
+use url::Url;
+
+use super::{Attachment, Letter, mailbox};
+use crate::log::Log;
+use crate::signal::Signal;
+
+/// For each of the server's answers.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// With the third that encoding adds, this stays within the 25 MB that many servers take.
+const MOST_ATTACHED: usize = 18_000_000;
+
+/// Writes a run's open rejects as a workbook.
+pub type RejectWriter = fn(&mut dyn Write, &Store, &Run) -> Result<()>;
+
+pub(crate) struct Post {
+    server: Option<SmtpTransport>,
+    from: Mailbox,
+}
+
+impl Post {
+    pub fn new(mail: &Mail) -> Result<Post> {
+        let url = mail.url.clone().or_else(|| std::env::var("ROWKEEP_SMTP_URL").ok()).filter(|url| !url.is_empty());
+        let from = mail.from.clone().or_else(|| std::env::var("ROWKEEP_MAIL_FROM").ok());
+        let from = mailbox(from.as_deref().unwrap_or("rowkeep@localhost"))?;
+        Ok(Post { server: url.as_deref().map(transport).transpose()?, from })
+    }
+
+    pub fn send(&self, letter: Letter, home: &Home, rejects: RejectWriter, log: &Log, signal: &Signal) -> Result<()> {
+        let addresses: Vec<String> = letter.to.iter().chain(&letter.cc).map(|it| it.email.to_string()).collect();
+        let message = self.message(letter, home, rejects)?;
+        let keep = |bytes: &[u8]| -> Result<String> {
+            let name =
+                format!("{}-{}.eml", Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f"), &rowkeep_engine::random_id()[..6]);
+            let path = home.outbox().join(name);
+            home.create_private(&path)?.write_all(bytes)?;
+            Ok(path.display().to_string())
+        };
+        let (Some(server), bytes) = (self.server.clone(), message.formatted()) else {
+            log.write(format_args!("no mail server is set, so the mail is in {}", keep(&message.formatted())?));
+            return Ok(());
+        };
+        match signal.wait(&signal.spawn(move || server.send(&message))) {
+            None => bail!(""),
+            Some(Ok(_)) => log.write(format_args!("mail sent to {}", addresses.join(", "))),
+            Some(Err(error)) => {
+                let kept = keep(&bytes).map(|path| format!("; it is kept as {path}")).unwrap_or_default();
+                bail!("the mail server did not take the mail: {error}{kept}");
+            }
+        }
+        Ok(())
+    }
+
+    fn message(&self, mut letter: Letter, home: &Home, rejects: RejectWriter) -> Result<Message> {
+        let (mut parts, mut room) = (Vec::new(), MOST_ATTACHED);
+        for attachment in &letter.attachments {
+            let (Attachment::File(_, name) | Attachment::Rejects(_, name)) = attachment;
+            let name = name.replace(char::is_control, " ");
+            match content(attachment, room, home, rejects) {
+                Ok(bytes) => {
+                    room -= bytes.len();
+                    let kind = ContentType::parse(mime_guess::from_path(&name).first_or_octet_stream().as_ref())?;
+                    // Any other encoding would change a text file's line ends.
+                    let body =
+                        message::Body::new_with_encoding(bytes, message::header::ContentTransferEncoding::Base64);
+                    parts.push(message::Attachment::new(name).body(body.expect("base64 takes any bytes"), kind));
+                }
+                Err(error) => letter.text.push_str(&format!("\n\n{name} is not attached: {error}")),
+            }
+        }
+        let mut builder = Message::builder().from(self.from.clone()).subject(letter.subject).message_id(None);
+        builder = letter.to.into_iter().fold(builder, message::MessageBuilder::to);
+        builder = letter.cc.into_iter().fold(builder, message::MessageBuilder::cc);
+        let text = SinglePart::plain(letter.text);
+        Ok(match parts.is_empty() {
+            true => builder.singlepart(text)?,
+            false => {
+                builder.multipart(parts.into_iter().fold(MultiPart::mixed().singlepart(text), MultiPart::singlepart))?
+            }
+        })
+    }
+}
+
+fn content(attachment: &Attachment, room: usize, home: &Home, rejects: RejectWriter) -> Result<Vec<u8>> {
+    /// Fewer bytes than any reject takes in a workbook.
+    const LEAST_PER_REJECT: u64 = 30;
+    let mut bytes = Vec::new();
+    let whereabouts = match attachment {
+        Attachment::File(path, _) => {
+            if !path.is_file() {
+                bail!("there is no file {}", path.display());
+            }
+            File::open(path)?.take(room as u64 + 1).read_to_end(&mut bytes)?;
+            format!("it is {}", path.display())
+        }
+        Attachment::Rejects(number, _) => {
+            let (store, run) = Store::open_run(home, *number)?;
+            if run.ledger.rows.rejected * LEAST_PER_REJECT <= room as u64 {
+                rejects(&mut bytes, &store, &run)?;
+            }
+            format!("`rowkeep rejects {number} --out fix.xlsx` writes it")
+        }
+    };
+    if bytes.len() > room || bytes.is_empty() && matches!(attachment, Attachment::Rejects(..)) {
+        bail!("a mail's attachments may have {} MB; {whereabouts}", MOST_ATTACHED / 1_000_000);
+    }
+    Ok(bytes)
+}
+
+/// A password goes only over TLS, unless the server is this machine or the URL says `tls=none`.
+fn transport(text: &str) -> Result<SmtpTransport> {
+    let forms =
+        || "a mail server is smtp://HOST:PORT, perhaps with ?tls=required, opportunistic or none, or smtps://HOST";
+    let mut url = Url::parse(text).ok().filter(Url::has_host).ok_or_else(|| Error::new(forms()))?;
+    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    match url.query() {
+        Some("tls=none") => url.set_query(None),
+        None if url.scheme() == "smtp" && url.password().is_some() => {
+            url.set_query(Some(if is_local { "tls=opportunistic" } else { "tls=required" }));
+        }
+        _ => {}
+    }
+    Ok(SmtpTransport::from_url(url.as_str()).context(forms)?.timeout(Some(PATIENCE)).build())
+}

@@ -1,0 +1,146 @@
+//! The ways into a workflow: a new run, and the resume of an old one.
+
+mod drive;
+mod work;
+
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::{Error, Ledger, Result, Setting, bail, names};
+use rowkeep_engine::{Engine, Progress, Request};
+use rowkeep_job::{Document, Job};
+use rowkeep_plan::Site;
+use rowkeep_store::{Details, Durability, Run, RunLock, Status, Store, TaskState};
+use serde::{Deserialize, Serialize};
+
+use crate::check::check_workflow;
+use crate::mail::RejectWriter;
+use crate::names::Names;
+use crate::{Choice, Given, Graph, Overrides, Selection};
+
+/// What a workflow was asked to do. It is stored with the run; the job and the parameter file are not, so that a
+/// resume finds them as they have been mended, and their passwords stay where they are.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    pub title: String,
+    /// The job file's real path, and the folder where relative paths start.
+    pub file: PathBuf,
+    pub folder: PathBuf,
+    pub workflow: String,
+    pub settings: Vec<Setting>,
+    pub params: Option<PathBuf>,
+    pub selection: Selection,
+    pub overrides: Overrides,
+    /// Names the run in its home, so that repeating the command is safe.
+    pub run_key: Option<String>,
+}
+
+/// A task, for a live view.
+pub struct TaskView<'a> {
+    pub state: &'a TaskState,
+    pub progress: Option<Progress>,
+}
+
+/// `Err` from its methods is a refusal: no task has run.
+pub struct Runner<'a> {
+    /// Each session gets an engine like this one. Its control ends the whole workflow.
+    pub engine: &'a Engine<'a>,
+    pub write_rejects: RejectWriter,
+    /// It is shown the tasks several times a second.
+    pub view: Option<&'a dyn Fn(&[TaskView])>,
+}
+
+impl Runner<'_> {
+    pub fn run(&self, document: &Document, launch: &Launch) -> Result<Run> {
+        let store = Store::open_existing(&self.engine.home)?;
+        if let Some((key, store)) = launch.run_key.as_ref().zip(store) {
+            let is_same = |run: &&Run| {
+                run.details.workflow.as_ref() == Some(&launch.workflow)
+                    && store.recipe::<Launch>(run.number).is_ok_and(|earlier| earlier.file == launch.file)
+            };
+            if let Some(earlier) = store.runs_with_key(key)?.iter().find(is_same) {
+                return self.resume(earlier.number, |stored| *stored = launch.clone());
+            }
+        }
+        self.carry_out(document, launch, None)
+    }
+
+    /// Goes on with a run. A run that has succeeded is returned as it is.
+    pub fn resume(&self, number: u64, change: impl FnOnce(&mut Launch)) -> Result<Run> {
+        let Some(lock) = self.engine.home.lock_run(number)? else { bail!("run {number} is still running") };
+        // Only now can nobody else change it.
+        let (store, run) = Store::open_run(&self.engine.home, number)?;
+        if run.status == Status::Succeeded {
+            return Ok(run);
+        }
+        let mut launch: Launch = store.recipe(number)?;
+        change(&mut launch);
+        self.carry_out(&Document::read(&launch.file)?, &launch, Some((run, lock)))
+    }
+
+    fn carry_out(&self, document: &Document, launch: &Launch, earlier: Option<(Run, RunLock)>) -> Result<Run> {
+        let home = &self.engine.home;
+        let Some(job) = document.job.as_ref().filter(|_| document.problems.is_empty()) else {
+            bail!("{}", document.report(&document.problems, false))
+        };
+        let Ok(Choice::Workflow(name)) = crate::choose(job, Some(&launch.workflow)) else {
+            bail!("{} has no workflow '{}' any more", launch.file.display(), launch.workflow)
+        };
+        let mut problems = Vec::new();
+        let mut graph = Graph::new(job, name, &mut problems);
+        graph.select(&launch.selection)?;
+        let mut given = given(&graph, launch, home.path())?;
+        let (connectors, folder, saved) = (self.engine.connectors, &launch.folder, &Default::default());
+        let site = Site { connectors, folder, home: home.path(), settings: &[], has_names: true, saved };
+        problems.extend(check_workflow(&graph, &given, site, false));
+        if !problems.is_empty() {
+            let warnings: String =
+                given.file.warnings.iter().map(|warning| format!("\n\nwarning: {warning}")).collect();
+            bail!("{}{warnings}", document.report(&problems, false));
+        }
+
+        let job_key = Request::job_key(job, Some(&launch.file));
+        let lock_name = format!("workflow-{:016x}", xxhash_rust::xxh3::xxh3_64(format!("{job_key}/{name}").as_bytes()));
+        let refusal = || Error::new(format!("{name} is running already; `concurrent: true` would allow a second run"));
+        let _turn = (!graph.scope(0).workflow.concurrent)
+            .then(|| home.try_turn(&lock_name)?.ok_or_else(refusal))
+            .transpose()?;
+        let store = Store::open(home)?;
+        (given.saved, given.is_resumed) = (store.saved_values(&job_key)?, earlier.is_some());
+        Names { graph: &graph, given: &given, states: &graph.states(Vec::new()), task: 0, sees_own: true }
+            .make_folders(folder)?;
+
+        self.engine.control.begin();
+        let (mut run, _lock) = match earlier {
+            Some(earlier) => earlier,
+            None => {
+                let details = Details { workflow: Some(name.into()), resumable: true, ..Details::default() };
+                let run = Run::new(&launch.title, Ledger::default(), details, rowkeep_engine::random_id());
+                let mut run = Run { run_key: launch.run_key.clone(), ..run };
+                let lock = store.atomically(Durability::Process, || store.start_run(&mut run, launch))?;
+                (run, lock)
+            }
+        };
+        (run.status, run.error, run.ended) = (Status::Running, None, None);
+        run.details.warnings = [given.file.warnings.clone(), unused_settings(job, &given)?].concat();
+        run.details.files = vec![home.workflow_log(run.number)];
+        (given.run, given.run_key) = (run.number, launch.run_key.clone());
+        drive::drive(self, &store, run, launch, (&graph, &given), &job_key)
+    }
+}
+
+fn given(graph: &Graph, launch: &Launch, home: &Path) -> Result<Given> {
+    let with = |params: Option<&Path>| Given::new(graph.job, home, &launch.settings, params);
+    with(launch.params.clone().or(graph.params_file(&with(None)?, &launch.folder)).as_deref())
+}
+
+fn unused_settings(job: &Job, given: &Given) -> Result<Vec<String>> {
+    let text = serde_json::to_string(job)?.to_lowercase();
+    let variables = job.workflows.values().flat_map(|workflow| workflow.variables.keys());
+    let declared: Vec<&str> = job.params.keys().chain(variables).map(String::as_str).collect();
+    let unused = given.settings.iter().filter_map(|setting| {
+        let name = setting.name.strip_prefix("$$").filter(|name| !text.contains(&name.to_lowercase()))?;
+        Some(format!("nothing uses {}{}", setting.name, names::suggestion(name, declared.iter().copied())))
+    });
+    Ok(unused.collect())
+}

@@ -1,0 +1,5 @@
+//! The scheduler on its own: a pretended clock and pretended work, so that nothing sleeps.
+
+mod random_graphs;
+mod simulation;
+mod timers;

@@ -1,0 +1,90 @@
+//! `rowkeep run`.
+
+use clap::Args;
+use rowkeep_core::{Result, bail};
+use rowkeep_engine::Request;
+use rowkeep_job::Job;
+use rowkeep_workflow::{Choice, Given, Launch, Overrides, Selection};
+
+use super::execution::Execution;
+use super::flags::{LimitFlags, LogFlags, PolicyFlags, size};
+use super::job::{JobFile, Values};
+use super::{Exit, Global};
+
+const EXAMPLES: &str = "\
+Examples:
+  rowkeep run job.yaml
+  rowkeep run job.yaml wf_orders --params prod.prm --from s_orders
+  rowkeep run job.yaml m_orders --set Region=EU --abort-after 100";
+
+/// Run a workflow or a mapping of a job file
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    #[command(flatten)]
+    file: JobFile,
+    /// The workflow or mapping, where the job has several
+    name: Option<String>,
+    #[command(flatten)]
+    values: Values,
+    /// Start a workflow at this task; a task in a worklet is WORKLET.TASK
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    from: Vec<String>,
+    /// Run just this task of a workflow
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    only: Vec<String>,
+    /// What sorts, aggregates and joins may keep before they spill to disk [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
+    /// Commit after each N source rows
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    commit_every: Option<u64>,
+    /// Name the run, so that repeating the command does nothing twice
+    #[arg(long, value_name = "TEXT", conflicts_with = "dry_run")]
+    run_key: Option<String>,
+    /// Do everything of a mapping but commit
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    policy: PolicyFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+    #[command(flatten)]
+    logs: LogFlags,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+impl Run {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let ((document, job), (file, folder)) = (self.file.read(&self.values, global)?, self.file.place()?);
+        let mut of_flags = Job::default();
+        let mut errors = self.logs.into_spec(&mut of_flags);
+        self.policy.apply(&mut errors);
+        self.limits.apply(&mut errors);
+        let connections = of_flags.connections.into_iter().collect();
+        let overrides = Overrides { errors, memory: self.memory, commit_every: self.commit_every, connections };
+
+        let choice = rowkeep_workflow::choose(&job, self.name.as_deref())?;
+        let (Choice::Workflow(name) | Choice::Mapping(name)) = choice;
+        let title = format!("run {name} of {}", self.file.job.display());
+        let (Values { settings, params }, run_key) = (self.values, self.run_key);
+        if choice == Choice::Mapping(name) {
+            if !self.from.is_empty() || !self.only.is_empty() {
+                bail!("--from and --only choose among a workflow's tasks, and {name} is a mapping");
+            }
+            let given = Given::new(&job, global.home()?.path(), &settings, params.as_deref())?;
+            let request = rowkeep_workflow::mapping_request(&job, name, &given, &overrides)?;
+            let request = Request { title, folder, dry_run: self.dry_run, run_key, file: Some(file), ..request };
+            return self.execution.carry_out(global, |engine| engine.run(&request));
+        }
+        if self.dry_run {
+            bail!("a workflow's commands and mail can't be rolled back; give --dry-run the name of a mapping");
+        }
+        let (selection, params) =
+            (Selection { from: self.from, only: self.only }, params.map(std::path::absolute).transpose()?);
+        let launch =
+            Launch { title, file, folder, workflow: name.into(), settings, params, selection, overrides, run_key };
+        self.execution.carry_out_workflow(global, |runner| runner.run(&document, &launch))
+    }
+}
