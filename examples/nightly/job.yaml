@@ -29,7 +29,10 @@ mappings:
 workflows:
   wf_nightly:
     suspend_on_error: true
-    suspension_email: { to: $PMFailureEmailUser, subject: "%w is suspended", text: "rowkeep resume $PMWorkflowRunId %g" }
+    suspension_email:
+      to: $PMFailureEmailUser
+      subject: "%w is suspended"
+      text: "$PMLastError\n\nMend that, and then: rowkeep resume $PMWorkflowRunId"
     tasks:
       # It stands in for the system that sends the file.
       deliver:

@@ -107,9 +107,23 @@ impl Engine<'_> {
         };
         let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);
         prepared.map_err(|problems| {
-            match request.file.as_deref().filter(|_| matches!(purpose, Purpose::Start)).map(Document::read) {
+            match request
+                .file
+                .as_deref()
+                .filter(|_| matches!(purpose, Purpose::Start) && request.within.is_none())
+                .map(Document::read)
+            {
                 Some(Ok(document)) => Error::new(document.report(&problems, false)),
-                _ => Error::new(problems.into_iter().map(|problem| problem.message).collect::<Vec<_>>().join("\n")),
+                _ => Error::new(
+                    problems
+                        .into_iter()
+                        .map(|problem| match problem.help {
+                            Some(help) => format!("{}; {help}", problem.message),
+                            None => problem.message,
+                        })
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                ),
             }
         })
     }

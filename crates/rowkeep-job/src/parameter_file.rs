@@ -110,7 +110,7 @@ impl ParameterFile {
                     });
                 }
                 (Some(None), None) => bail!("{name}:{number}: the heading has no closing ]"),
-                (_, Some((name, value))) => file.assign(number, name, value)?,
+                (_, Some((name, value))) => file.assign(number, name, value),
                 _ => {}
             }
         }
@@ -118,15 +118,12 @@ impl ParameterFile {
         Ok(file)
     }
 
-    fn assign(&mut self, line: usize, written: &str, value: &str) -> Result<()> {
+    fn assign(&mut self, line: usize, written: &str, value: &str) {
         let name = written.trim();
         let is_name = name.trim_start_matches('$').starts_with(|first: char| first.is_alphanumeric() || first == '_')
             && name.chars().all(|letter| letter.is_alphanumeric() || "$_.@".contains(letter));
         if !is_name {
-            return Ok(());
-        }
-        if value.contains(char::REPLACEMENT_CHARACTER) {
-            bail!("{}:{line}: the value of {name} is not UTF-8; save the file as that", self.name);
+            return;
         }
         // Blanks belong to a value, unless they stand on both sides of the sign.
         let value = if written.ends_with(char::is_whitespace) { value.trim() } else { value };
@@ -140,7 +137,6 @@ impl ParameterFile {
         {
             self.warnings.push(format!("{}:{line}: {name} is given twice in its section; the last counts", self.name));
         }
-        Ok(())
     }
 
     fn drop_unused(&mut self, service: Option<&str>) {
@@ -184,15 +180,20 @@ impl ParameterFile {
         self.sections.iter().flat_map(|section| section.values.values()).map(|setting| setting.name.as_str())
     }
 
-    /// Warns of each section that covers nothing in the job.
-    pub fn warn_of_strays(&mut self, all: &[Reach]) {
+    /// Keeps the sections that cover something in the job, and warns of the others.
+    pub fn narrow_to(&mut self, all: &[Reach]) -> Result<()> {
         const MOST: usize = 20;
         let headings: Vec<String> = all.iter().map(Reach::heading).collect();
-        let strays = self.sections.iter().filter(|it| all.iter().all(|reach| it.heading.closeness(reach).is_none()));
-        for Section { line, written, .. } in strays.take(MOST) {
+        let strays = self.sections.extract_if(.., |it| all.iter().all(|reach| it.heading.closeness(reach).is_none()));
+        for Section { line, written, .. } in strays.collect::<Vec<_>>().iter().take(MOST) {
             let nearest = names::closest(written, headings.iter().map(String::as_str));
             let nearest = nearest.map(|(_, heading)| format!("; the nearest is [{heading}]")).unwrap_or_default();
             self.warnings.push(format!("{}:{line}: [{written}] matches nothing in the job{nearest}", self.name));
+        }
+        let mut values = self.sections.iter().flat_map(|section| section.values.values());
+        match values.find(|value| value.text.as_ref().is_some_and(|text| text.contains(char::REPLACEMENT_CHARACTER))) {
+            Some(value) => bail!("{}: the value of {} is not UTF-8; save the file as that", self.name, value.name),
+            None => Ok(()),
         }
     }
 }

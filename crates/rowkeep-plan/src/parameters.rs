@@ -63,6 +63,9 @@ pub fn variable_type(spec: &VariableSpec) -> DataType {
 pub fn typed_value(name: &str, data_type: &DataType, text: &str) -> Result<Option<String>> {
     let fitted = Fitter::new(Column::new(name, data_type.clone())).fit_texts([Some(text)]);
     if let Some(misfit) = fitted.misfits.first() {
+        if data_type.is_date() {
+            bail!("{name}: '{text}' is not a {data_type} such as 2026-12-31");
+        }
         bail!("{name}: {}", misfit.fault.message);
     }
     Ok(rowkeep_core::Values::new(&fitted.array).get(0).to_text())
@@ -150,7 +153,8 @@ pub fn typed(setting: Setting) -> Result<Setting> {
     let apparent = || text.filter(|_| !setting.is_data).map_or(DataType::TEXT, apparent_type);
     let data_type = setting.data_type.clone().unwrap_or_else(apparent);
     let iso = text.filter(|_| setting.month_first && data_type.is_date()).and_then(iso_date);
-    let text = iso.as_deref().or(text).map(|text| typed_value(&setting.name, &data_type, text)).transpose()?.flatten();
+    let name = format!("{}{}", setting.name, if setting.month_first { " in the parameter file" } else { "" });
+    let text = iso.as_deref().or(text).map(|text| typed_value(&name, &data_type, text)).transpose()?.flatten();
     Ok(Setting { data_type: Some(data_type), text, ..setting })
 }
 

@@ -30,7 +30,9 @@ impl Parameters {
     fn pieces(&self, text: &str, refuses_unknown: bool) -> Result<Vec<Piece>> {
         let pieces = rowkeep_core::pieces(text, &|name| self.values.iter().find(|value| value.is(name)).cloned())?;
         for piece in pieces.iter().filter(|_| refuses_unknown && self.has_names) {
+            // Within a value it may be part of a password.
             if let Piece::Unknown(word) = piece
+                && text.contains(word)
                 && ["$$", "$InputFile", "$OutputFile", "$BadFile", "$LookupFile"].iter().any(|it| word.starts_with(it))
             {
                 let (name, known) = (word.split('.').next().unwrap_or(word), self.values.iter().map(|it| &*it.name));

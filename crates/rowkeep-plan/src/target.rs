@@ -230,7 +230,10 @@ impl Planner<'_> {
                 (connection, database.draft(&table, &columns, &key)?, true)
             }
         };
-        if !spec.create && listed.is_some_and(|listed| listed.0.iter().any(|column| column.data_type.is_some())) {
+        if !spec.create
+            && self.purpose.pins().is_none()
+            && listed.is_some_and(|listed| listed.0.iter().any(|column| column.data_type.is_some()))
+        {
             self.plan.warnings.push(format!("the types in --columns were not used, since {name} has its own"));
         }
         let script = |given: &Option<String>| -> Result<Option<String>> {

@@ -137,6 +137,11 @@ impl Store {
         self.runs_where(&format!("number IN ({last}) ORDER BY number"), [run])
     }
 
+    pub fn last_run_of(&self, workflow: &str, except: u64) -> Result<Option<Run>> {
+        let condition = "details ->> 'workflow' = ? AND number <> ? ORDER BY number DESC LIMIT 1";
+        Ok(self.runs_where(condition, params![workflow, except])?.pop())
+    }
+
     pub fn last_session(&self, run: u64, task: &str) -> Result<Option<u64>> {
         let select = "SELECT max(number) FROM runs WHERE part_of = ? AND details ->> 'task' = ?";
         Ok(self.connection.query_row(select, params![run, task], |row| row.get(0))?)

@@ -92,7 +92,6 @@ pub(crate) fn check_workflow(graph: &Graph, given: &Given, site: Site, reads_hea
             problems.extend(found.into_iter().filter(|problem| !problem.message.starts_with("can't tell what")));
         }
     }
-    problems.extend(Post::new(&graph.job.mail).err().map(|error| Place::default().at("mail").key_problem(error)));
     problems
 }
 
@@ -246,8 +245,9 @@ impl Checker<'_> {
             });
             let is_parameter =
                 ["$$", "$Param", "$InputFile", "$OutputFile", "$BadFile"].iter().any(|it| word.starts_with(it));
-            if is_meant || is_parameter {
-                let part = text.find(word).map_or(Part::Value, |at| Part::Within(at..at + word.len()));
+            // Within a value it may be part of a password.
+            if let Some(at) = text.find(word).filter(|_| is_meant || is_parameter) {
+                let part = Part::Within(at..at + word.len());
                 self.problems.push(Problem { part, ..self.unknown(word, place) });
             }
         }
@@ -284,6 +284,7 @@ impl Checker<'_> {
             let problem = place.problem(format_args!("there is no email '{name}'"));
             return self.problems.push(problem.suggesting(name, known.iter().map(|(name, ..)| name.as_str())));
         };
+        self.problems.extend(Post::new(&graph.job.mail).err().map(|error| place.key_problem(error)));
         let place = own_place.as_ref().unwrap_or(place);
         self.text(&email.subject, &place.at("subject"));
         self.text(&email.text, &place.at("text"));
@@ -291,8 +292,10 @@ impl Checker<'_> {
             for (nth, addresses) in list.iter().enumerate() {
                 let place = &place.at(key).at(nth);
                 self.text(addresses, place);
-                let literal = (!addresses.contains('$')).then(|| recipients(&self.names, &list[nth..=nth]));
-                self.problems.extend(literal.and_then(Result::err).map(|error| place.problem(error)));
+                let mut faults = Vec::new();
+                if !addresses.contains('$') && recipients(&self.names, &list[nth..=nth], &mut faults).is_ok() {
+                    self.problems.extend(faults.iter().map(|fault| place.problem(fault)));
+                }
             }
         }
     }

@@ -39,7 +39,7 @@ impl Given {
         let alone =
             sessions.map(|name| Reach { folder: job.folder.as_deref(), session: Some(name), ..Reach::default() });
         reaches.extend(alone.collect::<Vec<_>>());
-        file.warn_of_strays(&reaches);
+        file.narrow_to(&reaches)?;
         let surroundings = rowkeep_plan::surroundings(job, home);
         Ok(Given { settings: settings.to_vec(), file, surroundings, ..Given::default() })
     }

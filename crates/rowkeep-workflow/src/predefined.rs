@@ -74,6 +74,13 @@ impl Names<'_> {
             "workflowrunid" => number(name, Some(self.given.run)),
             "workflowruninstancename" => text(name, Some(self.given.run_key.as_deref().unwrap_or_default())),
             "sessionrunmode" => text(name, Some(if self.given.is_resumed { "recovery" } else { "normal" })),
+            "lasterror" => {
+                let failed =
+                    self.states.iter().filter_map(|state| Some((state.ended?, state.error.as_ref()?, &state.name)));
+                let last =
+                    failed.max_by_key(|(ended, ..)| *ended).map(|(_, it, task)| format!("{task}: {}", it.message));
+                Setting { is_data: true, ..text(name, last.as_deref()) }
+            }
             "sessionname" => text(name, mapping.map(|_| task.name)),
             "mappingname" => text(name, mapping),
             other => return self.of_stage(name, mapping?, other.split_once('@')?),

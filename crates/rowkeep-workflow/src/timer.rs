@@ -3,7 +3,7 @@
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use rowkeep_core::{DataType, Result, Setting, bail};
+use rowkeep_core::{DataType, Error, Result, Setting, bail};
 use rowkeep_job::{Since, Timer};
 
 use crate::names::Names;
@@ -41,6 +41,8 @@ fn moment(text: &str, zone: TimeZone, start: Timestamp) -> Result<Timestamp> {
         return Ok(with_offset);
     }
     let written = Setting { month_first: true, ..Setting::typed("at", DataType::TIMESTAMP, Some(text.into())) };
-    let Some(plain) = rowkeep_plan::typed(written)?.text else { bail!("the timer's time has no value") };
+    let typed = rowkeep_plan::typed(written)
+        .map_err(|_| Error::new(format!("'{text}' is not a time such as 06:00 or 2026-12-31 06:00")));
+    let Some(plain) = typed?.text else { bail!("the timer's time has no value") };
     Ok(zone.to_timestamp(plain.parse::<DateTime>()?)?)
 }

@@ -45,7 +45,9 @@ impl Watch {
             if now != seen {
                 (seen, since) = (now, Instant::now());
             } else if let Some((path, ..)) = seen.first().filter(|_| began.duration_since(since) >= self.settle) {
-                return Some(path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().into());
+                let name = path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy();
+                // A command would take it for an option.
+                return Some(if name.starts_with('-') { format!("./{name}") } else { name.into() });
             }
             if signal.sleep((began.elapsed() * PAUSE_PER_LOOK).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)) {
                 return None;

@@ -61,7 +61,7 @@ fn folds_comment(value: &str, written: &str) -> bool {
     let comments = |text: &str| -> Vec<usize> {
         let of_line = |line: &str| {
             let starts = line.match_indices("--").chain(line.match_indices("//")).map(|(at, _)| at);
-            let start = starts.filter(|at| line[..*at].matches('\'').count() % 2 == 0).min()?;
+            let start = starts.filter(|at| line[..*at].matches('\'').count().is_multiple_of(2)).min()?;
             Some(line[start..].split_whitespace().count())
         };
         text.lines().filter_map(of_line).collect()

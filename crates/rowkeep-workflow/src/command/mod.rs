@@ -76,7 +76,10 @@ fn run(script: &Script, folder: &Path, log: &Log, signal: &Signal) -> Result<Opt
         (None, signal) => (128 + signal, format!("was ended by signal {signal}")),
     };
     let said = if last_line.is_empty() { last_line } else { format!(": {last_line}") };
-    Ok(Some(TaskError { code: code.into(), message: format!("`{}` {how}{said}", excerpt(&script.written)) }))
+    Ok(Some(TaskError {
+        code: code.into(),
+        message: format!("`{}` {how}{said}", excerpt(&script.written).replace('\n', " ")),
+    }))
 }
 
 /// Logs what the command prints, and gives the start of the last line.

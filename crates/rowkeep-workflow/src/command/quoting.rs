@@ -16,11 +16,13 @@ enum Open {
     /// `(`, `$(` or a backtick, with what closes it.
     Code(char),
     Arithmetic,
-    /// A quotation, and whether it is the script of another shell.
-    Quote(char, bool),
+    /// A quotation, and where its text begins if that is the script of another shell.
+    Quote(char, Option<usize>),
     Comment,
     /// A here-document, with its last line, and whether the shell replaces names in it.
     Document(String, bool),
+    /// A here-document that a shell reads as its script.
+    Script(String),
 }
 
 impl Script {
@@ -37,23 +39,34 @@ impl Script {
 
     fn refer_to(&mut self, value: String) -> Result<()> {
         let name = format!("ROWKEEP_VALUE_{}", self.values.len() + 1);
-        let command = self.text.rsplit(['\n', ';', '|', '&', '(']).next().unwrap_or_default();
-        let is_plain = value.chars().all(|letter| letter.is_alphanumeric() || "-_./:".contains(letter));
-        if command.split_whitespace().any(|word| word == "eval" || word == "ssh") && !is_plain {
-            bail!("a value from data would be parsed by eval or ssh; pass it on standard input instead");
-        }
-        self.text.push_str(&match open_at_end(&self.text) {
-            None | Some(Open::Code(_)) | Some(Open::Quote('\'', true)) => format!("\"${{{name}}}\""),
-            Some(Open::Quote('\'', false)) => format!("'\"${{{name}}}\"'"),
-            Some(Open::Quote(_, true)) => format!("\\\"\\${{{name}}}\\\""),
-            Some(Open::Quote(..) | Open::Comment | Open::Document(_, true)) => format!("${{{name}}}"),
-            Some(Open::Arithmetic) if value.parse::<i64>().is_ok() => format!("${{{name}}}"),
-            Some(Open::Arithmetic) => bail!("a value from data in shell arithmetic must be a whole number"),
-            Some(Open::Document(..)) => bail!("a value from data can't stand in a here-document with a quoted end"),
-        });
+        self.text.push_str(&reference(&self.text, &name, &value)?);
         self.values.push((name, value.replace('\0', "\u{fffd}")));
         Ok(())
     }
+}
+
+/// How to name the variable after `before`, so that its value stays text.
+fn reference(before: &str, name: &str, value: &str) -> Result<String> {
+    let (open, bare) = (open_at_end(before), format!("${{{name}}}"));
+    let is_code = matches!(open, Some(Open::Script(_)))
+        || starts_script(before)
+        || last_command(before).any(|word| word == "eval" || word == "ssh");
+    if is_code && !value.chars().all(|letter| letter.is_alphanumeric() || "-_./:".contains(letter)) {
+        bail!("a value from data would be read as code by eval, ssh or a shell; pass it as an argument or as input");
+    }
+    Ok(match open {
+        None | Some(Open::Code(_)) => format!("\"{bare}\""),
+        Some(Open::Quote('\'', Some(start))) => reference(&before[start..], name, value)?.replace('\'', r"'\''"),
+        Some(Open::Quote(_, Some(start))) => {
+            let inner = reference(&before[start..].replace("\\\"", "\""), name, value)?;
+            inner.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$")
+        }
+        Some(Open::Quote('\'', None)) => format!("'\"{bare}\"'"),
+        Some(Open::Quote(..) | Open::Comment | Open::Document(_, true) | Open::Script(_)) => bare,
+        Some(Open::Arithmetic) if value.parse::<i64>().is_ok() => bare,
+        Some(Open::Arithmetic) => bail!("a value from data in shell arithmetic must be a whole number"),
+        Some(Open::Document(..)) => bail!("a value from data can't stand in a here-document with a quoted end"),
+    })
 }
 
 fn open_at_end(text: &str) -> Option<Open> {
@@ -62,12 +75,14 @@ fn open_at_end(text: &str) -> Option<Open> {
         let (before, rest) = text.split_at(at);
         at += letter.len_utf8();
         match (open.last(), letter) {
-            (Some(Open::Document(end, _)), '\n') if before.rsplit('\n').next().map(str::trim) == Some(end) => {
+            (Some(Open::Document(end, _) | Open::Script(end)), '\n')
+                if before.rsplit('\n').next().map(str::trim) == Some(end) =>
+            {
                 _ = open.pop()
             }
             (Some(Open::Comment), '\n') => _ = open.pop(),
             (Some(Open::Quote(quote, _) | Open::Code(quote)), _) if letter == *quote => _ = open.pop(),
-            (Some(Open::Quote('\'', _) | Open::Comment | Open::Document(_, false)), _) => {}
+            (Some(Open::Quote('\'', _) | Open::Comment | Open::Document(_, false) | Open::Script(_)), _) => {}
             (_, '\\') => at += text[at..].chars().next().map_or(0, char::len_utf8),
             (Some(Open::Arithmetic), ')') => _ = open.pop(),
             (Some(Open::Arithmetic), '(') => open.push(Open::Arithmetic),
@@ -79,12 +94,16 @@ fn open_at_end(text: &str) -> Option<Open> {
             (_, '`') => open.push(Open::Code('`')),
             (Some(Open::Quote(..) | Open::Document(..) | Open::Arithmetic), _) => {}
             (_, '(') => open.push(Open::Code(')')),
-            (_, '\'' | '"') => open.push(Open::Quote(letter, starts_script(before))),
+            (_, '\'' | '"') => open.push(Open::Quote(letter, starts_script(before).then_some(at))),
             (_, '#') if before.is_empty() || before.ends_with(char::is_whitespace) => open.push(Open::Comment),
             (_, '<') if rest.starts_with("<<") => {
                 let end = rest[2..].trim_start_matches('-').split_whitespace().next().unwrap_or_default();
                 let bare = end.trim_matches(['\'', '"', '\\']);
-                document = Some(Open::Document(bare.into(), bare == end));
+                let line =
+                    before.rsplit('\n').next().into_iter().chain(rest.lines().next()).flat_map(str::split_whitespace);
+                let is_script = line.into_iter().any(|word| is_shell(word) || word == "ssh");
+                document =
+                    Some(if is_script { Open::Script(bare.into()) } else { Open::Document(bare.into(), bare == end) });
             }
             (_, '\n') => open.extend(document.take()),
             _ => {}
@@ -93,9 +112,18 @@ fn open_at_end(text: &str) -> Option<Open> {
     open.pop()
 }
 
-/// Whether it ends with something like `sh -c`.
+/// The words of the simple command that the text ends in.
+fn last_command(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.rsplit(['\n', ';', '|', '&', '(']).next().unwrap_or_default().split_whitespace()
+}
+
+fn is_shell(word: &str) -> bool {
+    let program = word.rsplit('/').next().unwrap_or(word);
+    ["sh", "bash", "dash", "ash", "ksh", "zsh", "$SHELL", "su", "runuser", "flock"].contains(&program)
+}
+
+/// Whether it ends with something like `bash -eu -o pipefail -c`.
 fn starts_script(before: &str) -> bool {
-    let mut words = before.split_whitespace().rev();
-    words.next().is_some_and(|flags| flags.starts_with('-') && flags.ends_with('c'))
-        && words.find(|word| !word.starts_with('-')).is_some_and(|program| program.ends_with("sh"))
+    let mut words = last_command(before).rev().skip_while(|word| *word == "--");
+    words.next().is_some_and(|flags| flags.starts_with('-') && flags.contains('c')) && words.any(is_shell)
 }

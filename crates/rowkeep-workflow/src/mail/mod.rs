@@ -16,6 +16,8 @@ pub(crate) use post::{Post, RejectWriter};
 pub(crate) struct Letter {
     to: Vec<Mailbox>,
     cc: Vec<Mailbox>,
+    /// Why some recipients were left out. The others still get it.
+    faults: Vec<String>,
     subject: String,
     text: String,
     attachments: Vec<Attachment>,
@@ -47,15 +49,16 @@ impl Letter {
         let subject = codes.expand(&marked(&names, &email.subject)?);
         let subject = subject.split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
         let text = codes.expand(&marked(&names, &email.text)?);
-        let (to, cc) = (recipients(&names, &email.to)?, recipients(&names, &email.cc)?);
+        let mut faults = Vec::new();
+        let (to, cc) = (recipients(&names, &email.to, &mut faults)?, recipients(&names, &email.cc, &mut faults)?);
         if to.is_empty() {
-            bail!("the email has no recipient");
+            bail!("{}", faults.first().map_or("the email has no recipient", String::as_str));
         }
-        Ok(Letter { to, cc, subject, text, attachments: codes.attachments })
+        Ok(Letter { to, cc, faults, subject, text, attachments: codes.attachments })
     }
 }
 
-pub(crate) fn recipients(names: &Names, lists: &[String]) -> Result<Vec<Mailbox>> {
+pub(crate) fn recipients(names: &Names, lists: &[String], faults: &mut Vec<String>) -> Result<Vec<Mailbox>> {
     let mut recipients = Vec::new();
     for list in lists {
         let (list, mut is_quoted) = (marked(names, list)?, false);
@@ -64,7 +67,7 @@ pub(crate) fn recipients(names: &Names, lists: &[String]) -> Result<Vec<Mailbox>
             *is_own && !is_quoted && [',', ';'].contains(letter)
         });
         for address in parts.map(plain).filter(|address| !address.trim().is_empty()).collect::<Vec<_>>() {
-            recipients.push(mailbox(&address)?);
+            recipients.extend(mailbox(&address).map_err(|error| faults.push(error.to_string())));
         }
     }
     Ok(recipients)

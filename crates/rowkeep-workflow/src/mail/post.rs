@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use lettre::address::Envelope;
 use lettre::message::header::ContentType;
 use lettre::message::{self, Mailbox, MultiPart, SinglePart};
 use lettre::{Message, SmtpTransport, Transport};
@@ -38,28 +39,35 @@ impl Post {
         Ok(Post { server: url.as_deref().map(transport).transpose()?, from })
     }
 
-    pub fn send(&self, letter: Letter, home: &Home, rejects: RejectWriter, log: &Log, signal: &Signal) -> Result<()> {
-        let addresses: Vec<String> = letter.to.iter().chain(&letter.cc).map(|it| it.email.to_string()).collect();
+    pub fn send(
+        &self,
+        mut letter: Letter,
+        home: &Home,
+        rejects: RejectWriter,
+        log: &Log,
+        signal: &Signal,
+    ) -> Result<()> {
+        let mut faults = std::mem::take(&mut letter.faults);
         let message = self.message(letter, home, rejects)?;
-        let keep = |bytes: &[u8]| -> Result<String> {
-            let name =
-                format!("{}-{}.eml", Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f"), &rowkeep_engine::random_id()[..6]);
-            let path = home.outbox().join(name);
-            home.create_private(&path)?.write_all(bytes)?;
+        let (envelope, bytes) = (message.envelope().clone(), message.formatted());
+        let keep = || -> Result<String> {
+            let (time, id) = (Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f"), rowkeep_engine::random_id());
+            let path = home.outbox().join(format!("{time}-{}.eml", &id[..6]));
+            home.create_private(&path)?.write_all(&bytes)?;
             Ok(path.display().to_string())
         };
-        let (Some(server), bytes) = (self.server.clone(), message.formatted()) else {
-            log.write(format_args!("no mail server is set, so the mail is in {}", keep(&message.formatted())?));
-            return Ok(());
+        let Some(server) = self.server.clone() else {
+            log.write(format_args!("no mail server is set, so the mail is in {}", keep()?));
+            return if faults.is_empty() { Ok(()) } else { Err(Error::new(faults.join("; "))) };
         };
-        match signal.wait(&signal.spawn(move || server.send(&message))) {
-            None => bail!(""),
-            Some(Ok(_)) => log.write(format_args!("mail sent to {}", addresses.join(", "))),
-            Some(Err(error)) => {
-                let kept = keep(&bytes).map(|path| format!("; it is kept as {path}")).unwrap_or_default();
-                bail!("the mail server did not take the mail: {error}{kept}");
-            }
+        let addresses: Vec<String> = envelope.to().iter().map(ToString::to_string).collect();
+        let refusals = signal.wait(&signal.spawn(move || deliver(&server, &envelope, &message.formatted())));
+        faults.extend(refusals.unwrap_or(vec!["sending the mail was cut short".into()]));
+        if !faults.is_empty() {
+            let kept = keep().map(|path| format!("; it is kept as {path}")).unwrap_or_default();
+            bail!("{}{kept}", faults.join("; "));
         }
+        log.write(format_args!("mail sent to {}", addresses.join(", ")));
         Ok(())
     }
 
@@ -93,6 +101,22 @@ impl Post {
     }
 }
 
+/// The server's refusals. One unknown recipient must not keep an alert from the others.
+fn deliver(server: &SmtpTransport, envelope: &Envelope, bytes: &[u8]) -> Vec<String> {
+    match server.send_raw(envelope, bytes) {
+        Ok(_) => Vec::new(),
+        Err(error) if error.is_permanent() && envelope.to().len() > 1 => {
+            let alone =
+                envelope.to().iter().filter_map(|to| Envelope::new(envelope.from().cloned(), vec![to.clone()]).ok());
+            alone.flat_map(|envelope| deliver(server, &envelope, bytes)).collect()
+        }
+        Err(error) if error.is_permanent() => {
+            vec![format!("the mail server refused the mail to {}: {error}", envelope.to()[0])]
+        }
+        Err(error) => vec![format!("the mail server did not take the mail: {error}")],
+    }
+}
+
 fn content(attachment: &Attachment, room: usize, home: &Home, rejects: RejectWriter) -> Result<Vec<u8>> {
     /// Fewer bytes than any reject takes in a workbook.
     const LEAST_PER_REJECT: u64 = 30;
@@ -121,8 +145,7 @@ fn content(attachment: &Attachment, room: usize, home: &Home, rejects: RejectWri
 
 /// A password goes only over TLS, unless the server is this machine or the URL says `tls=none`.
 fn transport(text: &str) -> Result<SmtpTransport> {
-    let forms =
-        || "a mail server is smtp://HOST:PORT, perhaps with ?tls=required, opportunistic or none, or smtps://HOST";
+    let forms = || "`mail.url` or ROWKEEP_SMTP_URL is smtp://HOST:PORT, perhaps with ?tls=required, opportunistic or none, or smtps://HOST";
     let mut url = Url::parse(text).ok().filter(Url::has_host).ok_or_else(|| Error::new(forms()))?;
     let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
     match url.query() {

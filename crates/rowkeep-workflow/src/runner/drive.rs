@@ -11,9 +11,8 @@ use rowkeep_core::{Error, Result, mishap};
 use rowkeep_store::{Durability, Halt, Run, Status, Store, TaskStatus};
 
 use super::work::{Work, Workshop};
-use super::{Launch, Runner, TaskView};
+use super::{Launch, Runner, TaskView, View};
 use crate::log::Log;
-use crate::mail::Post;
 use crate::signal::Signal;
 use crate::{Action, Ending, Event, Given, Graph, Outcome, Scheduler};
 
@@ -40,9 +39,9 @@ pub(super) fn drive(
     job_key: &str,
 ) -> Result<Run> {
     let (engine, number) = (runner.engine, run.number);
-    let (log, post) = (Log::open(&engine.home, number)?, Post::new(&graph.job.mail)?);
+    let (log, mail) = (Log::open(&engine.home, number)?, &graph.job.mail);
     let (write_rejects, run_id, progress) = (runner.write_rejects, run.recovery.id.clone(), Default::default());
-    let workshop = &Workshop { engine, launch, log, post, write_rejects, run_id, progress };
+    let workshop = &Workshop { engine, launch, log, mail, write_rejects, run_id, progress };
     run.details
         .warnings
         .iter()
@@ -57,12 +56,12 @@ pub(super) fn drive(
     })?;
     let mut drive =
         Drive { store, run, scheduler, workshop, signals: HashMap::new(), trouble: None, is_suspending: false };
-    std::thread::scope(|scope| drive.to_the_end(scope, runner));
+    std::thread::scope(|scope| drive.go_on(scope, runner));
     Ok(drive.conclude(job_key))
 }
 
 impl<'a> Drive<'a> {
-    fn to_the_end<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, runner: &Runner)
+    fn go_on<'scope>(&mut self, scope: &'scope Scope<'scope, '_>, runner: &Runner)
     where
         'a: 'scope,
     {
@@ -80,7 +79,7 @@ impl<'a> Drive<'a> {
                 looked = Instant::now();
                 let requests = [halt, engine.control.halt(), engine.home.requested_halt(self.run.number)];
                 halt = [Halt::Abort, Halt::Stop].into_iter().find(|halt| requests.contains(&Some(*halt)));
-                runner.view.inspect(|view| self.show(view));
+                runner.view.inspect(|view| self.show(*view));
             }
             let ending = halt.map(|halt| if halt == Halt::Abort { Ending::Abort } else { Ending::Stop });
             let left = self
@@ -165,7 +164,7 @@ impl<'a> Drive<'a> {
         }
     }
 
-    fn show(&self, view: &dyn Fn(&[TaskView])) {
+    fn show(&self, view: View) {
         let progress = self.workshop.progress.lock().expect("no holder panics").clone();
         let tasks = self.scheduler.states().iter().enumerate().skip(1);
         view(&tasks.map(|(at, state)| TaskView { state, progress: progress.get(&at).copied() }).collect::<Vec<_>>());

@@ -41,13 +41,15 @@ pub struct TaskView<'a> {
     pub progress: Option<Progress>,
 }
 
+type View<'a> = &'a dyn Fn(&[TaskView]);
+
 /// `Err` from its methods is a refusal: no task has run.
 pub struct Runner<'a> {
     /// Each session gets an engine like this one. Its control ends the whole workflow.
     pub engine: &'a Engine<'a>,
     pub write_rejects: RejectWriter,
     /// It is shown the tasks several times a second.
-    pub view: Option<&'a dyn Fn(&[TaskView])>,
+    pub view: Option<View<'a>>,
 }
 
 impl Runner<'_> {
@@ -123,6 +125,7 @@ impl Runner<'_> {
         };
         (run.status, run.error, run.ended) = (Status::Running, None, None);
         run.details.warnings = [given.file.warnings.clone(), unused_settings(job, &given)?].concat();
+        run.details.warnings.extend(overlap(&store, &run, launch)?);
         run.details.files = vec![home.workflow_log(run.number)];
         (given.run, given.run_key) = (run.number, launch.run_key.clone());
         drive::drive(self, &store, run, launch, (&graph, &given), &job_key)
@@ -134,6 +137,18 @@ fn given(graph: &Graph, launch: &Launch, home: &Path) -> Result<Given> {
     with(launch.params.clone().or(graph.params_file(&with(None)?, &launch.folder)).as_deref())
 }
 
+/// A word about another run that may have loaded the same rows.
+fn overlap(store: &Store, run: &Run, launch: &Launch) -> Result<Option<String>> {
+    let is_same = |other: &Run| store.recipe::<Launch>(other.number).is_ok_and(|theirs| theirs.file == launch.file);
+    let Some(last) = store.last_run_of(&launch.workflow, run.number)?.filter(is_same) else { return Ok(None) };
+    let (number, applied) = (last.number, names::count(last.ledger.rows.applied, "row"));
+    let is_unfinished = ![Status::Succeeded, Status::Running].contains(&last.status);
+    Ok((last.ledger.rows.applied > 0 && (is_unfinished || number > run.number)).then(|| match number > run.number {
+        true => format!("run {number} has loaded {applied} since this one began, perhaps the same"),
+        false => format!("run {number} had committed {applied} and was never finished; this one began anew"),
+    }))
+}
+
 fn unused_settings(job: &Job, given: &Given) -> Result<Vec<String>> {
     let text = serde_json::to_string(job)?.to_lowercase();
     let variables = job.workflows.values().flat_map(|workflow| workflow.variables.keys());
@@ -142,5 +157,11 @@ fn unused_settings(job: &Job, given: &Given) -> Result<Vec<String>> {
         let name = setting.name.strip_prefix("$$").filter(|name| !text.contains(&name.to_lowercase()))?;
         Some(format!("nothing uses {}{}", setting.name, names::suggestion(name, declared.iter().copied())))
     });
-    Ok(unused.collect())
+    // A parameter file may serve many jobs, so only a near miss is worth a word.
+    let misspelled = given.file.names().filter_map(|written| {
+        let name = written.strip_prefix("$$").filter(|name| !text.contains(&name.to_lowercase()))?;
+        let (_, near) = names::closest(name, declared.iter().copied()).filter(|(likeness, _)| *likeness >= 0.75)?;
+        Some(format!("nothing uses {written} of the parameter file; did you mean '{near}'?"))
+    });
+    Ok(unused.chain(misspelled).collect())
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rowkeep_core::{Context, Result, bail, mishap};
 use rowkeep_engine::{Engine, Progress, Request, Within};
-use rowkeep_job::{EmailChoice, ShellCommand};
+use rowkeep_job::{EmailChoice, Mail, ShellCommand};
 use rowkeep_store::Phase;
 
 use super::Launch;
@@ -34,7 +34,7 @@ pub(super) struct Workshop<'a> {
     pub engine: &'a Engine<'a>,
     pub launch: &'a Launch,
     pub log: Log,
-    pub post: Post,
+    pub mail: &'a Mail,
     pub write_rejects: RejectWriter,
     pub run_id: String,
     /// By task.
@@ -120,7 +120,7 @@ impl Workshop<'_> {
                 outcome
             }
             Work::Mail(letter) => {
-                self.post.send(letter, &self.engine.home, self.write_rejects, log, signal)?;
+                Post::new(self.mail)?.send(letter, &self.engine.home, self.write_rejects, log, signal)?;
                 Outcome::default()
             }
             Work::Watch(watch) => {

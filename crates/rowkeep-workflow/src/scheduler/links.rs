@@ -8,6 +8,14 @@ use crate::evaluate::is_always;
 use crate::graph::{Kind, Link};
 
 impl Scheduler<'_> {
+    /// A control goes first, so that what it would halt doesn't start beside it.
+    pub(super) fn propose(&mut self, at: usize) {
+        match self.graph.tasks[at].kind {
+            Kind::Control(_) => self.candidates.push_front(at),
+            _ => self.candidates.push_back(at),
+        }
+    }
+
     /// Starts the task if its links allow it. Links from tasks that are left out don't count.
     pub(super) fn consider(&mut self, at: usize) {
         let (task, graph) = (&self.graph.tasks[at], self.graph);
@@ -56,7 +64,11 @@ impl Scheduler<'_> {
         let suspends = status == TaskStatus::Failed
             && !is_halted
             && !matches!(task.kind, Kind::Control(_))
-            && self.graph.scopes(at).any(|(_, scope)| scope.workflow.suspend_on_error);
+            && self.graph.scopes(at).any(|(_, scope)| scope.workflow.suspend_on_error)
+            && self
+                .graph
+                .scopes(at)
+                .all(|(owner, _)| self.active[&owner].retries == self.graph.tasks[owner].spec.retries);
         if suspends && !std::mem::replace(&mut self.has_suspended, true) {
             self.actions.push(Action::Suspend(at));
         }
@@ -71,7 +83,7 @@ impl Scheduler<'_> {
     pub(super) fn follow_links(&mut self, at: usize) {
         let (graph, mut verdicts) = (self.graph, self.state(at).links.take().unwrap_or_default());
         for &next in &graph.tasks[at].successors {
-            self.candidates.push_back(next);
+            self.propose(next);
             let link = graph.tasks[next].links.iter().find(|link| link.from == at);
             let (Some(link), false) = (link, verdicts.contains_key(graph.tasks[next].name)) else { continue };
             let verdict = match link.condition {

@@ -13,9 +13,10 @@ impl Scheduler<'_> {
         let graph = self.graph;
         for &member in graph.members(at) {
             let (task, state) = (&graph.tasks[member], &self.states[member]);
+            // A guard is judged anew, so that a resume neither passes it by nor is held up by what has been mended.
+            let is_guard = matches!(task.kind, Kind::Control(action) if ![StopParent, StopWorkflow].contains(&action));
             let is_final = match state.status {
-                // Whether it should fail the run is judged anew.
-                TaskStatus::Succeeded => !matches!(task.kind, Kind::Control(FailParent | FailWorkflow)),
+                TaskStatus::Succeeded => !is_guard,
                 TaskStatus::Failed | TaskStatus::Stopped | TaskStatus::Aborted => {
                     state.links.is_some() && !self.fails_parent(member) && !self.reruns_tolerated
                 }
@@ -24,10 +25,14 @@ impl Scheduler<'_> {
             if !is_final && state.status != TaskStatus::NotStarted {
                 let state = self.state(member);
                 (state.status, state.links, state.error, state.ended) = (TaskStatus::NotStarted, None, None, None);
+                state.phase = if is_guard { Phase::default() } else { state.phase };
+                for link in task.links.iter().filter(|_| is_guard) {
+                    self.state(link.from).links.iter_mut().for_each(|verdicts| _ = verdicts.remove(task.name));
+                }
             }
         }
         for &member in graph.members(at) {
-            self.candidates.push_back(member);
+            self.propose(member);
             if self.states[member].links.is_some() {
                 self.follow_links(member);
             }
@@ -82,7 +87,15 @@ impl Scheduler<'_> {
             return false;
         };
         let why = self.why_failed(at);
+        let has_failed =
+            |member: &usize| self.states[*member].status == TaskStatus::Failed && self.fails_parent(*member);
+        let stopped_itself = at > 0 && self.control_of(at, StopParent, StopParent).is_some();
         match ending {
+            // Stopping a worklet doesn't make up for a failure in it.
+            Some(Ending::Stop) if stopped_itself && self.graph.members(at).iter().any(has_failed) => {
+                self.activity(at).ending = None;
+                self.leave(at, why.map(failure));
+            }
             Some(_) => self.leave(at, Some(failure(self.why_halted(at).unwrap_or_default()))),
             None if is_suspended => {
                 self.state(at).error = why.map(failure);
