@@ -47,6 +47,7 @@ impl JobFile {
             settings: &values.settings,
             has_names: true,
             saved: &Default::default(),
+            is_halted: &|| false,
         };
         let mut problems = document.problems.clone();
         let Some(job) = &document.job else { return Ok((problems, Vec::new())) };

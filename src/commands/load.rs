@@ -8,8 +8,7 @@ use clap::{Args, ValueHint};
 use rowkeep_core::{Result, bail};
 use rowkeep_db::Address;
 use rowkeep_engine::Request;
-use rowkeep_job::{ColumnList, Commit, Job, Mapping, Mode, TargetSpec, Truncate};
-
+use rowkeep_job::{ColumnList, Commit, Job, Mapping, Mode, SourceSpec, TargetSpec, Truncate};
 use rowkeep_store::Store;
 
 use super::execution::Execution;
@@ -22,21 +21,26 @@ Examples:
   rowkeep load 2026-*.csv.gz shop.db --table orders --create
   rowkeep load orders.csv shop.db --table orders --truncate --abort-percent 5
   rowkeep load changes.csv shop.db --table orders --mode upsert --commit-every 50000
-  rowkeep load orders.csv orders.parquet --columns 'id bigint not null, amount decimal(10,2)'";
+  rowkeep load orders.csv orders.parquet --columns 'id bigint not null, amount decimal(10,2)'
+  rowkeep load mysql://host/shop postgres://host/db --from-table orders --create
+  rowkeep load postgres://host/db open.csv --query 'select * from orders where not paid'";
 
 const MAPPING: &str = "load";
 const CONNECTION: &str = "destination";
+const SOURCE_CONNECTION: &str = "source";
 
-/// Load files into a table or a file
+/// Load files, a table or a query into a table or a file
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Load {
-    /// Delimited or .bad files, also as .gz or .zst; - is standard input
-    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// Delimited or .bad files, also as .gz or .zst; - is standard input. Or one database
+    #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
     /// postgres://…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet or .csv
     #[arg(value_name = "DEST", value_hint = ValueHint::FilePath)]
     destination: String,
+    #[command(flatten)]
+    selection: SelectionFlags,
     #[command(flatten)]
     target: TargetFlags,
     #[command(flatten)]
@@ -54,6 +58,57 @@ pub struct Load {
     logs: LogFlags,
     #[command(flatten)]
     execution: Execution,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "From a database")]
+struct SelectionFlags {
+    /// The table to read, with or without its schema
+    #[arg(long, value_name = "NAME")]
+    from_table: Option<String>,
+    /// The query to read
+    #[arg(long, value_name = "SQL", conflicts_with = "from_table", allow_hyphen_values = true)]
+    query: Option<String>,
+}
+
+/// What a load reads.
+struct Origin {
+    spec: SourceSpec,
+    /// For the run's title, which must hold no password.
+    shown: String,
+    /// The table to write if none is given.
+    table: Option<String>,
+}
+
+impl SelectionFlags {
+    fn origin(self, sources: Vec<String>, reading: ReadingFlags, job: &mut Job) -> Result<Origin> {
+        let SelectionFlags { from_table, query } = self;
+        if from_table.is_none() && query.is_none() {
+            if sources.iter().any(|source| !matches!(Address::parse(source), Ok(None))) {
+                bail!("the files come first and the database last; to read a database, give --from-table or --query");
+            }
+            let shown = match &sources[..] {
+                [first, more @ ..] if !more.is_empty() => format!("{first} and {} more", more.len()),
+                _ => sources.concat(),
+            };
+            let table = Some(&sources[0]).filter(|first| *first != "-").map(|first| stem(first));
+            return Ok(Origin { spec: reading.into_spec(sources), shown, table });
+        }
+        if sources.len() > 1 || Address::parse(&sources[0])?.is_none() {
+            bail!("--from-table and --query read one database: rowkeep load SOURCE-URL DEST --query SQL");
+        }
+        job.connections.insert(SOURCE_CONNECTION.into(), sources.concat());
+        Ok(Origin {
+            shown: from_table.clone().unwrap_or("a query".into()),
+            table: from_table.as_deref().map(unqualified),
+            spec: SourceSpec {
+                connection: Some(SOURCE_CONNECTION.into()),
+                table: from_table,
+                query,
+                ..reading.into_spec(Vec::new())
+            },
+        })
+    }
 }
 
 #[derive(Args)]
@@ -76,7 +131,7 @@ struct CommitFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
 struct TargetFlags {
-    /// The table, with or without its schema [default: the first file's name]
+    /// The table, with or without its schema [default: the name of the first file, or of --from-table]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// Create the table if it is missing, with types from --columns or else from the whole input
@@ -111,16 +166,14 @@ struct TargetFlags {
 
 impl Load {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let Load { files, destination, target, reading, policy, limits, bad_file, commits, logs, execution } = self;
-        // A database among the files would be named, with its password, in an error or in the run's title.
-        if files.iter().any(|file| file.contains("://")) {
-            bail!("the files come first and the database last: rowkeep load FILE... DEST");
-        }
+        let Load { files, destination, selection, target, reading, policy, limits, bad_file, commits, logs, execution } =
+            self;
         let mut job = Job { version: Job::VERSION, ..Job::default() };
+        let origin = selection.origin(files, reading, &mut job)?;
         let mut spec = TargetSpec {
             columns: target.columns,
             create: target.create,
-            ignore_extra: Some(reading.ignore_extra),
+            ignore_extra: Some(origin.spec.ignore_extra),
             all_columns: target.all_columns,
             mode: target.mode,
             key: target.key,
@@ -132,10 +185,8 @@ impl Load {
             ..TargetSpec::default()
         };
         let (name, shown) = if Address::parse(&destination)?.is_some() {
-            let table = match target.table {
-                Some(table) => table,
-                None if files[0] != "-" => stem(&files[0]),
-                None => bail!("give --table, since standard input has no name to take the table's from"),
+            let Some(table) = target.table.or(origin.table) else {
+                bail!("give --table, since standard input or a query has no name to take the table's from")
             };
             job.connections.insert(CONNECTION.into(), destination);
             (spec.connection, spec.table) = (Some(CONNECTION.into()), Some(table.clone()));
@@ -144,23 +195,22 @@ impl Load {
             if target.table.is_some() {
                 bail!("--table needs a database as the last argument, such as postgres://host/db or shop.db");
             }
-            if spec.columns.is_none() && target.truncate.is_none() && is_another_input(&destination, &files[0], global)?
+            if let Some(first) =
+                origin.spec.file.first().filter(|_| spec.columns.is_none() && target.truncate.is_none())
+                && is_another_input(&destination, first, global)?
             {
                 bail!("{destination} looks like one more input, and would be replaced; add a DEST, or give --truncate");
             }
             spec.file = Some(destination.clone());
             (stem(&destination), destination)
         };
-        let title = match files.len() {
-            1 => format!("load {} into {shown}", files[0]),
-            count => format!("load {} and {} more into {shown}", files[0], count - 1),
-        };
+        let title = format!("load {} into {shown}", origin.shown);
         spec.from = if name.eq_ignore_ascii_case("input") { "source" } else { "input" }.into();
         let mut errors = logs.into_spec(&mut job);
         policy.apply(&mut errors);
         limits.apply(&mut errors);
         let mapping = Mapping {
-            sources: [(spec.from.clone(), reading.into_spec(files))].into(),
+            sources: [(spec.from.clone(), origin.spec)].into(),
             targets: [(name, spec)].into(),
             errors,
             commit: Commit {

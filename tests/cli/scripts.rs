@@ -26,7 +26,9 @@ macro_rules! scripts {
 
 scripts!(
     bad_files,
+    commands,
     commits,
+    copies,
     error_logs,
     examples,
     headers,

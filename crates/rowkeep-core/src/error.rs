@@ -7,22 +7,39 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     message: String,
-    transient: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Plain,
+    Transient,
+    BrokenInput,
 }
 
 impl Error {
     /// `message` is for the user: it names the cause and, where there is one, the remedy.
     pub fn new(message: impl Into<String>) -> Self {
-        Error { message: message.into(), transient: false }
+        Error { message: message.into(), kind: Kind::Plain }
     }
 
     /// A failure that may not happen again, such as a deadlock or a lost connection.
     pub fn transient(message: impl Into<String>) -> Self {
-        Error { message: message.into(), transient: true }
+        Error { message: message.into(), kind: Kind::Transient }
     }
 
     pub fn is_transient(&self) -> bool {
-        self.transient
+        self.kind == Kind::Transient
+    }
+
+    /// Marks it as due to a damaged file or a failed command. Those fail a run even if they show before its first
+    /// row, where a mistake in the job would refuse it.
+    pub fn of_broken_input(self) -> Self {
+        Error { kind: Kind::BrokenInput, ..self }
+    }
+
+    pub fn is_broken_input(&self) -> bool {
+        self.kind == Kind::BrokenInput
     }
 
     /// Puts what was being done in front of the message.

@@ -33,7 +33,10 @@ pub struct Progress {
 impl Engine<'_> {
     pub fn run(&self, request: &Request) -> Result<Run> {
         let _turn = self.take_turn(request)?;
-        let prepared = self.prepare(request, Purpose::Start)?;
+        let prepared = match self.prepare(request, Purpose::Start) {
+            Err(error) if error.is_broken_input() => return Session::fail_at_once(self, request, error),
+            prepared => prepared?,
+        };
         let beginning = Beginning::new(request, prepared)?;
         match request.run_key {
             Some(_) => self.run_under_key(beginning),
@@ -104,9 +107,13 @@ impl Engine<'_> {
             settings: &request.settings,
             has_names: request.file.is_some(),
             saved,
+            is_halted: &|| self.control.halt().is_some(),
         };
         let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);
         prepared.map_err(|problems| {
+            if let Some(problem) = problems.iter().find(|problem| problem.is_broken_input) {
+                return Error::new(&problem.message).of_broken_input();
+            }
             match request
                 .file
                 .as_deref()

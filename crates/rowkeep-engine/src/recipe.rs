@@ -115,7 +115,7 @@ impl Request {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     pub request: Request,
     pub pins: Pins,

@@ -14,7 +14,13 @@ impl Place {
 
     /// A mistake in the value here.
     pub fn problem(&self, message: impl Display) -> Problem {
-        Problem { place: self.clone(), part: Part::Value, message: message.to_string(), help: None }
+        Problem {
+            place: self.clone(),
+            part: Part::Value,
+            message: message.to_string(),
+            help: None,
+            is_broken_input: false,
+        }
     }
 
     /// A mistake in the key here, or in all that stands under it.
@@ -39,6 +45,8 @@ pub struct Problem {
     pub part: Part,
     pub message: String,
     pub help: Option<String>,
+    /// It lies in the input, and not in the job.
+    pub is_broken_input: bool,
 }
 
 impl Problem {

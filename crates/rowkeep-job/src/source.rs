@@ -5,13 +5,19 @@ use rowkeep_core::parse::DecimalMark;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnList, Errors, RejectLink};
+use crate::{ColumnList, Errors, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceSpec {
     /// The files to read, in order: paths or globs.
     pub file: Vec<String>,
+    /// A file that names the files to read, one a line.
+    pub file_list: Option<String>,
+    /// A command that prints the data.
+    pub command: Option<ShellCommand>,
+    /// A command that prints the names of the files to read, one a line.
+    pub files_from_command: Option<ShellCommand>,
     /// The name of a connection, for `table` or `query`.
     pub connection: Option<String>,
     pub schema: Option<String>,
@@ -66,6 +72,17 @@ pub enum Format {
 }
 
 impl SourceSpec {
+    /// In how many ways it names files or their contents.
+    pub fn file_keys(&self) -> usize {
+        let given = [
+            !self.file.is_empty(),
+            self.file_list.is_some(),
+            self.command.is_some(),
+            self.files_from_command.is_some(),
+        ];
+        given.into_iter().filter(|is_given| *is_given).count()
+    }
+
     pub fn format(&self) -> Format {
         let name = self.file.first().map(|file| file.to_lowercase()).unwrap_or_default();
         let is_bad = name.trim_end_matches(".gz").trim_end_matches(".zst").ends_with(".bad");

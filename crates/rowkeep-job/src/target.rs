@@ -5,7 +5,7 @@ use rowkeep_core::Truncation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnList, Errors, Expression, RejectLink};
+use crate::{ColumnList, Errors, Expression, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -18,6 +18,8 @@ pub struct TargetSpec {
     pub table: Option<String>,
     /// The file to write; its extension tells the format.
     pub file: Option<String>,
+    /// A command that reads the rows from its standard input.
+    pub command: Option<ShellCommand>,
     /// The columns to write, with their types for a file or a new table.
     pub columns: Option<ColumnList>,
     /// The only columns to take from the input.

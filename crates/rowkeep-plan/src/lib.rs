@@ -2,6 +2,7 @@
 //! Nothing downstream knows where a plan came from.
 
 mod connectors;
+mod files;
 mod graph;
 mod infer;
 mod look_ahead;

@@ -2,6 +2,8 @@
 
 use rowkeep_core::parse::plain_number;
 use rowkeep_core::{Piece, Result, bail, names};
+use rowkeep_job::ShellCommand;
+use rowkeep_shell::Script;
 
 use crate::parameters::Parameters;
 
@@ -9,6 +11,10 @@ impl Parameters {
     /// The text with each name replaced by its value.
     pub fn paste(&self, text: &str) -> Result<String> {
         Ok(self.pieces(text, true)?.iter().map(Piece::text).collect())
+    }
+
+    pub fn script(&self, command: &ShellCommand) -> Result<Script> {
+        Script::new(&command.0, self.pieces(&command.0, true)?)
     }
 
     pub fn paste_glob(&self, text: &str) -> Result<Option<String>> {

@@ -7,6 +7,7 @@ use rowkeep_core::fit::{Fitter, Policy};
 use rowkeep_core::{Cause, Field, Operation, Redaction, Table, Truncation, Writing};
 use rowkeep_expr::Variables;
 use rowkeep_job::{Commit, LinkColumn};
+use rowkeep_shell::Script;
 use rowkeep_steps::{Budget, Counter};
 
 use crate::Pins;
@@ -207,7 +208,12 @@ pub struct Conversion {
 #[expect(clippy::large_enum_variant, reason = "a plan has only a few")]
 pub enum Destination {
     Table(TableTarget),
-    File { path: PathBuf, append: bool },
+    /// With a `command`, the file is only that command's input.
+    File {
+        path: PathBuf,
+        append: bool,
+        command: Option<Script>,
+    },
 }
 
 pub struct TableTarget {

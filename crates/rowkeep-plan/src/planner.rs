@@ -9,6 +9,7 @@ use rowkeep_core::{Cause, Column, DataType, Database, Field, Redaction, Setting,
 use rowkeep_expr::{Context, Variables};
 use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
 use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
+use tempfile::TempDir;
 
 use crate::graph::{self, Node, Spec};
 use crate::parameters::Parameters;
@@ -34,6 +35,8 @@ pub struct Site<'a> {
     pub has_names: bool,
     /// The job's saved variables and sequences.
     pub saved: &'a BTreeMap<String, String>,
+    /// Whether a source's command is to be ended.
+    pub is_halted: &'a dyn Fn() -> bool,
 }
 
 impl Site<'_> {
@@ -54,6 +57,8 @@ pub struct Prepared {
     pub inputs: Vec<Input>,
     /// One for each of the plan's connections.
     pub databases: Vec<Box<dyn Database>>,
+    /// The folder with what the sources' commands printed.
+    pub spool: Option<TempDir>,
 }
 
 /// Something that a stage reads.
@@ -97,6 +102,7 @@ pub(crate) struct Planner<'a> {
     pub databases: Vec<(String, Box<dyn Database>)>,
     /// By the target's position in the mapping, until it is planned.
     pub shapes: Vec<Option<Shape>>,
+    pub spool: Option<TempDir>,
     /// The stage that is being planned: its settings, its group, and whether its expressions read other rows.
     pub errors: Errors,
     pub group: usize,
@@ -187,6 +193,7 @@ impl<'a> Planner<'a> {
             schemas: Vec::new(),
             databases: Vec::new(),
             shapes: Vec::new(),
+            spool: None,
             errors: mapping.errors.clone(),
             group: 0,
         })
@@ -298,7 +305,7 @@ impl<'a> Planner<'a> {
         self.plan.write_order = self.write_order();
         self.plan_outputs()?;
         self.warn_of_slips();
-        let Planner { mut plan, operators, sources, mut databases, job, site, .. } = self;
+        let Planner { mut plan, operators, sources, mut databases, job, site, spool, .. } = self;
         plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));
         let is_written =
             |name: &str| plan.connections.iter().any(|own| site.is_same(&job.connections[own], &job.connections[name]));
@@ -308,7 +315,7 @@ impl<'a> Planner<'a> {
         let mut take = |name: &String| {
             databases.remove(databases.iter().position(|(own, _)| own == name).expect("it was opened")).1
         };
-        Ok(Prepared { databases: plan.connections.iter().map(&mut take).collect(), plan, operators, inputs })
+        Ok(Prepared { databases: plan.connections.iter().map(&mut take).collect(), plan, operators, inputs, spool })
     }
 
     /// One step's share of the memory.

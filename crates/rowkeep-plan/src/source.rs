@@ -1,7 +1,6 @@
 //! Plans a source: opens its files or describes its query, and gives its columns their types.
 //! Every source gives text, so that all values are converted in one way, and a reject can show what was read.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -160,15 +159,20 @@ impl<'a> Planner<'a> {
         }
         let passes = if wishes.inference { Passes::Two } else { Passes::One };
         let (mut source, mut query) = (None, None);
-        let mut pins = match (spec.file.is_empty(), &spec.connection) {
-            (true, Some(connection)) => {
+        let mut pins = match (spec.file_keys(), &spec.connection) {
+            (0, Some(connection)) => {
                 let (connection, sql, fields) = self.query(&spec, connection, pinned, place)?;
                 query = Some((connection, sql));
                 SourcePins { fields, ..SourcePins::default() }
             }
-            (false, None) if spec.table.is_none() && spec.query.is_none() && spec.condition.is_none() => {
-                let place = &place.at("file");
-                spec.file = pinned.map_or_else(|| self.files(&spec.file, place), |pins| Ok(pins.files.clone()))?;
+            (1, None) if spec.table.is_none() && spec.query.is_none() && spec.condition.is_none() => {
+                let place = &place.at(crate::files::key_of(&spec));
+                // A command's output is kept only until its run has ended.
+                let is_gone = is_read && spec.command.is_some() && matches!(self.purpose, Purpose::Replay(_));
+                spec.file = match pinned.filter(|_| !is_gone) {
+                    Some(pins) => pins.files.clone(),
+                    None => self.files(name, &spec, place)?,
+                };
                 source = is_read
                     .then(|| site.connectors.open_source(&spec, site.folder, &expected, passes))
                     .transpose()
@@ -184,7 +188,7 @@ impl<'a> Planner<'a> {
             }
             _ => {
                 return Err(vec![
-                    place.key_problem("a source has either `file`, or `connection` with `table` or `query`"),
+                    place.key_problem("a source has one of `file`, `file_list`, `command`, `files_from_command`, or `connection` with `table` or `query`"),
                 ]);
             }
         };
@@ -210,40 +214,6 @@ impl<'a> Planner<'a> {
             site,
             expected,
         })
-    }
-
-    /// The files that names and globs stand for, each glob's in the order of their names.
-    fn files(&self, patterns: &[String], place: &Place) -> Checked<Vec<String>> {
-        let mut files = Vec::new();
-        for written in patterns {
-            let (pattern, folder, before) = (self.parameters.paste(written).at(place)?, self.site.folder, files.len());
-            if matches!(self.purpose, Purpose::Check { reads_headers: false }) {
-                return Err(Vec::new());
-            }
-            let glob = self.parameters.paste_glob(written).at(place)?;
-            if let Some(glob) = glob.filter(|_| !folder.join(&pattern).exists()) {
-                let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(glob);
-                let found = glob::glob(&whole.to_string_lossy())
-                    .context(|| &pattern)
-                    .at(place)?
-                    .flatten()
-                    .filter(|path| path.is_file());
-                files.extend(
-                    found.map(|path| path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned()),
-                );
-            } else {
-                files.push(pattern.clone());
-            }
-            if matches!(self.purpose, Purpose::Check { .. })
-                && !files.get(before).is_some_and(|file| folder.join(file).is_file())
-            {
-                return Err(Vec::new());
-            }
-            if files.len() == before {
-                return mistake(place, format_args!("no file matches {pattern}"));
-            }
-        }
-        Ok(files)
     }
 
     /// The connection, the SQL and the columns of a source in a database.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use rowkeep_core::{Column, Context, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
 use rowkeep_job::{ColumnList, ColumnSpec, NoMatch, Place, TargetSpec};
+use rowkeep_shell::Script;
 use rowkeep_steps::{Append, Operator};
 
 use crate::graph::Node;
@@ -24,7 +25,7 @@ pub(crate) struct Shape {
 pub(crate) enum Home {
     Table { connection: String, table: Table },
     NewTable { connection: String, name: String },
-    File(PathBuf),
+    File(PathBuf, Option<Script>),
 }
 
 impl Shape {
@@ -58,8 +59,12 @@ impl Planner<'_> {
     pub fn shape(&mut self, name: &str, spec: &TargetSpec) -> Checked<Shape> {
         let place = self.place.at("targets").at(name);
         let create = if self.site.has_names { "`create: true`" } else { "--create" };
-        let (home, infers_types) = match (&spec.file, &spec.connection, &spec.table) {
-            (None, Some(connection), Some(table)) => {
+        let (home, infers_types) = match (&spec.file, &spec.command, &spec.connection, &spec.table) {
+            (None, Some(command), None, None) if spec.pre_sql.is_none() && spec.post_sql.is_none() => {
+                let path = self.plan.budget.folder.join(format!("{}.csv", name.replace('/', "_")));
+                (Home::File(path, Some(self.parameters.script(command).at(&place.at("command"))?)), false)
+            }
+            (None, None, Some(connection), Some(table)) => {
                 let (name, place_of_table) =
                     (self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?, place.at("table"));
                 let (connection, database) = self.connect(connection, spec.create, &place.at("connection"))?;
@@ -74,7 +79,7 @@ impl Planner<'_> {
                     )
                 }
             }
-            (Some(file), None, None) => {
+            (Some(file), None, None, None) => {
                 let (path, place) = (self.path(file).at(&place.at("file"))?, place.at("file"));
                 if spec.pre_sql.is_some() || spec.post_sql.is_some() {
                     return mistake(
@@ -90,9 +95,13 @@ impl Planner<'_> {
                         format_args!("can't write {file}: it is a folder, or its folder doesn't exist"),
                     );
                 }
-                (Home::File(path), (is_typed || spec.create) && !is_checking)
+                (Home::File(path, None), (is_typed || spec.create) && !is_checking)
             }
-            _ => return Err(vec![place.key_problem("a target has either `file`, or `connection` and `table`")]),
+            _ => {
+                return Err(vec![
+                    place.key_problem("a target has one of `file`, `command`, or `connection` and `table`"),
+                ]);
+            }
         };
         let pinned = self.purpose.pins().and_then(|pins| pins.columns.get(name));
         let listed = pinned.filter(|_| !matches!(home, Home::Table { .. })).or(spec.columns.as_ref()).cloned();
@@ -215,10 +224,10 @@ impl Planner<'_> {
     ) -> Result<(Destination, Vec<Column>)> {
         let listed = shape.listed.as_ref();
         let (connection, table, create) = match shape.home {
-            Home::File(path) => {
-                let append = matches!(self.purpose, Purpose::Replay(_));
+            Home::File(path, command) => {
+                let append = command.is_none() && matches!(self.purpose, Purpose::Replay(_));
                 return Ok((
-                    Destination::File { path, append },
+                    Destination::File { path, append, command },
                     self.declared(name, listed, offered, shape.infers_types, str::to_string)?.0,
                 ));
             }

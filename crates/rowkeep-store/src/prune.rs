@@ -40,6 +40,10 @@ impl Store {
                 continue;
             }
             self.atomically(Durability::Process, || family.clone().try_for_each(|run| self.delete(run)))?;
+            for spool in relatives.iter().chain([&first]).filter_map(|run| run.recovery.spool.as_ref()) {
+                // It is gone if its run finished.
+                let _ = std::fs::remove_dir_all(spool);
+            }
             for run in family {
                 // A run need not have any of these.
                 let _ = [self.home.lock(run), self.home.session_log(run), self.home.workflow_log(run)]

@@ -89,6 +89,8 @@ pub struct Recovery {
     pub logged: u64,
     /// For a replay: it is known which rejects it resolved, and they are marked.
     pub settled: bool,
+    /// The folder with what its sources' commands printed.
+    pub spool: Option<PathBuf>,
 }
 
 /// A run as public JSON.

@@ -53,7 +53,7 @@ impl Attempt<'_, '_> {
     /// Loads from the session's checkpoint until the end of the input or a halt. Whatever the result, no
     /// transaction stays open, and the run's ledger is up to date.
     pub fn run(session: &mut Session, prepared: Prepared) -> Result<Option<Halt>> {
-        let Prepared { plan, mut operators, inputs, databases } = prepared;
+        let Prepared { plan, mut operators, inputs, databases, spool: _spool } = prepared;
         let (plan, engine, places) = (Arc::new(plan), session.engine, Places::default());
         for (operator, stage) in operators.iter_mut().zip(&plan.stages).filter(|_| session.recipe.replayed.is_some()) {
             // Replayed rows keep their numbers to the end, so they pass a sort by.

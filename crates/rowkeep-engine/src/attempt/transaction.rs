@@ -1,6 +1,7 @@
 //! The beginnings and ends of groups and transactions, short of the commit itself.
 
 use rowkeep_core::{Result, bail};
+use rowkeep_store::Halt;
 
 use super::Attempt;
 use crate::limits;
@@ -168,6 +169,10 @@ impl Attempt<'_, '_> {
         self.tally.end_group(self.plan, self.group);
         limits::check_end(self.plan, self.group, &self.tally)?;
         self.destinations.finish(self.group)?;
+        if !self.session.run.details.dry_run {
+            let is_aborted = || self.session.engine.control.halt() == Some(Halt::Abort);
+            self.destinations.run_commands(&self.session.recipe.request.folder, &is_aborted)?;
+        }
         self.commit(true)
     }
 }

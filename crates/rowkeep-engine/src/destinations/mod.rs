@@ -6,11 +6,13 @@ mod journal;
 mod verdicts;
 mod write;
 
+use std::fs::File;
 use std::mem;
 use std::path::Path;
 
 use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
 use rowkeep_plan::{Connectors, Destination, Plan, TableTarget, Target};
+use rowkeep_shell::{Script, Streams};
 
 use crate::checkpoint::Rename;
 use crate::origins::Places;
@@ -32,6 +34,8 @@ pub(crate) struct Destinations<'a> {
     waiting: Vec<Waiting>,
     journals: Vec<Option<Journal>>,
     drafts: Vec<Draft>,
+    /// The open group's targets that are commands.
+    command_inputs: Vec<(usize, &'a Script, Draft)>,
 }
 
 enum Writer<'a> {
@@ -67,6 +71,7 @@ impl<'a> Destinations<'a> {
             waiting,
             journals,
             drafts: Vec::new(),
+            command_inputs: Vec::new(),
         }
     }
 
@@ -94,13 +99,20 @@ impl<'a> Destinations<'a> {
     }
 
     pub fn open_files(&mut self, group: usize, connectors: &dyn Connectors, run_id: &str) -> Result<()> {
+        self.command_inputs.clear();
         for (stage, target) in self.targets(group) {
-            let Destination::File { path, append } = &target.destination else { continue };
+            let Destination::File { path, append, command } = &target.destination else { continue };
+            if command.is_some() {
+                rowkeep_steps::spill::make_private(&self.plan.budget.folder)?;
+            }
             let draft = Draft::create(path, run_id, *append).context(|| writing(path))?;
             let writer = connectors
                 .write_file(path, draft.file.try_clone()?, &columns_of(target), *append)
                 .context(|| writing(path))?;
-            self.drafts.push(draft);
+            match command {
+                Some(command) => self.command_inputs.push((stage, command, draft)),
+                None => self.drafts.push(draft),
+            }
             let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
             self.writers[stage] =
                 Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
@@ -185,6 +197,15 @@ impl<'a> Destinations<'a> {
             }
         }
         self.drafts.iter().try_for_each(|draft| draft.file.sync_all().context(|| writing(&draft.path)))
+    }
+
+    /// Gives the finished group's commands their rows. That comes before the commit, so their failure prevents it.
+    pub fn run_commands(&mut self, folder: &Path, is_halted: &dyn Fn() -> bool) -> Result<()> {
+        for (stage, command, draft) in self.command_inputs.drain(..) {
+            let streams = Streams { input: Some(File::open(&draft.temporary)?), output: None };
+            rowkeep_shell::run(command, folder, streams, is_halted).context(|| &self.plan.stages[stage].name)?;
+        }
+        Ok(())
     }
 
     pub fn renames(&self) -> Vec<Rename> {

@@ -1,13 +1,12 @@
 //! Starting a new run.
 
-use rowkeep_core::{Claim, Result, bail};
+use rowkeep_core::{Claim, Error, Ledger, Result, bail};
 use rowkeep_plan::{Prepared, Stage};
 use rowkeep_store::{Details, Durability, Run, Store};
 
 use super::Session;
 use crate::checkpoint::{Checkpoint, random_id};
 use crate::recipe::Recipe;
-
 use crate::tally::Tally;
 use crate::{Engine, Request};
 
@@ -25,20 +24,12 @@ impl Beginning {
         let details = Details {
             columns: plan.stages.iter().map(Stage::column_names).collect(),
             inferred: plan.inferred.clone(),
-            warnings: [&request.warnings[..], &plan.warnings].concat(),
-            workflow: None,
-            task: request.within.as_ref().map(|within| within.task.clone()),
-            files: Vec::new(),
+            warnings: plan.warnings.clone(),
             redaction: plan.redaction.clone(),
-            dry_run: request.dry_run,
             resumable: recipe.inputs.is_some() && !request.dry_run,
+            ..Details::default()
         };
-        let run = Run {
-            run_key: request.run_key.clone(),
-            part_of: request.within.as_ref().map(|within| within.run),
-            ..Run::new(&request.title, Tally::new(plan).ledger, details, id)
-        };
-        Ok(Beginning { run, recipe, prepared })
+        Ok(Beginning { run: new_run(request, Tally::new(plan).ledger, details, id), recipe, prepared })
     }
 
     /// Claims the checkpoint, or finds that the store has to hold it.
@@ -68,12 +59,22 @@ impl Beginning {
 }
 
 impl<'a> Session<'a> {
+    /// Records a run whose input proved broken before it could be planned.
+    pub fn fail_at_once(engine: &'a Engine<'a>, request: &Request, error: Error) -> Result<Run> {
+        let (store, recipe) = (Store::open(&engine.home)?, Recipe { request: request.clone(), ..Recipe::default() });
+        let mut run = new_run(request, Ledger::default(), Details::default(), random_id());
+        let stored = recipe.without_passwords(engine.connectors);
+        let lock = store.atomically(Durability::Process, || store.start_run(&mut run, &stored))?;
+        Ok(Session::new(engine, store, run, recipe, lock).conclude(Err(error)))
+    }
+
     pub fn begin(engine: &'a Engine<'a>, mut beginning: Beginning) -> Result<Run> {
         let owner = random_id();
         let error_tables = super::publish::connect(engine, &beginning.recipe)?;
         let store = Store::open(&engine.home)?;
         let mut checkpoint = beginning.claim(&owner)?;
-        let Beginning { mut run, recipe, prepared } = beginning;
+        let Beginning { mut run, recipe, mut prepared } = beginning;
+        run.recovery.spool = prepared.spool.take().map(|spool| spool.keep());
         if checkpoint.finished {
             run.details.warnings.push("nothing was loaded, since a load with this run key has succeeded".into());
             checkpoint = Checkpoint { finished: true, ..Checkpoint::default() };
@@ -96,17 +97,21 @@ impl<'a> Session<'a> {
         })?;
         let prepared = Some(prepared).filter(|_| !checkpoint.finished);
 
-        Ok(Session {
-            engine,
-            store,
-            run,
-            recipe,
-            checkpoint,
-            behind: Default::default(),
-            owner,
-            error_tables,
-            _lock: lock,
-        }
-        .drive(prepared))
+        Ok(Session { checkpoint, owner, error_tables, ..Session::new(engine, store, run, recipe, lock) }
+            .drive(prepared))
+    }
+}
+
+fn new_run(request: &Request, ledger: Ledger, details: Details, id: String) -> Run {
+    let details = Details {
+        warnings: [request.warnings.clone(), details.warnings].concat(),
+        task: request.within.as_ref().map(|within| within.task.clone()),
+        dry_run: request.dry_run,
+        ..details
+    };
+    Run {
+        run_key: request.run_key.clone(),
+        part_of: request.within.as_ref().map(|within| within.run),
+        ..Run::new(&request.title, ledger, details, id)
     }
 }

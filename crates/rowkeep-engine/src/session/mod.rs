@@ -16,7 +16,7 @@ use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store};
 
 use crate::Engine;
 use crate::attempt::Attempt;
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, random_id};
 use crate::control::ATTENTION;
 use crate::outputs::session_log;
 use crate::recipe::Recipe;
@@ -42,7 +42,12 @@ pub(crate) struct Session<'a> {
     _lock: RunLock,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    fn new(engine: &'a Engine<'a>, store: Store, run: Run, recipe: Recipe, _lock: RunLock) -> Self {
+        let (checkpoint, behind) = Default::default();
+        Session { engine, store, run, recipe, checkpoint, behind, owner: random_id(), error_tables: None, _lock }
+    }
+
     /// Loads to the end. Without a plan, only the aftermath of the last commit is left to do.
     fn drive(mut self, prepared: Option<Prepared>) -> Run {
         let _watch = self.engine.control.watch(&self.engine.home, self.run.number);
@@ -143,6 +148,11 @@ impl Session<'_> {
         {
             // There is none if nothing was copied.
             let _ = std::fs::remove_dir_all(self.cache());
+        }
+        if let Some(spool) = self.run.recovery.spool.as_ref().filter(|_| self.is_finished() || self.run.details.dry_run)
+        {
+            // A resume may have removed it already.
+            let _ = std::fs::remove_dir_all(spool);
         }
         if self.recipe.request.file.is_some() {
             match session_log::write(&self.store, &self.run) {

@@ -7,7 +7,7 @@ use rowkeep_plan::{Prepared, Purpose};
 use rowkeep_store::{Durability, Recovery, Run, Status, Store};
 
 use super::Session;
-use crate::checkpoint::{Checkpoint, random_id};
+use crate::checkpoint::Checkpoint;
 use crate::fingerprint::Fingerprint;
 use crate::recipe::Recipe;
 use crate::tally::Tally;
@@ -22,18 +22,8 @@ impl<'a> Session<'a> {
         };
         // Only now can nobody else change it.
         let (store, run) = Store::open_run(&engine.home, number)?;
-        let (recipe, checkpoint, owner) = (store.recipe(number)?, Checkpoint::default(), random_id());
-        Ok(Session {
-            engine,
-            store,
-            run,
-            recipe,
-            checkpoint,
-            behind: Default::default(),
-            owner,
-            error_tables: None,
-            _lock: lock,
-        })
+        let recipe = store.recipe(number)?;
+        Ok(Session::new(engine, store, run, recipe, lock))
     }
 
     pub fn change(&mut self, changes: &Changes) -> Result<()> {
@@ -76,6 +66,7 @@ impl<'a> Session<'a> {
             (mapping, request.settings.clone())
         };
         let is_same = essence(request) == essence(&self.recipe.request)
+            && self.run.recovery.spool.is_none()
             && self.recipe.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(|input| input.check().is_ok()));
         let connections = request.job.connections.clone().into_iter().collect();
         self.change(&Changes { connections, errors, ..Changes::default() })?;
@@ -150,6 +141,9 @@ impl<'a> Session<'a> {
                 bail!("run {number} was a replay and loaded nothing; run `rowkeep replay {first}` again")
             }
             (Some(_), _) => {}
+            (None, None) if self.run.ledger.stages.is_empty() => {
+                bail!("run {number} failed before its first row; start it anew")
+            }
             (None, None) => bail!("run {number} read a pipe, or a query in no set order, which can't be read again"),
             (None, Some(inputs)) => inputs.iter().try_for_each(Fingerprint::check)?,
         }

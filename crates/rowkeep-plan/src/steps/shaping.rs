@@ -70,7 +70,7 @@ impl Planner<'_> {
         };
         let (connection, table) = match self.shapes[at].as_ref().map(|shape| shape.home.clone()) {
             Some(Home::Table { connection, table }) => (connection, table),
-            Some(Home::File(_)) => {
+            Some(Home::File(..)) => {
                 return mistake(place, format_args!("{target} is a file, and `max_of` needs a table"));
             }
             _ => return Ok(None),

@@ -93,7 +93,8 @@ impl Runner<'_> {
         graph.select(&launch.selection)?;
         let mut given = given(&graph, launch, home.path())?;
         let (connectors, folder, saved) = (self.engine.connectors, &launch.folder, &Default::default());
-        let site = Site { connectors, folder, home: home.path(), settings: &[], has_names: true, saved };
+        let site =
+            Site { connectors, folder, home: home.path(), settings: &[], has_names: true, saved, is_halted: &|| false };
         problems.extend(check_workflow(&graph, &given, site, false));
         if !problems.is_empty() {
             let warnings: String =

@@ -9,10 +9,11 @@ use std::time::Duration;
 use rowkeep_core::{Context, Result, bail, mishap};
 use rowkeep_engine::{Engine, Progress, Request, Within};
 use rowkeep_job::{EmailChoice, Mail, ShellCommand};
+use rowkeep_shell::Script;
 use rowkeep_store::Phase;
 
 use super::Launch;
-use crate::command::{self, Script};
+use crate::command;
 use crate::graph::Kind;
 use crate::log::Log;
 use crate::mail::{Letter, Post, RejectWriter};

@@ -3,11 +3,12 @@
 
 use rowkeep_core::{Piece, Result, bail};
 
-pub(crate) struct Script {
+#[derive(Clone)]
+pub struct Script {
     /// As in the job, without any value.
     pub written: String,
-    pub text: String,
-    pub values: Vec<(String, String)>,
+    pub(crate) text: String,
+    pub(crate) values: Vec<(String, String)>,
 }
 
 /// What is open at some point of a command.
