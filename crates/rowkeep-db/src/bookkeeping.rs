@@ -1,6 +1,6 @@
 //! What the checkpoint table and the error tables have in common.
 
-use rowkeep_core::{Context, Result, TableName};
+use rowkeep_core::{Context, DataType, Result, TableName};
 
 use crate::driver::Driver;
 use crate::typed_name::{Part, TypedName};
@@ -19,20 +19,38 @@ pub fn find<D: Driver>(driver: &mut D, name: &TypedName) -> Result<Option<TableN
     Ok(name.find(&driver.tables()?)?.cloned())
 }
 
-/// `definition` gives the `CREATE TABLE IF NOT EXISTS` statement for the table of that name.
+/// `definition` gives the statement that creates the table of that name. No transaction may be open: this has its
+/// own, since a definition commits on some databases.
 pub fn find_or_create<D: Driver>(
     driver: &mut D,
     name: &TypedName,
     definition: impl FnOnce(&TableName) -> String,
 ) -> Result<TableName> {
-    if let Some(found) = find(driver, name)? {
-        return Ok(found);
-    }
-    let table = driver.draft(name, Vec::new(), Vec::new())?.name;
-    // IF NOT EXISTS alone fails when two create the table at once.
-    driver.take_turn("creating tables")?;
-    driver.run_script(&definition(&table)).context(|| format!("cannot create {table}"))?;
-    Ok(table)
+    let created = transaction(driver, |driver| {
+        if let Some(found) = find(driver, name)? {
+            return Ok(found);
+        }
+        let table = driver.draft(name, Vec::new(), Vec::new())?.name;
+        driver.take_turn("creating tables")?;
+        if find(driver, name)?.is_none() {
+            driver.create_own(&definition(&table)).context(|| format!("cannot create {table}"))?;
+        }
+        Ok(table)
+    });
+    // Where turns are not kept through a definition, another process may have been faster.
+    created.or_else(|error| match error.is_transient() {
+        true => Err(error),
+        false => transaction(driver, |driver| find(driver, name)).ok().flatten().ok_or(error),
+    })
+}
+
+/// The statement that creates a checkpoint or error table.
+pub fn definition<D: Driver>(name: &str, parts: &[String]) -> String {
+    format!("{} {name} (\n  {}\n){}", D::CREATE_IF_MISSING, parts.join(",\n  "), D::TABLE_OPTIONS)
+}
+
+pub const fn varchar(length: u32) -> DataType {
+    DataType::Text { length: Some(length), padded: false }
 }
 
 /// The name that a new table would get, as far as that can be told without connecting.

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use rowkeep_core::{CheckpointKey, Claim, Context, Result, TableName, Value, bail};
+use rowkeep_core::{CheckpointKey, Claim, Context, DataType, Result, TableName, Value, bail};
 
-use crate::bookkeeping::{self, with_parameters};
+use crate::bookkeeping::{self, varchar, with_parameters};
 use crate::driver::Driver;
 use crate::typed_name::TypedName;
 
@@ -14,13 +14,13 @@ const LONGEST_KEY: usize = 240;
 
 pub fn definition<D: Driver>(table: &TableName) -> String {
     let columns = [
-        &format!("checkpoint_key varchar({LONGEST_KEY}) NOT NULL PRIMARY KEY"),
-        "format_version integer NOT NULL",
-        "owner varchar(64) NOT NULL",
-        "state text",
-        "updated_at timestamp NOT NULL",
+        format!("checkpoint_key {} NOT NULL PRIMARY KEY", D::declare_own(&varchar(LONGEST_KEY as u32))),
+        format!("format_version {} NOT NULL", D::declare_own(&DataType::INTEGER)),
+        format!("owner {} NOT NULL", D::declare_own(&varchar(64))),
+        format!("state {}", D::declare_own(&DataType::TEXT)),
+        format!("updated_at {} NOT NULL", D::declare_own(&DataType::TIMESTAMP)),
     ];
-    format!("CREATE TABLE IF NOT EXISTS {} (\n  {}\n)", D::quote_table(table), columns.join(",\n  "))
+    bookkeeping::definition::<D>(&D::quote_table(table), &columns)
 }
 
 #[derive(Default)]
@@ -50,10 +50,11 @@ impl Checkpoints {
         if key.chars().count() > LONGEST_KEY || key.contains('\0') {
             bail!("a checkpoint's key has at most {LONGEST_KEY} characters, none of them NUL");
         }
-        let claimed = bookkeeping::transaction(driver, |driver| {
-            driver.take_turn(&format!("checkpoint {key}"))?;
-            let table = bookkeeping::find_or_create(driver, &name, definition::<D>)?;
-            Ok((take_over(driver, &table, key, owner)?, table))
+        let claimed = bookkeeping::find_or_create(driver, &name, definition::<D>).and_then(|table| {
+            bookkeeping::transaction(driver, |driver| {
+                driver.take_turn(&format!("checkpoint {key}"))?;
+                Ok((take_over(driver, &table, key, owner)?, table))
+            })
         });
         match claimed {
             Ok((state, table)) => {

@@ -90,10 +90,11 @@ impl<D: Driver> Connection<D> {
         if how == Truncation::Truncate {
             let emptying = self.driver.emptying(table)?;
             if emptying.can_truncate {
-                return self.driver.run_script(&format!("TRUNCATE {}", D::quote_table(table)));
+                return self.driver.run_script(&format!("TRUNCATE TABLE {}", D::quote_table(table)));
             }
             for other in &emptying.cascades_to {
-                if !self.driver.query(&format!("SELECT 1 FROM {} LIMIT 1", D::quote_table(other)), &[])?.is_empty() {
+                let counted = self.driver.query(&format!("SELECT count(*) FROM {}", D::quote_table(other)), &[])?;
+                if counted.iter().any(|row| row.number(0) != Some(0)) {
                     bail!("its foreign key would delete or change rows of {other} too; --truncate=delete allows that");
                 }
             }
@@ -171,8 +172,9 @@ impl<D: Driver + 'static> Database for Connection<D> {
         if !table.primary_key.is_empty() {
             parts.push(format!("PRIMARY KEY ({})", D::quote_list(&table.primary_key)));
         }
-        let sql = format!("CREATE TABLE {} (\n  {}\n)", D::quote_table(&table.name), parts.join(",\n  "));
-        self.change(|this| this.driver.run_script(&sql)).context(|| format!("cannot create {}", table.name))
+        let (name, parts) = (D::quote_table(&table.name), parts.join(",\n  "));
+        let sql = format!("CREATE TABLE {name} (\n  {parts}\n){}", D::TABLE_OPTIONS);
+        self.change(|this| this.driver.create(&table.name, &sql)).context(|| format!("cannot create {}", table.name))
     }
 
     fn truncate(&mut self, table: &Table, how: Truncation) -> Result<()> {

@@ -17,6 +17,10 @@ pub trait Driver: Send {
     type Objection;
 
     const DIALECT: Dialect;
+    /// How the definitions of the checkpoint and error tables begin. The catalogue is asked first in any case.
+    const CREATE_IF_MISSING: &str = "CREATE TABLE";
+    /// What follows the closing bracket of every `CREATE TABLE`.
+    const TABLE_OPTIONS: &str = "";
 
     fn quote(name: &str) -> String {
         format!("\"{}\"", name.replace('"', "\"\""))
@@ -48,6 +52,16 @@ pub trait Driver: Send {
     /// The type's name in `CREATE TABLE`.
     fn declare(data_type: &DataType) -> String;
 
+    /// The type's name in the checkpoint and error tables, whose texts must compare exactly.
+    fn declare_own(data_type: &DataType) -> String {
+        Self::declare(data_type)
+    }
+
+    /// Makes an expression of any numeric type one that [`Driver::query`] can fetch.
+    fn as_whole_number(expression: &str) -> String {
+        expression.into()
+    }
+
     /// The users' tables and views.
     fn tables(&mut self) -> Result<Vec<Listed>>;
 
@@ -71,6 +85,17 @@ pub trait Driver: Send {
 
     /// Runs statements that don't end the transaction, and judges their deferred constraints.
     fn run_script(&mut self, script: &str) -> Result<()>;
+
+    /// Creates a target's table without ending the transaction, so that a rollback removes it. Where definitions
+    /// commit, that takes a second connection.
+    fn create(&mut self, _table: &TableName, definition: &str) -> Result<()> {
+        self.run_script(definition)
+    }
+
+    /// Creates a checkpoint or error table, in a transaction that holds nothing else and that this may commit.
+    fn create_own(&mut self, definition: &str) -> Result<()> {
+        self.run_script(definition)
+    }
 
     fn begin(&mut self) -> Result<()>;
 
@@ -190,7 +215,8 @@ impl Row {
     }
 
     pub fn number(&self, column: usize) -> Option<i64> {
-        self.text(column).parse().ok()
+        let (whole, fraction) = self.text(column).split_once('.').unwrap_or((self.text(column), ""));
+        whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
     }
 
     pub fn flag(&self, column: usize) -> bool {

@@ -16,6 +16,52 @@ pub struct Dialect {
     pub objects_with_bodies: &'static [&'static str],
     /// The words after which those statements start.
     pub body_opener: &'static [&'static str],
+    /// `\'` within any quotes, `` `name` ``, `#` comments, `--` only before a blank, and `/*! … */` that is run.
+    pub mysql_syntax: bool,
+    /// The first words of the statements that commit the transaction without saying so.
+    pub committing: &'static [&'static str],
+}
+
+impl Dialect {
+    pub const STANDARD: Dialect = Dialect {
+        extended_strings: false,
+        nested_comments: false,
+        bracketed_names: false,
+        line_ends: &['\n'],
+        objects_with_bodies: &[],
+        body_opener: &["BEGIN"],
+        mysql_syntax: false,
+        committing: &[],
+    };
+
+    #[allow(dead_code)]
+    pub const MYSQL: Dialect = Dialect {
+        mysql_syntax: true,
+        committing: &[
+            "ALTER",
+            "ANALYZE",
+            "CACHE",
+            "CHANGE",
+            "CHECK",
+            "CREATE",
+            "DROP",
+            "FLUSH",
+            "GRANT",
+            "INSTALL",
+            "LOCK",
+            "OPTIMIZE",
+            "RENAME",
+            "REPAIR",
+            "RESET",
+            "REVOKE",
+            "STOP",
+            "TRUNCATE",
+            "UNINSTALL",
+            "UNLOCK",
+            "XA",
+        ],
+        ..Dialect::STANDARD
+    };
 }
 
 /// Refuses a script that would begin or end a transaction.
@@ -33,6 +79,13 @@ pub fn check(script: &str, dialect: Dialect) -> Result<()> {
             [word @ ("BEGIN" | "START" | "COMMIT" | "END" | "ROLLBACK" | "ABORT"), ..]
             | [word @ "PREPARE", "TRANSACTION", ..] => {
                 bail!("the SQL has a {word} statement; remove it, as the SQL runs inside the load's own transaction")
+            }
+            ["CREATE" | "DROP", "TEMPORARY", "TABLE", ..] | ["CREATE", "OR", "REPLACE", "TEMPORARY", "TABLE", ..] => {}
+            [word, ..] if dialect.committing.contains(word) => {
+                let remedy = if *word == "TRUNCATE" { "use DELETE" } else { "run it before or after the load" };
+                bail!(
+                    "the SQL has a {word} statement, with which this database would commit the load halfway; {remedy}"
+                )
             }
             ["CREATE", "OR", "REPLACE", object, rest @ ..]
             | ["CREATE", "TEMP" | "TEMPORARY", object, rest @ ..]
@@ -56,8 +109,12 @@ pub fn tokens(sql: &str, dialect: Dialect) -> Vec<String> {
     let is_blank = |c: char| c.is_ascii_whitespace() || matches!(c, '\x0b' | '\u{feff}');
     let mut rest = sql.trim_start_matches(is_blank);
     while let Some(first) = rest.chars().next() {
-        if rest.starts_with("--") {
+        if starts_line_comment(rest, dialect) {
             rest = rest.split_once(dialect.line_ends).map_or("", |(_, after)| after);
+        } else if let Some(code) =
+            rest.strip_prefix("/*!").or(rest.strip_prefix("/*M!")).filter(|_| dialect.mysql_syntax)
+        {
+            rest = code.trim_start_matches(|c: char| c.is_ascii_digit());
         } else if let Some(inside) = rest.strip_prefix("/*") {
             rest = after_comment(inside, dialect.nested_comments);
         } else if let Some(after) = after_quoted(rest, dialect) {
@@ -72,6 +129,15 @@ pub fn tokens(sql: &str, dialect: Dialect) -> Vec<String> {
         rest = rest.trim_start_matches(is_blank);
     }
     tokens
+}
+
+fn starts_line_comment(sql: &str, dialect: Dialect) -> bool {
+    match sql.as_bytes() {
+        [b'#', ..] => dialect.mysql_syntax,
+        [b'-', b'-', next, ..] if dialect.mysql_syntax => *next == b' ' || next.is_ascii_control(),
+        [b'-', b'-', ..] => true,
+        _ => false,
+    }
 }
 
 fn is_letter(c: char) -> bool {
@@ -97,8 +163,9 @@ fn after_comment(mut inside: &str, nested: bool) -> &str {
 /// What follows the quoted text at the start of `sql`, if there is any. A doubled quote reads as two texts.
 fn after_quoted(sql: &str, dialect: Dialect) -> Option<&str> {
     match sql.as_bytes() {
+        [quote @ (b'\'' | b'"'), ..] if dialect.mysql_syntax => Some(after_backslashed(&sql[1..], char::from(*quote))),
         [b'\'' | b'"', ..] => Some(after(&sql[1..], &sql[..1])),
-        [b'`', ..] if dialect.bracketed_names => Some(after(&sql[1..], "`")),
+        [b'`', ..] if dialect.bracketed_names || dialect.mysql_syntax => Some(after(&sql[1..], "`")),
         [b'[', ..] if dialect.bracketed_names => Some(after(sql, "]")),
         [b'e' | b'E', b'\'', ..] if dialect.extended_strings => Some(after_escaped(&sql[2..])),
         [b'$', next, ..] if dialect.extended_strings && !next.is_ascii_digit() => {
@@ -107,6 +174,16 @@ fn after_quoted(sql: &str, dialect: Dialect) -> Option<&str> {
         }
         _ => None,
     }
+}
+
+fn after_backslashed(inside: &str, quote: char) -> &str {
+    let mut letters = inside.chars();
+    while let Some(letter) = letters.next().filter(|&letter| letter != quote) {
+        if letter == '\\' {
+            letters.next();
+        }
+    }
+    letters.as_str()
 }
 
 fn after_escaped(inside: &str) -> &str {

@@ -1,21 +1,42 @@
 //! The names, columns and keys of the four PMERR tables.
 
-use rowkeep_core::{Result, TableName, bail};
+use rowkeep_core::{DataType, Result, TableName, bail};
 
+use self::Content::{KeyName, KeyNumber, Line, Name, Number, Time};
+use crate::bookkeeping::{self, varchar};
 use crate::driver::Driver;
 use crate::typed_name::{Part, TypedName};
 
-const NUMBER: &str = "bigint";
-const KEY_NUMBER: &str = "bigint NOT NULL";
-const NAME: &str = "varchar(240)";
-const KEY_NAME: &str = "varchar(240) NOT NULL";
-const LINE: &str = "varchar(2000)";
-const TIME: &str = "timestamp";
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    Number,
+    KeyNumber,
+    Name,
+    KeyName,
+    Line,
+    Time,
+}
+
+impl Content {
+    fn is_key(self) -> bool {
+        matches!(self, KeyNumber | KeyName)
+    }
+
+    fn declare<D: Driver>(self) -> String {
+        let data_type = match self {
+            Number | KeyNumber => DataType::BIGINT,
+            Name | KeyName => varchar(240),
+            Line => varchar(2000),
+            Time => DataType::TIMESTAMP,
+        };
+        D::declare_own(&data_type) + if self.is_key() { " NOT NULL" } else { "" }
+    }
+}
 
 /// Leaves room for the name of a table's key in PostgreSQL's 63 bytes.
 const LONGEST_PREFIX: usize = 63 - "PMERR_TRANS_PK".len();
 
-type Definition = (&'static str, &'static str);
+type Definition = (&'static str, Content);
 
 pub struct Layout {
     name: &'static str,
@@ -26,58 +47,58 @@ pub struct Layout {
 pub const SESSIONS: Layout = Layout {
     name: "PMERR_SESS",
     own_columns: &[
-        ("SESS_START_TIME", TIME),
-        ("SESS_UTC_TIME", NUMBER),
-        ("REPOSITORY_NAME", NAME),
-        ("FOLDER_NAME", NAME),
-        ("WORKFLOW_NAME", NAME),
-        ("TASK_INST_PATH", NAME),
-        ("MAPPING_NAME", NAME),
+        ("SESS_START_TIME", Time),
+        ("SESS_UTC_TIME", Number),
+        ("REPOSITORY_NAME", Name),
+        ("FOLDER_NAME", Name),
+        ("WORKFLOW_NAME", Name),
+        ("TASK_INST_PATH", Name),
+        ("MAPPING_NAME", Name),
     ],
 };
 
 pub const MESSAGES: Layout = Layout {
     name: "PMERR_MSG",
     own_columns: &[
-        ("TRANS_MAPPLET_INST", NAME),
-        ("TRANS_NAME", KEY_NAME),
-        ("TRANS_GROUP", NAME),
-        ("TRANS_PART_INDEX", NUMBER),
-        ("TRANS_ROW_ID", KEY_NUMBER),
-        ("ERROR_SEQ_NUM", KEY_NUMBER),
-        ("ERROR_TIMESTAMP", TIME),
-        ("ERROR_UTC_TIME", NUMBER),
-        ("ERROR_CODE", NUMBER),
-        ("ERROR_MSG", LINE),
-        ("ERROR_TYPE", NUMBER),
+        ("TRANS_MAPPLET_INST", Name),
+        ("TRANS_NAME", KeyName),
+        ("TRANS_GROUP", Name),
+        ("TRANS_PART_INDEX", Number),
+        ("TRANS_ROW_ID", KeyNumber),
+        ("ERROR_SEQ_NUM", KeyNumber),
+        ("ERROR_TIMESTAMP", Time),
+        ("ERROR_UTC_TIME", Number),
+        ("ERROR_CODE", Number),
+        ("ERROR_MSG", Line),
+        ("ERROR_TYPE", Number),
     ],
 };
 
 pub const DATA: Layout = Layout {
     name: "PMERR_DATA",
     own_columns: &[
-        ("TRANS_MAPPLET_INST", NAME),
-        ("TRANS_NAME", KEY_NAME),
-        ("TRANS_GROUP", NAME),
-        ("TRANS_PART_INDEX", NUMBER),
-        ("TRANS_ROW_ID", KEY_NUMBER),
-        ("TRANS_ROWDATA", LINE),
-        ("SOURCE_ROW_ID", NUMBER),
-        ("SOURCE_ROW_TYPE", NUMBER),
-        ("SOURCE_ROW_DATA", LINE),
+        ("TRANS_MAPPLET_INST", Name),
+        ("TRANS_NAME", KeyName),
+        ("TRANS_GROUP", Name),
+        ("TRANS_PART_INDEX", Number),
+        ("TRANS_ROW_ID", KeyNumber),
+        ("TRANS_ROWDATA", Line),
+        ("SOURCE_ROW_ID", Number),
+        ("SOURCE_ROW_TYPE", Number),
+        ("SOURCE_ROW_DATA", Line),
     ],
 };
 
 pub const STAGES: Layout = Layout {
     name: "PMERR_TRANS",
     own_columns: &[
-        ("TRANS_MAPPLET_INST", NAME),
-        ("TRANS_NAME", KEY_NAME),
-        ("TRANS_GROUP", NAME),
-        ("TRANS_ATTR", LINE),
-        ("SRC_MAPPLET_INST", NAME),
-        ("SOURCE_NAME", NAME),
-        ("SOURCE_ATTR", LINE),
+        ("TRANS_MAPPLET_INST", Name),
+        ("TRANS_NAME", KeyName),
+        ("TRANS_GROUP", Name),
+        ("TRANS_ATTR", Line),
+        ("SRC_MAPPLET_INST", Name),
+        ("SOURCE_NAME", Name),
+        ("SOURCE_ATTR", Line),
     ],
 };
 
@@ -86,12 +107,12 @@ pub const ALL: [&Layout; 4] = [&SESSIONS, &MESSAGES, &DATA, &STAGES];
 impl Layout {
     pub fn columns(&self) -> impl Iterator<Item = Definition> {
         let first = [
-            ("REPOSITORY_GID", NAME),
-            ("WORKFLOW_RUN_ID", KEY_NUMBER),
-            ("WORKLET_RUN_ID", NUMBER),
-            ("SESS_INST_ID", KEY_NUMBER),
+            ("REPOSITORY_GID", Name),
+            ("WORKFLOW_RUN_ID", KeyNumber),
+            ("WORKLET_RUN_ID", Number),
+            ("SESS_INST_ID", KeyNumber),
         ];
-        first.into_iter().chain(self.own_columns.iter().copied()).chain([("LINE_NO", KEY_NUMBER)])
+        first.into_iter().chain(self.own_columns.iter().copied()).chain([("LINE_NO", KeyNumber)])
     }
 
     pub fn typed_name(&self, prefix: &str) -> Result<TypedName> {
@@ -113,10 +134,12 @@ impl Layout {
     /// The names are left unquoted, so that users' queries need no quotes either.
     pub fn definition<D: Driver>(&self, table: &TableName, typed: &TypedName) -> String {
         let schema = table.schema.as_ref().map(|schema| D::quote(schema) + ".").unwrap_or_default();
-        let columns: String = self.columns().map(|(name, data_type)| format!("  {name} {data_type},\n")).collect();
-        let key = self.columns().filter(|(_, data_type)| [KEY_NUMBER, KEY_NAME].contains(data_type));
+        let mut parts: Vec<_> =
+            self.columns().map(|(name, content)| format!("{name} {}", content.declare::<D>())).collect();
+        let key = self.columns().filter(|(_, content)| content.is_key());
         let (key, name) = (key.map(|(name, _)| name).collect::<Vec<_>>().join(", "), &typed.table.text);
-        format!("CREATE TABLE IF NOT EXISTS {schema}{name} (\n{columns}  CONSTRAINT {name}_PK PRIMARY KEY ({key})\n)")
+        parts.push(format!("CONSTRAINT {name}_PK PRIMARY KEY ({key})"));
+        bookkeeping::definition::<D>(&format!("{schema}{name}"), &parts)
     }
 }
 

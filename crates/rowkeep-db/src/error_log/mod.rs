@@ -66,15 +66,20 @@ impl<D: Driver> ErrorLog<D> {
             return Ok(());
         }
         // Both stay forgotten after a failure, which leaves the state of the tables unknown.
-        let (known, mut tables) = (self.sessions.remove(&key), self.tables.take());
+        let (known, tables) = (self.sessions.remove(&key), self.tables.take());
+        // Waits out the last commit of a process that died.
+        let take_turn = |driver: &mut D| driver.take_turn(&format!("errors of {}", session.run_id));
+        let is_logged = |driver: &mut D| take_turn(driver).and_then(|()| has_session(driver, &self.prefix, session));
+        let mut tables = match tables {
+            Some(tables) => tables,
+            None if rows.is_empty() && !bookkeeping::transaction(driver, is_logged)? => {
+                self.sessions.insert(key, Logged::default());
+                return Ok(());
+            }
+            None => Tables::open(driver, &self.prefix)?,
+        };
         let logged = bookkeeping::transaction(driver, |driver| {
-            // Waits out the last commit of a process that died.
-            driver.take_turn(&format!("errors of {}", session.run_id))?;
-            let tables = match &mut tables {
-                Some(tables) => tables,
-                None if rows.is_empty() && !has_session(driver, &self.prefix, session)? => return Ok(Logged::default()),
-                None => tables.insert(Tables::open(driver, &self.prefix)?),
-            };
+            take_turn(driver)?;
             let mut logged = known.map_or_else(|| tables.survey(driver, session), Ok)?;
             if let Some(run) = logged.workflow_run.filter(|_| logged.reaches(from_row)) {
                 tables.delete(driver, &of_session(run, session), from_row)?;
@@ -83,7 +88,7 @@ impl<D: Driver> ErrorLog<D> {
             rows.chunks(ROWS_PER_BATCH).try_for_each(|rows| tables.append(driver, session, &mut logged, rows))?;
             Ok(logged)
         })?;
-        self.tables = tables;
+        self.tables = Some(tables);
         // Until it has a row, another home may take the run's number, or another session may give it one.
         self.sessions.insert(key, if logged.has_session { logged } else { Logged::default() });
         Ok(())
@@ -107,7 +112,8 @@ fn greatest<D: Driver>(
     condition: &str,
     parameters: &[Value],
 ) -> Result<Option<i64>> {
-    let sql = format!("SELECT CAST(max({column}) AS bigint) FROM {} WHERE {condition}", D::quote_table(table));
+    let greatest = D::as_whole_number(&format!("max({column})"));
+    let sql = format!("SELECT {greatest} FROM {} WHERE {condition}", D::quote_table(table));
     Ok(driver.query(&sql, parameters)?.first().and_then(|row| row.number(0)))
 }
 
@@ -120,9 +126,11 @@ impl<D: Driver> Tables<D> {
         let mut open = |layout: &Layout| {
             let typed = layout.typed_name(prefix)?;
             let name = bookkeeping::find_or_create(driver, &typed, |name| layout.definition::<D>(name, &typed))?;
-            let (table, columns) = (driver.describe(&name)?, layout.columns().map(|(name, _)| name.to_string()));
-            Writer::new(driver, &table, &columns.collect::<Vec<_>>(), &Writing::inserts())
-                .map(Writer::expecting_no_refusals)
+            let columns: Vec<_> = layout.columns().map(|(name, _)| name.to_string()).collect();
+            bookkeeping::transaction(driver, |driver| {
+                let table = driver.describe(&name)?;
+                Writer::new(driver, &table, &columns, &Writing::inserts()).map(Writer::expecting_no_refusals)
+            })
         };
         Ok(Tables {
             sessions: open(&layout::SESSIONS)?,

@@ -60,11 +60,12 @@ impl Driver for Postgres {
     const DIALECT: Dialect = Dialect {
         extended_strings: true,
         nested_comments: true,
-        bracketed_names: false,
         line_ends: &['\n', '\r'],
         objects_with_bodies: &["FUNCTION", "PROCEDURE"],
         body_opener: &["BEGIN", "ATOMIC"],
+        ..Dialect::STANDARD
     };
+    const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
 
     fn parameter(number: usize) -> String {
         format!("${number}")
@@ -84,6 +85,10 @@ impl Driver for Postgres {
 
     fn declare(data_type: &DataType) -> String {
         types::declare(data_type)
+    }
+
+    fn as_whole_number(expression: &str) -> String {
+        format!("CAST({expression} AS bigint)")
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {

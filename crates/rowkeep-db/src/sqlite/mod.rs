@@ -101,13 +101,12 @@ impl Driver for Sqlite {
     type Objection = errors::Objection;
 
     const DIALECT: Dialect = Dialect {
-        extended_strings: false,
-        nested_comments: false,
         bracketed_names: true,
-        line_ends: &['\n'],
         objects_with_bodies: &["TRIGGER"],
         body_opener: &["BEGIN"],
+        ..Dialect::STANDARD
     };
+    const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
 
     fn parameter(number: usize) -> String {
         format!("?{number}")
@@ -123,6 +122,10 @@ impl Driver for Sqlite {
 
     fn declare(data_type: &DataType) -> String {
         types::declare(data_type)
+    }
+
+    fn declare_own(data_type: &DataType) -> String {
+        data_type.to_string()
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {
