@@ -1,5 +1,7 @@
 //! Groups of flags, each of which becomes a part of a specification.
 
+use std::path::{Path, PathBuf};
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rowkeep_core::Setting;
@@ -43,8 +45,17 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 #[command(next_help_heading = "Reading")]
 pub struct ReadingFlags {
     /// The files' format [default: by the extension]
-    #[arg(long, value_parser = one_of::<Format>(&["delimited", "bad"]))]
+    #[arg(long, value_parser = one_of::<Format>(&["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx"]))]
     format: Option<Format>,
+    /// A COBOL copybook, or a YAML file with a source's keys, such as the columns of a fixed-width file
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    layout: Option<PathBuf>,
+    /// A workbook's sheet, by name or from 1 [default: the first visible one]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// Fill short records with NULLs, and drop the rest of long ones
+    #[arg(long)]
+    ragged: bool,
     /// What separates fields: a character or `tab` [default: found from the header]
     #[arg(long, value_name = "CHAR")]
     delimiter: Option<String>,
@@ -63,7 +74,7 @@ pub struct ReadingFlags {
     /// Unquoted text that means NULL, as an empty field does
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     null: Option<String>,
-    /// The character set, such as windows-1252 [default: UTF-8, or by the byte order mark]
+    /// The character set, such as windows-1252 or ibm037 [default: UTF-8, or by the byte order mark]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// The longest record [default: 16MiB]
@@ -87,26 +98,44 @@ pub struct ReadingFlags {
 }
 
 impl ReadingFlags {
-    pub fn into_spec(self, file: Vec<String>) -> SourceSpec {
-        SourceSpec {
+    /// A flag overrules the key of its name in the layout.
+    pub fn into_spec(self, file: Vec<String>) -> rowkeep_core::Result<SourceSpec> {
+        let keys = self.layout.as_deref().map(layout).transpose()?.unwrap_or_default();
+        Ok(SourceSpec {
             file,
-            format: self.format,
-            delimiter: self.delimiter,
-            quote: self.quote,
-            escape: self.escape,
-            skip: self.skip,
-            no_header: self.no_header,
-            null: self.null,
-            encoding: self.encoding,
-            max_record: self.max_record,
-            date_format: self.date_format,
-            decimal: self.decimal,
-            time_zone: self.time_zone,
-            rename: self.rename.into_iter().collect(),
-            ignore_extra: self.ignore_extra,
-            ..SourceSpec::default()
-        }
+            format: self.format.or(keys.format),
+            sheet: self.sheet.or(keys.sheet),
+            ragged: self.ragged || keys.ragged,
+            delimiter: self.delimiter.or(keys.delimiter),
+            quote: self.quote.or(keys.quote),
+            escape: self.escape.or(keys.escape),
+            skip: self.skip.or(keys.skip),
+            no_header: self.no_header || keys.no_header,
+            null: self.null.or(keys.null),
+            encoding: self.encoding.or(keys.encoding),
+            max_record: self.max_record.or(keys.max_record),
+            date_format: [keys.date_format, self.date_format].concat(),
+            decimal: self.decimal.or(keys.decimal),
+            time_zone: self.time_zone.or(keys.time_zone),
+            rename: keys.rename.into_iter().chain(self.rename).collect(),
+            ignore_extra: self.ignore_extra || keys.ignore_extra,
+            ..keys
+        })
     }
+}
+
+fn layout(path: &Path) -> rowkeep_core::Result<SourceSpec> {
+    let named = |path: &Path| path.to_string_lossy().into_owned();
+    let extension = path.extension().unwrap_or_default();
+    if !["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        return Ok(SourceSpec { copybook: Some(named(path)), ..SourceSpec::default() });
+    }
+    let keys = SourceSpec::read(path)?;
+    if keys.file_keys() > 0 || keys.connection.is_some() {
+        rowkeep_core::bail!("{} names an input, which `load` takes as its first argument", path.display());
+    }
+    let folder = path.parent().unwrap_or(path);
+    Ok(SourceSpec { copybook: keys.copybook.map(|file| named(&folder.join(file))), ..keys })
 }
 
 #[derive(Args)]

@@ -33,10 +33,10 @@ const SOURCE_CONNECTION: &str = "source";
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Load {
-    /// Delimited or .bad files, also as .gz or .zst; - is standard input. Or one database
+    /// Delimited, fixed-width, .jsonl or .bad files, also as .gz or .zst; .xlsx or .parquet files; - is standard input. Or one database
     #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
-    /// postgres://…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet or .csv
+    /// postgres://…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl or .csv
     #[arg(value_name = "DEST", value_hint = ValueHint::FilePath)]
     destination: String,
     #[command(flatten)]
@@ -92,7 +92,7 @@ impl SelectionFlags {
                 _ => sources.concat(),
             };
             let table = Some(&sources[0]).filter(|first| *first != "-").map(|first| stem(first));
-            return Ok(Origin { spec: reading.into_spec(sources), shown, table });
+            return Ok(Origin { spec: reading.into_spec(sources)?, shown, table });
         }
         if sources.len() > 1 || Address::parse(&sources[0])?.is_none() {
             bail!("--from-table and --query read one database: rowkeep load SOURCE-URL DEST --query SQL");
@@ -105,7 +105,7 @@ impl SelectionFlags {
                 connection: Some(SOURCE_CONNECTION.into()),
                 table: from_table,
                 query,
-                ..reading.into_spec(Vec::new())
+                ..reading.into_spec(Vec::new())?
             },
         })
     }

@@ -14,6 +14,7 @@ mod ledger;
 pub mod mishap;
 pub mod names;
 pub mod parse;
+pub mod picture;
 mod reject;
 mod settings;
 mod source;
@@ -28,7 +29,7 @@ pub use fault::{Cause, Fault};
 pub use ledger::{Ledger, Rows, StageRows};
 pub use reject::{Origin, Redaction, Reject};
 pub use settings::{Finder, Piece, Setting, full_name, pieces};
-pub use source::{Chunk, Field, FileHeader, FileWriter, Records, Skip, Source};
+pub use source::{Chunk, Field, FileFormat, FileHeader, FileWriter, Records, Skip, Source};
 pub use types::{DataType, POWERS_OF_TEN};
 pub use value::{Value, Values};
 

@@ -1,12 +1,15 @@
 //! Where rows come from, and the files that they go to.
 
+use std::fs::File;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_buffer::Buffer;
 use serde::{Deserialize, Serialize};
 
+use crate::fit::Room;
 use crate::{Batch, DataType, Fault, Operation, Result};
 
 /// A column of a source, or between two stages.
@@ -109,6 +112,15 @@ impl Records {
         let span = &self.spans[record];
         &self.text[span.start as usize..span.end as usize]
     }
+}
+
+/// How one target's columns are written into a file.
+pub trait FileFormat: Send + Sync {
+    /// What the column at this position takes, if that is less than its type does.
+    fn room(&self, column: usize) -> Option<Arc<dyn Room>>;
+
+    /// Writes into `file`, after a copy of the rows in `old`.
+    fn start(&self, file: File, old: Option<&Path>) -> Result<Box<dyn FileWriter>>;
 }
 
 /// Writes rows that already fit their columns into an open file. The engine names the file and renames it.

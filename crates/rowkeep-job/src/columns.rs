@@ -8,7 +8,7 @@ use rowkeep_core::{DataType, Error, Result, bail, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Definition, Definitions};
+use crate::{ColumnLayout, Definition, Definitions};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ColumnSpec {
@@ -16,6 +16,7 @@ pub struct ColumnSpec {
     pub data_type: Option<DataType>,
     pub not_null: bool,
     pub primary_key: bool,
+    pub layout: ColumnLayout,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,13 +29,26 @@ pub struct ColumnList(pub Vec<ColumnSpec>);
 enum Written {
     Text(Definitions),
     List(Vec<Definitions>),
-    Map(IndexMap<String, Definition>),
+    Map(IndexMap<String, Described>),
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Described {
+    Briefly(Definition),
+    Fully(ColumnLayout),
 }
 
 impl ColumnSpec {
     /// Reads what follows a column's name: an optional type, then `not null` and `primary key` in any order.
     pub fn new(name: &str, definition: &str) -> Result<ColumnSpec> {
-        let mut column = ColumnSpec { name: name.into(), data_type: None, not_null: false, primary_key: false };
+        let mut column = ColumnSpec {
+            name: name.into(),
+            data_type: None,
+            not_null: false,
+            primary_key: false,
+            layout: ColumnLayout::default(),
+        };
         let lower = definition.to_lowercase();
         let mut words: Vec<&str> = lower.split_whitespace().collect();
         let mut take = |ending: &[&str]| {
@@ -48,6 +62,13 @@ impl ColumnSpec {
             column.data_type = Some(words.join(" ").parse()?);
         }
         Ok(column)
+    }
+
+    /// What [`ColumnSpec::new`] reads.
+    fn definition(&self) -> String {
+        let constraint = if self.primary_key { Some("primary key") } else { self.not_null.then_some("not null") };
+        let words = self.data_type.iter().map(DataType::to_string).chain(constraint.map(String::from));
+        words.collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -85,20 +106,14 @@ impl FromStr for ColumnList {
 
 impl fmt::Display for ColumnList {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (at, ColumnSpec { name, data_type, not_null, primary_key }) in self.0.iter().enumerate() {
+        for (at, column @ ColumnSpec { name, .. }) in self.0.iter().enumerate() {
             f.write_str(if at == 0 { "" } else { ", " })?;
             match name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
                 true => f.write_str(name)?,
                 false => write!(f, "\"{}\"", name.replace('"', "\"\""))?,
             }
-            if let Some(data_type) = data_type {
-                write!(f, " {data_type}")?;
-            }
-            match (primary_key, not_null) {
-                (true, _) => f.write_str(" primary key")?,
-                (_, true) => f.write_str(" not null")?,
-                _ => {}
-            }
+            let definition = column.definition();
+            write!(f, "{}{definition}", if definition.is_empty() { "" } else { " " })?;
         }
         Ok(())
     }
@@ -112,7 +127,14 @@ impl TryFrom<Written> for ColumnList {
             Written::Text(text) => text.0.parse(),
             Written::List(items) => items.into_iter().map(|item| item.0).collect::<Vec<_>>().join(",").parse(),
             Written::Map(columns) => {
-                columns.iter().map(|(name, it)| ColumnSpec::new(name, &it.0)).collect::<Result<_>>().map(ColumnList)
+                let column = |(name, described): (String, Described)| match described {
+                    Described::Briefly(definition) => ColumnSpec::new(&name, &definition.0),
+                    Described::Fully(mut layout) => {
+                        let column = ColumnSpec::new(&name, layout.definition.take().as_ref().map_or("", |it| &it.0))?;
+                        Ok(ColumnSpec { layout, ..column })
+                    }
+                };
+                columns.into_iter().map(column).collect::<Result<_>>().map(ColumnList)
             }
         }
     }
@@ -120,6 +142,13 @@ impl TryFrom<Written> for ColumnList {
 
 impl From<ColumnList> for Written {
     fn from(columns: ColumnList) -> Written {
-        Written::Text(Definitions(columns.to_string()))
+        if columns.0.iter().all(|column| column.layout == ColumnLayout::default()) {
+            return Written::Text(Definitions(columns.to_string()));
+        }
+        let described = |column: ColumnSpec| {
+            let definition = Some(Definition(column.definition()));
+            (column.name, Described::Fully(ColumnLayout { definition, ..column.layout }))
+        };
+        Written::Map(columns.0.into_iter().map(described).collect())
     }
 }

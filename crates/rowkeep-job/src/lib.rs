@@ -3,7 +3,10 @@
 //! its description in the JSON Schema.
 
 mod columns;
+mod copybook;
 mod document;
+mod format;
+mod layout;
 mod mapping;
 mod parameter_file;
 mod problem;
@@ -15,10 +18,12 @@ mod workflow;
 
 pub use columns::{ColumnList, ColumnSpec};
 pub use document::{Document, json_schema};
+pub use format::Format;
+pub use layout::{ColumnLayout, OnError, number_marks};
 pub use mapping::*;
 pub use parameter_file::{ParameterFile, Reach};
 pub use problem::{Part, Place, Problem};
-pub use source::{Format, SourceSpec};
+pub use source::{SourceSpec, Widths};
 pub use step::*;
 pub use target::*;
 pub use text::*;

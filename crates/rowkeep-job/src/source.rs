@@ -1,11 +1,16 @@
 //! Where a mapping's rows come from.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::{Result, bail, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnList, Errors, RejectLink, ShellCommand};
+use crate::copybook::Copybook;
+use crate::format::Scopes;
+use crate::{ColumnLayout, ColumnList, ColumnSpec, Errors, Format, OnError, RejectLink, ShellCommand, number_marks};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -26,7 +31,7 @@ pub struct SourceSpec {
     #[serde(rename = "where")]
     pub condition: Option<String>,
     pub query: Option<String>,
-    /// Types for its columns; a delimited file's other columns are text.
+    /// Types for its columns, and their places in a fixed-width file. A delimited file's other columns are text.
     pub columns: Option<ColumnList>,
     /// A column to add, with the name of the row's file.
     pub file_name_column: Option<String>,
@@ -34,10 +39,42 @@ pub struct SourceSpec {
     pub format: Option<Format>,
     /// What separates fields; found from the header by default.
     pub delimiter: Option<String>,
+    /// Several texts, any of which separates fields.
+    pub delimiters: Vec<String>,
+    /// Delimiters in a row count as one.
+    pub merge_delimiters: bool,
     /// The quote character, or `none`.
     pub quote: Option<String>,
     /// The character that takes the next one literally.
     pub escape: Option<String>,
+    /// The escape character stays in the value.
+    pub keep_escape: bool,
+    /// Whether a quoted value may hold line breaks; true by default.
+    pub multiline: Option<bool>,
+    /// A short record has NULLs at its end, and a long one loses its rest.
+    pub ragged: bool,
+    /// Whether empty text is NULL; by default only in a fixed-width file.
+    pub empty_is_null: Option<bool>,
+    /// A workbook's sheet, by name or from 1; the first visible one by default.
+    pub sheet: Option<String>,
+    /// A COBOL copybook that gives the columns of a fixed-width file.
+    pub copybook: Option<String>,
+    /// The bytes of a fixed-width record; up to the end of its last column by default.
+    pub record_length: Option<usize>,
+    /// The bytes between fixed-width records.
+    pub gap: Option<usize>,
+    /// Whether a line end closes a fixed-width record; by default if the file is text in lines.
+    pub lines: Option<bool>,
+    /// What `at` and `width` count.
+    pub widths: Widths,
+    /// Whether fixed-width text loses its trailing blanks; true by default.
+    pub strip_blanks: Option<bool>,
+    /// A fixed-width field that begins with this character, or byte such as `0x00`, is NULL.
+    pub null_character: Option<String>,
+    /// The null character has to fill the field.
+    pub null_repeats: bool,
+    /// The `on_error` of the columns that share bytes with others.
+    pub on_overlap_error: Option<OnError>,
     /// How many lines stand above the header.
     pub skip: Option<u64>,
     /// The first line is data.
@@ -52,6 +89,8 @@ pub struct SourceSpec {
     pub date_format: Vec<String>,
     /// The decimal mark.
     pub decimal: Option<DecimalMark>,
+    /// What sets off thousands.
+    pub thousands: Option<String>,
     /// The zone of times without an offset; UTC by default.
     pub time_zone: Option<String>,
     /// New names for headers.
@@ -63,13 +102,30 @@ pub struct SourceSpec {
     pub reject_link: Option<RejectLink>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Format {
-    Delimited,
-    /// A PowerCenter reject file.
-    Bad,
+pub enum Widths {
+    #[default]
+    Bytes,
+    Characters,
 }
+
+const SCOPES: Scopes = {
+    use Format::*;
+    &[
+        (&["delimiter", "quote", "escape"], &[Delimited, Bad]),
+        (&["delimiters", "merge_delimiters", "keep_escape", "multiline"], &[Delimited]),
+        (&["copybook", "record_length", "gap", "lines", "widths", "strip_blanks"], &[Fixed]),
+        (&["null_character", "null_repeats", "on_overlap_error"], &[Fixed]),
+        (&["ragged"], &[Delimited, Fixed]),
+        (&["empty_is_null"], &[Delimited, Fixed, Jsonl]),
+        (&["null"], &[Delimited, Bad, Jsonl, Xlsx]),
+        (&["no_header"], &[Delimited, Bad, Fixed, Xlsx]),
+        (&["encoding", "max_record"], &[Delimited, Bad, Fixed, Jsonl]),
+        (&["skip"], &[Delimited, Bad, Fixed, Jsonl, Xlsx]),
+        (&["sheet"], &[Xlsx]),
+    ]
+};
 
 impl SourceSpec {
     /// In how many ways it names files or their contents.
@@ -85,7 +141,78 @@ impl SourceSpec {
 
     pub fn format(&self) -> Format {
         let name = self.file.first().map(|file| file.to_lowercase()).unwrap_or_default();
-        let is_bad = name.trim_end_matches(".gz").trim_end_matches(".zst").ends_with(".bad");
-        self.format.unwrap_or(if is_bad { Format::Bad } else { Format::Delimited })
+        let has_layout = self.copybook.is_some() || self.columns.as_ref().is_some_and(ColumnList::has_places);
+        let by_name = || Format::of_extension(name.trim_end_matches(".gz").trim_end_matches(".zst"));
+        self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).unwrap_or(Format::Delimited)
     }
+
+    /// Whether its files name their own columns.
+    pub fn has_header(&self) -> bool {
+        !self.no_header && !matches!(self.format(), Format::Bad | Format::Fixed)
+    }
+
+    /// Refuses the keys that mean nothing for its format.
+    pub fn check_format(&self) -> Result<()> {
+        let (format, columns) = (self.format(), || self.columns.iter().flat_map(|list| &list.0));
+        if format != Format::Fixed && self.columns.as_ref().is_some_and(ColumnList::has_places) {
+            bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name());
+        }
+        if format.has_numbers_and_text()
+            && columns().any(|it| it.layout.decimal.is_some() || it.layout.thousands.is_some())
+        {
+            bail!("the format {} takes `decimal` and `thousands` only for all columns", format.name());
+        }
+        if columns().any(|column| column.layout.align.is_some()) {
+            bail!("`align` is for a target's columns");
+        }
+        format.check_keys(self, SCOPES)
+    }
+
+    /// The source with the columns of its `copybook`, which is at this path, each column in its place, and the
+    /// columns' masks among its own.
+    pub fn laid_out(&self, copybook: Option<&Path>) -> Result<SourceSpec> {
+        let mut spec = self.clone();
+        spec.decimal = number_marks(self.decimal, self.thousands.as_deref())?.0;
+        if let Some(path) = copybook {
+            let Copybook { columns, record_length } = Copybook::read(path)?;
+            spec.columns = Some(amended(columns, self.columns.as_ref())?);
+            spec.record_length.get_or_insert(record_length);
+        }
+        if spec.format() == Format::Fixed {
+            let Some(columns) = &spec.columns else {
+                bail!("a fixed-width file needs `columns` with widths, or a `copybook`; `load` takes them by --layout")
+            };
+            let mut columns = columns.laid_out()?;
+            let slots = columns.0.iter().map(|column| column.layout.slot()).collect::<Result<Vec<_>>>()?;
+            for (column, own) in columns.0.iter_mut().zip(&slots).filter(|_| self.on_overlap_error.is_some()) {
+                if slots.iter().filter(|other| other.start < own.end() && own.start < other.end()).count() > 1 {
+                    column.layout.on_error = column.layout.on_error.or(self.on_overlap_error);
+                }
+            }
+            spec.columns = Some(columns);
+        }
+        for ColumnSpec { name, layout, .. } in spec.columns.iter().flat_map(|list| &list.0) {
+            spec.date_format.extend(layout.date_format.iter().map(|mask| format!("{name}={mask}")));
+        }
+        Ok(spec)
+    }
+}
+
+/// A copybook's columns, with the types and spellings that the job gives some of them.
+fn amended(mut columns: ColumnList, given: Option<&ColumnList>) -> Result<ColumnList> {
+    if given.is_some_and(ColumnList::has_places) {
+        bail!("with a copybook, `columns` can give types and spellings, but no places");
+    }
+    for own in given.iter().flat_map(|list| &list.0) {
+        let known = || columns.0.iter().map(|column| column.name.as_str());
+        let Some(at) = names::position(&own.name, known()) else {
+            bail!("the copybook has no column '{}'{}", own.name, names::suggestion(&own.name, known()))
+        };
+        let ColumnLayout { at: start, picture, usage, sign, .. } = columns.0[at].layout.clone();
+        columns.0[at] = ColumnSpec {
+            layout: ColumnLayout { at: start, picture, usage, sign, ..own.layout.clone() },
+            ..own.clone()
+        };
+    }
+    Ok(columns)
 }

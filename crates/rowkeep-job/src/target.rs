@@ -1,11 +1,15 @@
 //! Where a mapping's rows go.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
-use rowkeep_core::Truncation;
+use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::{Result, Truncation, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnList, Errors, Expression, RejectLink, ShellCommand};
+use crate::format::Scopes;
+use crate::{ColumnList, Errors, Expression, Format, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +26,40 @@ pub struct TargetSpec {
     pub command: Option<ShellCommand>,
     /// The columns to write, with their types for a file or a new table.
     pub columns: Option<ColumnList>,
+    /// The file's format; by its extension by default.
+    pub format: Option<Format>,
+    /// What separates fields; a comma by default.
+    pub delimiter: Option<String>,
+    /// The quote character, or `none`.
+    pub quote: Option<String>,
+    /// Which values are quoted.
+    pub quoting: Quoting,
+    /// Whether the first line names the columns; by default only in a delimited file.
+    pub header: Option<bool>,
+    /// What the header begins with, such as `#`.
+    pub header_prefix: Option<String>,
+    /// The text for NULL in a delimited file; none by default.
+    pub null: Option<String>,
+    /// The character, or byte such as `0x00`, that begins a fixed-width NULL; blanks by default.
+    pub null_character: Option<String>,
+    /// The null character fills the field.
+    pub null_repeats: bool,
+    /// The mask for dates and timestamps; ISO by default.
+    pub date_format: Option<String>,
+    /// The decimal mark.
+    pub decimal: Option<DecimalMark>,
+    /// What sets off thousands; nothing by default.
+    pub thousands: Option<String>,
+    /// The character set; UTF-8 by default.
+    pub encoding: Option<String>,
+    /// What ends a record; `lf` by default, but `none` with EBCDIC, packed or binary fields of fixed width.
+    pub line_end: Option<LineEnd>,
+    /// The bytes of a fixed-width record without its line end; up to the end of its last column by default.
+    pub record_length: Option<usize>,
+    /// Add to the file if it is there.
+    pub append: bool,
+    /// Make the file's folder if it is missing.
+    pub make_folder: bool,
     /// The only columns to take from the input.
     pub only: Vec<String>,
     /// Columns to fill by expressions.
@@ -57,6 +95,69 @@ pub struct TargetSpec {
     /// Overrides the mapping's settings; its limits count this stage's rejects.
     pub errors: Option<Errors>,
     pub reject_link: Option<RejectLink>,
+}
+
+const SCOPES: Scopes = {
+    use Format::*;
+    &[
+        (&["delimiter", "quote", "quoting", "null"], &[Delimited]),
+        (&["null_character", "null_repeats", "record_length"], &[Fixed]),
+        (&["header", "header_prefix", "decimal", "thousands", "encoding"], &[Delimited, Fixed]),
+        (&["date_format", "line_end"], &[Delimited, Fixed, Jsonl]),
+    ]
+};
+
+impl TargetSpec {
+    /// The format of its file, which is at `path`. Keys that mean nothing for that are refused.
+    pub fn format(&self, path: &Path) -> Result<Format> {
+        let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);
+        let is_delimited = self.delimiter.is_some() || path == Path::new("/dev/null");
+        let by_name =
+            Format::of_extension(&path.to_string_lossy()).filter(|it| !matches!(it, Format::Bad | Format::Xlsx));
+        let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
+        let Some(format) = self.format.or(implied) else {
+            bail!(
+                "can't tell what {} is; a destination is postgres://…, sqlite:PATH, or a file that ends in .db, \
+                 .sqlite, .parquet, .jsonl or .csv. A job's target can name its `format`",
+                path.file_name().unwrap_or_default().display()
+            )
+        };
+        match format {
+            Format::Fixed if !has_places => bail!("a fixed-width file needs `columns` with widths or pictures"),
+            Format::Bad | Format::Xlsx => bail!("the format {} can be read, but not written", format.name()),
+            _ if has_places && format != Format::Fixed => {
+                bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name())
+            }
+            _ => format.check_keys(self, SCOPES).map(|()| format),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Quoting {
+    /// Those that would be misread otherwise.
+    #[default]
+    Needed,
+    /// Those, and all text.
+    Text,
+    /// None, even where the file then can't be split.
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LineEnd {
+    Lf,
+    Crlf,
+    Cr,
+    None,
+}
+
+impl LineEnd {
+    pub fn text(self) -> &'static str {
+        ["\n", "\r\n", "\r", ""][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

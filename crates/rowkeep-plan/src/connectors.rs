@@ -1,11 +1,11 @@
 //! The door to files and databases. Only the program's entry point knows which formats and drivers exist.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rowkeep_core::fix::Correction;
-use rowkeep_core::{Column, Database, Fault, FileWriter, Operation, Result, Source};
-use rowkeep_job::SourceSpec;
+use rowkeep_core::{Column, Database, Fault, FileFormat, Operation, Result, Source};
+use rowkeep_job::{ColumnLayout, SourceSpec, TargetSpec};
 
 use crate::SourcePins;
 
@@ -50,9 +50,11 @@ pub trait Connectors: Send + Sync {
     /// `may_create` allows a database file that doesn't exist yet.
     fn connect(&self, address: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>>;
 
-    /// Whether the format that the path's extension names stores types; an error if it names none.
-    fn is_typed_file(&self, path: &Path) -> Result<bool>;
-
-    /// Writes into `file` in the format of `path`, after the rows that are at `path` if it is to `append`.
-    fn write_file(&self, path: &Path, file: File, columns: &[Column], append: bool) -> Result<Box<dyn FileWriter>>;
+    /// How the file at `path` is written.
+    fn file_format(
+        &self,
+        spec: &TargetSpec,
+        path: &Path,
+        columns: &[(Column, ColumnLayout)],
+    ) -> Result<Arc<dyn FileFormat>>;
 }

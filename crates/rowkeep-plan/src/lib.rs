@@ -3,6 +3,7 @@
 
 mod connectors;
 mod files;
+mod formats;
 mod graph;
 mod infer;
 mod look_ahead;

@@ -37,7 +37,11 @@ impl Planner<'_> {
         }
         let mut written: Vec<&Path> = Vec::new();
         for (stage, target) in self.plan.targets() {
-            let Destination::File { path, .. } = &target.destination else { continue };
+            let Destination::File(file) = &target.destination else { continue };
+            if file.is_discarded() {
+                continue;
+            }
+            let path = &file.path;
             if self.is_read(path)
                 || written.iter().chain([&target.bad_file.as_path()]).any(|other| is_same_file(path, other))
             {

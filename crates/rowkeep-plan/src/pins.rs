@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Field, FileHeader};
-use rowkeep_job::ColumnList;
+use rowkeep_job::{ColumnList, SourceSpec};
 use serde::{Deserialize, Serialize};
 
 /// It is stored with the run.
@@ -28,6 +28,9 @@ pub struct SourcePins {
     pub headers: Vec<FileHeader>,
     /// What its globs found.
     pub files: Vec<String>,
+    /// A fixed-width source, with every column in its place.
+    #[serde(default)]
+    pub laid_out: Option<Box<SourceSpec>>,
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rowkeep_core::fit::{Fitter, Policy};
-use rowkeep_core::{Cause, Field, Operation, Redaction, Table, Truncation, Writing};
+use rowkeep_core::{Cause, Field, FileFormat, Operation, Redaction, Table, Truncation, Writing};
 use rowkeep_expr::Variables;
 use rowkeep_job::{Commit, LinkColumn};
 use rowkeep_shell::Script;
@@ -208,12 +208,31 @@ pub struct Conversion {
 #[expect(clippy::large_enum_variant, reason = "a plan has only a few")]
 pub enum Destination {
     Table(TableTarget),
-    /// With a `command`, the file is only that command's input.
-    File {
-        path: PathBuf,
-        append: bool,
-        command: Option<Script>,
-    },
+    File(FileTarget),
+}
+
+pub struct FileTarget {
+    pub path: PathBuf,
+    pub format: Arc<dyn FileFormat>,
+    pub adding: Adding,
+    pub make_folder: bool,
+    /// With a command, the file is only that command's input.
+    pub command: Option<Script>,
+}
+
+/// Whether the rows go after those of the file that is there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Adding {
+    No,
+    IfThere,
+    /// The file has to be there.
+    Always,
+}
+
+impl FileTarget {
+    pub fn is_discarded(&self) -> bool {
+        self.path == std::path::Path::new("/dev/null")
+    }
 }
 
 pub struct TableTarget {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Column, Context, DataType, Field, Result, bail, names};
-use rowkeep_job::{ColumnSpec, Format, Place, SourceSpec};
+use rowkeep_job::{ColumnSpec, Format, OnError, Place, SourceSpec};
 use rowkeep_steps::{Convert, LookupTable, Operator};
 
+use crate::formats;
 use crate::graph::Node;
 use crate::infer::{self, Inference};
 use crate::look_ahead::LookAhead;
@@ -56,7 +56,7 @@ impl<'a> Planner<'a> {
                 .filter(|(target, _)| target.from == node.name)
                 .filter_map(|(_, shape)| shape.as_ref())
         };
-        let inference = spec.columns.is_none() && fed().any(|shape| shape.needs_inference());
+        let inference = spec.columns.is_none() && spec.copybook.is_none() && fed().any(|shape| shape.needs_inference());
         let wishes =
             Wishes { names: fed().flat_map(|shape| shape.known_names()).collect(), inference, is_lookup: false };
         let (text, fitters, output) = self.open(node.name, spec, wishes, &node.place)?;
@@ -74,9 +74,15 @@ impl<'a> Planner<'a> {
         mut wishes: Wishes,
         place: &Place,
     ) -> Checked<(Schema, Convert, Schema)> {
+        let spec = &match self.laid_out(name, spec, place) {
+            Err(problems) if problems.is_empty() => {
+                return Ok((Schema::unknown(), Convert(Vec::new()), Schema::unknown()));
+            }
+            laid_out => laid_out?,
+        };
         let declared: Vec<ColumnSpec> = spec.columns.iter().flat_map(|list| list.0.clone()).collect();
         let listed = declared.iter().map(|column| column.name.clone());
-        let has_header = !spec.no_header && spec.format() == Format::Delimited;
+        let has_header = spec.has_header();
         wishes.names =
             if has_header || declared.is_empty() { listed.chain(wishes.names).collect() } else { listed.collect() };
         let source = match self.find(name, spec, wishes, place) {
@@ -108,7 +114,9 @@ impl<'a> Planner<'a> {
         self.sources.push(source);
         let positions =
             all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
-        for (at, ColumnSpec { name, data_type, not_null, .. }) in positions.into_iter().zip(declared) {
+        let mut forgiven = Vec::new();
+        for (at, ColumnSpec { name, data_type, not_null, layout, .. }) in positions.into_iter().zip(declared) {
+            forgiven.extend((layout.on_error == Some(OnError::Null) && !not_null).then_some(at));
             columns[at] = Column {
                 name,
                 data_type: data_type.unwrap_or(columns[at].data_type.clone()),
@@ -125,6 +133,9 @@ impl<'a> Planner<'a> {
         let output = text.with(output.collect());
         let mut fitters: Vec<Option<Fitter>> =
             columns.into_iter().map(|column| is_converted(&column).then(|| self.fitter(column))).collect();
+        for at in forgiven {
+            fitters[at].iter_mut().for_each(|fitter| fitter.null_on_error = true);
+        }
         self.spell(
             fitters.iter_mut().enumerate().filter_map(|(at, fitter)| Some(((number, at), fitter.as_mut()?))).collect(),
         )
@@ -153,11 +164,11 @@ impl<'a> Planner<'a> {
         let pinned = self.purpose.pins().and_then(|pins| pins.sources.get(name));
         let is_read = wishes.is_lookup || !matches!(self.purpose, Purpose::Replay(_));
         let time_zone = spec.time_zone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).at(&place.at("time_zone"))?;
-        let (mut spec, mut expected, site) = (spec.clone(), wishes.names, self.site);
-        if !spec.no_header && spec.format() == Format::Delimited && !expected.is_empty() {
+        let (given, mut spec, mut expected, site) = (spec, spec.clone(), wishes.names, self.site);
+        if spec.has_header() && !expected.is_empty() {
             expected.extend(spec.rename.keys().cloned());
         }
-        let passes = if wishes.inference { Passes::Two } else { Passes::One };
+        let (mut infers, mut passes) = (false, Passes::One);
         let (mut source, mut query) = (None, None);
         let mut pins = match (spec.file_keys(), &spec.connection) {
             (0, Some(connection)) => {
@@ -169,10 +180,20 @@ impl<'a> Planner<'a> {
                 let place = &place.at(crate::files::key_of(&spec));
                 // A command's output is kept only until its run has ended.
                 let is_gone = is_read && spec.command.is_some() && matches!(self.purpose, Purpose::Replay(_));
-                spec.file = match pinned.filter(|_| !is_gone) {
-                    Some(pins) => pins.files.clone(),
-                    None => self.files(name, &spec, place)?,
+                let found = match pinned.filter(|_| !is_gone) {
+                    Some(pins) => Ok(pins.files.clone()),
+                    None => self.files(name, &spec, place),
                 };
+                let is_read = is_read && found.is_ok();
+                match found {
+                    Ok(files) => spec.file = files,
+                    Err(problems) if problems.is_empty() && formats::declared_fields(&spec).is_some() => {}
+                    Err(problems) => return Err(problems),
+                }
+                spec.check_format().at(place)?;
+                // Parquet's text is text, whatever it looks like.
+                infers = wishes.inference && spec.format() != Format::Parquet;
+                passes = if infers { Passes::Two } else { Passes::One };
                 source = is_read
                     .then(|| site.connectors.open_source(&spec, site.folder, &expected, passes))
                     .transpose()
@@ -182,9 +203,10 @@ impl<'a> Planner<'a> {
                     self.plan.inputs = self.plan.inputs.take().zip(files).map(|(earlier, own)| [earlier, own].concat());
                 }
                 let seen = source.as_ref().map(|source| (source.fields().to_vec(), source.headers()));
-                let (fields, headers) =
-                    seen.or_else(|| pinned.map(|pins| (pins.fields.clone(), Vec::new()))).unwrap_or_default();
-                SourcePins { fields, headers, files: spec.file.clone(), spellings: Vec::new() }
+                let unseen = || pinned.map(|pins| pins.fields.clone()).or_else(|| formats::declared_fields(&spec));
+                let (fields, headers) = seen.unwrap_or_else(|| (unseen().unwrap_or_default(), Vec::new()));
+                let laid_out = (spec.format() == Format::Fixed).then(|| Box::new(given.clone()));
+                SourcePins { fields, headers, files: spec.file.clone(), spellings: Vec::new(), laid_out }
             }
             _ => {
                 return Err(vec![
@@ -193,7 +215,7 @@ impl<'a> Planner<'a> {
             }
         };
         let fields = renamed(&pins.fields, &spec).at(&place.at("rename"))?;
-        pins.spellings = vec![Spelling::default(); fields.len()];
+        pins.spellings = formats::known_spellings(&spec, &fields).at(&place.at("columns"))?;
         if pinned.is_some_and(|pinned| pinned.fields != pins.fields) {
             return mistake(place, format_args!("the columns of {name} have changed since the run began"));
         }
@@ -203,7 +225,7 @@ impl<'a> Planner<'a> {
         Ok(OpenSource {
             name: name.into(),
             time_zone,
-            inference: (wishes.inference && source.is_some()).then(scan).transpose().at(place)?,
+            inference: (infers && source.is_some()).then(scan).transpose().at(place)?,
             pins: pinned.cloned().unwrap_or(pins),
             is_pinned: pinned.is_some(),
             reader: LookAhead::new(source, fields, spec.file_name_column.is_some() && query.is_none()),
@@ -297,7 +319,7 @@ fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
         renamed[at].name = column.clone();
     }
     renamed.extend(
-        spec.file_name_column.iter().filter(|_| !spec.file.is_empty()).map(|name| Field::new(name, DataType::TEXT)),
+        spec.file_name_column.iter().filter(|_| spec.file_keys() > 0).map(|name| Field::new(name, DataType::TEXT)),
     );
     Ok(renamed)
 }

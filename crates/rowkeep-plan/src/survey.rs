@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use rowkeep_core::names::{self, excerpt};
 use rowkeep_core::parse::{DateEvidence, DecimalMark, Mask, NumberEvidence, Spelling, Verdict};
 use rowkeep_core::{Context, DataType, Field, Result, Source, bail};
-use rowkeep_job::SourceSpec;
+use rowkeep_job::{Format, SourceSpec};
 
 use crate::look_ahead::LookAhead;
 use crate::source::OpenSource;
@@ -61,13 +61,17 @@ pub(crate) fn spellings(
 
 fn settle(source: &mut OpenSource, readings: &[Reading], inferred: &mut Vec<(String, String)>) -> Result<()> {
     let masks = given_masks(&source.spec, source.fields())?;
-    for (spelling, mask) in source.pins.spellings.iter_mut().zip(masks) {
-        *spelling = Spelling { decimal: source.spec.decimal.or(spelling.decimal), mask: mask.or(spelling.mask.take()) };
+    let format = source.spec.format();
+    for ((spelling, mask), field) in source.pins.spellings.iter_mut().zip(masks).zip(&source.reader.fields) {
+        let mask = mask.filter(|_| format != Format::Parquet || !field.data_type.is_date());
+        *spelling = Spelling { decimal: spelling.decimal.or(source.spec.decimal), mask: mask.or(spelling.mask.take()) };
     }
     let is_open = |reading: &&Reading| {
         let Spelling { decimal, mask } = &source.pins.spellings[reading.field];
+        // A decimal comma that some text showed would turn the number 1.250 into 1250.
+        let is_unmarked = decimal.is_none() && !format.has_numbers_and_text();
         source.reader.source.is_some()
-            && (reading.data_type.is_number() && decimal.is_none() || reading.data_type.is_date() && mask.is_none())
+            && (reading.data_type.is_number() && is_unmarked || reading.data_type.is_date() && mask.is_none())
     };
     let open: Vec<&Reading> = readings.iter().filter(is_open).collect();
     let names: Vec<String> = open.iter().map(|reading| source.fields()[reading.field].name.clone()).collect();

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use rowkeep_core::fit::Fitter;
+use rowkeep_core::picture::Usage;
 use rowkeep_core::{Column, Context, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
-use rowkeep_job::{ColumnList, ColumnSpec, NoMatch, Place, TargetSpec};
+use rowkeep_job::{ColumnList, ColumnSpec, Format, NoMatch, Place, TargetSpec};
 use rowkeep_shell::Script;
 use rowkeep_steps::{Append, Operator};
 
@@ -11,7 +13,9 @@ use crate::graph::Node;
 use crate::matching::Matching;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, both, mistake};
-use crate::{Conversion, Destination, Purpose, StageKind, TableTarget, Target, Treatment, operations};
+use crate::{
+    Adding, Conversion, Destination, FileTarget, Purpose, StageKind, TableTarget, Target, Treatment, operations,
+};
 
 /// What is known of a target before its input is.
 #[derive(Clone)]
@@ -87,9 +91,11 @@ impl Planner<'_> {
                         format_args!("--pre-sql and --post-sql need a database, and {file} is a file"),
                     );
                 }
-                let is_typed = self.site.connectors.is_typed_file(&path).at(&place)?;
+                let is_typed = matches!(spec.format(&path).at(&place)?, Format::Parquet | Format::Jsonl);
                 let is_checking = matches!(self.purpose, Purpose::Check { .. });
-                if path.is_dir() || !(is_checking || path.parent().is_some_and(|folder| folder.is_dir())) {
+                if path.is_dir()
+                    || !(is_checking || spec.make_folder || path.parent().is_some_and(|folder| folder.is_dir()))
+                {
                     return mistake(
                         &place,
                         format_args!("can't write {file}: it is a folder, or its folder doesn't exist"),
@@ -105,6 +111,10 @@ impl Planner<'_> {
         };
         let pinned = self.purpose.pins().and_then(|pins| pins.columns.get(name));
         let listed = pinned.filter(|_| !matches!(home, Home::Table { .. })).or(spec.columns.as_ref()).cloned();
+        let listed = match (&home, listed) {
+            (Home::File(..), Some(listed)) if listed.has_places() => Some(listed.laid_out().at(&place.at("columns"))?),
+            (_, listed) => listed,
+        };
         Ok(Shape { home, listed, infers_types })
     }
 
@@ -150,7 +160,7 @@ impl Planner<'_> {
             matching.check_required(&columns, &filled_by).at(place)?;
         }
         let (mut conversions, mut origins) = (Vec::new(), Vec::new());
-        for (column, field) in columns.into_iter().zip(filled_by) {
+        for (at, (column, field)) in columns.into_iter().zip(filled_by).enumerate() {
             if column.generated && field.is_some() {
                 self.plan.warnings.push(format!("{} is computed by the database; its input was left out", column.name));
             } else if field.is_some() || matches!(destination, Destination::File { .. }) {
@@ -161,7 +171,10 @@ impl Planner<'_> {
                 conversions.push(Conversion {
                     field: field.map(|at| offered[at].0),
                     is_key: key.contains(&column.name),
-                    fitter: self.fitter(column),
+                    fitter: match &destination {
+                        Destination::File(file) => Fitter { room: file.format.room(at), ..self.fitter(column) },
+                        Destination::Table(_) => self.fitter(column),
+                    },
                 });
             }
         }
@@ -225,11 +238,24 @@ impl Planner<'_> {
         let listed = shape.listed.as_ref();
         let (connection, table, create) = match shape.home {
             Home::File(path, command) => {
-                let append = command.is_none() && matches!(self.purpose, Purpose::Replay(_));
-                return Ok((
-                    Destination::File { path, append, command },
-                    self.declared(name, listed, offered, shape.infers_types, str::to_string)?.0,
-                ));
+                let adding = match self.purpose {
+                    _ if command.is_some() => Adding::No,
+                    Purpose::Replay(_) => Adding::Always,
+                    _ if spec.append => Adding::IfThere,
+                    _ => Adding::No,
+                };
+                let (mut columns, _) = self.declared(name, listed, offered, shape.infers_types, str::to_string)?;
+                let layout = |at: usize| listed.map(|listed| listed.0[at].layout.clone()).unwrap_or_default();
+                let mut laid_out = Vec::new();
+                for (column, layout) in columns.iter_mut().zip((0..).map(layout)) {
+                    // Any bytes are a binary number, so none are left to mean NULL.
+                    let digits = layout.slot().ok().and_then(|slot| slot.digits);
+                    column.not_null |= digits.is_some_and(|digits| digits.usage == Usage::Binary);
+                    laid_out.push((column.clone(), layout));
+                }
+                let format = self.site.connectors.file_format(spec, &path, &laid_out)?;
+                let file = FileTarget { path, format, adding, make_folder: spec.make_folder, command };
+                return Ok((Destination::File(file), columns));
             }
             Home::Table { connection, table } => (connection, table, false),
             Home::NewTable { connection, name: table } => {

@@ -3,6 +3,7 @@
 
 mod faults;
 mod number;
+mod room;
 mod text;
 mod time;
 
@@ -20,6 +21,7 @@ use crate::names::excerpt;
 use crate::parse::{Number, Rounding, Spelling};
 use crate::{Cause, Column, DataType, Fault, Value, Values};
 pub use faults::Faults;
+pub use room::{Lack, Room};
 
 /// What happens to a value that doesn't fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -40,6 +42,10 @@ pub struct Fitter {
     pub time_zone: TimeZone,
     pub policy: Policy,
     pub rounding: Rounding,
+    /// The field of a file that the values go to.
+    pub room: Option<Arc<dyn Room>>,
+    /// A value that doesn't fit becomes NULL, and its row goes on.
+    pub null_on_error: bool,
 }
 
 /// A column as long as its input. Where a row is to be rejected, its value means nothing.
@@ -89,6 +95,8 @@ impl Fitter {
             time_zone: TimeZone::UTC,
             policy: Policy::default(),
             rounding: Rounding::default(),
+            room: None,
+            null_on_error: false,
         }
     }
 
@@ -103,6 +111,14 @@ impl Fitter {
     }
 
     pub fn fit(&self, input: &ArrayRef) -> Fitted {
+        let mut fitted = self.fit_type(input);
+        if let Some(room) = &self.room {
+            fitted = self.fit_room(room.as_ref(), Values::new(input.as_ref()), fitted);
+        }
+        if self.null_on_error && !fitted.misfits.is_empty() { self.forgive(fitted) } else { fitted }
+    }
+
+    fn fit_type(&self, input: &ArrayRef) -> Fitted {
         match self.column.data_type {
             DataType::Boolean => {
                 let mut values = Vec::with_capacity(input.len());

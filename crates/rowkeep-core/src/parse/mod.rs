@@ -2,6 +2,7 @@
 
 mod cursor;
 mod mask;
+mod mask_writing;
 mod moment;
 mod number;
 mod spelling;

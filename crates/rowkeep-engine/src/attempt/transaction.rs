@@ -17,7 +17,7 @@ pub(super) struct Opening {
 impl Attempt<'_, '_> {
     pub(super) fn open_group(&mut self) -> Result<()> {
         self.begin()?;
-        self.destinations.open_files(self.group, self.session.engine.connectors, &self.session.run.recovery.id)?;
+        self.destinations.open_files(self.group, &self.session.run.recovery.id)?;
         self.destinations.is_live.fill(false);
         self.wake_connections(self.through + 1)?;
         self.stop_retracing_if_reached(false)

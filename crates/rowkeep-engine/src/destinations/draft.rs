@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::Result;
+use rowkeep_plan::Adding;
 
 /// It is deleted unless it is kept.
 pub(super) struct Draft {
@@ -13,29 +14,39 @@ pub(super) struct Draft {
     pub path: PathBuf,
     pub keep: bool,
     /// The file that it adds to, locked so that no other run adds to it meanwhile.
-    _extended: Option<File>,
+    extended: Option<File>,
+    /// What is locked in its place while that file is not there yet.
+    stand_in: Option<(PathBuf, File)>,
 }
 
 impl Draft {
     /// The name is the run's own, so a resume takes over what a dead process left.
-    pub fn create(path: &Path, run_id: &str, append: bool) -> Result<Draft> {
-        let _extended = append.then(|| locked(path)).transpose()?;
-        let temporary =
-            path.with_file_name(format!(".{}.{}.part", path.file_name().unwrap_or_default().display(), &run_id[..12]));
-        let draft = Draft { file: File::create(&temporary)?, temporary, path: path.into(), keep: false, _extended };
+    pub fn create(path: &Path, run_id: &str, adding: Adding) -> Result<Draft> {
+        let name = path.file_name().unwrap_or_default().display();
+        let stand_in = path.with_file_name(format!(".{name}.lock"));
+        let is_new = || adding == Adding::IfThere && !path.exists();
+        let stand_in = is_new().then(|| locked(&stand_in, true)).transpose()?.map(|lock| (stand_in, lock));
+        let extended = (adding != Adding::No && !is_new()).then(|| locked(path, false)).transpose()?;
+        let temporary = path.with_file_name(format!(".{name}.{}.part", &run_id[..12]));
+        let draft =
+            Draft { file: File::create(&temporary)?, temporary, path: path.into(), keep: false, extended, stand_in };
         if let Ok(replaced) = fs::metadata(path) {
             draft.file.set_permissions(replaced.permissions())?;
         }
         Ok(draft)
     }
+
+    pub fn extends(&self) -> bool {
+        self.extended.is_some()
+    }
 }
 
-fn locked(path: &Path) -> Result<File> {
+fn locked(path: &Path, may_create: bool) -> Result<File> {
     loop {
-        let file = File::open(path)?;
+        let file = File::options().read(true).append(may_create).create(may_create).open(path)?;
         file.lock()?;
         // Whoever had the lock may have put another file in its place.
-        if file.metadata()?.ino() == path.metadata()?.ino() {
+        if Some(file.metadata()?.ino()) == path.metadata().ok().map(|now| now.ino()) {
             return Ok(file);
         }
     }
@@ -43,9 +54,10 @@ fn locked(path: &Path) -> Result<File> {
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        if !self.keep {
+        let stand_in = self.stand_in.as_ref().map(|(path, _)| path);
+        for path in (!self.keep).then_some(&self.temporary).into_iter().chain(stand_in) {
             // Nothing more can be done about a file that won't go.
-            let _ = fs::remove_file(&self.temporary);
+            let _ = fs::remove_file(path);
         }
     }
 }

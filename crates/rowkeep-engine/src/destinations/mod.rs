@@ -11,7 +11,7 @@ use std::mem;
 use std::path::Path;
 
 use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
-use rowkeep_plan::{Connectors, Destination, Plan, TableTarget, Target};
+use rowkeep_plan::{Destination, FileTarget, Plan, TableTarget, Target};
 use rowkeep_shell::{Script, Streams};
 
 use crate::checkpoint::Rename;
@@ -98,27 +98,36 @@ impl<'a> Destinations<'a> {
         self.databases.iter_mut().try_for_each(|database| database.begin())
     }
 
-    pub fn open_files(&mut self, group: usize, connectors: &dyn Connectors, run_id: &str) -> Result<()> {
+    pub fn open_files(&mut self, group: usize, run_id: &str) -> Result<()> {
         self.command_inputs.clear();
         for (stage, target) in self.targets(group) {
-            let Destination::File { path, append, command } = &target.destination else { continue };
-            if command.is_some() {
-                rowkeep_steps::spill::make_private(&self.plan.budget.folder)?;
-            }
-            let draft = Draft::create(path, run_id, *append).context(|| writing(path))?;
-            let writer = connectors
-                .write_file(path, draft.file.try_clone()?, &columns_of(target), *append)
-                .context(|| writing(path))?;
-            match command {
-                Some(command) => self.command_inputs.push((stage, command, draft)),
-                None => self.drafts.push(draft),
-            }
+            let Destination::File(file) = &target.destination else { continue };
+            let (path, writer) = (&file.path, self.open_file(stage, file, run_id).context(|| writing(&file.path))?);
             let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
             self.writers[stage] =
                 Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
         }
         self.start_journals(group);
         Ok(())
+    }
+
+    fn open_file(&mut self, stage: usize, target: &'a FileTarget, run_id: &str) -> Result<Box<dyn FileWriter>> {
+        let FileTarget { path, format, adding, make_folder, command } = target;
+        if target.is_discarded() {
+            return format.start(File::options().write(true).open(path)?, None);
+        }
+        if command.is_some() {
+            rowkeep_steps::spill::make_private(&self.plan.budget.folder)?;
+        } else if let Some(folder) = path.parent().filter(|_| *make_folder) {
+            std::fs::create_dir_all(folder)?;
+        }
+        let draft = Draft::create(path, run_id, *adding)?;
+        let writer = format.start(draft.file.try_clone()?, draft.extends().then_some(path))?;
+        match command {
+            Some(command) => self.command_inputs.push((stage, command, draft)),
+            None => self.drafts.push(draft),
+        }
+        Ok(writer)
     }
 
     /// Gets a connection's writers ready. If it `prepares`, it first does what comes before the group's first row.

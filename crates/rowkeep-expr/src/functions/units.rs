@@ -16,7 +16,7 @@ fn outside(moment: i64) -> String {
 }
 
 #[inline(always)]
-fn checked(moment: i64) -> Outcome<i64> {
+pub fn checked(moment: i64) -> Outcome<i64> {
     if MOMENTS.contains(&moment) { Ok(moment) } else { Err(outside(moment)) }
 }
 

@@ -4,7 +4,7 @@ mod parse;
 mod scan;
 mod source;
 
-use encoding_rs::UTF_8;
+use crate::charset::Charset;
 use rowkeep_core::{Cause, Context, Fault, Operation, Result};
 
 use crate::input::text_fault;
@@ -67,7 +67,7 @@ pub fn each_bad_record(
 /// The operation and the values of one corrected record.
 pub fn split_bad_record(record: &str, width: usize) -> Result<(Operation, Vec<Option<String>>), Fault> {
     let text = record.trim_matches(['\r', '\n']).as_bytes();
-    if let Some(fault) = text_fault(text, UTF_8) {
+    if let Some(fault) = text_fault(text, Charset::UTF8) {
         return Err(fault);
     }
     let parsed = parse::record(text);

@@ -26,7 +26,7 @@ impl Scanner {
         let settings = options.check()?;
         let max_record = settings.dialect.max_record;
         input.size()?;
-        let mut window = Window::open(input, settings.encoding, max_record, settings.chunk_bytes)?;
+        let mut window = Window::open(input, Some(settings.encoding), max_record, settings.chunk_bytes)?;
         refuse_other_formats(window.peek_line()?.unwrap_or_default())?;
         window.skip_lines(settings.skip.unwrap_or(0))?;
         let width = Some(options.expected.len()).filter(|&width| width > 0);

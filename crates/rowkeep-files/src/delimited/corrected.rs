@@ -1,6 +1,5 @@
 //! Splitting one corrected record as its file's reader would have.
 
-use encoding_rs::UTF_8;
 use rowkeep_core::{Cause, Error, Fault, FileHeader};
 
 use super::DelimitedOptions;
@@ -9,6 +8,7 @@ use super::file::fault;
 use super::header::cell_texts;
 use super::layout::Layout;
 use super::split::Splitter;
+use crate::charset::Charset;
 
 /// The values of `record` in the order of `fields`, which are the names in the first file's header.
 pub fn split_record(
@@ -21,7 +21,7 @@ pub fn split_record(
     let unusable = |error: Error| malformed(&error.within(&header.file).to_string());
     let settings = options.check().map_err(unusable)?;
     let layout = Layout::new(&header.names, fields, "the first file").map_err(unusable)?;
-    let dialect = Dialect { delimiter: header.delimiter.clone(), ..settings.dialect };
+    let dialect = Dialect { delimiter: header.delimiter.clone(), ..settings.dialect.clone() };
     if !dialect.allows(&dialect.delimiter) {
         return Err(unusable(Error::new("the delimiter that was stored for it can't be used")));
     }
@@ -30,13 +30,13 @@ pub fn split_record(
     let mut splitter = Splitter::new(&dialect, text, true, layout.widths.clone());
     let first = splitter.next().ok_or_else(|| malformed("the record is blank"))?;
     let cells = splitter.cells(first.width.unwrap_or(0)).to_vec();
-    if let Some(fault) = fault(&first, &cells, text, &layout, &settings, UTF_8) {
+    if let Some(fault) = fault(&first, &cells, text, &layout, &settings, Charset::UTF8) {
         return Err(fault);
     }
     if splitter.next().is_some() {
         return Err(malformed("there is more than one record; quote a value that holds a line break"));
     }
     let mut texts = cell_texts(&cells, text, &dialect);
-    let is_null = |at: usize| cells[at].is_missing() || cells[at].is_null_marker(text, settings.null.as_deref());
+    let is_null = |at: usize| cells.get(at).is_none_or(|&cell| dialect.is_null(cell, text, settings.null.as_deref()));
     Ok(layout.cells.iter().map(|&at| (!is_null(at)).then(|| std::mem::take(&mut texts[at]))).collect())
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use rowkeep_core::names;
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, Rules};
 use super::header::{MOST_COLUMNS, cell_texts};
 use super::split::Splitter;
 use crate::lines;
@@ -29,6 +29,21 @@ pub struct Answer {
     pub title_lines: u64,
     /// The number of fields that most records have.
     pub usual_width: usize,
+}
+
+/// The lines above the header of CSV that is all there.
+pub fn title_lines(csv: &str, expected: &[String]) -> u64 {
+    let (quote, rules) = (Some(b'"'), Rules::default());
+    let dialect = Dialect {
+        delimiter: ",".into(),
+        alternatives: Vec::new(),
+        quote,
+        escape: None,
+        max_record: SAMPLE_BYTES,
+        rules,
+    };
+    let question = Question { dialects: vec![dialect], expected, has_header: true, may_have_titles: true };
+    question.answer(csv.as_bytes(), true).map_or(0, |answer| answer.title_lines)
 }
 
 /// What detection needs to know of a record.

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use encoding_rs::Encoding;
 use rowkeep_core::{Cause, Chunk, Fault, Records, Result, Skip, names};
 
 use super::dialect::Dialect;
@@ -11,6 +10,7 @@ use super::options::Settings;
 use super::record::{Cell, Record};
 use super::split::Splitter;
 use super::views::Columns;
+use crate::charset::Charset;
 use crate::input::{Window, text_fault};
 use crate::lines;
 
@@ -105,7 +105,7 @@ pub fn fault(
     text: &[u8],
     layout: &Layout,
     settings: &Settings,
-    encoding: &'static Encoding,
+    encoding: Charset,
 ) -> Option<Fault> {
     let width = match record.width {
         Ok(width) => width,
@@ -115,7 +115,7 @@ pub fn fault(
         return Some(fault);
     }
     let Layout { widths, unnamed, .. } = layout;
-    if !widths.contains(&width) {
+    if !widths.contains(&width) && !settings.dialect.rules.is_ragged {
         let expected = width.clamp(*widths.start(), *widths.end());
         let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
         return Some(Fault::new(Cause::FieldCount, message));

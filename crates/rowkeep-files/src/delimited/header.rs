@@ -68,7 +68,7 @@ fn detect(window: &mut Window, settings: &Settings, announced: Option<&str>, exp
         Some(delimiter) => vec![delimiter],
         None => DELIMITERS.into_iter().filter(|delimiter| settings.dialect.allows(delimiter)).collect(),
     };
-    let dialect = |delimiter: &str| Dialect { delimiter: delimiter.into(), ..settings.dialect };
+    let dialect = |delimiter: &str| Dialect { delimiter: delimiter.into(), ..settings.dialect.clone() };
     let question = Question {
         dialects: delimiters.into_iter().map(dialect).collect(),
         expected,

@@ -8,6 +8,8 @@ const BLOCK: usize = 64;
 pub struct Marks<'a> {
     text: &'a [u8],
     wanted: [u8; 3],
+    /// Their first bytes are marks too.
+    alternatives: &'a [String],
     block: usize,
     masks: Masks,
 }
@@ -23,8 +25,8 @@ struct Masks {
 
 impl<'a> Marks<'a> {
     /// `wanted` begins with the separator.
-    pub fn new(text: &'a [u8], wanted: [u8; 3]) -> Marks<'a> {
-        Marks { text, wanted, block: 0, masks: Masks::default() }
+    pub fn new(text: &'a [u8], wanted: [u8; 3], alternatives: &'a [String]) -> Marks<'a> {
+        Marks { text, wanted, alternatives, block: 0, masks: Masks::default() }
     }
 
     /// Goes on from `position`, forward or back.
@@ -36,6 +38,9 @@ impl<'a> Marks<'a> {
             Some(block) => block_masks(block, self.wanted),
             None => masks_by_byte(rest, self.wanted),
         };
+        for &initial in self.alternatives.iter().filter_map(|delimiter| delimiter.as_bytes().first()) {
+            self.masks.pending |= masks_by_byte(&rest[..rest.len().min(BLOCK)], [initial; 3]).pending;
+        }
     }
 
     /// The next mark and its byte.

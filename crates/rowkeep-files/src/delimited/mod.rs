@@ -11,6 +11,7 @@ mod options;
 mod record;
 mod split;
 mod views;
+mod writer;
 
 use std::sync::Arc;
 
@@ -18,15 +19,19 @@ use rowkeep_core::{Chunk, Context, DataType, Field, FileHeader, Result, Source};
 
 use crate::input::{self, Input, Window};
 pub use corrected::split_record;
+pub(crate) use detect::title_lines;
 use file::OpenFile;
 use header::Header;
 pub(crate) use header::MOST_COLUMNS;
-use layout::Layout;
+pub(crate) use layout::Layout;
 pub use options::DelimitedOptions;
-pub(crate) use options::LARGEST_MAX_RECORD;
 use options::Settings;
+pub(crate) use options::{LARGEST_MAX_RECORD, checked_max_record};
 pub(crate) use record::Flaw;
 pub(crate) use split::OVERLONG_EXCERPT;
+pub(crate) use views::{INLINE, view};
+pub(crate) use writer::Marks;
+pub use writer::delimited_format;
 
 /// Reads `inputs` in turn. Every field is text, named and ordered as in the first header.
 ///
@@ -57,7 +62,7 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
 }
 
 fn open(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Window, Header)> {
-    let mut window = Window::open(input, settings.encoding, settings.dialect.max_record, settings.chunk_bytes)
+    let mut window = Window::open(input, Some(settings.encoding), settings.dialect.max_record, settings.chunk_bytes)
         .context(|| input.reading())?;
     let header = header::read(&mut window, settings, expected).context(|| input.reading())?;
     Ok((window, header))

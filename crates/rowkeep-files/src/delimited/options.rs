@@ -1,10 +1,9 @@
 //! What the user may say about a delimited file, and the checked form of it.
 
-use encoding_rs::{Encoding, UTF_8};
 use rowkeep_core::{Result, bail, names};
 
-use super::dialect::Dialect;
-use crate::input::encoding_named;
+use super::dialect::{Dialect, Rules};
+use crate::charset::Charset;
 
 const DEFAULT_MAX_RECORD: usize = 16 << 20;
 /// Arrow's views and a chunk's spans are 32-bit offsets.
@@ -14,6 +13,18 @@ pub const LARGEST_MAX_RECORD: usize = 1 << 30;
 pub struct DelimitedOptions {
     /// One character or several, `tab` or `\t`. Detected if not given.
     pub delimiter: Option<String>,
+    /// In place of `delimiter`: any of these ends a field.
+    pub delimiters: Vec<String>,
+    /// Delimiters in a row count as one.
+    pub merge_delimiters: bool,
+    /// The escape stays in the value.
+    pub keep_escape: bool,
+    /// Missing fields are NULL, and extra ones are dropped.
+    pub ragged: bool,
+    /// `""` is NULL too.
+    pub empty_is_null: bool,
+    /// A line break ends the record even inside quotes.
+    pub single_line: bool,
     /// `"` if not given; `none` or the empty string turns quoting off.
     pub quote: Option<String>,
     /// Makes a following quote, delimiter, line break or escape part of the value. Elsewhere it is a character.
@@ -42,7 +53,7 @@ pub struct Settings {
     pub skip: Option<u64>,
     pub has_header: bool,
     pub null: Option<String>,
-    pub encoding: &'static Encoding,
+    pub encoding: Charset,
     pub ignore_extra: bool,
     pub chunk_bytes: Option<usize>,
 }
@@ -52,35 +63,57 @@ impl DelimitedOptions {
         let quote = character("--quote", self.quote.as_deref().unwrap_or("\""))?;
         // Quotes can always be doubled, so naming the quote as the escape asks for nothing more.
         let escape = character("--escape", self.escape.as_deref().unwrap_or(""))?.filter(|&byte| Some(byte) != quote);
-        let delimiter = match self.delimiter.as_deref().unwrap_or(",") {
-            word if word.eq_ignore_ascii_case("tab") => "\t".to_string(),
-            text => text.replace("\\t", "\t"),
+        if self.delimiter.is_some() && !self.delimiters.is_empty() {
+            bail!("give `delimiter` or `delimiters`, not both");
+        }
+        let spelled =
+            |text: &String| if text.eq_ignore_ascii_case("tab") { "\t".into() } else { text.replace("\\t", "\t") };
+        let mut given: Vec<String> = self.delimiter.iter().chain(&self.delimiters).map(spelled).collect();
+        // Of two that begin alike, the longer has to be tried first.
+        given.sort_by_key(|delimiter| std::cmp::Reverse(delimiter.len()));
+        let rules = Rules {
+            merges_delimiters: self.merge_delimiters,
+            keeps_escape: self.keep_escape,
+            is_ragged: self.ragged,
+            empty_is_null: self.empty_is_null,
+            is_single_line: self.single_line,
         };
-        let max_record = self.max_record.unwrap_or(DEFAULT_MAX_RECORD);
-        if !(1..=LARGEST_MAX_RECORD).contains(&max_record) {
-            bail!("--max-record must be between 1 byte and 1 GiB");
-        }
-        let dialect = Dialect { delimiter, quote, escape, max_record };
-        let delimiter = &dialect.delimiter;
-        if !dialect.allows(delimiter) {
-            let shown = names::one_line(delimiter);
-            bail!(
-                "--delimiter '{shown}' can't be used: it is empty, or holds a line break, the --quote or the --escape"
-            );
-        }
-        if delimiter.len() > 1 && delimiter.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-            bail!("--delimiter '{delimiter}' is a word; give the character itself, such as ';', or tab");
+        let dialect = Dialect {
+            delimiter: given.first().map_or(",", String::as_str).into(),
+            alternatives: given.iter().skip(1).cloned().collect(),
+            quote,
+            escape,
+            max_record: checked_max_record(self.max_record)?,
+            rules,
+        };
+        for delimiter in dialect.delimiters() {
+            if !dialect.allows(delimiter) {
+                let shown = names::one_line(delimiter);
+                bail!(
+                    "--delimiter '{shown}' can't be used: it is empty, or holds a line break, the --quote or the --escape"
+                );
+            }
+            if delimiter.len() > 1 && delimiter.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+                bail!("--delimiter '{delimiter}' is a word; give the character itself, such as ';', or tab");
+            }
         }
         Ok(Settings {
             dialect,
-            is_delimiter_given: self.delimiter.is_some(),
+            is_delimiter_given: !given.is_empty(),
             skip: self.skip,
             has_header: !self.no_header,
             null: self.null.clone(),
-            encoding: self.encoding.as_deref().map_or(Ok(UTF_8), encoding_named)?,
+            encoding: Charset::named(self.encoding.as_deref())?,
             ignore_extra: self.ignore_extra,
             chunk_bytes: self.chunk_bytes.map(|bytes| bytes.clamp(1, DEFAULT_MAX_RECORD)),
         })
+    }
+}
+
+pub fn checked_max_record(given: Option<usize>) -> Result<usize> {
+    match given.unwrap_or(DEFAULT_MAX_RECORD) {
+        bytes @ 1..=LARGEST_MAX_RECORD => Ok(bytes),
+        _ => bail!("--max-record must be between 1 byte and 1 GiB"),
     }
 }
 

@@ -65,6 +65,7 @@ pub enum Flaw {
 /// What came of reading on beyond a line that ends inside quotes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sequel {
+    NotAllowed,
     NotClosed,
     TooLong,
     TooFewCells,
@@ -76,6 +77,7 @@ impl Flaw {
         let limit = format!("the record limit of {}; --max-record raises it", names::count(max_record as u64, "byte"));
         let open = "a quote is not closed on this line";
         match self {
+            Flaw::OpenQuote(Sequel::NotAllowed) => format!("{open}, and `multiline` is off"),
             Flaw::OpenQuote(Sequel::NotClosed) => format!("{open}, nor properly on a later one"),
             Flaw::OpenQuote(Sequel::TooLong) => format!("{open}, nor within {limit}"),
             Flaw::OpenQuote(Sequel::TooFewCells) => format!("{open}, and reading on gives too few fields"),

@@ -49,7 +49,10 @@ impl<'a> Splitter<'a> {
     pub fn new(dialect: &'a Dialect, text: &'a [u8], at_end: bool, widths: RangeInclusive<usize>) -> Splitter<'a> {
         let (arrived, text) = (text.len(), lines::whole(text, at_end));
         let wanted = [dialect.delimiter.as_bytes()[0], dialect.quote.unwrap_or(b'\n'), dialect.escape.unwrap_or(b'\n')];
-        let (marks, cells) = (Marks::new(text, wanted), vec![Cell::default(); (text.len() + 1).min(*widths.end())]);
+        let (marks, cells) = (
+            Marks::new(text, wanted, &dialect.alternatives),
+            vec![Cell::default(); (text.len() + 1).min(*widths.end())],
+        );
         let (position, line, is_inside_overlong_line) = (0, 0, false);
         Splitter { dialect, text, arrived, at_end, widths, marks, cells, position, line, is_inside_overlong_line }
     }
@@ -79,7 +82,7 @@ impl<'a> Splitter<'a> {
                 Stop::LineEnd { at, width } if self.is_sound(at - start, width, &extent) => {
                     self.position = lines::after(self.text, at);
                     self.line += extent.breaks + 1;
-                    let is_only_delimiters = at - start == (width - 1) * self.dialect.delimiter.len();
+                    let is_only_delimiters = self.dialect.delimiters_at(&self.text[start..at]) == at - start;
                     if !(is_only_delimiters || width == 1 && lines::is_blank(&self.text[start..at])) {
                         return Some(Record { span: start..at, line, width: Ok(width) });
                     }
@@ -97,11 +100,12 @@ impl<'a> Splitter<'a> {
 
     #[inline(never)]
     fn scan(&mut self, extent: &mut Extent) -> Stop {
-        let (text, delimiter) = (self.text, self.dialect.delimiter.as_bytes());
+        let (text, Dialect { delimiter, alternatives, rules, .. }) = (self.text, self.dialect);
+        let is_one_byte = delimiter.len() == 1 && alternatives.is_empty() && !rules.merges_delimiters;
         let (mut width, mut start, mut is_quoted, mut is_escaped) = (0, self.position, false, false);
         self.marks.seek(start);
         loop {
-            if delimiter.len() == 1 && !is_quoted && !is_escaped {
+            if is_one_byte && !is_quoted && !is_escaped {
                 let cells = &mut self.cells[..];
                 for at in self.marks.separators() {
                     if let Some(cell) = cells.get_mut(width) {
@@ -115,7 +119,11 @@ impl<'a> Splitter<'a> {
                 None if self.at_end => (text.len(), b'\n'),
                 None => return Stop::OutOfText,
             };
-            let is_delimiter = self.dialect.starts_with_delimiter(&text[at..]);
+            let delimiter_bytes = match rules.merges_delimiters {
+                true => self.dialect.delimiters_at(&text[at..]),
+                false => self.dialect.delimiter_at(&text[at..]),
+            };
+            let is_delimiter = delimiter_bytes > 0;
             if is_delimiter || lines::is_break(byte) {
                 if let Some(cell) = self.cells.get_mut(width) {
                     let quotes = usize::from(is_quoted);
@@ -125,20 +133,28 @@ impl<'a> Splitter<'a> {
                 if !is_delimiter {
                     return Stop::LineEnd { at, width };
                 }
-                (start, is_quoted, is_escaped) = (at + delimiter.len(), false, false);
-                if delimiter.len() > 1 {
+                (start, is_quoted, is_escaped) = (at + delimiter_bytes, false, false);
+                if delimiter_bytes > 1 {
                     self.marks.seek(start);
                 }
             } else if Some(byte) == self.dialect.quote && at == start {
                 match self.scan_quoted(width, extent) {
                     Ok(has_escapes) => (is_quoted, is_escaped) = (true, has_escapes),
+                    Err(Stop::Flawed { at, flaw: Flaw::OpenQuote(Sequel::NotAllowed) }) if rules.is_ragged => {
+                        if let Some(cell) = self.cells.get_mut(width) {
+                            *cell = Cell::new(start + 1..at, true, true);
+                        }
+                        return Stop::LineEnd { at, width: width + 1 };
+                    }
                     Err(stop) => return stop,
                 }
             } else if Some(byte) == self.dialect.escape {
                 is_escaped = true;
                 if !text.get(at + 1).is_some_and(|&next| lines::is_break(next)) {
                     self.marks.seek(at + 2);
-                } else if let Err(stop) = self.cross_break(at + 1, extent) {
+                } else if !rules.is_single_line
+                    && let Err(stop) = self.cross_break(at + 1, extent)
+                {
                     return stop;
                 }
             }
@@ -156,11 +172,13 @@ impl<'a> Splitter<'a> {
                 if rest.first() == Some(&byte) {
                     is_escaped = true;
                     self.marks.next();
-                } else if ends_line() || self.dialect.starts_with_delimiter(rest) {
+                } else if ends_line() || self.dialect.delimiter_at(rest) > 0 {
                     return Ok(is_escaped);
                 } else {
                     return Err(Stop::Flawed { at, flaw: Flaw::TextAfterQuote });
                 }
+            } else if lines::is_break(byte) && self.dialect.rules.is_single_line {
+                return Err(Stop::Flawed { at, flaw: Flaw::OpenQuote(Sequel::NotAllowed) });
             } else if lines::is_break(byte) {
                 let breaks = extent.breaks;
                 self.cross_break(at, extent)?;
@@ -176,7 +194,8 @@ impl<'a> Splitter<'a> {
                 }
             }
         }
-        let flaw = Flaw::OpenQuote(Sequel::NotClosed);
+        let flaw =
+            Flaw::OpenQuote(if self.dialect.rules.is_single_line { Sequel::NotAllowed } else { Sequel::NotClosed });
         Err(if self.at_end { Stop::Flawed { at: self.text.len(), flaw } } else { Stop::OutOfText })
     }
 

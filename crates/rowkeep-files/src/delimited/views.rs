@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::record::Cell;
 
 /// The longest value that Arrow keeps in the view itself.
-const INLINE: usize = 12;
+pub const INLINE: usize = 12;
 const CHUNK_TEXT: u32 = 0;
 const UNESCAPED_TEXT: u32 = 1;
 /// The rows of one word of a validity bitmap.
@@ -43,7 +43,10 @@ impl<'a> Columns<'a> {
     #[inline(always)]
     pub fn push(&mut self, cells: &[Cell]) {
         let width = *self.layout.widths.start();
-        self.group.extend_from_slice(&cells[..width]);
+        self.group.extend_from_slice(&cells[..width.min(cells.len())]);
+        if cells.len() < width {
+            self.group.resize(self.group.len() + width - cells.len(), Cell::default());
+        }
         if self.group.len() == GROUP * width {
             self.flush();
         }
@@ -60,9 +63,9 @@ impl<'a> Columns<'a> {
                 missing = missing << 1 | u64::from(cell.is_missing());
                 has_escapes |= cell.is_escaped();
             }
-            if has_escapes || self.null.is_some() {
+            if has_escapes || self.null.is_some() || self.dialect.rules.empty_is_null {
                 for (row, cell) in cells.enumerate() {
-                    if cell.is_null_marker(text, self.null) {
+                    if self.dialect.is_null(cell, text, self.null) {
                         missing |= 1 << row;
                         column.views[first + row] = 0;
                     } else if cell.is_escaped() {
@@ -99,7 +102,7 @@ impl<'a> Columns<'a> {
 
 /// The length, then either the value padded with zeros, or its first four bytes, its buffer and its offset.
 #[inline(always)]
-fn view(buffer: &[u8], span: Range<usize>, index: u32) -> u128 {
+pub fn view(buffer: &[u8], span: Range<usize>, index: u32) -> u128 {
     /// For each length, the bits of a value's first 4 bytes and of its next 8 that stay.
     const KEPT: [(u64, u64); INLINE + 1] = {
         let (mut masks, mut length) = ([(0, 0); INLINE + 1], 0);

@@ -8,8 +8,8 @@ use rowkeep_core::{Cause, Context, Fault, Result, Skip, Values, bail};
 
 use super::FixWriter;
 use super::layout::{self, Positions};
-use crate::csv_writer::write_unmistakably;
 use crate::delimited::LARGEST_MAX_RECORD;
+use crate::delimited::Marks;
 use crate::{DelimitedOptions, Input, read_delimited};
 
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -34,8 +34,10 @@ impl<'a> CsvFixes<'a> {
             line.push_str(if at > 0 { "," } else { "" });
             match value {
                 // The reader would take a NUL for a wrong encoding, and refuse the whole file.
-                Some(value) if value.contains('\0') => write_unmistakably(&guard(&layout::stand_in(value)), &mut line),
-                Some(value) => write_unmistakably(&guard(value), &mut line),
+                Some(value) if value.contains('\0') => {
+                    Marks::csv().write_unmistakably(&guard(&layout::stand_in(value)), &mut line)
+                }
+                Some(value) => Marks::csv().write_unmistakably(&guard(value), &mut line),
                 None => {}
             }
         }

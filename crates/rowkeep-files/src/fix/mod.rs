@@ -6,12 +6,11 @@ mod xlsx_reader;
 mod xlsx_writer;
 
 use std::io::Write;
-use std::panic::{self, AssertUnwindSafe};
 
+use rowkeep_core::Result;
 use rowkeep_core::fix::{Correction, Exported};
-use rowkeep_core::{Error, Result};
 
-use crate::Input;
+use crate::{Input, without_panic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FixFormat {
@@ -46,9 +45,4 @@ pub fn read_fixes(input: &Input, columns: &[String]) -> Result<Vec<Correction>> 
         Some(extension) if extension.eq_ignore_ascii_case("xlsx") => xlsx_reader::read(input, &headings),
         _ => csv::read(input, &headings),
     }
-}
-
-/// The workbook libraries panic on a full disk and on some damaged files.
-fn without_panic<T>(cause: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new(cause)))
 }

@@ -3,39 +3,19 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use rowkeep_core::{Cause, Fault, Result, bail};
+use rowkeep_core::{Cause, Fault};
 
 use super::Bytes;
+use crate::charset::{Charset, CodePage};
 
 /// Stands for bytes that don't decode. UTF-8 never holds it, so the record fails validation, where U+FFFD would pass.
 const UNDECODABLE: u8 = 0xFF;
 const BLOCK_BYTES: usize = 64 << 10;
 
-pub fn encoding_named(name: &str) -> Result<&'static Encoding> {
-    let hyphenated = name.to_ascii_lowercase().replace(['_', ' '], "-");
-    let compact = hyphenated.replace('-', "");
-    let alias = match compact.as_str() {
-        "utf8sig" | "utf8bom" => "utf-8",
-        "utf16" | "utf16le" => "utf-16le",
-        "utf16be" => "utf-16be",
-        "latin9" => "iso-8859-15",
-        "cp932" => "shift_jis",
-        "cp936" => "gbk",
-        "cp949" => "euc-kr",
-        "cp950" => "big5",
-        "macroman" => "macintosh",
-        other => &other.replace("windows", "cp").replace("win", "cp"),
-    };
-    match [name, &hyphenated, alias].iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes())) {
-        Some(encoding) => Ok(encoding),
-        None => bail!("--encoding '{name}' is not known; use a name such as utf-8, windows-1252, latin-1 or utf-16le"),
-    }
-}
-
 /// Why `text`, which was decoded from `encoding`, can't be loaded.
-pub fn text_fault(text: &[u8], encoding: &'static Encoding) -> Option<Fault> {
+pub fn text_fault(text: &[u8], encoding: Charset) -> Option<Fault> {
     let message = if simdutf8::basic::from_utf8(text).is_err() {
-        let example = if encoding == UTF_8 { ", such as windows-1252" } else { "" };
+        let example = if encoding == Charset::UTF8 { ", such as windows-1252" } else { "" };
         format!("the text is not valid {}; name the file's encoding with --encoding{example}", encoding.name())
     } else if memchr::memchr(0, text).is_some() {
         "the text holds a NUL byte; if the file is UTF-16, say so with --encoding".to_string()
@@ -46,20 +26,44 @@ pub fn text_fault(text: &[u8], encoding: &'static Encoding) -> Option<Fault> {
 }
 
 /// The text without its byte order mark, and the encoding that was used: the mark's, else `declared`.
-pub fn to_utf8(mut bytes: Bytes, declared: &'static Encoding) -> io::Result<(Bytes, &'static Encoding)> {
+pub fn to_utf8(mut bytes: Bytes, declared: Charset) -> io::Result<(Bytes, Charset)> {
+    let declared = match declared {
+        Charset::Standard(encoding) => encoding,
+        Charset::Ebcdic(page) => {
+            return Ok((Box::new(FromEbcdic { bytes, page, decoded: Cursor::default() }), declared));
+        }
+    };
     let mut start = Vec::new();
     bytes.by_ref().take(3).read_to_end(&mut start)?;
     let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((declared, 0));
     let bytes = Cursor::new(start.split_off(mark)).chain(bytes);
     if encoding == UTF_8 {
-        return Ok((Box::new(bytes), encoding));
+        return Ok((Box::new(bytes), Charset::UTF8));
     }
     let decoding = Decoding {
         bytes: BufReader::with_capacity(BLOCK_BYTES, bytes),
         decoder: Some(encoding.new_decoder_without_bom_handling()),
         decoded: Cursor::default(),
     };
-    Ok((Box::new(decoding), encoding))
+    Ok((Box::new(decoding), Charset::Standard(encoding)))
+}
+
+struct FromEbcdic {
+    bytes: Bytes,
+    page: &'static CodePage,
+    decoded: Cursor<String>,
+}
+
+impl Read for FromEbcdic {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.decoded.fill_buf()?.is_empty() {
+            let length = self.bytes.read(out)?;
+            let characters = out[..length].iter().map(|&byte| self.page.character(byte));
+            // Mainframes end their lines with NEL.
+            self.decoded = Cursor::new(characters.map(|it| if it == '\u{85}' { '\n' } else { it }).collect());
+        }
+        self.decoded.read(out)
+    }
 }
 
 struct Decoding<R> {

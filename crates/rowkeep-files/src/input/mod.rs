@@ -1,5 +1,6 @@
 //! From a file's name to its text: opening, decompressing and decoding. Nothing here knows a record format.
 
+mod blocks;
 mod decode;
 mod pipe;
 mod signature;
@@ -9,11 +10,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
 use rowkeep_core::{Context, Result, bail};
 
-pub(crate) use decode::{encoding_named, text_fault};
+use crate::charset::Charset;
+pub(crate) use blocks::{ASCII_FEEDS, Block, Blocks, EBCDIC_FEEDS, Ending, Line};
+pub(crate) use decode::text_fault;
 use pipe::Pipe;
 pub(crate) use signature::refuse_other_formats;
 pub(crate) use window::Window;
@@ -80,7 +82,7 @@ type Bytes = Box<dyn Read + Send>;
 /// An open input, as UTF-8 that has yet to be validated.
 struct Stream {
     supply: Supply,
-    encoding: &'static Encoding,
+    encoding: Charset,
     is_compressed: bool,
 }
 
@@ -94,7 +96,7 @@ enum Supply {
 }
 
 impl Stream {
-    fn open(input: &Input, encoding: &'static Encoding) -> Result<Stream> {
+    fn open(input: &Input, encoding: Option<Charset>) -> Result<Stream> {
         let file = if input.is_stdin() { None } else { Some(File::open(&input.path)?) };
         let stored: Bytes = match &file {
             Some(file) => Box::new(file.try_clone()?),
@@ -106,7 +108,10 @@ impl Stream {
             Some("zst") => (Box::new(zstd::Decoder::new(stored)?), true),
             _ => (stored, false),
         };
-        let (text, encoding) = decode::to_utf8(bytes, encoding).map_err(|error| explain(error, is_compressed))?;
+        let (text, encoding) = match encoding {
+            Some(encoding) => decode::to_utf8(bytes, encoding).map_err(|error| explain(error, is_compressed))?,
+            None => (bytes, Charset::UTF8),
+        };
         let supply = match file.filter(|_| input.is_repeatable()) {
             Some(file) => Supply::File { text, file },
             None => Supply::Pipe(Pipe::drain(text)?),
@@ -134,5 +139,5 @@ impl Stream {
 fn explain(error: io::Error, is_compressed: bool) -> rowkeep_core::Error {
     let is_archive_fault = is_compressed && error.raw_os_error().is_none();
     let error = rowkeep_core::Error::from(error);
-    if is_archive_fault { error.within("the archive is cut off or damaged") } else { error }
+    if is_archive_fault { error.within("the archive is cut off or damaged").of_broken_input() } else { error }
 }

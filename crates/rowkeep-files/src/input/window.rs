@@ -1,10 +1,10 @@
 //! The part of an input's text that has been read and not yet used.
 
 use arrow_buffer::Buffer;
-use encoding_rs::Encoding;
 use rowkeep_core::Result;
 
 use super::{Input, Stream};
+use crate::charset::Charset;
 use crate::lines;
 
 const FIRST_READ: usize = 128 << 10;
@@ -23,9 +23,10 @@ pub struct Window {
 }
 
 impl Window {
+    /// Without an `encoding` the bytes stay as they are.
     pub fn open(
         input: &Input,
-        encoding: &'static Encoding,
+        encoding: Option<Charset>,
         longest_line: usize,
         fixed_read: Option<usize>,
     ) -> Result<Window> {
@@ -54,7 +55,7 @@ impl Window {
         self.at_end
     }
 
-    pub fn encoding(&self) -> &'static Encoding {
+    pub fn encoding(&self) -> Charset {
         self.stream.encoding
     }
 
@@ -65,6 +66,11 @@ impl Window {
 
     pub fn stored_bytes_read(&self) -> Option<u64> {
         self.stream.stored_bytes_read()
+    }
+
+    /// How much has been read of a file of this stored `size`.
+    pub fn share_read(&self, size: u64) -> Option<f64> {
+        Some(self.stored_bytes_read()? as f64 / size.max(1) as f64)
     }
 
     pub fn advance(&mut self, bytes: usize, lines: u64) {

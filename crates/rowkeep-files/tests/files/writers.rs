@@ -10,12 +10,28 @@ use parquet::basic::Compression;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use rowkeep_core::{Batch, Column, DataType, FileWriter, Result};
-use rowkeep_files::{extend_csv, extend_parquet, write_csv, write_parquet};
+use rowkeep_files::{OutputOptions, delimited_format, parquet_format};
 use tempfile::NamedTempFile;
 
 use crate::harness::{read, seeded};
 
 type Format = fn(File, &[Column]) -> Result<Box<dyn FileWriter>>;
+
+fn write_csv(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    delimited_format(&OutputOptions::plain(columns))?.start(file, None)
+}
+
+fn extend_csv(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    delimited_format(&OutputOptions::plain(columns))?.start(file, Some(old))
+}
+
+fn write_parquet(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    parquet_format(columns).start(file, None)
+}
+
+fn extend_parquet(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
+    parquet_format(columns).start(file, Some(old))
+}
 
 fn write(format: Format, file: File, columns: &[Column], batches: &[Batch]) -> Result<()> {
     let mut writer = format(file, columns)?;

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use rowkeep_core::{Context, Result, bail};
 
-use crate::{Job, Place, Problem};
+use crate::{Job, Place, Problem, SourceSpec};
 
 pub use schema::json_schema;
 use tree::Node;
@@ -39,9 +39,9 @@ impl Document {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut problems = Vec::new();
         let root = tree::parse(&text, &mut problems);
-        let value = root
-            .as_ref()
-            .and_then(|root| conform::conform(root, schema::strict().as_value(), &Place::default(), &mut problems));
+        let value = root.as_ref().and_then(|root| {
+            conform::conform(root, schema::strict::<Job>().as_value(), &Place::default(), &mut problems)
+        });
         let job = value.and_then(|value| {
             serde_json::from_value::<Job>(value).map_err(|error| problems.push(Place::default().problem(error))).ok()
         });
@@ -51,6 +51,21 @@ impl Document {
             );
         }
         Document { name: name.into(), text, root, job, problems }
+    }
+}
+
+impl SourceSpec {
+    /// Reads a YAML file that holds one source's keys.
+    pub fn read(path: &Path) -> Result<SourceSpec> {
+        let (text, mut problems) = (read_text(path, "a layout")?.0.replace("\r\n", "\n"), Vec::new());
+        let (root, schema) = (tree::parse(&text, &mut problems), schema::strict::<SourceSpec>());
+        let value =
+            root.as_ref().and_then(|root| conform::conform(root, schema.as_value(), &Place::default(), &mut problems));
+        if !problems.is_empty() {
+            let document = Document { name: path.display().to_string(), text, root, job: None, problems };
+            bail!("{}", document.report(&document.problems, false));
+        }
+        serde_json::from_value(value.unwrap_or_default()).context(|| path.display())
     }
 }
 

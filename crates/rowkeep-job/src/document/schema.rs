@@ -1,24 +1,24 @@
 //! The JSON Schema of job files, which comes from the specification's own types.
 
-use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::conform::{has_type, words};
 use crate::Job;
 
-/// The shape of a job once it has been read.
-pub(super) fn strict() -> Schema {
+/// The shape of a job, or of a part of one, once it has been read.
+pub(super) fn strict<T: JsonSchema>() -> Schema {
     SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
         .into_generator()
-        .into_root_schema_for::<Job>()
+        .into_root_schema_for::<T>()
 }
 
 /// The shape of a job as people may write it, for editors.
 pub fn json_schema() -> Value {
-    let mut schema = strict();
+    let mut schema = strict::<Job>();
     RecursiveTransform(loosen).transform(&mut schema);
     schema.to_value()
 }

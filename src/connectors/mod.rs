@@ -1,16 +1,19 @@
 //! Chooses the driver or format for an address or a file name.
 
+mod sources;
+mod targets;
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rowkeep_core::fix::Correction;
-use rowkeep_core::{Cause, Column, Context, Database, Error, Fault, FileWriter, Operation, Result, Source, bail};
+use rowkeep_core::{Column, Context, Database, Error, Fault, FileFormat, Operation, Result, Source};
 use rowkeep_db::Address;
-use rowkeep_files::{DelimitedOptions, Input};
-use rowkeep_job::{Format as SourceFormat, SourceSpec};
+use rowkeep_files::Input;
+use rowkeep_job::{ColumnLayout, SourceSpec, TargetSpec};
 use rowkeep_plan::{Connectors, Passes, SourcePins};
 use tempfile::NamedTempFile;
 
@@ -18,26 +21,6 @@ use tempfile::NamedTempFile;
 pub struct AllConnectors {
     /// Copies of the pipes that are read twice, by name.
     spools: Mutex<HashMap<String, NamedTempFile>>,
-}
-
-#[derive(PartialEq)]
-enum Format {
-    Csv,
-    Parquet,
-}
-
-impl Format {
-    fn of_target(path: &Path) -> Result<Format> {
-        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "csv" => Ok(Format::Csv),
-            "parquet" => Ok(Format::Parquet),
-            _ => bail!(
-                "can't tell what {} is; a destination is postgres://…, sqlite:PATH, or a file that ends in .db, \
-                 .sqlite, .parquet or .csv",
-                path.file_name().unwrap_or_default().display()
-            ),
-        }
-    }
 }
 
 impl AllConnectors {
@@ -69,11 +52,7 @@ impl Connectors for AllConnectors {
                 false => Ok(input),
             }
         };
-        let (inputs, options) = (spec.file.iter().map(opened).collect::<Result<Vec<_>>>()?, options(spec, expected));
-        match spec.format() {
-            SourceFormat::Delimited => rowkeep_files::read_delimited(&inputs, &options),
-            SourceFormat::Bad => rowkeep_files::read_bad(&inputs, &options),
-        }
+        sources::open(&spec.file.iter().map(opened).collect::<Result<Vec<_>>>()?, spec, expected)
     }
 
     fn source_files(&self, spec: &SourceSpec, folder: &Path) -> Option<Vec<PathBuf>> {
@@ -90,17 +69,7 @@ impl Connectors for AllConnectors {
         file: &str,
         record: &str,
     ) -> Result<(Operation, Vec<Option<String>>), Fault> {
-        let fields: Vec<String> = pins.fields.iter().map(|field| field.name.clone()).collect();
-        match (spec.format(), pins.headers.iter().find(|header| header.file == file)) {
-            (SourceFormat::Bad, _) => rowkeep_files::split_bad_record(record, fields.len()),
-            (_, Some(header)) => {
-                Ok((Operation::Insert, rowkeep_files::split_record(record, header, &fields, &options(spec, &[]))?))
-            }
-            (_, None) => Err(Fault::new(
-                Cause::MalformedRecord,
-                "the layout of its pipe is unknown; fill in the columns instead",
-            )),
-        }
+        sources::split_record(spec, pins, file, record)
     }
 
     fn read_fixes(&self, path: &Path, columns: &[String]) -> Result<Vec<Correction>> {
@@ -119,17 +88,13 @@ impl Connectors for AllConnectors {
         address(text)?.relative_to(folder).connect(may_create)
     }
 
-    fn is_typed_file(&self, path: &Path) -> Result<bool> {
-        Ok(Format::of_target(path)? == Format::Parquet)
-    }
-
-    fn write_file(&self, path: &Path, file: File, columns: &[Column], append: bool) -> Result<Box<dyn FileWriter>> {
-        match (Format::of_target(path)?, append) {
-            (Format::Csv, false) => rowkeep_files::write_csv(file, columns),
-            (Format::Csv, true) => rowkeep_files::extend_csv(path, file, columns),
-            (Format::Parquet, false) => rowkeep_files::write_parquet(file, columns),
-            (Format::Parquet, true) => rowkeep_files::extend_parquet(path, file, columns),
-        }
+    fn file_format(
+        &self,
+        spec: &TargetSpec,
+        path: &Path,
+        columns: &[(Column, ColumnLayout)],
+    ) -> Result<Arc<dyn FileFormat>> {
+        targets::format(spec, path, columns)
     }
 }
 
@@ -141,20 +106,4 @@ pub fn address(text: &str) -> Result<Address> {
 
 fn input(name: &str, folder: &Path) -> Input {
     Input { name: name.into(), path: if name == "-" { name.into() } else { folder.join(name) } }
-}
-
-fn options(spec: &SourceSpec, expected: &[String]) -> DelimitedOptions {
-    DelimitedOptions {
-        delimiter: spec.delimiter.clone(),
-        quote: spec.quote.clone(),
-        escape: spec.escape.clone(),
-        skip: spec.skip,
-        no_header: spec.no_header,
-        null: spec.null.clone(),
-        encoding: spec.encoding.clone(),
-        max_record: spec.max_record,
-        expected: expected.to_vec(),
-        ignore_extra: spec.ignore_extra,
-        chunk_bytes: None,
-    }
 }

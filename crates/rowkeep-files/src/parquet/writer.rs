@@ -15,7 +15,8 @@ use parquet::basic::{Compression, Encoding};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
-use rowkeep_core::{Batch, Column, Context, DataType, Error, FileWriter, Result, bail, names};
+use rowkeep_core::fit::Room;
+use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWriter, Result, bail, names};
 
 /// A row group is held in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 24 << 20;
@@ -27,15 +28,24 @@ const COPIED_BYTES: i64 = 1 << 20;
 const COPIED_VALUES: usize = 256 << 10;
 
 /// Writes snappy-compressed Parquet. Integers have their declared width, and `not_null` columns are required.
-pub fn write_parquet(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
-    Ok(Box::new(start(file, columns)?))
+pub fn parquet_format(columns: &[Column]) -> Arc<dyn FileFormat> {
+    Arc::new(ParquetFormat(columns.to_vec()))
 }
 
-/// Copies the rows of `old`, which must have the same columns, into `file`, and writes on after them.
-pub fn extend_parquet(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
-    let mut writer = start(file, columns)?;
-    writer.copy_rows(old).context(|| format!("can't add to {}", old.display()))?;
-    Ok(Box::new(writer))
+struct ParquetFormat(Vec<Column>);
+
+impl FileFormat for ParquetFormat {
+    fn room(&self, _: usize) -> Option<Arc<dyn Room>> {
+        None
+    }
+
+    fn start(&self, file: File, old: Option<&Path>) -> Result<Box<dyn FileWriter>> {
+        let mut writer = start(file, &self.0)?;
+        if let Some(old) = old {
+            writer.copy_rows(old).context(|| format!("can't add to {}", old.display()))?;
+        }
+        Ok(Box::new(writer))
+    }
 }
 
 fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {

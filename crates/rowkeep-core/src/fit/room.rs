@@ -1,0 +1,64 @@
+//! What a file's field takes beyond what the column's type says, and columns whose misfits are NULL.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{BooleanArray, StringViewArray};
+
+use super::{Fitted, Fitter, Miss};
+use crate::{Cause, Value, Values};
+
+/// A field of a file, whose width, character set or delimiter may have no room for a value.
+pub trait Room: Debug + Send + Sync {
+    /// `value` is of the column's type, and not NULL. `scratch` is empty, and is there to spell it in.
+    fn lack(&self, value: Value, scratch: &mut String) -> Option<Lack>;
+}
+
+pub struct Lack {
+    pub cause: Cause,
+    pub message: String,
+    /// How many bytes of a text do fit, if cutting it helps.
+    pub kept: Option<usize>,
+}
+
+impl Fitter {
+    pub(super) fn fit_room(&self, room: &dyn Room, received: Values, Fitted { array, mut misfits }: Fitted) -> Fitted {
+        let (values, mut scratch) = (Values::new(array.as_ref()), String::new());
+        let (mut lacking, mut cuts) = (Vec::new(), Vec::new());
+        for position in 0..array.len() {
+            let value = values.get(position);
+            scratch.clear();
+            let lack = if value.is_null() { None } else { room.lack(value, &mut scratch) };
+            let Some(Lack { cause, message, kept }) = lack else { continue };
+            if misfits.binary_search_by_key(&position, |misfit| misfit.position).is_ok_and(|at| !misfits[at].cut) {
+                continue;
+            }
+            let miss = Some(Box::new(Miss { cause, message, cut: kept }));
+            cuts.extend(self.settle(position, received.get(position), miss, &mut lacking).map(|kept| (position, kept)));
+        }
+        // A value has one fault, and the later verdict is the stricter.
+        misfits.retain(|misfit| lacking.binary_search_by_key(&misfit.position, |lack| lack.position).is_err());
+        misfits.extend(lacking);
+        misfits.sort_by_key(|misfit| misfit.position);
+        let Some(texts) = array.as_string_view_opt().filter(|_| !cuts.is_empty()) else {
+            return Fitted { array, misfits };
+        };
+        let mut texts: Vec<Option<&str>> = texts.iter().collect();
+        for (position, kept) in cuts {
+            texts[position] = texts[position].and_then(|text| text.get(..kept));
+        }
+        Fitted { array: Arc::new(StringViewArray::from(texts)), misfits }
+    }
+
+    /// Makes NULL of the values that would have their rows rejected.
+    pub(super) fn forgive(&self, mut fitted: Fitted) -> Fitted {
+        let mut is_faulty = vec![false; fitted.array.len()];
+        fitted.misfits.iter().for_each(|misfit| is_faulty[misfit.position] = !misfit.cut);
+        if let Ok(array) = arrow_select::nullif::nullif(&fitted.array, &BooleanArray::from(is_faulty)) {
+            fitted.array = array;
+            fitted.misfits.retain(|misfit| misfit.cut);
+        }
+        fitted
+    }
+}

@@ -1,0 +1,154 @@
+//! What the writers of text files share: their options, buffering, and adding to a file that is there.
+
+mod column;
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use rowkeep_core::fit::{Lack, Room};
+use rowkeep_core::{Batch, Cause, Column, Context, Error, FileFormat, FileWriter, Result, Values, bail, names};
+
+use crate::charset::Charset;
+pub use column::OutputColumn;
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quoting {
+    #[default]
+    Needed,
+    /// Also every value of a text column.
+    Text,
+    /// Values go as they are, even where the file then can't be split.
+    Never,
+}
+
+/// Each format looks at those that mean something to it.
+#[derive(Clone, Debug, Default)]
+pub struct OutputOptions {
+    pub columns: Vec<OutputColumn>,
+    pub delimiter: Option<String>,
+    pub quote: Option<String>,
+    pub quoting: Quoting,
+    pub header: Option<bool>,
+    pub header_prefix: Option<String>,
+    pub null: Option<String>,
+    pub null_character: Option<String>,
+    pub null_repeats: bool,
+    pub encoding: Option<String>,
+    pub line_end: Option<&'static str>,
+    pub record_length: Option<usize>,
+}
+
+impl OutputOptions {
+    pub fn plain(columns: &[Column]) -> OutputOptions {
+        OutputOptions { columns: columns.iter().cloned().map(OutputColumn::from).collect(), ..Default::default() }
+    }
+
+    pub(crate) fn charset(&self) -> Result<Charset> {
+        let charset = Charset::named(self.encoding.as_deref())?;
+        if !charset.is_bytewise() {
+            bail!("files can't be written in {}; use utf-8", charset.name());
+        }
+        Ok(charset)
+    }
+
+    pub(crate) fn encoded(&self, text: &str) -> Result<Vec<u8>> {
+        let (charset, mut bytes) = (self.charset()?, Vec::new());
+        charset.encode(text, &mut bytes).map_err(|character| lacks(charset, character))?;
+        Ok(bytes)
+    }
+}
+
+pub(crate) fn lacks(charset: Charset, character: char) -> Error {
+    Error::new(format!("{} has no '{}'", charset.name(), character.escape_debug()))
+}
+
+pub(crate) fn unencodable(character: char, column: &str, charset: Charset) -> Lack {
+    let message = lacks(charset, character).within(format_args!("{column} can't be written")).to_string();
+    Lack { cause: Cause::BadEncoding, message, kept: None }
+}
+
+pub(crate) trait RecordWriter: Clone + Send + Sync + 'static {
+    /// Appends a row that fits, with its line end.
+    fn write(&mut self, columns: &[Values], row: usize, out: &mut Vec<u8>) -> Result<()>;
+}
+
+pub(crate) struct TextFormat<R> {
+    /// With its line end; empty if there is none.
+    pub header: Vec<u8>,
+    pub line_end: Vec<u8>,
+    /// The length of records that have no line end.
+    pub record_bytes: Option<usize>,
+    pub rooms: Vec<Option<Arc<dyn Room>>>,
+    pub records: R,
+}
+
+impl<R> TextFormat<R> {
+    /// Gives what has to come between the old records and the new.
+    fn copy_records(&self, old: &Path, file: &mut File) -> Result<Vec<u8>> {
+        let (mut old, mut start) = (File::open(old)?, Vec::new());
+        let size = old.metadata()?.len();
+        if size == 0 {
+            return Ok(self.header.clone());
+        }
+        (&old).take(self.header.len() as u64).read_to_end(&mut start)?;
+        if start != self.header {
+            let header = String::from_utf8_lossy(&self.header);
+            bail!(
+                "it has other columns, or another program has saved it: its header is not {}",
+                names::one_line(&names::excerpt(header.trim_end()))
+            );
+        }
+        if let Some(length) = self.record_bytes.filter(|&length| !size.is_multiple_of(length as u64)) {
+            bail!("it is cut off, or its records don't have {length} bytes");
+        }
+        file.write_all(&start)?;
+        io::copy(&mut old, file)?;
+        let mut last = [0];
+        old.seek(SeekFrom::End(-1))?;
+        old.read_exact(&mut last)?;
+        let is_ended = crate::lines::is_break(last[0]) || self.line_end.ends_with(&last);
+        Ok(if is_ended { Vec::new() } else { self.line_end.clone() })
+    }
+}
+
+impl<R: RecordWriter> FileFormat for TextFormat<R> {
+    fn room(&self, column: usize) -> Option<Arc<dyn Room>> {
+        self.rooms.get(column)?.clone()
+    }
+
+    fn start(&self, mut file: File, old: Option<&Path>) -> Result<Box<dyn FileWriter>> {
+        let pending = match old {
+            Some(old) => self.copy_records(old, &mut file).context(|| format!("can't add to {}", old.display()))?,
+            None => self.header.clone(),
+        };
+        Ok(Box::new(TextWriter { file, pending, records: self.records.clone() }))
+    }
+}
+
+struct TextWriter<R> {
+    file: File,
+    pending: Vec<u8>,
+    records: R,
+}
+
+impl<R: RecordWriter> FileWriter for TextWriter<R> {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        let columns = batch.values();
+        for row in 0..batch.len() {
+            self.records.write(&columns, row, &mut self.pending)?;
+            if self.pending.len() >= BUFFER_BYTES {
+                self.file.write_all(&self.pending)?;
+                self.pending.clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        Ok(self.file.write_all(&self.pending)?)
+    }
+}

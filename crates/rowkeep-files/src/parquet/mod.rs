@@ -1,0 +1,8 @@
+//! Parquet files.
+
+mod reader;
+mod text;
+mod writer;
+
+pub use reader::read_parquet;
+pub use writer::parquet_format;

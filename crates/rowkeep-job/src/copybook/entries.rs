@@ -1,0 +1,154 @@
+//! A copybook's text as entries: a level, a name and the clauses that bear on storage.
+
+use rowkeep_core::picture::{Sign, Usage};
+use rowkeep_core::{Context, Result, bail};
+
+#[derive(Debug, Default)]
+pub struct Entry {
+    pub line: usize,
+    pub level: u8,
+    /// `None` for a filler.
+    pub name: Option<String>,
+    pub picture: Option<String>,
+    pub usage: Option<String>,
+    pub sign: Option<Sign>,
+    pub occurs: Option<usize>,
+    pub redefines: Option<String>,
+}
+
+const CLAUSES: [&str; 17] = [
+    "PIC",
+    "PICTURE",
+    "USAGE",
+    "SIGN",
+    "LEADING",
+    "TRAILING",
+    "OCCURS",
+    "REDEFINES",
+    "VALUE",
+    "VALUES",
+    "JUST",
+    "JUSTIFIED",
+    "BLANK",
+    "SYNC",
+    "SYNCHRONIZED",
+    "DEPENDING",
+    "POINTER",
+];
+/// They add nothing to the clause that they are in, or nothing to the storage.
+const NOISE: [&str; 17] = [
+    "IS",
+    "ARE",
+    "USAGE",
+    "SIGN",
+    "CHARACTER",
+    "TIMES",
+    "JUST",
+    "JUSTIFIED",
+    "RIGHT",
+    "BLANK",
+    "WHEN",
+    "ZERO",
+    "ZEROS",
+    "ZEROES",
+    "EXTERNAL",
+    "GLOBAL",
+    "ALL",
+];
+
+pub fn entries(text: &str) -> Result<Vec<Entry>> {
+    let (mut entries, mut words, mut first_line) = (Vec::new(), Vec::new(), 0);
+    let has_margins = text.lines().all(has_margin);
+    for (number, line) in (1..).zip(text.lines()) {
+        let code: String = if has_margins { line.chars().take(72).skip(6).collect() } else { line.trim().into() };
+        if code.starts_with(['*', '/'])
+            || ["EJECT", "SKIP1", "SKIP2", "SKIP3"].contains(&code.trim().trim_end_matches('.'))
+        {
+            continue;
+        }
+        for word in words_of(code.strip_prefix('-').unwrap_or(&code).trim_end_matches('\u{1a}')) {
+            first_line = if words.is_empty() { number } else { first_line };
+            let bare = word.strip_suffix(['.', ',', ';']).unwrap_or(&word);
+            words.extend((!bare.is_empty()).then(|| bare.to_uppercase()));
+            if word.ends_with('.') && !words.is_empty() {
+                entries
+                    .extend(entry(first_line, &std::mem::take(&mut words)).context(|| format!("line {first_line}"))?);
+            }
+        }
+    }
+    if !words.is_empty() {
+        bail!("line {first_line}: the entry doesn't end in a full stop");
+    }
+    Ok(entries)
+}
+
+/// Whether the line could be a card's: six columns for its number, and one that marks comments.
+fn has_margin(line: &str) -> bool {
+    let (margin, mark) = (|| line.chars().take(6), line.chars().nth(6));
+    let is_numbered = margin().count() == 6 && !margin().any(char::is_whitespace);
+    (is_numbered || margin().all(|it| it == ' ' || it == '\u{1a}')) && mark.is_none_or(|mark| " */-".contains(mark))
+}
+
+/// A literal is one word, with nothing between its quotes.
+fn words_of(code: &str) -> Vec<String> {
+    let (mut bare, mut quote) = (String::new(), None);
+    for character in code.chars() {
+        match quote {
+            None if character == '"' || character == '\'' => quote = Some(character),
+            Some(open) if character == open => quote = None,
+            Some(_) => continue,
+            None => {}
+        }
+        bare.push(character);
+    }
+    bare.split("*>").next().unwrap_or_default().split_whitespace().map(String::from).collect()
+}
+
+fn is_usage(word: &str) -> bool {
+    let number = word.strip_prefix("COMPUTATIONAL").or(word.strip_prefix("COMP"));
+    number.is_some_and(|number| number.is_empty() || number.len() == 2 && number.starts_with('-'))
+        || ["DISPLAY", "BINARY", "PACKED-DECIMAL"].contains(&word)
+}
+
+/// `None` for the levels that take no storage.
+fn entry(line: usize, words: &[String]) -> Result<Option<Entry>> {
+    let mut words = words.iter().map(String::as_str).peekable();
+    let first = words.next().unwrap_or_default();
+    let level = match first.parse() {
+        Ok(66 | 88) => return Ok(None),
+        Ok(77) => 1,
+        Ok(level @ 1..=49) => level,
+        _ => bail!("'{first}' is not a level number"),
+    };
+    let is_name = |word: &&str| !CLAUSES.contains(word) && !is_usage(word);
+    let name = words.next_if(is_name).filter(|name| *name != "FILLER").map(String::from);
+    let mut entry = Entry { line, level, name, ..Entry::default() };
+    while let Some(word) = words.next() {
+        let mut operand = || words.find(|word| !["IS", "ARE", "ALL"].contains(word)).unwrap_or_default();
+        match word {
+            "PIC" | "PICTURE" => entry.picture = Some(operand().into()),
+            "REDEFINES" => entry.redefines = Some(operand().into()),
+            "OCCURS" => match operand().parse() {
+                Ok(times) if times > 0 || words.peek() == Some(&"TO") => entry.occurs = Some(times),
+                _ => bail!("OCCURS takes a number from 1"),
+            },
+            "VALUE" | "VALUES" => {
+                operand();
+                while words.next_if(|word| word.starts_with(['"', '\''])).is_some() {}
+            }
+            "LEADING" => entry.sign = Some(Sign::Leading),
+            "TRAILING" => entry.sign = Some(Sign::Trailing),
+            "SEPARATE" if entry.sign == Some(Sign::Leading) => entry.sign = Some(Sign::LeadingSeparate),
+            "SEPARATE" => entry.sign = Some(Sign::TrailingSeparate),
+            "INDEXED" | "ASCENDING" | "DESCENDING" => {
+                while words.next_if(|word| is_name(word) && word.parse::<u8>().is_err()).is_some() {}
+            }
+            "TO" | "DEPENDING" => bail!("OCCURS DEPENDING ON makes records of varying length, which can't be read"),
+            "SYNC" | "SYNCHRONIZED" => bail!("{word} adds bytes that depend on the compiler; write those as FILLER"),
+            usage if is_usage(usage) => entry.usage = Usage::named(usage).map(|_| Some(usage.into()))?,
+            noise if NOISE.contains(&noise) => {}
+            other => bail!("'{other}' is not understood here; is a full stop missing?"),
+        }
+    }
+    Ok(Some(entry))
+}

@@ -1,0 +1,49 @@
+//! What a source's format settles before any value is seen.
+
+use rowkeep_core::parse::{DecimalMark, Spelling};
+use rowkeep_core::{DataType, Field, Result, names};
+use rowkeep_job::{ColumnSpec, Format, Place, SourceSpec, number_marks};
+
+use crate::Purpose;
+use crate::planner::Planner;
+use crate::schema::{At, Checked};
+
+impl Planner<'_> {
+    /// The source with its columns spelled out. A run keeps the layout that it began with, whatever becomes of the
+    /// copybook.
+    pub fn laid_out(&self, name: &str, spec: &SourceSpec, place: &Place) -> Checked<SourceSpec> {
+        let pinned = self.purpose.pins().and_then(|pins| pins.sources.get(name));
+        if let Some(spec) = pinned.and_then(|pins| pins.laid_out.as_deref()) {
+            return Ok(spec.clone());
+        }
+        let key = if spec.copybook.is_some() { "copybook" } else { "columns" };
+        if spec.copybook.is_some() && matches!(self.purpose, Purpose::Check { reads_headers: false }) {
+            return Err(Vec::new());
+        }
+        let copybook = spec.copybook.as_deref().map(|file| self.path(file)).transpose().at(&place.at(key))?;
+        spec.laid_out(copybook.as_deref()).at(&place.at(key))
+    }
+}
+
+/// The fields of a file that has no header, which its declared columns are all of.
+pub(crate) fn declared_fields(spec: &SourceSpec) -> Option<Vec<Field>> {
+    let columns = spec.columns.as_ref().filter(|_| !spec.has_header())?;
+    Some(columns.0.iter().map(|column| Field::new(&column.name, DataType::TEXT)).collect())
+}
+
+/// What is known of each field's spelling. A number that is not stored as text is given with a point.
+pub(crate) fn known_spellings(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Spelling>> {
+    let spelling = |field: &Field| {
+        let declared = spec.columns.iter().flat_map(|list| &list.0).find(|it| names::alike(&it.name, &field.name));
+        let decimal = match declared {
+            _ if spec.format() == Format::Parquet && field.data_type.is_number() => Some(DecimalMark::Point),
+            Some(ColumnSpec { layout, .. }) if layout.slot().is_ok_and(|slot| slot.digits.is_some()) => {
+                Some(DecimalMark::Point)
+            }
+            Some(ColumnSpec { layout, .. }) => number_marks(layout.decimal, layout.thousands.as_deref())?.0,
+            None => None,
+        };
+        Ok(Spelling { decimal, mask: None })
+    };
+    fields.iter().map(spelling).collect()
+}
