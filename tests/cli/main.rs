@@ -8,4 +8,5 @@ mod outages;
 mod sandbox;
 mod scripts;
 mod spilling;
+mod workbook;
 mod workflow_crashes;

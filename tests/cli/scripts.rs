@@ -4,6 +4,7 @@
 //! and may be followed by a block of lines that begin with `| `:
 //!
 //! - `sql TEXT` runs statements, and `file NAME` writes its block; `\r`, `\t` and `\xNN` are bytes there.
+//! - `workbook NAME` writes its block as the sheets of an xlsx file.
 //! - `job` writes `job.yaml`, with its block as the mapping `m` and the database as the connection `dw`.
 //! - `workflow` does the same with its block as the workflow `wf`, and `tasks a=failed ...` checks a JSON summary.
 //! - `N$ COMMAND` runs a shell command, which must exit with N and print its block, if it has one.
@@ -31,6 +32,7 @@ scripts!(
     copies,
     error_logs,
     examples,
+    formats,
     headers,
     job_files,
     limits,
@@ -75,6 +77,7 @@ fn run_case(sandbox: &Sandbox, body: &str) {
         match verb {
             "sql" => sandbox.db.run(&format!("{rest}\n{}", block.join("\n"))),
             "file" => sandbox.write(rest, unescaped(&block)),
+            "workbook" => sandbox.write(rest, crate::workbook::of_lines(&block)),
             "job" => sandbox.job(&block.join("\n")),
             "workflow" => sandbox.workflow(&block.join("\n")),
             "tasks" => assert_eq!(statuses(&last), rest, "{printed}"),

@@ -140,6 +140,7 @@ impl<'a> Splitter<'a> {
             } else if Some(byte) == self.dialect.quote && at == start {
                 match self.scan_quoted(width, extent) {
                     Ok(has_escapes) => (is_quoted, is_escaped) = (true, has_escapes),
+                    // The quote is taken to close at the end of the line.
                     Err(Stop::Flawed { at, flaw: Flaw::OpenQuote(Sequel::NotAllowed) }) if rules.is_ragged => {
                         if let Some(cell) = self.cells.get_mut(width) {
                             *cell = Cell::new(start + 1..at, true, true);

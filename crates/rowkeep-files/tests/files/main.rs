@@ -3,10 +3,14 @@
 mod bad_files;
 mod corrected;
 mod detection;
+mod dialects;
+mod fixed;
 mod fixes;
 mod harness;
 mod inputs;
+mod jsonl;
 mod model;
+mod parquet_sources;
 mod properties;
 mod records;
 mod workbooks;
