@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import chart
+import formats
 import mappings
 from loads import Loads, Timing
 from server import postgres
@@ -30,6 +31,8 @@ CASES: dict[str, tuple[Load, Load]] = {
     "upsert": (lambda b: b.upsert(ours=True), lambda b: b.upsert(ours=False)),
     "sqlite": (lambda b: b.into_sqlite(b.file("values", 1)), Loads.sqlite3),
     "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
+    "fixed": (formats.fixed_width, formats.delimited),
+    "jsonl": (formats.json_lines, formats.delimited),
     "transform": (mappings.transform, mappings.transform_in_duckdb),
     "transform-1": (lambda b: mappings.transform(b, failing=5), mappings.transform),
     "group": (mappings.group, mappings.group_in_duckdb),
