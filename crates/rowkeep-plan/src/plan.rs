@@ -205,7 +205,6 @@ pub struct Conversion {
     pub is_key: bool,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a plan has only a few")]
 pub enum Destination {
     Table(TableTarget),
     File(FileTarget),
