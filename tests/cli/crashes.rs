@@ -82,7 +82,7 @@ fn check_with_log_files(mishap: &str) {
         "cut -d' ' -f2- home/DataTransformError.log",
         "grep -v -e GID -e 'Start Time' home/BadFiles/PMError.log | cut -d'|' -f1-12,17-",
     ];
-    for kind in Kind::ALL {
+    for kind in Kind::END_TO_END {
         Scenario { set_up: &set_up, first, again: None, commands, queries: &[ROWS, "select * from log"] }
             .check(kind, mishap);
     }
@@ -146,7 +146,7 @@ fn a_replay_loads_nothing_twice() {
 
 #[test]
 fn two_loads_and_then_two_resumes_each_share_a_home_and_a_reject_file() {
-    for kind in Kind::ALL {
+    for kind in Kind::END_TO_END {
         let sandbox = Sandbox::new(kind);
         sandbox.db.run("create table t (id integer)");
         for (name, base) in [("a", 0), ("b", 1000)] {
@@ -222,7 +222,7 @@ fn a_mapping_is_killed_at_every_step() {
         "rowkeep state job.yaml",
         "rowkeep run copy.yaml >&2; cat copy.csv",
     ];
-    for kind in Kind::ALL {
+    for kind in Kind::END_TO_END {
         Scenario { set_up, first: "run job.yaml", again: None, commands, queries: &[ROWS] }.check(kind, "kill");
     }
 }

@@ -24,7 +24,7 @@ fn status_at_end(mut load: Child) -> String {
 
 #[test]
 fn stop_commits_what_was_read_and_abort_does_not() {
-    for kind in Kind::ALL {
+    for kind in Kind::END_TO_END {
         for (command, status, count) in [
             ("rowkeep stop 1", "stopped", "1"),
             ("rowkeep abort 1", "aborted", "0"),

@@ -33,7 +33,7 @@ proptest! {
     #[test]
     fn the_ledger_balances_for_every_batch_size(
         lines in prop::collection::vec(line(), 0..80),
-        kind in prop::sample::select(&Kind::ALL[..]),
+        kind in prop::sample::select(&Kind::END_TO_END[..]),
         cutting: bool,
         limit in prop_oneof![Just(0usize), 1..30usize],
     ) {

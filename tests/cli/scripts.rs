@@ -1,7 +1,7 @@
 //! Runs the cases in `tests/cases`, on every database and with batches of one row and of any size.
 //!
-//! `=== name` begins a case, and `@postgres` after the name keeps it to that database. Each line is then a step,
-//! and may be followed by a block of lines that begin with `| `:
+//! `=== name` begins a case, and `@postgres,sqlite` after the name keeps it to those databases. Each line is then a
+//! step, and may be followed by a block of lines that begin with `| `:
 //!
 //! - `sql TEXT` runs statements, and `file NAME` writes its block; `\r`, `\t` and `\xNN` are bytes there.
 //! - `workbook NAME` writes its block as the sheets of an xlsx file.
@@ -55,8 +55,9 @@ fn run_all(script: &str) {
     for case in script.split("=== ").skip(1) {
         let (title, body) = case.split_once('\n').unwrap();
         let only = title.split_once(" @").map(|(_, kind)| kind);
-        let kinds =
-            Kind::ALL.into_iter().filter(|kind| only.is_none_or(|only| format!("{kind:?}").eq_ignore_ascii_case(only)));
+        let is_named =
+            |kind: &Kind, names: &str| names.split(',').any(|name| format!("{kind:?}").eq_ignore_ascii_case(name));
+        let kinds = Kind::END_TO_END.into_iter().filter(|kind| only.is_none_or(|only| is_named(kind, only)));
         let runs: Vec<_> = kinds.flat_map(|kind| [(kind, 1), (kind, u64::MAX)]).collect();
         assert!(!runs.is_empty(), "{title} names no database");
         for (kind, batch_rows) in runs {

@@ -1,6 +1,7 @@
 //! What a target's catalogue says about its columns.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use crate::DataType;
 
@@ -21,6 +22,14 @@ pub struct Column {
 pub struct Rules {
     /// The only values that an enumeration takes.
     pub labels: Option<Vec<String>>,
+    /// A value is any number of the labels, with commas between them.
+    pub takes_several_labels: bool,
+    /// For integers, decimals and timestamps, in the units that batches hold.
+    pub range: Option<RangeInclusive<i128>>,
+    /// The size of binary values, or of text in UTF-8.
+    pub bytes: Option<RangeInclusive<u32>>,
+    /// The last that its character set has.
+    pub highest_character: Option<char>,
     /// Whatever looks like a number is stored as a 64-bit integer or float, so digits past the 15th,
     /// leading zeros in text and NaN would be lost.
     pub float_backed: bool,

@@ -24,6 +24,12 @@ pub trait Database: Send {
 
     fn quote_table(&self, table: &TableName) -> String;
 
+    /// Whether backslashes escape within its quotes, and `#` starts a comment.
+    fn has_mysql_syntax(&self) -> bool;
+
+    /// Refuses a table that a load could not be undone in.
+    fn check_target(&mut self, table: &Table) -> Result<()>;
+
     /// The columns that a query gives.
     fn describe(&mut self, query: &str) -> Result<Vec<Field>>;
 

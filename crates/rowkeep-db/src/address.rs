@@ -7,6 +7,7 @@ use rowkeep_core::{Context, Database, Result, bail};
 
 use crate::connection::Connection;
 use crate::driver::Driver;
+use crate::mysql::{self, MySql};
 use crate::postgres::{Postgres, Url};
 use crate::sqlite::Sqlite;
 use crate::typed_name::TypedName;
@@ -19,11 +20,13 @@ pub struct Address(Place);
 #[derive(Clone)]
 enum Place {
     Postgres(Url),
+    MySql(mysql::Url),
     Sqlite(PathBuf),
 }
 
 impl Address {
-    /// Reads `postgres://…`, `postgresql://…`, `sqlite:PATH`, or a path that ends in `.db`, `.sqlite` or `.sqlite3`.
+    /// Reads `postgres://…`, `postgresql://…`, `mysql://…`, `mariadb://…`, `sqlite:PATH`, or a path that ends in
+    /// `.db`, `.sqlite` or `.sqlite3`.
     /// `None` means that the text is no database address. Errors never repeat a password.
     pub fn parse(text: &str) -> Result<Option<Address>> {
         let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
@@ -32,9 +35,12 @@ impl Address {
             "postgres" | "postgresql" => {
                 Place::Postgres(Url::parse(rest).context(|| "the PostgreSQL URL is malformed")?)
             }
+            known @ ("mysql" | "mariadb") => {
+                Place::MySql(mysql::Url::parse(known, rest).context(|| "the MySQL URL is malformed")?)
+            }
             "sqlite" => sqlite_file(rest.strip_prefix("//").unwrap_or(rest))?,
             other if matches!(other, "odbc" | "jdbc") || (!other.is_empty() && rest.starts_with("//")) => {
-                bail!("'{scheme}:' is not a kind of database that rowkeep knows; use postgres://HOST/DB or sqlite:PATH")
+                bail!("'{scheme}:' is not a kind of database that rowkeep knows; use postgres://, mysql:// or sqlite:")
             }
             _ if has_sqlite_extension(text) => sqlite_file(text)?,
             _ => return Ok(None),
@@ -53,6 +59,7 @@ impl Address {
     pub fn connect(&self, may_create: bool) -> Result<Box<dyn Database>> {
         Ok(match &self.0 {
             Place::Postgres(url) => Box::new(Connection::new(Postgres::connect(url)?)),
+            Place::MySql(url) => Box::new(Connection::new(MySql::connect(url)?)),
             Place::Sqlite(path) => Box::new(Connection::new(Sqlite::open(path, may_create)?)),
         })
     }
@@ -62,6 +69,7 @@ impl Address {
 pub fn ddl(address: &Address, checkpoint_table: &str, error_prefix: &str) -> Result<String> {
     match address.0 {
         Place::Postgres(_) => ddl_for::<Postgres>(checkpoint_table, error_prefix),
+        Place::MySql(_) => ddl_for::<MySql>(checkpoint_table, error_prefix),
         Place::Sqlite(_) => ddl_for::<Sqlite>(checkpoint_table, error_prefix),
     }
 }
@@ -93,6 +101,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.0 {
             Place::Postgres(url) => url.fmt(f),
+            Place::MySql(url) => url.fmt(f),
             Place::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
         }
     }

@@ -19,6 +19,10 @@ pub fn find<D: Driver>(driver: &mut D, name: &TypedName) -> Result<Option<TableN
     Ok(name.find(&driver.tables()?)?.cloned())
 }
 
+fn existing<D: Driver>(driver: &mut D, name: &TypedName) -> Result<Option<TableName>> {
+    find(driver, name)?.map(|found| driver.check_target(&found).map(|()| found)).transpose()
+}
+
 /// `definition` gives the statement that creates the table of that name. No transaction may be open: this has its
 /// own, since a definition commits on some databases.
 pub fn find_or_create<D: Driver>(
@@ -27,7 +31,7 @@ pub fn find_or_create<D: Driver>(
     definition: impl FnOnce(&TableName) -> String,
 ) -> Result<TableName> {
     let created = transaction(driver, |driver| {
-        if let Some(found) = find(driver, name)? {
+        if let Some(found) = existing(driver, name)? {
             return Ok(found);
         }
         let table = driver.draft(name, Vec::new(), Vec::new())?.name;
@@ -40,7 +44,7 @@ pub fn find_or_create<D: Driver>(
     // Where turns are not kept through a definition, another process may have been faster.
     created.or_else(|error| match error.is_transient() {
         true => Err(error),
-        false => transaction(driver, |driver| find(driver, name)).ok().flatten().ok_or(error),
+        false => transaction(driver, |driver| existing(driver, name)).ok().flatten().ok_or(error),
     })
 }
 

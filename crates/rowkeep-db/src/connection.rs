@@ -99,7 +99,7 @@ impl<D: Driver> Connection<D> {
                 }
             }
         }
-        self.driver.run_script(&format!("DELETE FROM {}", D::quote_table(table)))
+        self.driver.delete_all(table)
     }
 }
 
@@ -110,6 +110,14 @@ impl<D: Driver + 'static> Database for Connection<D> {
 
     fn quote_table(&self, table: &TableName) -> String {
         D::quote_table(table)
+    }
+
+    fn has_mysql_syntax(&self) -> bool {
+        D::DIALECT.mysql_syntax
+    }
+
+    fn check_target(&mut self, table: &Table) -> Result<()> {
+        self.watch(|this| this.driver.check_target(&table.name))
     }
 
     fn describe(&mut self, query: &str) -> Result<Vec<Field>> {

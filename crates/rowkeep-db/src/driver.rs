@@ -70,7 +70,16 @@ pub trait Driver: Send {
     /// What [`Driver::describe`] would say once these columns were created as [`Driver::declare`] spells them.
     fn draft(&mut self, name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table>;
 
+    /// Refuses a table that a load could not be undone in.
+    fn check_target(&mut self, _table: &TableName) -> Result<()> {
+        Ok(())
+    }
+
     fn emptying(&mut self, table: &TableName) -> Result<Emptying>;
+
+    fn delete_all(&mut self, table: &TableName) -> Result<()> {
+        self.run_script(&format!("DELETE FROM {}", Self::quote_table(table)))
+    }
 
     /// Runs one statement and fetches its few rows.
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>>;

@@ -8,6 +8,7 @@ mod checkpoint;
 mod connection;
 mod driver;
 mod error_log;
+mod mysql;
 mod postgres;
 mod rows;
 mod screening;
@@ -15,6 +16,7 @@ mod script;
 mod shape;
 mod sqlite;
 mod typed_name;
+mod url;
 mod writer;
 
 pub use address::{Address, ddl};

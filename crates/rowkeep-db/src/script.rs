@@ -34,7 +34,6 @@ impl Dialect {
         committing: &[],
     };
 
-    #[allow(dead_code)]
     pub const MYSQL: Dialect = Dialect {
         mysql_syntax: true,
         committing: &[

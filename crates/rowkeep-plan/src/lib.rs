@@ -18,6 +18,7 @@ mod planner;
 mod review;
 mod schema;
 mod source;
+mod sql_syntax;
 mod steps;
 mod survey;
 mod target;

@@ -6,6 +6,7 @@ use rowkeep_job::ShellCommand;
 use rowkeep_shell::Script;
 
 use crate::parameters::Parameters;
+use crate::sql_syntax::Syntax;
 
 impl Parameters {
     /// The text with each name replaced by its value.
@@ -21,13 +22,13 @@ impl Parameters {
         Ok(as_glob(&self.pieces(text, true)?))
     }
 
-    pub fn paste_sql(&self, sql: &str) -> Result<String> {
+    pub fn paste_sql(&self, sql: &str, syntax: Syntax) -> Result<String> {
         // PostgreSQL quotes with `$$` too, and there the closing one is followed by no name.
         let quotes = sql.split("$$").skip(1).any(|after| !after.starts_with(char::is_alphabetic));
         let mut pasted = String::new();
         for piece in self.pieces(sql, !quotes)? {
             let spelled =
-                if let Piece::Data(value) = &piece { sql_value(&pasted, value)? } else { piece.text().into() };
+                if let Piece::Data(value) = &piece { sql_value(&pasted, value, syntax)? } else { piece.text().into() };
             pasted.push_str(&spelled);
         }
         Ok(pasted)
@@ -59,42 +60,44 @@ pub fn as_glob(pieces: &[Piece]) -> Option<String> {
     is_glob.then(|| pieces.iter().map(spell).collect())
 }
 
-/// What would end the quotation or the comment that is open at the end of `sql`.
-fn open_at_end(sql: &str) -> Option<&'static str> {
-    const PAIRS: [(&str, &str); 5] = [("'", "'"), ("\"", "\""), ("`", "`"), ("--", "\n"), ("/*", "*/")];
-    let mut at = 0;
-    while let Some(letter) = sql[at..].chars().next() {
-        at += match PAIRS.into_iter().find(|(opening, _)| sql[at..].starts_with(opening)) {
-            None => letter.len_utf8(),
-            Some((opening, closing)) => match sql[at + opening.len()..].find(closing) {
-                Some(length) => opening.len() + length + closing.len(),
-                None => return Some(closing),
-            },
-        };
-    }
-    None
-}
-
 /// The value as it must be written after `before`.
-fn sql_value(before: &str, value: &str) -> Result<String> {
+fn sql_value(before: &str, value: &str, syntax: Syntax) -> Result<String> {
+    let open = syntax.open_at_end(before);
     if plain_number(value, Default::default()).is_some() {
-        let is_apart = value.starts_with('-') && open_at_end(before).is_none();
+        let is_apart = value.starts_with('-') && open.is_none();
         return Ok(format!("{}{value}", if is_apart { " " } else { "" }));
     }
-    // These quote by rules that differ between databases.
-    let is_unsure = value.contains('$') && before.contains('$')
+    match syntax {
+        Syntax::Standard if is_unsure(before, value) => {
+            bail!("a value from data can't be put safely after dollar quotes, escape strings or nested comments in SQL")
+        }
+        Syntax::MySql if is_unsure_in_mysql(before, open) => {
+            bail!("a value from data can't be put safely after a backslash, `--` or a comment that is run in SQL")
+        }
+        _ => {}
+    }
+    let value = if syntax == Syntax::MySql && open != Some("`") { value.replace('\\', "\\\\") } else { value.into() };
+    Ok(match open {
+        None => format!(" '{}'", value.replace('\'', "''")),
+        Some("\n" | "*/") => String::new(),
+        Some(quote) => value.replace(quote, &quote.repeat(2)),
+    })
+}
+
+/// These quote by rules that differ between databases.
+fn is_unsure(before: &str, value: &str) -> bool {
+    value.contains('$') && before.contains('$')
         || value.contains('\\')
             && before
                 .split(|c: char| !c.is_alphanumeric() && c != '\'')
                 .any(|word| word.to_lowercase().starts_with("e'"))
         || before.contains("\\'")
-        || before.matches("/*").count() > 1 && before.matches("*/").count() < before.matches("/*").count();
-    if is_unsure {
-        bail!("a value from data can't be put safely after dollar quotes, escape strings or nested comments in SQL");
-    }
-    Ok(match open_at_end(before) {
-        None => format!(" '{}'", value.replace('\'', "''")),
-        Some("\n" | "*/") => String::new(),
-        Some(quote) => value.replace(quote, &quote.repeat(2)),
-    })
+        || before.matches("/*").count() > 1 && before.matches("*/").count() < before.matches("/*").count()
+}
+
+fn is_unsure_in_mysql(before: &str, open: Option<&str>) -> bool {
+    let backslashes = before.len() - before.trim_end_matches('\\').len();
+    // Whether such a comment is code depends on the server's version.
+    let has_code_comment = before.contains("/*!") || before.contains("/*M!");
+    backslashes % 2 == 1 || open.is_none() && before.ends_with("--") || has_code_comment
 }

@@ -15,6 +15,7 @@ use crate::infer::{self, Inference};
 use crate::look_ahead::LookAhead;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, mistake};
+use crate::sql_syntax::Syntax;
 use crate::survey::{self, Reading};
 use crate::{Input, Passes, Purpose, Site, SourcePins, StageKind, Supply};
 
@@ -246,8 +247,9 @@ impl<'a> Planner<'a> {
         pinned: Option<&SourcePins>,
         place: &Place,
     ) -> Checked<(String, String, Vec<Field>)> {
+        let syntax = Syntax::of(self.connect(connection, false, &place.at("connection"))?.1);
         let paste = |text: &Option<String>, key: &str| {
-            text.as_deref().map(|text| self.parameters.paste_sql(text)).transpose().at(&place.at(key))
+            text.as_deref().map(|text| self.parameters.paste_sql(text, syntax)).transpose().at(&place.at(key))
         };
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
         let table = table.transpose().at(&place.at("table"))?;

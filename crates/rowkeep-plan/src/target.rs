@@ -13,6 +13,7 @@ use crate::graph::Node;
 use crate::matching::Matching;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, both, mistake};
+use crate::sql_syntax::Syntax;
 use crate::{
     Adding, Conversion, Destination, FileTarget, Purpose, StageKind, TableTarget, Target, Treatment, operations,
 };
@@ -271,12 +272,18 @@ impl Planner<'_> {
         {
             self.plan.warnings.push(format!("the types in --columns were not used, since {name} has its own"));
         }
+        let (_, database) =
+            self.databases.iter_mut().find(|(open, _)| *open == connection).expect("the shape opened it");
+        if !create {
+            database.check_target(&table)?;
+        }
+        let syntax = Syntax::of(&**database);
         let script = |given: &Option<String>| -> Result<Option<String>> {
             let text = match given.as_deref().and_then(|given| given.strip_prefix('@')) {
                 Some(file) => Some(std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?),
                 None => given.clone(),
             };
-            text.map(|text| self.parameters.paste_sql(&text)).transpose()
+            text.map(|text| self.parameters.paste_sql(&text, syntax)).transpose()
         };
         let (pre_sql, post_sql, columns) = (script(&spec.pre_sql)?, script(&spec.post_sql)?, chosen(&table, listed)?);
         let (connection, writing, truncate) = (self.written(connection), Writing::inserts(), spec.truncate.how());

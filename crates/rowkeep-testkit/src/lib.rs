@@ -1,5 +1,6 @@
 //! Throwaway databases for the tests. It shares no code with the drivers, so it can judge what they wrote.
 
+mod mariadb;
 mod postgres;
 mod sqlite;
 
@@ -10,6 +11,10 @@ pub const POSTGRES_URL: &str = "ROWKEEP_TEST_POSTGRES";
 pub const POSTGRES_CA: &str = "ROWKEEP_TEST_POSTGRES_CA";
 /// Set by `scripts/test`: the password of the role `rowkeep_password`, which must give it.
 pub const POSTGRES_PASSWORD: &str = "ROWKEEP_TEST_POSTGRES_PASSWORD";
+/// Set by `scripts/test`: an administrator's URL, of the form `mysql://USER@HOST:PORT/DATABASE`.
+pub const MARIADB_URL: &str = "ROWKEEP_TEST_MARIADB";
+/// Set by `scripts/test`: as [`POSTGRES_CA`], for every server.
+pub const CA: &str = "ROWKEEP_TEST_CA";
 
 /// The value of a variable that `scripts/test` sets.
 pub fn setting(variable: &str) -> String {
@@ -17,14 +22,45 @@ pub fn setting(variable: &str) -> String {
         .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test, which starts the servers"))
 }
 
+/// What holds the tables, and so decides the SQL of a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Server {
+    Sqlite,
+    Postgres,
+    MariaDb,
+}
+
+/// A server, and rowkeep's way of reaching it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Sqlite,
     Postgres,
+    MariaDb,
+    /// With local loading off.
+    MariaDbByStatements,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 2] = [Kind::Sqlite, Kind::Postgres];
+    /// For the conformance suite.
+    pub const ALL: [Kind; 4] = [Kind::Sqlite, Kind::Postgres, Kind::MariaDb, Kind::MariaDbByStatements];
+    /// For the tests of the command line, whose inputs are too small for local loading to matter.
+    pub const END_TO_END: [Kind; 3] = [Kind::Sqlite, Kind::Postgres, Kind::MariaDb];
+
+    pub fn server(self) -> Server {
+        match self {
+            Kind::Sqlite => Server::Sqlite,
+            Kind::Postgres => Server::Postgres,
+            Kind::MariaDb | Kind::MariaDbByStatements => Server::MariaDb,
+        }
+    }
+
+    /// What rowkeep is given for the database with this URL.
+    fn address(self, url: String) -> String {
+        match self {
+            Kind::Sqlite | Kind::Postgres | Kind::MariaDb => url,
+            Kind::MariaDbByStatements => url + "?local-infile=off",
+        }
+    }
 }
 
 /// A database's error, in its own code and words.
@@ -42,30 +78,35 @@ trait Backend: Send {
 }
 
 /// A fresh, empty database that is removed on drop. Its methods panic on any error.
-pub struct TestDb(Box<dyn Backend>);
+pub struct TestDb {
+    kind: Kind,
+    backend: Box<dyn Backend>,
+}
 
 impl TestDb {
     pub fn new(kind: Kind) -> TestDb {
-        TestDb(match kind {
-            Kind::Sqlite => Box::new(sqlite::File::new()),
-            Kind::Postgres => Box::new(postgres::Database::new()),
-        })
+        let backend: Box<dyn Backend> = match kind.server() {
+            Server::Sqlite => Box::new(sqlite::File::new()),
+            Server::Postgres => Box::new(postgres::Database::new()),
+            Server::MariaDb => Box::new(mariadb::Database::new()),
+        };
+        TestDb { kind, backend }
     }
 
     pub fn url(&self) -> String {
-        self.0.url()
+        self.kind.address(self.backend.url())
     }
 
     #[track_caller]
     pub fn run(&self, script: &str) {
-        if let Err(error) = self.0.run(script) {
+        if let Err(error) = self.backend.run(script) {
             panic!("{error}\nin {script}");
         }
     }
 
     /// Runs and commits one statement, whose deferred constraints are judged along with the others.
     pub fn try_statement(&self, sql: &str) -> Result<(), Objection> {
-        self.0.try_statement(sql)
+        self.backend.try_statement(sql)
     }
 
     /// Each row as `a|b|<null>`, in the database's own spelling; bytes are `\x` and hex.
@@ -74,7 +115,7 @@ impl TestDb {
         let line = |row: &Vec<Option<String>>| {
             row.iter().map(|value| value.as_deref().unwrap_or("<null>")).collect::<Vec<_>>().join("|")
         };
-        match self.0.rows(query) {
+        match self.backend.rows(query) {
             Ok(rows) => rows.iter().map(line).collect(),
             Err(error) => panic!("{error}\nin {query}"),
         }

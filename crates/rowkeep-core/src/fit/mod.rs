@@ -119,7 +119,17 @@ impl Fitter {
     }
 
     fn fit_type(&self, input: &ArrayRef) -> Fitted {
+        let has_range = self.column.rules.range.is_some();
         match self.column.data_type {
+            DataType::Integer { bits } if has_range => self
+                .primitive::<Int64Type>(input, |value| self.in_range(value, self.integer(value, bits), Value::Integer)),
+            DataType::Decimal { precision, scale } if has_range => self.primitive::<Decimal128Type>(input, |value| {
+                self.in_range(value, self.decimal(value, precision, scale), |digits| Value::Decimal(digits, scale))
+            }),
+            DataType::Timestamp { precision, zoned } if has_range => self
+                .primitive::<TimestampMicrosecondType>(input, |value| {
+                    self.in_range(value, self.timestamp(value, precision, zoned), Value::Instant)
+                }),
             DataType::Boolean => {
                 let mut values = Vec::with_capacity(input.len());
                 let misfits = self.each(input, |value| self.boolean(value), |value| values.push(value));
@@ -147,7 +157,7 @@ impl Fitter {
             DataType::Other(_) => self.strings(input, |value| self.unparsed(value)),
             DataType::Binary => {
                 let mut values = BinaryViewBuilder::with_capacity(input.len());
-                let misfits = self.each(input, |value| self.binary(value), |value| values.append_option(value));
+                let misfits = self.each(input, |value| self.sized_binary(value), |value| values.append_option(value));
                 Fitted { array: Arc::new(values.finish()), misfits }
             }
         }
@@ -170,6 +180,26 @@ impl Fitter {
             None
         };
         plain.or_else(|| Some(text.into()))
+    }
+
+    /// Holds a converted value, or what cutting leaves of it, to the column's own range.
+    #[inline(always)]
+    fn in_range<T>(&self, value: Value, outcome: Outcome<T>, show: impl Fn(T) -> Value<'static>) -> Outcome<T>
+    where
+        T: Copy + Into<i128> + TryFrom<i128>,
+    {
+        let kept = outcome.as_ref().map_or_else(|miss| miss.cut, |fitting| *fitting);
+        match (&self.column.rules.range, kept) {
+            (Some(range), Some(kept)) if !range.contains(&kept.into()) => {
+                let (side, bound) =
+                    if kept.into() < *range.start() { ("least", range.start()) } else { ("most", range.end()) };
+                let (text, bound) = (value.to_string(), T::try_from(*bound).map_or(Value::Null, show));
+                let message =
+                    format!("{} is out of range; {} takes at {side} {bound}", excerpt(text.trim()), self.column.name);
+                miss(Cause::Overflow, message, None)
+            }
+            _ => outcome,
+        }
     }
 
     /// Converts each value and hands it to `push`, or `None` in its place.

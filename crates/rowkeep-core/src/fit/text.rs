@@ -16,15 +16,17 @@ impl Fitter {
     pub(super) fn text_column(&self, input: &ArrayRef, length: Option<u32>, padded: bool) -> Fitted {
         let convert = |value| self.text(value, length, padded);
         let rules = &self.column.rules;
-        let Some(texts) = input.as_string_view_opt().filter(|_| rules.labels.is_none() && !rules.float_backed) else {
+        let only_size_counts = rules.labels.is_none() && !rules.float_backed && rules.highest_character.is_none();
+        let Some(texts) = input.as_string_view_opt().filter(|_| only_size_counts) else {
             return self.strings(input, convert);
         };
         let mut misfits = Vec::new();
         let refuses_some_null = self.column.not_null && texts.null_count() > 0;
-        if length.is_some() || refuses_some_null {
+        let sure_to_fit = length.into_iter().chain(rules.bytes.as_ref().map(|bytes| *bytes.end())).min();
+        if sure_to_fit.is_some() || refuses_some_null {
             for (position, &view) in texts.views().iter().enumerate() {
                 // A view begins with the length in bytes, and no text has more characters than bytes.
-                if view as u32 <= length.unwrap_or(u32::MAX) && !(refuses_some_null && texts.is_null(position)) {
+                if view as u32 <= sure_to_fit.unwrap_or(u32::MAX) && !(refuses_some_null && texts.is_null(position)) {
                     continue;
                 }
                 if texts.is_null(position) {
@@ -52,7 +54,7 @@ impl Fitter {
             other => other.to_string().into(),
         };
         if let Some(labels) = &self.column.rules.labels
-            && !labels.iter().any(|label| *label == text)
+            && !self.is_of_labels(&text, labels)
         {
             if text.is_empty() {
                 return Ok(None);
@@ -65,6 +67,20 @@ impl Fitter {
             let wrong = "would be stored as a number and change; declare the column as text";
             return miss(Cause::InvalidValue, format!("'{}' {wrong}", excerpt(&text)), None);
         }
+        if let Some(highest) = self.column.rules.highest_character
+            && let Some(foreign) = text.chars().find(|&letter| letter > highest)
+        {
+            let message =
+                format!("'{}' has '{foreign}', which the character set of {} lacks", excerpt(&text), self.column.name);
+            return miss(Cause::InvalidValue, message, None);
+        }
+        if let Some(most) = self.column.rules.bytes.as_ref().map(|bytes| *bytes.end() as usize)
+            && text.len() > most
+        {
+            let kept = (0..=most).rev().find_map(|end| text.get(..end)).unwrap_or_default();
+            let message = format!("'{}' has {} bytes; {} takes {most}", excerpt(&text), text.len(), self.column.name);
+            return miss(Cause::TooLong, message, Some(kept.to_string().into()));
+        }
         let Some((end, _)) = length.and_then(|length| text.char_indices().nth(length as usize)) else {
             return Ok(Some(text));
         };
@@ -73,6 +89,15 @@ impl Fitter {
             return Ok(kept);
         }
         miss(Cause::TooLong, self.complaint(&text, format_args!("has {} characters", text.chars().count())), kept)
+    }
+
+    fn is_of_labels(&self, text: &str, labels: &[String]) -> bool {
+        let is_label = |text: &str| labels.iter().any(|label| label == text);
+        if self.column.rules.takes_several_labels {
+            text.is_empty() || text.split(',').all(is_label)
+        } else {
+            is_label(text)
+        }
     }
 
     /// The database parses it, so it goes as it is; but nothing is NULL, as in every column that isn't text.
@@ -105,8 +130,22 @@ impl Fitter {
         Ok(Some(uuid.into()))
     }
 
+    pub(super) fn sized_binary<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, [u8]>> {
+        let bytes = self.binary(value)?;
+        let (Some(held), Some(sizes)) = (&bytes, &self.column.rules.bytes) else { return Ok(bytes) };
+        let (least, most) = (*sizes.start() as usize, *sizes.end() as usize);
+        let has = |size| {
+            format!("the value has {}; {} takes {size}", names::count(held.len() as u64, "byte"), self.column.name)
+        };
+        match held.len() {
+            size if size > most => miss(Cause::TooLong, has(most), Some(held[..most].to_vec().into())),
+            size if size < least => miss(Cause::InvalidValue, has(least), None),
+            _ => Ok(bytes),
+        }
+    }
+
     /// Text is its own bytes, unless it is `\x` and hex digits.
-    pub(super) fn binary<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, [u8]>> {
+    fn binary<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, [u8]>> {
         let text = match value {
             Value::Binary(bytes) => return Ok(Some(bytes.into())),
             Value::Text("") => return Ok(None),

@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use percent_encoding::percent_decode_str;
-use rowkeep_core::{Error, Result, bail, names};
+use rowkeep_core::{Result, bail};
+
+use crate::url::{ESCAPING, decode, host_and_port, known_parameter};
 
 /// Each parameter, and the environment variable that stands in for it.
 const PARAMETERS: &[(&str, Option<&str>)] = &[
@@ -30,8 +31,6 @@ const PARAMETERS: &[(&str, Option<&str>)] = &[
     ("keepalives_idle", None),
     ("keepalives_interval", None),
 ];
-
-const ESCAPING: &str = "in a password, write @ / ? & % as %40 %2F %3F %26 %25";
 
 #[derive(Clone)]
 pub struct Url {
@@ -63,7 +62,7 @@ impl Url {
         let mut separator = '?';
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let Some((key, value)) = pair.split_once('=') else { bail!("a parameter has no value; {ESCAPING}") };
-            let key = known_parameter(&decode(key)?)?;
+            let key = known_parameter(&decode(key)?, PARAMETERS.iter().map(|(name, _)| *name))?;
             if !key.ends_with("password") {
                 shown.extend([std::mem::replace(&mut separator, '&')].into_iter().chain(pair.chars()));
             }
@@ -86,28 +85,6 @@ impl Url {
 /// An empty port is the usual one.
 pub fn parse_port(port: &str) -> Option<u16> {
     if port.is_empty() { Some(5432) } else { port.parse().ok() }
-}
-
-fn host_and_port(server: &str) -> (&str, &str) {
-    match server.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
-        Some((ipv6, rest)) => (ipv6, rest.strip_prefix(':').unwrap_or(rest)),
-        None => server.split_once(':').unwrap_or((server, "")),
-    }
-}
-
-fn known_parameter(key: &str) -> Result<&'static str> {
-    let known = PARAMETERS.iter().map(|(name, _)| *name);
-    known.clone().find(|name| *name == key).ok_or_else(|| {
-        let (all, guess) = (known.clone().collect::<Vec<_>>().join(", "), names::suggestion(key, known));
-        Error::new(format!("it has a parameter that is not one of {all}{guess}"))
-    })
-}
-
-fn decode(text: &str) -> Result<String> {
-    match percent_decode_str(text).decode_utf8() {
-        Ok(decoded) if !decoded.contains('\0') => Ok(decoded.into_owned()),
-        _ => bail!("a %-escape in it is not UTF-8 text; {ESCAPING}"),
-    }
 }
 
 impl fmt::Display for Url {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use rowkeep_core::{CheckpointKey, Claim, Database, Result};
 use rowkeep_db::{Address, ddl};
-use rowkeep_testkit::{Kind, TestDb};
+use rowkeep_testkit::{Kind, Server, TestDb};
 
-use crate::harness::{as_plain_user, assert_fails, connect, load, open, prepared};
+use crate::harness::{as_plain_user, assert_fails, connect, load, open, own_tables, prepared};
 
 fn key(key: &str) -> CheckpointKey {
     CheckpointKey { table: "rowkeep_checkpoints".into(), key: key.into() }
@@ -25,7 +25,7 @@ fn state_commits_with_its_transaction_and_only_for_the_latest_owner() {
         let db = TestDb::new(kind);
         let (mut old, mut new) = (connect(&db), connect(&db));
         assert_eq!(old.read_checkpoint(&key("k")).unwrap(), None);
-        assert!(old.table_names().unwrap().is_empty());
+        assert!(own_tables(&mut *old).is_empty());
         assert_eq!(old.claim_checkpoint(&key("k"), "old").unwrap(), Claim::Held(None));
         save(&mut *old, "old", "it's 1").unwrap();
         old.begin().unwrap();
@@ -51,7 +51,7 @@ fn state_commits_with_its_transaction_and_only_for_the_latest_owner() {
 fn claim_waits_out_a_commit_in_flight() {
     for kind in Kind::ALL {
         let db = TestDb::new(kind);
-        if kind == Kind::Postgres {
+        if kind.server() == Server::Postgres {
             let name = db.rows("SELECT current_database()").remove(0);
             db.run(&format!("ALTER DATABASE {name} SET default_transaction_isolation = serializable"));
         }
@@ -135,8 +135,11 @@ fn cancelled<T: Send>(connection: &mut dyn Database, work: impl FnOnce(&mut dyn 
 
 #[test]
 fn cancelling_ends_a_statement_or_a_wait_but_spares_a_connection_at_rest() {
-    let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n";
     for kind in Kind::ALL {
+        let endless = match kind.server() {
+            Server::MariaDb => "SELECT count(*) FROM information_schema.ENGINES WHERE SLEEP(600) = 0",
+            _ => "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n",
+        };
         let db = prepared(kind, "CREATE TABLE t (id integer UNIQUE)");
         let mut connection = connect(&db);
         connection.begin().unwrap();

@@ -1,6 +1,6 @@
 //! What every database must do with rows.
 
-use rowkeep_testkit::{Kind, TestDb};
+use rowkeep_testkit::{Kind, Server, TestDb};
 
 use crate::harness::{Case, columns, connect, load, prepared};
 
@@ -32,14 +32,26 @@ const ROUND_TRIPS: &[RoundTrip] = &[
     RoundTrip("uuid", "00112233-4455-6677-8899-aabbccddeeff", None, None),
 ];
 
+/// How MariaDB shows them, where that differs from what was sent.
+const IN_MARIADB: &[(&str, &str)] = &[("boolean", "1|0"), ("binary", "\\x|\\x31005c")];
+
 /// `alter` changes the new table, so that the driver has to send rows another way.
 pub fn check_round_trips(kind: Kind, alter: &str) {
     let db = TestDb::new(kind);
     let mut connection = connect(&db);
     for RoundTrip(data_type, sent, sqlite, postgres) in ROUND_TRIPS {
-        let input: Vec<_> = ["v"].into_iter().chain(sent.split('|')).chain(["<null>"]).collect();
-        let shown = if kind == Kind::Sqlite { sqlite } else { postgres }.unwrap_or(sent);
-        for batch_size in [1, 1000] {
+        let (sent, shown) = match kind.server() {
+            Server::Sqlite => (*sent, *sqlite),
+            Server::Postgres => (*sent, *postgres),
+            // It has no numbers without limits.
+            Server::MariaDb if *data_type == "numeric" => ("-12.500000000000000000000000000001", None),
+            Server::MariaDb => (*sent, IN_MARIADB.iter().find(|(name, _)| name == data_type).map(|(_, shown)| *shown)),
+        };
+        // Many rows take the bulk path.
+        for (batch_size, copies) in [(1, 1), (1000, 100)] {
+            let cells = sent.split('|').chain(["<null>"]).collect::<Vec<_>>().repeat(copies);
+            let input = [&["v"], &cells[..]].concat();
+            let shown = vec![format!("{}|<null>", shown.unwrap_or(sent)); copies].join("|");
             let draft = connection.draft("t", &columns(&[("v", data_type)]), &[]).unwrap();
             connection.begin().unwrap();
             connection.create(&draft).unwrap();
@@ -54,7 +66,7 @@ pub fn check_round_trips(kind: Kind, alter: &str) {
                 }
             };
             assert_eq!(load(&mut *connection, "t", &input, batch_size).unwrap().refused, []);
-            assert_eq!(db.rows("SELECT v FROM t").join("|"), format!("{shown}|<null>"), "{kind:?} {data_type}");
+            assert_eq!(db.rows("SELECT v FROM t").join("|"), shown, "{kind:?} {data_type}");
             db.run("DROP TABLE t");
         }
     }
@@ -98,12 +110,20 @@ fn unique_index_names_all_its_columns() {
         stored: &["0|x|2024-01-31", "1|x|2024-01-31", "3|x|<null>"],
         ..Case::default()
     }
+    .check_except_on_mariadb();
+    Case {
+        setup: "CREATE TABLE t (id integer, a varchar(5), b date); CREATE UNIQUE INDEX pair ON t (b, a)",
+        input: &["id|a|b", "1|x|2024-01-31", "2|x|2024-01-31", "3|x|<null>", "4|x|<null>"],
+        refused: &["1 duplicate-key b, a=2024-01-31, x"],
+        stored: &["1|x|2024-01-31", "3|x|<null>", "4|x|<null>"],
+        ..Case::default()
+    }
     .check_everywhere();
 }
 
 #[test]
 fn null_is_refused_and_an_unsent_column_gets_its_default() {
-    for (setup, stored) in [("", ["1|a", "3|c"]), (", d text NOT NULL DEFAULT 'x'", ["1|a|x", "3|c|x"])] {
+    for (setup, stored) in [("", ["1|a", "3|c"]), (", d varchar(1) NOT NULL DEFAULT 'x'", ["1|a|x", "3|c|x"])] {
         Case {
             setup: &format!("CREATE TABLE t (id integer, v text NOT NULL{setup})"),
             input: &["v|id", "a|1", "<null>|2", "c|3"],
@@ -118,24 +138,25 @@ fn null_is_refused_and_an_unsent_column_gets_its_default() {
 #[test]
 fn missing_parent_is_judged_at_once_even_if_deferred() {
     for timing in ["", "DEFERRABLE INITIALLY DEFERRED"] {
-        Case {
+        let case = Case {
             setup: &format!(
                 "CREATE TABLE p (id integer PRIMARY KEY); INSERT INTO p VALUES (1);
-                 CREATE TABLE t (id integer, a integer REFERENCES p {timing}, b integer REFERENCES p (id) {timing})"
+                 CREATE TABLE t (id integer, a integer, b integer,
+                     FOREIGN KEY (a) REFERENCES p (id) {timing}, FOREIGN KEY (b) REFERENCES p (id) {timing})"
             ),
             input: &["id|a|b", "1|1|1", "2|1|9", "3|<null>|1", "4|8|<null>", "5|1|1"],
             refused: &["1 foreign-key b=9", "3 foreign-key a=8"],
             stored: &["1|1|1", "3|<null>|1", "5|1|1"],
             ..Case::default()
-        }
-        .check_everywhere();
+        };
+        if timing.is_empty() { case.check_everywhere() } else { case.check_except_on_mariadb() }
     }
 }
 
 #[test]
 fn parent_in_the_same_table_must_come_first() {
     Case {
-        setup: "CREATE TABLE t (id integer PRIMARY KEY, boss integer REFERENCES t)",
+        setup: "CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id))",
         input: &["id|boss", "1|2", "2|2", "3|2", "4|1"],
         refused: &["0 foreign-key boss=2", "3 foreign-key boss=1"],
         stored: &["2|2", "3|2"],
@@ -147,8 +168,8 @@ fn parent_in_the_same_table_must_come_first() {
 #[test]
 fn odd_names_stay_text() {
     Case {
-        setup: r#"CREATE TABLE t ("a""); --" integer UNIQUE, "Select $1 ?" text)"#,
-        input: &[r#"a"); --|Select $1 ?"#, "1|a", "1|b"],
+        setup: r#"CREATE TABLE t ("a""); --" integer UNIQUE, "Select $1 ? `:a #" text)"#,
+        input: &[r#"a"); --|Select $1 ? `:a #"#, "1|a", "1|b"],
         refused: &[r#"1 duplicate-key a"); --=1"#],
         stored: &["1|a"],
         ..Case::default()
@@ -159,15 +180,15 @@ fn odd_names_stay_text() {
 #[test]
 fn trigger_refuses_or_diverts_a_row_and_leaves_no_trace_of_a_refused_one() {
     for kind in Kind::ALL {
-        let trigger = match kind {
-            Kind::Sqlite => {
+        let trigger = match kind.server() {
+            Server::Sqlite => {
                 "CREATE TRIGGER guard BEFORE INSERT ON t BEGIN
                      INSERT INTO seen VALUES (new.id);
                      SELECT RAISE(FAIL, 'unlucky') WHERE new.id = 13;
                      SELECT RAISE(IGNORE) WHERE new.id = 0;
                  END"
             }
-            Kind::Postgres => {
+            Server::Postgres => {
                 "CREATE FUNCTION guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                      INSERT INTO seen VALUES (new.id);
                      IF new.id = 13 THEN RAISE 'unlucky'; END IF;
@@ -176,17 +197,29 @@ fn trigger_refuses_or_diverts_a_row_and_leaves_no_trace_of_a_refused_one() {
                  END $$;
                  CREATE TRIGGER guard BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION guard()"
             }
+            Server::MariaDb => {
+                "CREATE TRIGGER guard BEFORE INSERT ON t FOR EACH ROW BEGIN
+                     INSERT INTO seen VALUES (new.id);
+                     IF new.id = 13 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'unlucky'; END IF;
+                 END"
+            }
         };
+        // Its triggers can't drop a row.
+        let diverts = kind.server() != Server::MariaDb;
         let case = Case {
             setup: &format!("CREATE TABLE t (id integer); CREATE TABLE seen (id integer UNIQUE); {trigger}"),
             input: &["id", "1", "0", "13", "2", "1"],
             refused: &["2 database", "4 duplicate-key"],
-            diverted: 1,
+            diverted: diverts.into(),
             query: Some("SELECT id, (SELECT count(*) FROM t WHERE t.id = seen.id) FROM seen ORDER BY 1"),
-            stored: &["0|0", "1|1", "2|1"],
+            stored: &[if diverts { "0|0" } else { "0|1" }, "1|1", "2|1"],
         };
         let fault = &case.check(kind)[0];
-        let code = if kind == Kind::Sqlite { "1811" } else { "P0001" };
+        let code = match kind.server() {
+            Server::Sqlite => "1811",
+            Server::Postgres => "P0001",
+            Server::MariaDb => "1644",
+        };
         assert_eq!((fault.message.as_str(), fault.code.as_deref()), ("unlucky", Some(code)));
     }
 }
@@ -194,18 +227,22 @@ fn trigger_refuses_or_diverts_a_row_and_leaves_no_trace_of_a_refused_one() {
 #[test]
 fn after_trigger_does_not_see_later_rows() {
     for kind in Kind::ALL {
-        let trigger = match kind {
-            Kind::Sqlite => {
+        let trigger = match kind.server() {
+            Server::Sqlite => {
                 "CREATE TRIGGER guard AFTER INSERT ON t WHEN (SELECT sum(amount) FROM t) < 0
                  BEGIN SELECT RAISE(FAIL, 'overdrawn'); END"
             }
-            Kind::Postgres => {
+            Server::Postgres => {
                 "CREATE FUNCTION guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                      IF (SELECT sum(amount) FROM t) < 0 THEN RAISE 'overdrawn'; END IF;
                      RETURN NULL;
                  END $$;
                  CREATE CONSTRAINT TRIGGER guard AFTER INSERT ON t INITIALLY DEFERRED
                  FOR EACH ROW EXECUTE FUNCTION guard()"
+            }
+            Server::MariaDb => {
+                "CREATE TRIGGER guard AFTER INSERT ON t FOR EACH ROW
+                 IF (SELECT sum(amount) FROM t) < 0 THEN SIGNAL SQLSTATE '45000'; END IF"
             }
         };
         Case {

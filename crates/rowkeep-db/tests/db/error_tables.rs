@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use rowkeep_core::Operation;
 use rowkeep_core::error_log::{ErrorKind, ErrorRow, ErrorSession, ErrorStage, LoggedError, SourceRow};
 use rowkeep_db::{Address, ddl};
-use rowkeep_testkit::{Kind, TestDb};
+use rowkeep_testkit::{Kind, Server, TestDb};
 
-use crate::harness::{as_plain_user, assert_fails, connect, open, prepared};
+use crate::harness::{as_plain_user, assert_fails, connect, open, own_tables, prepared};
 
 const AT: Timestamp = Timestamp::constant(86_400, 0);
 
@@ -43,7 +43,7 @@ fn entry_fills_all_four_tables() {
         let db = TestDb::new(kind);
         let mut connection = connect(&db);
         connection.log_errors("etl_", &session("r", 2), 1, &[]).unwrap();
-        assert!(connection.table_names().unwrap().is_empty());
+        assert!(own_tables(&mut *connection).is_empty());
         connection.log_errors("etl_", &session("r", 2), 1, &[error(0, 7, "no\0pe")]).unwrap();
         for (table, row) in [
             ("SESS", "1970-01-02 00:00:00|86400|home|f|w|s|m"),
@@ -55,7 +55,7 @@ fn entry_fills_all_four_tables() {
         }
         let key = connection.table("etl_PMERR_MSG").unwrap().unwrap().primary_key.join(" ");
         let spelled = "WORKFLOW_RUN_ID SESS_INST_ID TRANS_NAME TRANS_ROW_ID ERROR_SEQ_NUM LINE_NO";
-        assert_eq!(key, if kind == Kind::Postgres { spelled.to_lowercase() } else { spelled.into() });
+        assert_eq!(key, if kind.server() == Server::Postgres { spelled.to_lowercase() } else { spelled.into() });
     }
 }
 
@@ -68,11 +68,14 @@ fn long_values_continue_and_long_names_are_cut() {
         let row = ErrorRow { data: data.clone(), source, ..error(0, 1, &message) };
         let session = ErrorSession { workflow: "é".repeat(300), ..session("r", 1) };
         connect(&db).log_errors("", &session, 1, &[row]).unwrap();
+        // MariaDB's own `length` counts bytes.
+        let length = if kind.server() == Server::MariaDb { "char_length" } else { "length" };
+        let measure = |query: &str| db.rows(&query.replace("length", length));
         let lines = "SELECT LINE_NO, length(TRANS_ROWDATA), SOURCE_ROW_TYPE, length(SOURCE_ROW_DATA) FROM PMERR_DATA ORDER BY 1";
-        assert_eq!(db.rows(lines), ["1|666|2|2000", "2|666|2|<null>", "3|168|2|<null>"]);
+        assert_eq!(measure(lines), ["1|666|2|2000", "2|666|2|<null>", "3|168|2|<null>"]);
         assert_eq!(db.rows("SELECT TRANS_ROWDATA FROM PMERR_DATA ORDER BY LINE_NO").concat(), data);
         assert_eq!(db.rows("SELECT length(ERROR_MSG) FROM PMERR_MSG ORDER BY LINE_NO"), ["2000", "1"]);
-        assert_eq!(db.rows("SELECT length(WORKFLOW_NAME) FROM PMERR_SESS"), ["240"]);
+        assert_eq!(measure("SELECT length(WORKFLOW_NAME) FROM PMERR_SESS"), ["240"]);
     }
 }
 
@@ -129,7 +132,12 @@ fn script_creates_what_a_load_would_and_refuses_an_odd_prefix() {
         let address = Address::parse(&by_script.url()).unwrap().unwrap();
         by_script.run(&ddl(&address, "marks", "").unwrap());
         connect(&by_load).log_errors("", &session("r", 1), 1, &[error(0, 1, "x")]).unwrap();
-        let describe = |db| ["SESS", "TRANS", "DATA", "MSG"].map(|name| connect(db).table(&format!("PMERR_{name}")));
+        let describe = |db| {
+            ["SESS", "TRANS", "DATA", "MSG"].map(|name| {
+                let table = connect(db).table(&format!("PMERR_{name}")).unwrap().unwrap();
+                (table.name.name, table.columns, table.primary_key)
+            })
+        };
         assert_eq!(describe(&by_script), describe(&by_load));
         for prefix in ["1st_", "a b", "x;--", "a.b.c", ".x", &"x".repeat(50)] {
             assert_fails(ddl(&address, "marks", prefix), "prefix");

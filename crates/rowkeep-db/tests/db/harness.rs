@@ -7,7 +7,7 @@ use rowkeep_core::{
     Batch, Column, DataType, Database, Error, Fault, Operation, Result, Table, Writing, Written, calendar,
 };
 use rowkeep_db::Address;
-use rowkeep_testkit::{Kind, TestDb};
+use rowkeep_testkit::{Kind, Server, TestDb};
 
 /// A load into the table `t`.
 #[derive(Clone, Copy, Default)]
@@ -28,11 +28,21 @@ impl Case<'_> {
         Kind::ALL.into_iter().for_each(|kind| _ = self.check(kind));
     }
 
+    /// For SQL that MariaDB lacks, such as deferred constraints and partial indexes.
+    pub fn check_except_on_mariadb(self) {
+        Kind::ALL.into_iter().filter(|kind| kind.server() != Server::MariaDb).for_each(|kind| _ = self.check(kind));
+    }
+
     /// Gives the faults, which must be the same at every batch size.
     pub fn check(self, kind: Kind) -> Vec<Fault> {
         let outcomes = [1, 2, 3, 1000].map(|batch_size| {
             let db = prepared(kind, self.setup);
-            let written = load(&mut *connect(&db), "t", self.input, batch_size).unwrap();
+            let mut written = load(&mut *connect(&db), "t", self.input, batch_size).unwrap();
+            if kind.server() == Server::MariaDb {
+                // Its messages name the database, which differs each time.
+                let name = db.rows("SELECT DATABASE()").remove(0);
+                written.refused.iter_mut().for_each(|one| one.fault.message = one.fault.message.replace(&name, ""));
+            }
             let context = format!("{kind:?} in batches of {batch_size}: {written:?}");
             assert_eq!(refusals(&written), self.refused, "{context}");
             assert_eq!(written.diverted, self.diverted, "{context}");
@@ -61,6 +71,11 @@ pub fn as_plain_user(db: &TestDb) -> String {
 
 pub fn connect(db: &TestDb) -> Box<dyn Database> {
     open(&db.url()).unwrap()
+}
+
+/// MariaDB also lists the tables in the databases of other tests.
+pub fn own_tables(db: &mut dyn Database) -> Vec<String> {
+    db.table_names().unwrap().into_iter().filter(|name| !name.starts_with("test_")).collect()
 }
 
 #[track_caller]

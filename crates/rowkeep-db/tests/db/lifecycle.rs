@@ -2,9 +2,9 @@
 
 use rowkeep_core::Truncation;
 use rowkeep_core::Writing;
-use rowkeep_testkit::{Kind, TestDb};
+use rowkeep_testkit::{Kind, Server, TestDb};
 
-use crate::harness::{assert_fails, columns, connect, prepared, write};
+use crate::harness::{assert_fails, columns, connect, own_tables, prepared, write};
 
 const ONE_ROW: &str = "CREATE TABLE t (id integer); INSERT INTO t VALUES (1)";
 
@@ -17,7 +17,7 @@ fn tables_are_found_as_users_type_them() {
         assert_eq!(find("ORDERS").as_deref(), Some("Orders"));
         assert_eq!(find(r#""Odd.""Name""#).as_deref(), Some("Odd.\"Name"));
         assert_eq!([find("\"orders\""), find("nowhere.orders"), find("x'; --")], [None, None, None]);
-        assert_eq!(connection.table_names().unwrap(), [r#""Odd.""Name""#, "Orders"]);
+        assert_eq!(own_tables(&mut *connection), [r#""Odd.""Name""#, "Orders"]);
         for malformed in ["", "a.", "\"a", "a.b.c", "\"a\"b"] {
             assert_fails(connection.table(malformed), "is not a table name");
         }
@@ -86,7 +86,8 @@ fn truncation_changes_other_tables_only_when_asked_to_delete() {
     for kind in Kind::ALL {
         let db = prepared(
             kind,
-            "CREATE TABLE t (id integer PRIMARY KEY); CREATE TABLE child (id integer REFERENCES t ON DELETE CASCADE);
+            "CREATE TABLE t (id integer PRIMARY KEY);
+             CREATE TABLE child (id integer, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE);
              INSERT INTO t VALUES (1)",
         );
         let mut connection = connect(&db);
@@ -101,6 +102,22 @@ fn truncation_changes_other_tables_only_when_asked_to_delete() {
         assert_fails(empty(Truncation::Truncate), "child too; --truncate=delete");
         empty(Truncation::Delete).unwrap();
         assert!(db.rows("SELECT * FROM t UNION ALL SELECT * FROM child").is_empty());
+    }
+}
+
+#[test]
+fn table_that_refers_to_itself_can_be_emptied() {
+    for kind in Kind::ALL {
+        let db = prepared(
+            kind,
+            "CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id));
+             INSERT INTO t VALUES (1, NULL), (2, 1), (3, 2)",
+        );
+        let mut connection = connect(&db);
+        let table = connection.table("t").unwrap().unwrap();
+        connection.begin().unwrap();
+        connection.truncate(&table, Truncation::Truncate).and_then(|()| connection.commit()).unwrap();
+        assert!(db.rows("SELECT * FROM t").is_empty());
     }
 }
 
@@ -124,21 +141,24 @@ fn script_that_would_end_the_transaction_does_not_run() {
         let db = prepared(kind, ONE_ROW);
         let mut connection = connect(&db);
         connection.begin().unwrap();
-        let hidden: &[_] = match kind {
-            Kind::Sqlite => &[
+        let hidden: &[_] = match kind.server() {
+            Server::Sqlite => &[
                 "SELECT 1 AS [']; COMMIT",
                 "/* /* */ COMMIT",
+                r"SELECT '\'; COMMIT",
                 "CREATE TRIGGER x AFTER INSERT ON t BEGIN SELECT 1; END; END",
             ],
-            Kind::Postgres => &[
+            Server::Postgres => &[
                 r"SELECT E'\''; ABORT",
                 "SELECT 1 AS a$b$; COMMIT; --$b$",
                 "-- \rCOMMIT",
+                r"SELECT '\'; COMMIT",
                 "PREPARE TRANSACTION 'x'",
                 "CREATE PROCEDURE p() BEGIN ATOMIC END; END",
             ],
+            Server::MariaDb => &[r"SELECT '\''; COMMIT", "# '\nCOMMIT", "SELECT 1--1; COMMIT", "/*!50000 COMMIT */"],
         };
-        for ending in ["commit", "/* ; */ End", "ROLLBACK", "BEGIN", r"SELECT '\'; COMMIT"].iter().chain(hidden) {
+        for ending in ["commit", "/* ; */ End", "ROLLBACK", "BEGIN"].iter().chain(hidden) {
             assert_fails(connection.execute(&format!("DELETE FROM t; {ending}")), "load's own transaction");
         }
         connection.commit().unwrap();
@@ -154,12 +174,13 @@ fn script_may_mention_those_words() {
         connection.begin().unwrap();
         let common = "SELECT ';COMMIT' AS \";END\"; -- ; COMMIT
                       SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; UPDATE t SET id = CASE WHEN id = 1 THEN 2 END";
-        let bodies = match kind {
-            Kind::Sqlite => "CREATE TEMP TRIGGER x AFTER INSERT ON t BEGIN SELECT 1; SELECT 2; END",
-            Kind::Postgres => {
+        let bodies = match kind.server() {
+            Server::Sqlite => "CREATE TEMP TRIGGER x AFTER INSERT ON t BEGIN SELECT 1; SELECT 2; END",
+            Server::Postgres => {
                 "DO $x$ BEGIN PERFORM $$;$$; END $x$; /* /* */ ; COMMIT */
                  CREATE OR REPLACE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; END"
             }
+            Server::MariaDb => "SELECT '\\'; COMMIT' AS `;DROP`; CREATE TEMPORARY TABLE x (a int) # ; COMMIT",
         };
         connection.execute(&format!("{common}; {bodies}")).unwrap();
         connection.commit().unwrap();
@@ -170,10 +191,9 @@ fn script_may_mention_those_words() {
 #[test]
 fn failed_transaction_cannot_be_committed() {
     for kind in Kind::ALL {
-        let db = prepared(
-            kind,
-            "CREATE TABLE t (id integer PRIMARY KEY, boss integer REFERENCES t DEFERRABLE INITIALLY DEFERRED)",
-        );
+        let timing = if kind.server() == Server::MariaDb { "" } else { "DEFERRABLE INITIALLY DEFERRED" };
+        let columns = format!("id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id) {timing}");
+        let db = prepared(kind, &format!("CREATE TABLE t ({columns})"));
         let mut connection = connect(&db);
         for (script, reason) in [("SELECT * FROM missing", "missing"), ("INSERT INTO t VALUES (2, 9)", "constraint")] {
             connection.begin().unwrap();

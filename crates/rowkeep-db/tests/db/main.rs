@@ -6,6 +6,8 @@ mod conformance;
 mod error_tables;
 mod harness;
 mod lifecycle;
+mod mariadb;
+mod mariadb_login;
 mod operations;
 mod postgres;
 mod postgres_login;

@@ -1,7 +1,7 @@
 //! Updates, deletes, and rows that wait for a parent.
 
 use rowkeep_core::{Operation, Writing};
-use rowkeep_testkit::Kind;
+use rowkeep_testkit::{Kind, Server};
 
 use crate::harness::{Case, as_plain_user, assert_fails, batch, connect, load, numbered, open, prepared, refusals};
 
@@ -53,16 +53,17 @@ fn key_may_match_several_rows_or_be_all_that_is_sent() {
 #[test]
 fn row_that_others_refer_to_is_not_deleted() {
     for action in ["", "ON DELETE RESTRICT", "DEFERRABLE INITIALLY DEFERRED"] {
-        Case {
+        let case = Case {
             setup: &format!(
-                "{TWO_ROWS}; CREATE TABLE child (id integer REFERENCES t {action}); INSERT INTO child VALUES (1)"
+                "{TWO_ROWS}; CREATE TABLE child (id integer, FOREIGN KEY (id) REFERENCES t (id) {action});
+                 INSERT INTO child VALUES (1)"
             ),
             input: &["id*", "delete:1", "delete:2"],
             refused: &["0 foreign-key id=1"],
             stored: &["1|a"],
             ..Case::default()
-        }
-        .check_everywhere();
+        };
+        if action.contains("DEFERRED") { case.check_except_on_mariadb() } else { case.check_everywhere() }
     }
 }
 
@@ -148,7 +149,10 @@ fn reversed_chain_is_applied_and_a_cycle_is_not() {
     let chain = numbered("1|2", 2..3000, |id| format!("{id}|{}", id + 1));
     let rows = [&chain[..], &["3000|<null>", "-1|-2", "-2|-1", "-3|-4"].map(String::from)].concat();
     for kind in Kind::ALL {
-        let db = prepared(kind, "CREATE TABLE t (id integer PRIMARY KEY, boss integer REFERENCES t)");
+        let db = prepared(
+            kind,
+            "CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id))",
+        );
         let mut connection = connect(&db);
         let (table, names) = (connection.table("t").unwrap().unwrap(), ["id", "boss"].map(String::from));
         let (writer, all) =
@@ -165,7 +169,7 @@ fn reversed_chain_is_applied_and_a_cycle_is_not() {
         );
         assert!(last.refused.iter().all(|refusal| !refusal.awaits_parent));
         assert_eq!(db.rows("SELECT count(*) FROM t"), ["3000"]);
-        if kind == Kind::Postgres {
+        if kind.server() == Server::Postgres {
             assert_eq!(db.rows("SELECT count(DISTINCT (xmin::text, cmin::text)) < 5 FROM t"), ["t"]);
         }
     }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rowkeep_core::{Batch, Cause, Database, Operation, Refusal, Writing};
-use rowkeep_testkit::{Kind, Objection, TestDb};
+use rowkeep_testkit::{Kind, Objection, Server, TestDb};
 
 use crate::harness::{batch, connect};
 
@@ -17,7 +17,11 @@ const COMMON_FEATURES: &[&str] = &[
     "UNIQUE (id, a)",
     "CONSTRAINT positive CHECK (n > 0)",
     "CONSTRAINT apart CHECK (a <> n OR b = 'x')",
-    "FOREIGN KEY (p) REFERENCES parent",
+    "FOREIGN KEY (p) REFERENCES parent (id)",
+];
+
+/// MariaDB lacks these.
+const STANDARD_FEATURES: &[&str] = &[
     "FOREIGN KEY (n) REFERENCES parent DEFERRABLE INITIALLY DEFERRED",
     "FOREIGN KEY (p, b) REFERENCES pair MATCH FULL",
     "CREATE UNIQUE INDEX partial ON t (a) WHERE n > 6",
@@ -43,10 +47,26 @@ const SQLITE_FEATURES: &[&str] = &[
      BEGIN SELECT RAISE(ABORT, 'too many'); END",
 ];
 
+const MARIADB_FEATURES: &[&str] = &[
+    "FOREIGN KEY (a, p) REFERENCES couple (id, other)",
+    "UNIQUE (n)",
+    "ALTER TABLE t MODIFY b varchar(5) COLLATE utf8mb4_general_ci, ADD UNIQUE (b, n)",
+    "ALTER TABLE t MODIFY p integer NOT NULL",
+    "ALTER TABLE t ALTER n SET DEFAULT 3",
+    "ALTER TABLE t ADD twice integer GENERATED ALWAYS AS (a * 2) STORED, ADD CHECK (twice <> 6)",
+    "CREATE TRIGGER mend BEFORE INSERT ON t FOR EACH ROW SET new.n = abs(new.n), new.id = new.id + (new.id = 7)",
+    "CREATE TRIGGER ration AFTER INSERT ON t FOR EACH ROW
+     IF (SELECT count(*) FROM t WHERE n = new.n) > 3 THEN SIGNAL SQLSTATE '45000'; END IF",
+];
+
 const PARENTS: &str = "
-    CREATE TABLE parent (id bigint PRIMARY KEY); INSERT INTO parent VALUES (0), (1), (2), (3), (4), (5), (6), (7);
-    CREATE TABLE pair (id integer, b text, PRIMARY KEY (id, b));
+    CREATE TABLE parent (id {key} PRIMARY KEY); INSERT INTO parent VALUES (0), (1), (2), (3), (4), (5), (6), (7);
+    CREATE TABLE pair (id integer, b varchar(5), PRIMARY KEY (id, b));
     INSERT INTO pair SELECT id, b FROM parent, (SELECT 'x' AS b UNION SELECT 'X' UNION SELECT 'y') AS letters";
+
+const COUPLES: &str = "
+    CREATE TABLE couple (id integer, other integer, PRIMARY KEY (id, other));
+    INSERT INTO couple SELECT one.id + 8 * (two.id % 2), two.id FROM parent one, parent two";
 
 const FUNCTIONS: &str = "
     CREATE FUNCTION mend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -93,7 +113,7 @@ fn rows(operations: Vec<Operation>, count: usize) -> impl Strategy<Value = Vec<R
     prop::collection::vec(row, 0..count)
 }
 
-fn loads(own_features: &'static [&'static str]) -> impl Strategy<Value = Load> {
+fn loads(common_features: Vec<&'static str>, own_features: &'static [&'static str]) -> impl Strategy<Value = Load> {
     use Operation::{Delete, Insert, Update};
     let operations =
         select(vec![vec![Insert], vec![Insert], vec![Update], vec![Update, Delete], vec![Insert, Update, Delete]]);
@@ -101,7 +121,7 @@ fn loads(own_features: &'static [&'static str]) -> impl Strategy<Value = Load> {
     let writing = (operations, key, prop::bool::weighted(0.7)).prop_map(|(operations, key, update_else_insert)| {
         Writing { operations, key: key.into_iter().map(String::from).collect(), update_else_insert }
     });
-    let features = (subsequence(COMMON_FEATURES, 0..=4), subsequence(own_features, 0..=2), any::<bool>());
+    let features = (subsequence(common_features, 0..=4), subsequence(own_features, 0..=2), any::<bool>());
     let features = features.prop_map(|(mut features, own, has_key)| {
         features.extend(own);
         if has_key && !features.iter().any(|feature| feature.starts_with("PRIMARY")) {
@@ -122,6 +142,12 @@ fn loads(own_features: &'static [&'static str]) -> impl Strategy<Value = Load> {
     })
 }
 
+/// MariaDB's messages follow the session's quotes, and rowkeep leaves the value out of that for a duplicate.
+fn gist(message: String) -> String {
+    let key = message.strip_prefix("Duplicate entry").and_then(|rest| rest.split_once("for key"));
+    key.map_or(&*message, |(_, key)| key).replace('`', "\"")
+}
+
 impl Row {
     fn literal(&self, column: &str) -> String {
         let value =
@@ -139,7 +165,7 @@ impl Load {
     fn create_table(&self, db: &TestDb) {
         let (statements, parts): (Vec<&str>, Vec<&str>) =
             self.features.iter().partition(|feature| feature.starts_with("CREATE") || feature.starts_with("ALTER"));
-        let parts = [&["id integer, a integer, b text, p integer, boss integer, n integer"], &parts[..]].concat();
+        let parts = [&["id integer, a integer, b varchar(5), p integer, boss integer, n integer"], &parts[..]].concat();
         db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t ({}); {}", parts.join(", "), statements.join(";")));
         for row in &self.existing {
             let _ = db.try_statement(&row.insertion(&COLUMNS));
@@ -182,18 +208,19 @@ impl Load {
         };
         let Objection { code, message } = db.try_statement(&sql).err()?;
         let cause = match code.as_str() {
-            "23502" | "1299" => Cause::NullNotAllowed,
-            "23505" | "1555" | "2067" => Cause::DuplicateKey,
-            "23503" | "787" => Cause::ForeignKey,
-            "23514" | "275" => Cause::Check,
+            "23502" | "1299" | "1048" | "1364" => Cause::NullNotAllowed,
+            "23505" | "1555" | "2067" | "1062" => Cause::DuplicateKey,
+            "23503" | "787" | "1451" | "1452" => Cause::ForeignKey,
+            "23514" | "275" | "3819" | "4025" => Cause::Check,
             _ => Cause::Database,
         };
         let waits = match code.as_str() {
             "23503" => message.starts_with("insert or update") && message.contains("t_boss_fkey"),
+            "1452" => message.contains("FOREIGN KEY (\"boss\")"),
             "787" => row.operation != Operation::Delete && self.first_lacks_its_boss(db, row),
             _ => false,
         };
-        Some(((position, cause, Some(code), Some(message)), waits))
+        Some(((position, cause, Some(code), Some(gist(message))), waits))
     }
 
     /// SQLite doesn't say which key failed, so the first that is declared and unmet counts.
@@ -232,7 +259,7 @@ impl Load {
         refused.extend(again.into_iter().map(|one| Refusal { position: waiting[one.position] as usize, ..one }));
         connection.commit().unwrap();
         let verdict = |Refusal { position, fault, .. }| {
-            (position, fault.cause, fault.code.clone(), fault.code.map(|_| fault.message))
+            (position, fault.cause, fault.code.clone(), fault.code.map(|_| gist(fault.message)))
         };
         let mut verdicts: Vec<_> = refused.into_iter().map(verdict).collect();
         verdicts.sort();
@@ -243,7 +270,9 @@ impl Load {
 /// `PROPTEST_CASES` asks for a longer search.
 fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
     let db = TestDb::new(kind);
-    db.run(&format!("{PARENTS}; {setup}"));
+    // MariaDB wants a foreign key to have its parent's type.
+    let key = if kind.server() == Server::MariaDb { "integer" } else { "bigint" };
+    db.run(&format!("{}; {setup}", PARENTS.replace("{key}", key)));
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 100 };
     let config = Config {
         cases,
@@ -252,7 +281,8 @@ fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
         failure_persistence: None,
         ..Config::default()
     };
-    let outcome = TestRunner::new(config).run(&loads(own_features), |load| {
+    let standard = if kind.server() == Server::MariaDb { &[] } else { STANDARD_FEATURES };
+    let outcome = TestRunner::new(config).run(&loads([COMMON_FEATURES, standard].concat(), own_features), |load| {
         let stored = || db.rows("SELECT * FROM t ORDER BY 1, 2, 3, 4, 5, 6");
         load.create_table(&db);
         let expected = (load.by_statements(&db), stored());
@@ -266,6 +296,11 @@ fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
 #[test]
 fn postgres_ends_as_with_a_statement_for_each_row() {
     compare(Kind::Postgres, POSTGRES_FEATURES, FUNCTIONS);
+}
+
+#[test]
+fn mariadb_ends_as_with_a_statement_for_each_row() {
+    compare(Kind::MariaDb, MARIADB_FEATURES, COUPLES);
 }
 
 #[test]

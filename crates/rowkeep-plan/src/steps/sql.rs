@@ -6,11 +6,16 @@ use rowkeep_steps::Append;
 
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Schema, all, both, mistake};
+use crate::sql_syntax::Syntax;
 use crate::{Call, Step};
 
 impl Planner<'_> {
     pub(super) fn sql(&mut self, spec: &SqlSpec, input: &Schema, place: &Place) -> Checked<Planned> {
-        let (statement, marks) = marks(&self.parameters.paste_sql(&spec.statement).at(&place.at("statement"))?);
+        let connected = self.connect(&spec.connection, false, &place.at("connection"));
+        let connected = connected.map(|(name, database)| (name, Syntax::of(database)));
+        let syntax = connected.as_ref().map_or(Syntax::Standard, |(_, syntax)| *syntax);
+        let statement = self.parameters.paste_sql(&spec.statement, syntax).at(&place.at("statement"))?;
+        let (statement, marks) = marks(&statement, syntax);
         let mut given = spec.arguments.iter().enumerate();
         let arguments = all(marks.into_iter().map(|mark| {
             let (text, place) = match (mark, &mut given) {
@@ -30,8 +35,7 @@ impl Planner<'_> {
         if let Some((at, _)) = given.next() {
             return mistake(&place.at("arguments").at(at), "the statement has no ? for this argument");
         }
-        let (arguments, connection) =
-            both(arguments, self.connect(&spec.connection, false, &place.at("connection")).map(|(name, _)| name))?;
+        let (arguments, (connection, _)) = both(arguments, connected)?;
         let returned = spec.returned.iter().flat_map(|list| &list.0);
         let fields: Vec<Field> = returned
             .map(|column| Field::new(&column.name, column.data_type.clone().unwrap_or(DataType::TEXT)))
@@ -44,16 +48,11 @@ impl Planner<'_> {
 }
 
 /// The statement cut at its marks, and for each mark the column that it names, if any. `??` is a question mark.
-fn marks(statement: &str) -> (Vec<String>, Vec<Option<String>>) {
+fn marks(statement: &str, syntax: Syntax) -> (Vec<String>, Vec<Option<String>>) {
     let (mut pieces, mut marks, mut piece) = (Vec::new(), Vec::new(), String::new());
     let mut rest = statement;
     while let Some(letter) = rest.chars().next() {
-        let through =
-            |opening: usize, end: &str| rest[opening..].find(end).map_or(rest.len(), |at| opening + at + end.len());
         let length = match letter {
-            '\'' | '"' => through(1, &rest[..1]),
-            '-' if rest.starts_with("--") => through(2, "\n"),
-            '/' if rest.starts_with("/*") => through(2, "*/"),
             '?' if rest.starts_with("??") => {
                 rest = &rest[1..];
                 1
@@ -68,7 +67,7 @@ fn marks(statement: &str) -> (Vec<String>, Vec<Option<String>>) {
                 pieces.push(std::mem::take(&mut piece));
                 continue;
             }
-            other => other.len_utf8(),
+            other => syntax.enclosure(rest).map_or(other.len_utf8(), |(_, length)| length.unwrap_or(rest.len())),
         };
         piece.push_str(&rest[..length]);
         rest = &rest[length..];

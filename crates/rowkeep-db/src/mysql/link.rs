@@ -1,0 +1,154 @@
+//! One session: its settings, and the ways of sending it statements.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, LocalInfileHandler};
+use rowkeep_core::{Context, Result, bail};
+
+use super::connect;
+use super::errors::{Objection, Verdict, failure};
+use super::transaction::Transaction;
+use super::url::Url;
+use crate::cancel::Interrupt;
+use crate::driver::Driver;
+
+/// What rowkeep's own correctness rests on, and so sets again after a user's script. The mode replaces the server's,
+/// which could turn off escapes or make empty text NULL.
+const VITAL_SETTINGS: &str = "SET NAMES utf8mb4, time_zone = '+00:00', lc_messages = 'en_US', sql_notes = 1, \
+    max_error_count = 64, unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615, \
+    sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'";
+
+/// A slow target must not make the server give up on sending a source's rows.
+const FIRST_SETTINGS: &str = "SET autocommit = 1, completion_type = 0, net_write_timeout = 86400; \
+    SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
+
+/// Room in a packet for its header and a savepoint.
+const PACKET_MARGIN: usize = 256;
+
+pub struct MySql {
+    pub(super) connection: Conn,
+    pub(super) url: Url,
+    /// As the catalogue spells it.
+    pub(super) database: String,
+    pub(super) is_mariadb: bool,
+    pub(super) loads_local: bool,
+    pub(super) longest_statement: usize,
+    pub(super) transaction: Transaction,
+    upload: Arc<Mutex<Upload>>,
+}
+
+/// What the server gets when it asks for a local file, whichever it names.
+#[derive(Default)]
+struct Upload {
+    bytes: Vec<u8>,
+    was_asked_for: bool,
+}
+
+/// What became of one statement.
+pub struct Done {
+    pub rows: u64,
+    pub warnings: u16,
+}
+
+fn locked(upload: &Mutex<Upload>) -> MutexGuard<'_, Upload> {
+    upload.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl MySql {
+    pub fn connect(url: &Url) -> Result<MySql> {
+        let (mut connection, upload) = (connect::open(url)?, Arc::<Mutex<Upload>>::default());
+        let shared = upload.clone();
+        connection.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, file| {
+            let mut upload = locked(&shared);
+            upload.was_asked_for = true;
+            file.write_all(&upload.bytes)
+        })));
+        let mut db = MySql {
+            connection,
+            url: url.clone(),
+            database: String::new(),
+            is_mariadb: false,
+            loads_local: false,
+            longest_statement: 0,
+            transaction: Transaction::default(),
+            upload,
+        };
+        db.set_up().context(|| format!("cannot set up the session at {url}"))?;
+        Ok(db)
+    }
+
+    fn set_up(&mut self) -> Result<()> {
+        self.run(&format!("{VITAL_SETTINGS}; {FIRST_SETTINGS}"))?;
+        let facts = self.query("SELECT DATABASE(), VERSION(), @@local_infile, @@max_allowed_packet", &[])?;
+        let Some(facts) = facts.first() else { bail!("the server doesn't tell its settings") };
+        self.database = facts.text(0).into();
+        self.is_mariadb = facts.text(1).contains("MariaDB");
+        self.loads_local = facts.flag(2) && self.url.may_load_local;
+        self.longest_statement = facts.text(3).parse::<usize>()?.saturating_sub(PACKET_MARGIN);
+        Ok(())
+    }
+
+    /// Runs statements in one exchange, up to the first that fails.
+    pub(super) fn send(&mut self, sql: &str) -> mysql::Result<Vec<Done>> {
+        // The library's own `query_drop` would lose the errors of all statements but the first.
+        let (mut results, mut all) = (self.connection.query_iter(sql)?, Vec::new());
+        while let Some(mut result) = results.iter() {
+            all.push(Done { rows: result.affected_rows(), warnings: result.warnings() });
+            result.try_for_each(|row| row.map(drop))?;
+        }
+        Ok(all)
+    }
+
+    pub(super) fn run(&mut self, sql: &str) -> Result<Vec<Done>> {
+        self.send(sql).map_err(failure)
+    }
+
+    pub(super) fn run_users(&mut self, script: &str) -> Result<()> {
+        // The server takes an empty script for a mistake.
+        if crate::script::tokens(script, Self::DIALECT).iter().all(|token| token == ";") {
+            return Ok(());
+        }
+        locked(&self.upload).was_asked_for = false;
+        self.run(script.trim_start_matches('\u{feff}'))?;
+        if locked(&self.upload).was_asked_for {
+            bail!("LOAD DATA LOCAL can't be used in SQL, as rowkeep hands the server no files");
+        }
+        self.run(VITAL_SETTINGS).map(drop)
+    }
+
+    /// Runs a `LOAD DATA LOCAL` statement, whose file holds these bytes.
+    pub(super) fn upload(&mut self, statement: &str, bytes: Vec<u8>) -> mysql::Result<Vec<Done>> {
+        locked(&self.upload).bytes = bytes;
+        let done = self.send(statement);
+        *locked(&self.upload) = Upload::default();
+        done
+    }
+
+    /// Those of the last statement, as far as the server keeps them.
+    pub(super) fn warnings(&mut self) -> Result<Vec<Objection>> {
+        let listed = self.query("SHOW WARNINGS", &[])?;
+        Ok(listed
+            .iter()
+            .map(|row| Objection { code: row.text(1).parse().unwrap_or(0), message: row.text(2).into() })
+            .collect())
+    }
+
+    /// Undoes the work if it is objected to.
+    pub(super) fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Verdict<T>) -> Verdict<T> {
+        // It replaces the last of its name, so savepoints don't pile up.
+        self.run("SAVEPOINT rowkeep_attempt")?;
+        let verdict = work(self)?;
+        if verdict.is_err() {
+            self.run("ROLLBACK TO SAVEPOINT rowkeep_attempt")?;
+        }
+        Ok(verdict)
+    }
+
+    pub(super) fn query_killer(&self) -> Interrupt {
+        let (url, kill) = (self.url.clone(), format!("KILL QUERY {}", self.connection.connection_id()));
+        // If this fails, the statement merely runs to its end.
+        Arc::new(move || _ = connect::open(&url).map(|mut other| other.query_drop(&kill)))
+    }
+}

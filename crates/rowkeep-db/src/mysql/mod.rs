@@ -1,0 +1,164 @@
+//! MySQL and MariaDB.
+
+mod catalogue;
+mod change;
+mod connect;
+mod constraints;
+mod errors;
+mod explain;
+mod insert;
+mod link;
+mod screen;
+mod spelling;
+mod statements;
+mod target;
+mod transaction;
+mod types;
+mod url;
+
+use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value};
+
+use self::errors::Objection;
+pub use self::link::MySql;
+use self::target::Target;
+pub use self::url::Url;
+use crate::cancel::Interrupt;
+use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
+use crate::rows::Gatherer;
+use crate::screening::Screening;
+use crate::script::Dialect;
+use crate::shape::{Shape, Traits};
+use crate::typed_name::TypedName;
+
+impl Driver for MySql {
+    type Target = Target;
+    type Objection = Objection;
+
+    const DIALECT: Dialect = Dialect::MYSQL;
+    const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
+    /// The usual collations would take keys that differ in case or accents for one.
+    const TABLE_OPTIONS: &str = " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+
+    fn quote(name: &str) -> String {
+        format!("`{}`", name.replace('`', "``"))
+    }
+
+    fn parameter(_number: usize) -> String {
+        "?".into()
+    }
+
+    fn check_name(name: &TypedName) -> Result<()> {
+        catalogue::check_name(&name.table.text)
+    }
+
+    fn is_denial(error: &Error) -> bool {
+        errors::is_denial(error)
+    }
+
+    fn declare(data_type: &DataType) -> String {
+        types::declare(data_type)
+    }
+
+    fn tables(&mut self) -> Result<Vec<Listed>> {
+        catalogue::tables(self)
+    }
+
+    fn describe(&mut self, table: &TableName) -> Result<Table> {
+        catalogue::describe(self, table)
+    }
+
+    fn draft(&mut self, name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+        catalogue::draft(self, name, columns, primary_key)
+    }
+
+    fn check_target(&mut self, table: &TableName) -> Result<()> {
+        catalogue::check_target(self, table)
+    }
+
+    fn emptying(&mut self, table: &TableName) -> Result<Emptying> {
+        let cascading = constraints::children(self, table)?.into_iter().filter(|child| child.cascades);
+        // TRUNCATE commits.
+        Ok(Emptying { can_truncate: false, cascades_to: cascading.map(|child| child.table).collect() })
+    }
+
+    fn delete_all(&mut self, table: &TableName) -> Result<()> {
+        let quoted = Self::quote_table(table);
+        // Each row is judged as it goes, so a parent in the same table has to wait for its children.
+        if constraints::foreign_keys(self, table)?.iter().any(|key| key.parent == *table) {
+            while self.run(&format!("DELETE IGNORE FROM {quoted}"))?.iter().any(|done| done.rows > 0) {}
+        }
+        self.run(&format!("DELETE FROM {quoted}")).map(drop)
+    }
+
+    fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
+        statements::fetch(self, sql, parameters)
+    }
+
+    fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
+        statements::fields(self, query)
+    }
+
+    fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+        statements::each_row(self, query, gatherer)
+    }
+
+    fn call(&mut self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
+        statements::call(self, statement, arguments)
+    }
+
+    fn run_script(&mut self, script: &str) -> Result<()> {
+        self.run_users(script)
+    }
+
+    fn create(&mut self, table: &TableName, definition: &str) -> Result<()> {
+        self.create_aside(table, definition)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.begin_sealed()
+    }
+
+    fn begin_bookkeeping(&mut self) -> Result<()> {
+        self.begin_plain()
+    }
+
+    fn take_turn(&mut self, activity: &str) -> Result<()> {
+        self.wait_for_turn(activity)
+    }
+
+    fn try_reserve(&mut self, key: &str) -> Result<bool> {
+        self.lock_key(key)
+    }
+
+    fn interrupt(&self) -> Interrupt {
+        self.query_killer()
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.end_by_commit()
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        self.end_by_rollback()
+    }
+
+    fn target(&mut self, shape: &Shape) -> Result<(Target, Traits)> {
+        Target::new(self, shape)
+    }
+
+    fn attempt(&mut self, target: &mut Target, rows: Rows, manner: Manner) -> Result<Attempt<Objection>> {
+        target.attempt(self, rows, manner)
+    }
+
+    fn explain(&mut self, target: &Target, objection: Objection, _: Operation, row: &[Value]) -> Result<Fault> {
+        Ok(explain::explain(target, objection, row))
+    }
+
+    fn screen(&mut self, target: &mut Target, rows: Rows) -> Result<Option<Screening>> {
+        screen::screen(self, target, rows)
+    }
+
+    fn confirms(target: &Target, test: usize, objection: &Objection) -> bool {
+        screen::confirms(target, test, objection)
+    }
+}

@@ -1,0 +1,81 @@
+//! Queries and statements that give rows.
+
+use mysql::QueryResult;
+use mysql::prelude::{Protocol, Queryable};
+use rowkeep_core::{Cause, Fault, Field, Result, Value};
+
+use super::errors::{Objection, Verdict, failure};
+use super::{MySql, spelling, types};
+use crate::driver::Row;
+use crate::rows::Gatherer;
+
+/// The rows of the first result. A procedure may give more, and fail after them.
+fn gather<P: Protocol>(results: mysql::Result<QueryResult<P>>) -> mysql::Result<Vec<mysql::Row>> {
+    let (mut results, mut first) = (results?, None);
+    while let Some(result) = results.iter() {
+        first.get_or_insert(result.collect::<mysql::Result<_>>()?);
+    }
+    Ok(first.unwrap_or_default())
+}
+
+fn each_value(row: &mysql::Row, room: &mut String, mut take: impl FnMut(usize, Option<&str>)) -> Result<()> {
+    for (at, column) in row.columns_ref().iter().enumerate() {
+        take(at, spelling::fetched(row.as_ref(at).unwrap_or(&mysql::Value::NULL), column, room)?);
+    }
+    Ok(())
+}
+
+fn spell(rows: Vec<mysql::Row>) -> Result<Vec<Row>> {
+    let spell = |row| {
+        let mut values = Vec::new();
+        each_value(&row, &mut String::new(), |_, text| values.push(text.map(String::from)))?;
+        Ok(Row(values))
+    };
+    rows.into_iter().map(spell).collect()
+}
+
+/// For a statement that holds values of rows.
+pub fn try_fetch(db: &mut MySql, sql: &str) -> Verdict<Vec<Row>> {
+    match gather(db.connection.query_iter(sql)) {
+        Ok(rows) => spell(rows).map(Ok),
+        Err(error) => Objection::of(error).map(Err),
+    }
+}
+
+pub fn fetch(db: &mut MySql, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
+    let rows = match parameters {
+        [] => gather(db.connection.query_iter(sql)),
+        _ => gather(db.connection.exec_iter(sql, spelling::parameters(parameters))),
+    };
+    spell(rows.map_err(failure)?)
+}
+
+pub fn fields(db: &mut MySql, query: &str) -> Result<Vec<Field>> {
+    let statement = db.connection.prep(query).map_err(failure)?;
+    Ok(statement.columns().iter().map(|column| Field::new(column.name_str(), types::of_result(db, column))).collect())
+}
+
+pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+    db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY")?;
+    let (kill, mut room) = (db.query_killer(), String::new());
+    // Prepared, since plain queries round a float to six digits.
+    let mut rows = db.connection.exec_iter(query, ()).map_err(failure)?;
+    let fetched = rows.try_for_each(|row| {
+        each_value(&row.map_err(failure)?, &mut room, |at, text| gatherer.push(at, text))?;
+        gatherer.end_row()
+    });
+    if fetched.is_err() {
+        // Dropping the result reads all that is left of it.
+        kill();
+    }
+    fetched
+}
+
+pub fn call(db: &mut MySql, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
+    let verdict =
+        db.guarded(|db| match gather(db.connection.exec_iter(statement, spelling::parameters(arguments))) {
+            Ok(rows) => spell(rows).map(Ok),
+            Err(error) => Objection::of(error).map(Err),
+        })?;
+    Ok(verdict.map_err(|refused| Fault::new(Cause::Database, refused.message).with_code(refused.code.to_string())))
+}
