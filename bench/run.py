@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times rowkeep and a peer in turns, and prints a Markdown table of the medians.
 
-It needs a release build, Debian's postgresql and sqlite3, and the Python package duckdb.
+It needs a release build, Debian's postgresql, mariadb-server and sqlite3, and the Python package duckdb.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from statistics import median
 import chart
 import formats
 import mappings
+import mariadb
 from loads import Loads, Timing
 from server import postgres
 
@@ -29,6 +30,15 @@ CASES: dict[str, tuple[Load, Load]] = {
     "constraints-1": (lambda b: b.into_postgres("keyed", b.file("constraints", 1)), lambda b: b.psql("keyed")),
     "constraints-10": (lambda b: b.into_postgres("keyed", b.file("constraints", 10)), lambda b: b.psql("keyed")),
     "upsert": (lambda b: b.upsert(ours=True), lambda b: b.upsert(ours=False)),
+    "mariadb": (lambda b: mariadb.load(b, "plain", b.file("values", 1)), lambda b: mariadb.load_data(b, "plain")),
+    "mariadb-statements": (
+        lambda b: mariadb.load(b, "plain", b.file("values", 1), "?local-infile=off"),
+        lambda b: mariadb.load_data(b, "plain"),
+    ),
+    "mariadb-constraints": (
+        lambda b: mariadb.load(b, "keyed", b.file("constraints", 1)),
+        lambda b: mariadb.load_data(b, "keyed"),
+    ),
     "sqlite": (lambda b: b.into_sqlite(b.file("values", 1)), Loads.sqlite3),
     "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
     "fixed": (formats.fixed_width, formats.delimited),

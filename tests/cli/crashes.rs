@@ -110,13 +110,23 @@ fn error_tables_after_a_kill_or_a_lost_answer_at_every_step() {
     let scenario = Scenario { set_up: &set_up, first, again: None, commands: &[COUNTS, REJECTS], queries };
     scenario.check(Kind::Sqlite, "kill");
     scenario.check(Kind::Postgres, "lost");
+    scenario.check(Kind::MariaDb, "lost");
 }
 
 #[test]
 fn a_scheduler_repeats_the_command_under_a_run_key() {
     let first = "load t.csv $DB --commit-every 4 --run-key monday";
     let commands = &[COUNTS, "cat home/BadFiles/t.bad"];
-    Scenario { set_up: &set_up, first, again: Some(first), commands, queries: &[ROWS] }.check(Kind::Postgres, "kill");
+    for kind in [Kind::Postgres, Kind::MariaDb] {
+        Scenario { set_up: &set_up, first, again: Some(first), commands, queries: &[ROWS] }.check(kind, "kill");
+    }
+}
+
+#[test]
+fn a_table_that_no_rollback_removes_is_filled_once() {
+    let first = "load t.csv $DB --table fresh --create --columns 'id int, note varchar(3)'";
+    let (commands, queries) = (&[COUNTS, REJECTS], &["select * from fresh order by id"]);
+    Scenario { set_up: &set_up, first, again: None, commands, queries }.check(Kind::MariaDb, "kill");
 }
 
 #[test]
@@ -187,6 +197,25 @@ fn the_server_ends_the_connection_in_the_middle_of_a_batch() {
     assert_eq!(sandbox.db.rows("select id from t order by id"), ["0", "1", "6"]);
     assert_eq!(sandbox.causes(1), ["3 not-a-number", "4 too-long", "5 check", "6 field-count", "8 not-a-number"]);
     assert_eq!(sandbox.read("home/BadFiles/t.bad").lines().count(), 4);
+}
+
+#[test]
+fn mariadb_gives_up_on_a_lock_in_the_middle_of_a_batch() {
+    let sandbox = Sandbox::new(Kind::MariaDb);
+    set_up(&sandbox);
+    // This engine doesn't roll back, so the error comes only once.
+    sandbox.db.run(
+        "create table tries (id integer) engine=MyISAM;
+         create trigger sabotage before insert on t for each row
+         if new.id = 6 and not exists (select * from tries) then
+             insert into tries values (1);
+             signal sqlstate 'HY000' set mysql_errno = 1205, message_text = 'Lock wait timeout exceeded';
+         end if",
+    );
+    let summary = sandbox.rowkeep("load t.csv $DB --commit-every 4 --json").expect(3).json();
+    assert!(summary["warnings"][0].as_str().unwrap().contains("Lock wait timeout"), "{summary}");
+    assert_eq!(sandbox.db.rows("select id from t order by id"), ["0", "1", "6"]);
+    assert_eq!(sandbox.causes(1), ["3 not-a-number", "4 too-long", "5 check", "6 field-count", "8 not-a-number"]);
 }
 
 /// A lookup on its own target, a sequence, variables, a sort, a reject link into a file, and a second connection.

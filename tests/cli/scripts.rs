@@ -38,6 +38,7 @@ scripts!(
     limits,
     links,
     mail,
+    mariadb,
     operations,
     parameters,
     refusals,

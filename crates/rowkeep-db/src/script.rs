@@ -82,9 +82,7 @@ pub fn check(script: &str, dialect: Dialect) -> Result<()> {
             ["CREATE" | "DROP", "TEMPORARY", "TABLE", ..] | ["CREATE", "OR", "REPLACE", "TEMPORARY", "TABLE", ..] => {}
             [word, ..] if dialect.committing.contains(word) => {
                 let remedy = if *word == "TRUNCATE" { "use DELETE" } else { "run it before or after the load" };
-                bail!(
-                    "the SQL has a {word} statement, with which this database would commit the load halfway; {remedy}"
-                )
+                bail!("the SQL's {word} statement would make this database commit the load halfway; {remedy}")
             }
             ["CREATE", "OR", "REPLACE", object, rest @ ..]
             | ["CREATE", "TEMP" | "TEMPORARY", object, rest @ ..]

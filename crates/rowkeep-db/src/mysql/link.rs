@@ -14,11 +14,22 @@ use super::url::Url;
 use crate::cancel::Interrupt;
 use crate::driver::Driver;
 
-/// What rowkeep's own correctness rests on, and so sets again after a user's script. The mode replaces the server's,
-/// which could turn off escapes or make empty text NULL.
+/// What rowkeep's own correctness rests on, and so sets again after a user's script.
 const VITAL_SETTINGS: &str = "SET NAMES utf8mb4, time_zone = '+00:00', lc_messages = 'en_US', sql_notes = 1, \
-    max_error_count = 64, unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615, \
-    sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'";
+    max_error_count = 64, unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615";
+
+/// It replaces the server's, which could turn off escapes or make empty text NULL.
+const OWN_MODE: &str = "STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION";
+
+/// Those of the server's modes that decide what the users' own SQL means.
+const READING_MODES: [&str; 6] = [
+    "ANSI_QUOTES",
+    "HIGH_NOT_PRECEDENCE",
+    "IGNORE_SPACE",
+    "NO_UNSIGNED_SUBTRACTION",
+    "PIPES_AS_CONCAT",
+    "REAL_AS_FLOAT",
+];
 
 /// A slow target must not make the server give up on sending a source's rows.
 const FIRST_SETTINGS: &str = "SET autocommit = 1, completion_type = 0, net_write_timeout = 86400; \
@@ -36,6 +47,8 @@ pub struct MySql {
     pub(super) loads_local: bool,
     pub(super) longest_statement: usize,
     pub(super) transaction: Transaction,
+    /// Each after a comma.
+    reading_modes: String,
     upload: Arc<Mutex<Upload>>,
 }
 
@@ -73,6 +86,7 @@ impl MySql {
             loads_local: false,
             longest_statement: 0,
             transaction: Transaction::default(),
+            reading_modes: String::new(),
             upload,
         };
         db.set_up().context(|| format!("cannot set up the session at {url}"))?;
@@ -80,7 +94,11 @@ impl MySql {
     }
 
     fn set_up(&mut self) -> Result<()> {
-        self.run(&format!("{VITAL_SETTINGS}; {FIRST_SETTINGS}"))?;
+        let mode = self.query("SELECT @@sql_mode", &[])?;
+        let kept = mode.iter().flat_map(|row| row.text(0).split(',')).filter(|mode| READING_MODES.contains(mode));
+        self.reading_modes = kept.flat_map(|mode| [",", mode]).collect();
+        self.set_vitals()?;
+        self.run(FIRST_SETTINGS)?;
         let facts = self.query("SELECT DATABASE(), VERSION(), @@local_infile, @@max_allowed_packet", &[])?;
         let Some(facts) = facts.first() else { bail!("the server doesn't tell its settings") };
         self.database = facts.text(0).into();
@@ -88,6 +106,20 @@ impl MySql {
         self.loads_local = facts.flag(2) && self.url.may_load_local;
         self.longest_statement = facts.text(3).parse::<usize>()?.saturating_sub(PACKET_MARGIN);
         Ok(())
+    }
+
+    fn set_vitals(&mut self) -> Result<()> {
+        self.run(&format!("{VITAL_SETTINGS}, sql_mode = '{OWN_MODE}'")).map(drop)
+    }
+
+    /// Has the server read the user's SQL as it usually would.
+    pub(super) fn as_user_writes<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.reading_modes.is_empty() {
+            return work(self);
+        }
+        self.run(&format!("SET sql_mode = '{OWN_MODE}{}'", self.reading_modes))?;
+        let (done, restored) = (work(self), self.set_vitals());
+        done.and_then(|done| restored.map(|()| done))
     }
 
     /// Runs statements in one exchange, up to the first that fails.
@@ -111,11 +143,14 @@ impl MySql {
             return Ok(());
         }
         locked(&self.upload).was_asked_for = false;
-        self.run(script.trim_start_matches('\u{feff}'))?;
+        let done = self.as_user_writes(|db| db.run(script.trim_start_matches('\u{feff}')));
+        // A rollback doesn't undo settings.
+        let restored = self.set_vitals();
+        done.and(restored)?;
         if locked(&self.upload).was_asked_for {
             bail!("LOAD DATA LOCAL can't be used in SQL, as rowkeep hands the server no files");
         }
-        self.run(VITAL_SETTINGS).map(drop)
+        Ok(())
     }
 
     /// Runs a `LOAD DATA LOCAL` statement, whose file holds these bytes.

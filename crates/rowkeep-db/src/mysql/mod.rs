@@ -95,15 +95,15 @@ impl Driver for MySql {
     }
 
     fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
-        statements::fields(self, query)
+        self.as_user_writes(|db| statements::fields(db, query))
     }
 
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {
-        statements::each_row(self, query, gatherer)
+        self.as_user_writes(|db| statements::each_row(db, query, gatherer))
     }
 
     fn call(&mut self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
-        statements::call(self, statement, arguments)
+        self.as_user_writes(|db| statements::call(db, statement, arguments))
     }
 
     fn run_script(&mut self, script: &str) -> Result<()> {

@@ -134,8 +134,8 @@ fn nothing_in_a_script_commits_the_load() {
     let mut connection = connect(&db);
     for (script, reason) in [
         ("TRUNCATE other", "use DELETE"),
-        ("DO 1; CREATE INDEX i ON other (id)", "has a CREATE statement"),
-        ("/*!40000 ALTER TABLE other DISABLE KEYS */", "has a ALTER statement"),
+        ("DO 1; CREATE INDEX i ON other (id)", "CREATE statement would"),
+        ("/*!40000 ALTER TABLE other DISABLE KEYS */", "ALTER statement would"),
         ("CALL wipe()", "perhaps within a procedure"),
         ("CALL keep()", "perhaps within a procedure"),
         ("PREPARE s FROM 'DROP TABLE other'; EXECUTE s", "would commit"),
