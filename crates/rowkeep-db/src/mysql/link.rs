@@ -16,7 +16,7 @@ use crate::driver::Driver;
 
 /// What rowkeep's own correctness rests on, and so sets again after a user's script.
 const VITAL_SETTINGS: &str = "SET NAMES utf8mb4, time_zone = '+00:00', lc_messages = 'en_US', sql_notes = 1, \
-    max_error_count = 64, unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615";
+    unique_checks = 1, sql_safe_updates = 0, sql_select_limit = 18446744073709551615";
 
 /// It replaces the server's, which could turn off escapes or make empty text NULL.
 const OWN_MODE: &str = "STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION";
@@ -103,6 +103,10 @@ impl MySql {
         let Some(facts) = facts.first() else { bail!("the server doesn't tell its settings") };
         self.database = facts.text(0).into();
         self.is_mariadb = facts.text(1).contains("MariaDB");
+        if !self.is_mariadb && self.connection.server_version() >= (8, 0, 29) {
+            // Else temporary tables can't be used within an XA transaction.
+            self.run("SET xa_detach_on_prepare = 0")?;
+        }
         self.loads_local = facts.flag(2) && self.url.may_load_local;
         self.longest_statement = facts.text(3).parse::<usize>()?.saturating_sub(PACKET_MARGIN);
         Ok(())
