@@ -11,6 +11,7 @@ const TRANSIENT: &[u16] =
 const DENIED: &[u16] = &[1044, 1142, 1143, 1227, 1290, 1792];
 /// A statement that would commit or end an XA transaction.
 const NOT_WITHIN_XA: u16 = 1399;
+const TEMPORARY_TABLE_WITHIN_XA: u16 = 4091;
 
 /// Why the server refused a row, or how it would have changed it.
 #[derive(Debug)]
@@ -94,6 +95,11 @@ pub fn failure(error: mysql::Error) -> Error {
     match error {
         mysql::Error::MySqlError(MySqlError { code: NOT_WITHIN_XA, .. }) => {
             Error::new("a statement would commit or end the load's own transaction, perhaps within a procedure")
+        }
+        mysql::Error::MySqlError(MySqlError { code: TEMPORARY_TABLE_WITHIN_XA, message, .. })
+            if message.contains("xa_detach_on_prepare") =>
+        {
+            Error::new(format!("{message}; turn that off on the server, or grant SESSION_VARIABLES_ADMIN"))
         }
         mysql::Error::MySqlError(MySqlError { code, state, message }) => {
             let is_transient = TRANSIENT.contains(&code) || state == "40001";

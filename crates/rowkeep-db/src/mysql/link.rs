@@ -103,9 +103,9 @@ impl MySql {
         let Some(facts) = facts.first() else { bail!("the server doesn't tell its settings") };
         self.database = facts.text(0).into();
         self.is_mariadb = facts.text(1).contains("MariaDB");
-        if !self.is_mariadb && self.connection.server_version() >= (8, 0, 29) {
-            // Else temporary tables can't be used within an XA transaction.
-            self.run("SET xa_detach_on_prepare = 0")?;
+        if !self.is_mariadb {
+            // It allows temporary tables within an XA transaction, but takes a privilege. Older servers lack it.
+            let _ = self.send("SET xa_detach_on_prepare = 0");
         }
         self.loads_local = facts.flag(2) && self.url.may_load_local;
         self.longest_statement = facts.text(3).parse::<usize>()?.saturating_sub(PACKET_MARGIN);
