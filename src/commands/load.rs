@@ -8,7 +8,7 @@ use clap::{Args, ValueHint};
 use rowkeep_core::{Result, bail};
 use rowkeep_db::Address;
 use rowkeep_engine::Request;
-use rowkeep_job::{ColumnList, Commit, Job, Mapping, Mode, SourceSpec, TargetSpec, Truncate};
+use rowkeep_job::{ColumnList, Commit, Format, Job, Mapping, Mode, SourceSpec, TargetSpec, Truncate};
 use rowkeep_store::Store;
 
 use super::execution::Execution;
@@ -227,14 +227,17 @@ impl Load {
     }
 }
 
-/// A forgotten DEST makes the last input the file to replace. That shows in a header like the first file's, on a
-/// file that no run has written.
+/// A forgotten DEST makes the last input the file to replace. That shows in a header like the first file's, or
+/// in the same format if that has no header line, on a file that no run has written.
 fn is_another_input(destination: &str, first: &str, global: &Global) -> Result<bool> {
     let header = |path: &str| {
         let file = Path::new(path).is_file().then(|| File::open(path).ok()).flatten()?;
         BufReader::new(file.take(1 << 16)).split(b'\n').next()?.ok()
     };
-    if destination == first || header(destination).is_none() || header(destination) != header(first) {
+    let format = Format::of_extension(first).filter(|format| matches!(format, Format::Jsonl | Format::Parquet));
+    let is_alike =
+        header(destination) == header(first) || format.is_some() && format == Format::of_extension(destination);
+    if destination == first || header(destination).is_none() || !is_alike {
         return Ok(false);
     }
     let runs = Store::open_existing(&global.home()?)?.map(|store| store.runs(None, u64::MAX)).transpose()?;

@@ -44,13 +44,18 @@ impl Format {
 
     /// Refuses a key of `spec` that would be passed over without a word.
     pub(crate) fn check_keys<S: Serialize + Default>(self, spec: &S, scopes: Scopes) -> Result<()> {
-        let (given, default) = (serde_json::to_value(spec)?, serde_json::to_value(S::default())?);
         for (keys, formats) in scopes.iter().filter(|(_, formats)| !formats.contains(&self)) {
-            if let Some(key) = keys.iter().find(|key| given[**key] != default[**key]) {
+            if let Some(key) = first_given(spec, keys)? {
                 let formats: Vec<_> = formats.iter().map(|format| format.name()).collect();
                 bail!("`{key}` is for the format {}, and this is {}", formats.join(" or "), self.name());
             }
         }
         Ok(())
     }
+}
+
+/// The first of `keys` that doesn't have its default in `spec`.
+pub(crate) fn first_given<'a, S: Serialize + Default>(spec: &S, keys: &[&'a str]) -> Result<Option<&'a str>> {
+    let (given, default) = (serde_json::to_value(spec)?, serde_json::to_value(S::default())?);
+    Ok(keys.iter().copied().find(|&key| given[key] != default[key]))
 }

@@ -143,7 +143,8 @@ impl SourceSpec {
         let name = self.file.first().map(|file| file.to_lowercase()).unwrap_or_default();
         let has_layout = self.copybook.is_some() || self.columns.as_ref().is_some_and(ColumnList::has_places);
         let by_name = || Format::of_extension(name.trim_end_matches(".gz").trim_end_matches(".zst"));
-        self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).unwrap_or(Format::Delimited)
+        let by_sheet = self.sheet.as_ref().map(|_| Format::Xlsx);
+        self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).or(by_sheet).unwrap_or(Format::Delimited)
     }
 
     /// Whether its files name their own columns.

@@ -8,7 +8,7 @@ use rowkeep_core::{Result, Truncation, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::format::Scopes;
+use crate::format::{Scopes, first_given};
 use crate::{ColumnList, Errors, Expression, Format, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -108,6 +108,19 @@ const SCOPES: Scopes = {
 };
 
 impl TargetSpec {
+    /// Refuses the keys that are for files, on a target that is a table.
+    pub fn check_table(&self) -> Result<()> {
+        let keys: Vec<&str> =
+            SCOPES.iter().flat_map(|(keys, _)| *keys).chain(&["format", "append", "make_folder"]).copied().collect();
+        if let Some(key) = first_given(self, &keys)? {
+            bail!("`{key}` is for a file, and this is a table");
+        }
+        if self.columns.iter().flat_map(|list| &list.0).any(|column| column.layout != Default::default()) {
+            bail!("a table's `columns` have types, but no places or spellings");
+        }
+        Ok(())
+    }
+
     /// The format of its file, which is at `path`. Keys that mean nothing for that are refused.
     pub fn format(&self, path: &Path) -> Result<Format> {
         let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);

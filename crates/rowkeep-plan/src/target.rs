@@ -70,6 +70,7 @@ impl Planner<'_> {
                 (Home::File(path, Some(self.parameters.script(command).at(&place.at("command"))?)), false)
             }
             (None, None, Some(connection), Some(table)) => {
+                spec.check_table().at(&place)?;
                 let (name, place_of_table) =
                     (self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?, place.at("table"));
                 let (connection, database) = self.connect(connection, spec.create, &place.at("connection"))?;

@@ -76,7 +76,7 @@ impl Fitter {
     #[inline(always)]
     fn quick(&self, value: Value) -> Option<(i64, u8)> {
         match value {
-            Value::Text(text) => plain_number(text, self.spelling.mark()),
+            Value::Text(text) => plain_number(text.trim_ascii(), self.spelling.mark()),
             Value::Integer(whole) => Some((whole, 0)),
             Value::Boolean(truth) => Some((truth.into(), 0)),
             Value::Decimal(digits, scale) => Some((digits.try_into().ok()?, scale)),

@@ -25,6 +25,9 @@ pub struct Header {
 pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Result<Header> {
     let first_line = window.peek_line()?.unwrap_or_default();
     refuse_other_formats(first_line)?;
+    if settings.has_header && settings.skip.is_none() && first_line.starts_with(b"{\"") && first_line.ends_with(b"}") {
+        bail!("it looks like JSON Lines; give --format jsonl");
+    }
     let announced = announced_delimiter(first_line).filter(|delimiter| settings.dialect.allows(delimiter));
     window.skip_lines(settings.skip.unwrap_or(announced.is_some().into()))?;
     while window.peek_line()?.is_some_and(|line| line.len() <= settings.dialect.max_record && lines::is_blank(line)) {

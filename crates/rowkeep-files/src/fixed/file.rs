@@ -23,7 +23,7 @@ pub struct FixedFile {
     cutter: Cutter,
     /// The bytes between records; `None` if the records are lines.
     gap: Option<usize>,
-    /// The first gap ends in a line break, so all must.
+    /// The first record has a line break, so every gap must end in one.
     has_breaks_in_gaps: bool,
     skip: u64,
 }
@@ -49,7 +49,8 @@ impl FixedFile {
         let is_text_in_lines = !cutter.is_binary && options.gap.is_none() && looks_like_lines;
         let has_lines = options.lines.unwrap_or(is_text_in_lines || options.counts_characters);
         let gap = (!has_lines).then(|| options.gap.unwrap_or(0));
-        let has_breaks_in_gaps = gap > Some(0) && !cutter.charset.is_ebcdic() && first.last() == Some(&b'\n');
+        let has_break = first.last() == Some(&b'\n') || !cutter.is_binary && first.contains(&b'\n');
+        let has_breaks_in_gaps = gap > Some(0) && !cutter.charset.is_ebcdic() && has_break;
         let blocks = Blocks::new(window, if cutter.charset.is_ebcdic() { EBCDIC_FEEDS } else { ASCII_FEEDS }, longest);
         Ok(FixedFile { name: input.name.as_str().into(), blocks, cutter, gap, has_breaks_in_gaps, skip: options.skip })
     }
@@ -99,7 +100,7 @@ impl FixedFile {
         let mut shown = (self.cutter.is_binary || self.cutter.charset != Charset::UTF8).then(String::new);
         for Line { number, span, ending } in lines {
             let record = &text[span.clone()];
-            let is_short = self.gap.is_none() && record.len() < self.cutter.shortest;
+            let is_short = self.gap.is_none() && ending != Ending::Overlong && record.len() < self.cutter.shortest;
             if number <= self.skip
                 || is_short && (is_blank(record, self.cutter.charset) || record == [END_OF_FILE_MARK])
             {

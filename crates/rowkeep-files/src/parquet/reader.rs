@@ -113,6 +113,8 @@ fn metadata(file: &File) -> Result<ArrowReaderMetadata> {
         Arrow::Timestamp(..) if own.is_primitive() && own.get_physical_type() == Physical::INT96 => {
             Arc::new(field.as_ref().clone().with_data_type(Arrow::Timestamp(TimeUnit::Microsecond, None)))
         }
+        // Views share a dictionary's text, where copies of a long, much repeated value would fill the memory.
+        Arrow::Utf8 => Arc::new(field.as_ref().clone().with_data_type(Arrow::Utf8View)),
         _ => field.clone(),
     });
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));

@@ -62,7 +62,7 @@ pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
         Ok(Arc::new(texts.finish()))
     };
     match array.data_type() {
-        Arrow::Utf8 | Arrow::Null => Ok(cast(array, &Arrow::Utf8View)?),
+        Arrow::Utf8 | Arrow::Utf8View | Arrow::Null => Ok(cast(array, &Arrow::Utf8View)?),
         Arrow::Timestamp(unit, _) | Arrow::Time32(unit) | Arrow::Time64(unit) => {
             let is_narrow = matches!(array.data_type(), Arrow::Time32(_));
             let ticks = cast(&if is_narrow { cast(array, &Arrow::Int32)? } else { array.clone() }, &Arrow::Int64)?;

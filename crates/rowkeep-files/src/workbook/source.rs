@@ -72,8 +72,8 @@ impl Sheet {
     /// After a `first_file`, the header must have the expected names.
     fn open(input: &Input, options: &WorkbookOptions, first_file: Option<&str>) -> Result<Sheet> {
         let mut workbook = open(input)?;
-        let (chosen, has_rivals) = choose(&workbook, options.sheet.as_deref())?;
-        let inferred = has_rivals.then(|| ("sheet".to_string(), chosen.clone())).into_iter().collect();
+        let (chosen, rivals) = choose(&workbook, options.sheet.as_deref())?;
+        let inferred = (!rivals.is_empty()).then(|| ("sheet".to_string(), chosen.clone())).into_iter().collect();
         // The library's cell reader borrows the workbook, so a thread holds both.
         let (sender, rows) = sync_channel(256);
         let (title, skip) = (chosen.clone(), options.skip.unwrap_or(0));
@@ -102,6 +102,13 @@ impl Sheet {
         sheet.read_header().context(|| format!("the sheet '{chosen}'"))?;
         let own: Vec<String> = sheet.header.iter().filter(|name| !name.is_empty()).cloned().collect();
         let fields = if first_file.is_some() { &options.expected } else { &own };
+        let is_expected = |name: &String| options.expected.iter().any(|expected| names::alike(expected, name));
+        if !(rivals.is_empty() || options.expected.is_empty() || own.iter().any(is_expected)) {
+            bail!(
+                "its first sheet, '{chosen}', has none of the columns; --sheet chooses it or '{}'",
+                rivals.join("', '")
+            );
+        }
         sheet.layout = Layout::new(&sheet.header, fields, first_file.unwrap_or_default())?;
         Ok(sheet)
     }
@@ -202,18 +209,18 @@ fn reach(row: &Row) -> usize {
     row.last_key_value().map_or(0, |(last, _)| last + 1)
 }
 
-/// The sheet's name, and whether it was taken from among several without being asked for.
-fn choose(workbook: &Workbook, wanted: Option<&str>) -> Result<(String, bool)> {
+/// The sheet's name, and the others that could have been meant if none was asked for.
+fn choose(workbook: &Workbook, wanted: Option<&str>) -> Result<(String, Vec<String>)> {
     let sheets = || workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let all: Vec<&str> = sheets().map(|sheet| sheet.name.as_str()).collect();
     let Some(wanted) = wanted else {
         let mut visible = sheets().filter(|sheet| sheet.visible == SheetVisible::Visible);
         let Some(first) = visible.next() else { bail!("it has no visible sheet; name one with --sheet") };
-        return Ok((first.name.clone(), visible.next().is_some()));
+        return Ok((first.name.clone(), visible.map(|sheet| sheet.name.clone()).collect()));
     };
     let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1);
     match names::position(wanted, all.iter().copied()).or_else(by_number).and_then(|at| all.get(at)) {
-        Some(name) => Ok((name.to_string(), false)),
+        Some(name) => Ok((name.to_string(), Vec::new())),
         None => bail!("it has no sheet '{wanted}'; its sheets are '{}'", all.join("', '")),
     }
 }
