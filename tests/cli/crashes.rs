@@ -141,6 +141,26 @@ fn a_file_appears_once() {
 }
 
 #[test]
+fn files_are_added_to_once() {
+    let set_up = &|sandbox: &Sandbox| {
+        set_up(sandbox);
+        sandbox.write("t.cpy", "01 R. 05 ID PIC 9. 05 NOTE PIC X.");
+        sandbox.write("t.dat", "1a\nxb\n3\n4d\n5e\n");
+        sandbox.write("out/old.csv", "id,note\n0,old\n");
+        sandbox.job(
+            "sources: { src: { file: t.dat, copybook: t.cpy } }
+targets:
+  t: { from: src, connection: dw, table: t }
+  old: { from: src, file: out/old.csv, append: true }
+  new: { from: src, file: out/new.jsonl, append: true }
+commit: { every: 3 }",
+        );
+    };
+    let commands = &[COUNTS, REJECTS, "ls out; cat out/*"];
+    Scenario { set_up, first: "run job.yaml", again: None, commands, queries: &[ROWS] }.check(Kind::Sqlite, "kill");
+}
+
+#[test]
 fn a_replay_loads_nothing_twice() {
     let first = "replay 1 --policy truncate-or-reject";
     for (kind, destination) in [(Kind::Postgres, "$DB"), (Kind::Sqlite, "out.csv --columns 'id int, note varchar(3)'")]
