@@ -33,7 +33,8 @@ impl Scenario<'_> {
 
     fn end_state(&self, sandbox: &Sandbox) -> Vec<String> {
         let printed = self.commands.iter().map(|command| sandbox.sh(command).expect(0).stdout);
-        printed.chain(self.queries.iter().map(|query| sandbox.db.rows(query).join("\n"))).collect()
+        let stored = self.queries.iter().map(|query| sandbox.db.rows(query).join("\n"));
+        printed.chain(stored).map(|text| sandbox.db.without_name(&text)).collect()
     }
 
     fn mend(&self, sandbox: &Sandbox, mishap: &str) -> Outcome {

@@ -97,6 +97,14 @@ impl TestDb {
         self.kind.address(self.backend.url())
     }
 
+    /// The text without the database's name, which differs each time and which MariaDB's messages hold.
+    pub fn without_name(&self, text: &str) -> String {
+        match self.kind.server() {
+            Server::MariaDb => text.replace(self.backend.url().rsplit('/').next().unwrap_or_default(), ""),
+            Server::Sqlite | Server::Postgres => text.into(),
+        }
+    }
+
     #[track_caller]
     pub fn run(&self, script: &str) {
         if let Err(error) = self.backend.run(script) {

@@ -38,11 +38,7 @@ impl Case<'_> {
         let outcomes = [1, 2, 3, 1000].map(|batch_size| {
             let db = prepared(kind, self.setup);
             let mut written = load(&mut *connect(&db), "t", self.input, batch_size).unwrap();
-            if kind.server() == Server::MariaDb {
-                // Its messages name the database, which differs each time.
-                let name = db.rows("SELECT DATABASE()").remove(0);
-                written.refused.iter_mut().for_each(|one| one.fault.message = one.fault.message.replace(&name, ""));
-            }
+            written.refused.iter_mut().for_each(|one| one.fault.message = db.without_name(&one.fault.message));
             let context = format!("{kind:?} in batches of {batch_size}: {written:?}");
             assert_eq!(refusals(&written), self.refused, "{context}");
             assert_eq!(written.diverted, self.diverted, "{context}");
