@@ -14,6 +14,7 @@ import chart
 import formats
 import mappings
 import mariadb
+import odbc
 from loads import Loads, Timing
 from server import postgres
 
@@ -43,6 +44,7 @@ CASES: dict[str, tuple[Load, Load]] = {
     "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
     "fixed": (formats.fixed_width, formats.delimited),
     "jsonl": (formats.json_lines, formats.delimited),
+    "odbc": (odbc.load, odbc.executemany),
     "transform": (mappings.transform, mappings.transform_in_duckdb),
     "transform-1": (lambda b: mappings.transform(b, failing=5), mappings.transform),
     "group": (mappings.group, mappings.group_in_duckdb),

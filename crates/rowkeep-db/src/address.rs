@@ -8,6 +8,7 @@ use rowkeep_core::{Context, Database, Result, bail};
 use crate::connection::Connection;
 use crate::driver::Driver;
 use crate::mysql::{self, MySql};
+use crate::odbc::{Settings, find_dialect, in_dialect};
 use crate::postgres::{Postgres, Url};
 use crate::sqlite::Sqlite;
 use crate::typed_name::TypedName;
@@ -22,6 +23,7 @@ enum Place {
     Postgres(Url),
     MySql(mysql::Url),
     Sqlite(PathBuf),
+    Odbc(Settings),
 }
 
 impl Address {
@@ -39,8 +41,11 @@ impl Address {
                 Place::MySql(mysql::Url::parse(known, rest).context(|| "the MySQL URL is malformed")?)
             }
             "sqlite" => sqlite_file(rest.strip_prefix("//").unwrap_or(rest))?,
-            other if matches!(other, "odbc" | "jdbc") || (!other.is_empty() && rest.starts_with("//")) => {
-                bail!("'{scheme}:' is not a kind of database that rowkeep knows; use postgres://, mysql:// or sqlite:")
+            "odbc" => Place::Odbc(Settings::parse(rest).context(|| "the ODBC connection string is malformed")?),
+            other if other == "jdbc" || (!other.is_empty() && rest.starts_with("//")) => {
+                bail!(
+                    "'{scheme}:' is not a kind of database that rowkeep knows; use postgres://, mysql://, sqlite: or odbc:"
+                )
             }
             _ if has_sqlite_extension(text) => sqlite_file(text)?,
             _ => return Ok(None),
@@ -61,16 +66,23 @@ impl Address {
             Place::Postgres(url) => Box::new(Connection::new(Postgres::connect(url)?)),
             Place::MySql(url) => Box::new(Connection::new(MySql::connect(url)?)),
             Place::Sqlite(path) => Box::new(Connection::new(Sqlite::open(path, may_create)?)),
+            Place::Odbc(settings) => {
+                in_dialect!(find_dialect(settings)?, Odbc => Box::new(Connection::new(Odbc::connect(settings)?)))
+            }
         })
     }
 }
 
-/// The script with which an administrator creates the checkpoint table and the error tables. It doesn't connect.
+/// The script with which an administrator creates the checkpoint table and the error tables. It connects only to
+/// learn which database is behind an ODBC driver.
 pub fn ddl(address: &Address, checkpoint_table: &str, error_prefix: &str) -> Result<String> {
     match address.0 {
         Place::Postgres(_) => ddl_for::<Postgres>(checkpoint_table, error_prefix),
         Place::MySql(_) => ddl_for::<MySql>(checkpoint_table, error_prefix),
         Place::Sqlite(_) => ddl_for::<Sqlite>(checkpoint_table, error_prefix),
+        Place::Odbc(ref settings) => {
+            in_dialect!(find_dialect(settings)?, Odbc => ddl_for::<Odbc>(checkpoint_table, error_prefix))
+        }
     }
 }
 
@@ -102,6 +114,7 @@ impl fmt::Display for Address {
         match &self.0 {
             Place::Postgres(url) => url.fmt(f),
             Place::MySql(url) => url.fmt(f),
+            Place::Odbc(settings) => settings.fmt(f),
             Place::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
         }
     }

@@ -9,6 +9,7 @@ mod connection;
 mod driver;
 mod error_log;
 mod mysql;
+mod odbc;
 mod postgres;
 mod rows;
 mod screening;

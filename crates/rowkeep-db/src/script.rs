@@ -101,6 +101,22 @@ pub fn check(script: &str, dialect: Dialect) -> Result<()> {
 
 /// The words in upper case and the punctuation. Anything quoted is just its first character.
 pub fn tokens(sql: &str, dialect: Dialect) -> Vec<String> {
+    placed_tokens(sql, dialect).into_iter().map(|(_, token)| token).collect()
+}
+
+/// The statements of a script, for a database that takes one at a time.
+pub fn statements(script: &str, dialect: Dialect) -> Vec<&str> {
+    let (mut statements, mut start) = (Vec::new(), 0);
+    for tokens in placed_tokens(script, dialect).split_inclusive(|(_, token)| token == ";") {
+        let end = tokens.last().filter(|(_, token)| token == ";").map_or(script.len(), |(at, _)| *at);
+        statements.extend((tokens[0].1 != ";").then(|| script[start..end].trim()));
+        start = end + 1;
+    }
+    statements
+}
+
+/// Each with the byte at which it starts.
+fn placed_tokens(sql: &str, dialect: Dialect) -> Vec<(usize, String)> {
     let mut tokens = Vec::new();
     // SQLite takes a byte order mark for a blank.
     let is_blank = |c: char| c.is_ascii_whitespace() || matches!(c, '\x0b' | '\u{feff}');
@@ -115,12 +131,12 @@ pub fn tokens(sql: &str, dialect: Dialect) -> Vec<String> {
         } else if let Some(inside) = rest.strip_prefix("/*") {
             rest = after_comment(inside, dialect.nested_comments);
         } else if let Some(after) = after_quoted(rest, dialect) {
-            tokens.push(first.into());
+            tokens.push((sql.len() - rest.len(), first.into()));
             rest = after;
         } else {
             let word = if is_letter(first) { rest.find(|c| !is_letter(c) && c != '$') } else { Some(1) };
             let (token, after) = rest.split_at(word.unwrap_or(rest.len()));
-            tokens.push(token.to_ascii_uppercase());
+            tokens.push((sql.len() - rest.len(), token.to_ascii_uppercase()));
             rest = after;
         }
         rest = rest.trim_start_matches(is_blank);

@@ -38,19 +38,34 @@ pub enum Kind {
     MariaDb,
     /// With local loading off.
     MariaDbByStatements,
+    PostgresByOdbc,
+    /// As if its driver had no arrays and no savepoints.
+    MariaDbByPlainOdbc,
+    MariaDbByOdbc,
 }
 
 impl Kind {
     /// For the conformance suite.
-    pub const ALL: [Kind; 4] = [Kind::Sqlite, Kind::Postgres, Kind::MariaDb, Kind::MariaDbByStatements];
+    pub const ALL: [Kind; 7] = [
+        Kind::Sqlite,
+        Kind::Postgres,
+        Kind::MariaDb,
+        Kind::MariaDbByStatements,
+        Kind::PostgresByOdbc,
+        Kind::MariaDbByOdbc,
+        Kind::MariaDbByPlainOdbc,
+    ];
     /// For the tests of the command line, whose inputs are too small for local loading to matter.
-    pub const END_TO_END: [Kind; 3] = [Kind::Sqlite, Kind::Postgres, Kind::MariaDb];
+    pub const END_TO_END: [Kind; 5] =
+        [Kind::Sqlite, Kind::Postgres, Kind::MariaDb, Kind::PostgresByOdbc, Kind::MariaDbByOdbc];
 
     pub fn server(self) -> Server {
         match self {
             Kind::Sqlite => Server::Sqlite,
-            Kind::Postgres => Server::Postgres,
-            Kind::MariaDb | Kind::MariaDbByStatements => Server::MariaDb,
+            Kind::Postgres | Kind::PostgresByOdbc => Server::Postgres,
+            Kind::MariaDb | Kind::MariaDbByStatements | Kind::MariaDbByOdbc | Kind::MariaDbByPlainOdbc => {
+                Server::MariaDb
+            }
         }
     }
 
@@ -59,8 +74,18 @@ impl Kind {
         match self {
             Kind::Sqlite | Kind::Postgres | Kind::MariaDb => url,
             Kind::MariaDbByStatements => url + "?local-infile=off",
+            Kind::PostgresByOdbc => odbc("PostgreSQL Unicode", &url),
+            Kind::MariaDbByOdbc => odbc("MariaDB Unicode", &url),
+            Kind::MariaDbByPlainOdbc => odbc("MariaDB Unicode", &url) + ";RowkeepArrays=no;RowkeepSavepoints=no",
         }
     }
+}
+
+fn odbc(driver: &str, url: &str) -> String {
+    let [_, _, _, user, host, port, database] = url.split([':', '/', '@']).collect::<Vec<_>>()[..] else {
+        panic!("{url} is not SCHEME://USER@HOST:PORT/DATABASE")
+    };
+    format!("odbc:Driver={{{driver}}};Server={host};Port={port};Database={database};Uid={user}")
 }
 
 /// A database's error, in its own code and words.

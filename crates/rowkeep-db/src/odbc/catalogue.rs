@@ -1,0 +1,166 @@
+//! What a driver's catalogue functions say about tables.
+
+use std::ptr::null;
+
+use rowkeep_core::{Column, Result, Table, TableName, Value, bail};
+
+use super::library::{Handle, Library, Status, sql, wide};
+use super::link::Link;
+use super::results;
+use super::types::{self, Reported};
+use crate::driver::{Emptying, Listed, Row};
+use crate::typed_name::{Part, TypedName};
+
+/// A catalogue, a schema and a table, each of which may be null.
+type Name = [*const u16; 3];
+
+const ALL: Name = [null(); 3];
+const RULES_THAT_CHANGE_NOTHING: [i64; 2] = [1, 3];
+
+pub struct ForeignKey {
+    pub name: String,
+    pub child: TableName,
+    pub parent: TableName,
+    pub columns: Vec<String>,
+    pub parent_columns: Vec<String>,
+    pub cascades: bool,
+}
+
+impl Link {
+    fn ask(&self, table: Option<&TableName>, call: impl FnOnce(&Library, Handle, Name) -> Status) -> Result<Vec<Row>> {
+        let (schema, name) = (table.and_then(|it| it.schema.as_deref()).map(wide), table.map(|it| wide(&it.name)));
+        let [schema, name] = [&schema, &name].map(|text| text.as_ref().map_or(null(), |text| text.as_ptr()));
+        let name = if self.dialect.schemas_are_catalogues { [schema, null(), name] } else { [null(), schema, name] };
+        let statement = self.checked(self.connection.statement())?;
+        match statement.run(|odbc, handle| call(odbc, handle, name)) {
+            // The driver lacks the function.
+            Err(error) if ["IM001", "HYC00"].contains(&error.state.as_str()) => Ok(Vec::new()),
+            asked => self.checked(asked.and_then(|_| results::rows(&statement, self.dialect))),
+        }
+    }
+
+    /// The table whose catalogue, schema and name stand in the row from `first` on.
+    fn table_in(&self, row: &Row, first: usize) -> TableName {
+        let schema = row.text(first + usize::from(!self.dialect.schemas_are_catalogues));
+        TableName { schema: (!schema.is_empty()).then(|| schema.into()), name: row.text(first + 2).into() }
+    }
+
+    /// Runs one of the dialect's queries about a table.
+    pub fn about(&self, table: &TableName, sql: Option<&str>) -> Result<Vec<Row>> {
+        let name = [Value::Text(table.schema.as_deref().unwrap_or_default()), Value::Text(&table.name)];
+        sql.map_or(Ok(Vec::new()), |sql| self.query(sql, &name))
+    }
+
+    fn path(&self) -> Result<Option<Vec<String>>> {
+        let rows = self.dialect.path.map(|sql| self.query(sql, &[])).transpose()?;
+        Ok(rows.map(|rows| rows.iter().map(|row| row.text(0).into()).collect()))
+    }
+
+    pub fn tables(&self) -> Result<Vec<Listed>> {
+        let (kinds, any, path) = (wide("TABLE,VIEW,FOREIGN TABLE"), wide("%"), self.path()?);
+        let catalogue = if self.dialect.schemas_are_catalogues { any.as_ptr() } else { null() };
+        // SAFETY: each text is null or ends with a NUL, here and below.
+        let rows = self.ask(None, |odbc, handle, _| unsafe {
+            (odbc.tables)(handle, catalogue, sql::NTS, null(), 0, any.as_ptr(), sql::NTS, kinds.as_ptr(), sql::NTS)
+        })?;
+        let mut tables: Vec<TableName> = rows.iter().map(|row| self.table_in(row, 0)).collect();
+        let rank = |table: &TableName| match (&path, &table.schema) {
+            (Some(path), Some(schema)) => path.iter().position(|own| own == schema),
+            _ => Some(0),
+        };
+        // A bare name means the first that is found.
+        tables.sort_by_key(rank);
+        Ok(tables.into_iter().map(|name| Listed { on_path: rank(&name).is_some(), name }).collect())
+    }
+
+    pub fn describe(&self, table: &TableName) -> Result<Table> {
+        let any = wide("%");
+        // SAFETY: as above.
+        let mut rows = self.ask(Some(table), |odbc, handle, [catalogue, schema, name]| unsafe {
+            (odbc.columns)(handle, catalogue, sql::NTS, schema, sql::NTS, name, sql::NTS, any.as_ptr(), sql::NTS)
+        })?;
+        // The name was taken as a pattern.
+        rows.retain(|row| self.table_in(row, 0) == *table);
+        if rows.is_empty() {
+            bail!("the ODBC driver shows no columns of {table}");
+        }
+        let facts = self.about(table, self.dialect.columns)?;
+        let column = |row: &Row| {
+            let facts = facts.iter().find(|facts| facts.text(0) == row.text(3));
+            let [code, size, decimals] = [4, 6, 8].map(|at| row.number(at).unwrap_or_default());
+            let reported = Reported { code: code as i16, name: row.text(5).into(), size, decimals, is_unsigned: false };
+            let declared = facts.map(|facts| facts.text(1)).filter(|declared| !declared.is_empty());
+            let generated = facts.is_some_and(|facts| facts.flag(2));
+            let is_filled = !["", "NULL"].contains(&row.text(12)) || facts.is_some_and(|facts| facts.flag(3));
+            Column {
+                not_null: row.number(10) == Some(0),
+                has_default: is_filled && !generated,
+                generated,
+                ..Column::new(row.text(3), declared.map_or_else(|| reported.data_type(self.dialect), types::declared))
+            }
+        };
+        // SAFETY: as above.
+        let mut key = self.ask(Some(table), |odbc, handle, [catalogue, schema, name]| unsafe {
+            (odbc.primary_keys)(handle, catalogue, sql::NTS, schema, sql::NTS, name, sql::NTS)
+        })?;
+        key.sort_by_key(|row| row.number(4));
+        Ok(Table {
+            name: table.clone(),
+            columns: rows.iter().map(column).collect(),
+            primary_key: key.iter().map(|row| row.text(3).into()).collect(),
+            parents: self.foreign_keys(table, false)?.into_iter().map(|key| key.parent).collect(),
+        })
+    }
+
+    /// The table's own foreign keys, or those that refer to it `as_parent`.
+    pub fn foreign_keys(&self, table: &TableName, as_parent: bool) -> Result<Vec<ForeignKey>> {
+        // SAFETY: as above.
+        let mut rows = self.ask(Some(table), |odbc, handle, name| unsafe {
+            let ([a, b, c], [d, e, f]) = if as_parent { (name, ALL) } else { (ALL, name) };
+            (odbc.foreign_keys)(handle, a, sql::NTS, b, sql::NTS, c, sql::NTS, d, sql::NTS, e, sql::NTS, f, sql::NTS)
+        })?;
+        let identity = |row: &Row| [2, 6, 11].map(|at| row.text(at).to_string());
+        rows.sort_by_key(|row| (identity(row), row.number(8)));
+        let key = |parts: &[Row]| ForeignKey {
+            name: parts[0].text(11).into(),
+            parent: self.table_in(&parts[0], 0),
+            child: self.table_in(&parts[0], 4),
+            parent_columns: parts.iter().map(|row| row.text(3).into()).collect(),
+            columns: parts.iter().map(|row| row.text(7).into()).collect(),
+            cascades: parts[0].number(10).is_some_and(|rule| !RULES_THAT_CHANGE_NOTHING.contains(&rule)),
+        };
+        Ok(rows
+            .chunk_by(|one, next| identity(one) == identity(next) && one.number(8) < next.number(8))
+            .map(key)
+            .collect())
+    }
+
+    /// Each one's name and columns.
+    pub fn unique_indexes(&self, table: &TableName) -> Result<Vec<(String, Vec<String>)>> {
+        // SAFETY: as above.
+        let mut rows = self.ask(Some(table), |odbc, handle, [catalogue, schema, name]| unsafe {
+            (odbc.statistics)(handle, catalogue, sql::NTS, schema, sql::NTS, name, sql::NTS, 0, 0)
+        })?;
+        rows.retain(|row| !row.text(5).is_empty());
+        let index = |parts: &[Row]| (parts[0].text(5).into(), parts.iter().map(|row| row.text(8).into()).collect());
+        Ok(rows.chunk_by(|one, next| one.text(5) == next.text(5)).map(index).collect())
+    }
+
+    pub fn emptying(&self, table: &TableName) -> Result<Emptying> {
+        let mut children = self.foreign_keys(table, true)?;
+        children.retain(|key| key.child != *table);
+        Ok(Emptying {
+            can_truncate: self.dialect.truncates_in_transaction && children.is_empty(),
+            cascades_to: children.into_iter().filter(|key| key.cascades).map(|key| key.child).collect(),
+        })
+    }
+
+    pub fn draft(&self, typed: &TypedName, mut columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+        let fold = |part: &Part| if part.quoted { part.text.clone() } else { (self.dialect.fold)(&part.text) };
+        let schema = typed.schema.as_ref().map(fold).or(self.path()?.into_iter().flatten().next());
+        for column in &mut columns {
+            column.data_type = types::as_created(self.dialect, &column.data_type);
+        }
+        Ok(Table { name: TableName { schema, name: fold(&typed.table) }, columns, primary_key, parents: Vec::new() })
+    }
+}

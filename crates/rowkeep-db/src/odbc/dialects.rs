@@ -1,0 +1,327 @@
+//! All that differs between the databases behind ODBC.
+
+use rowkeep_core::Cause::{self, *};
+
+use crate::driver::Driver;
+use crate::mysql::MySql;
+use crate::postgres::Postgres;
+use crate::script::Dialect as Syntax;
+
+pub struct Dialect {
+    /// For `RowkeepDialect=`.
+    pub name: &'static str,
+    /// How the products' names begin, in lower case.
+    pub products: &'static [&'static str],
+    /// Keys for the connection string that correct results rest on, and those for a connection that only reads.
+    pub options: &'static str,
+    pub reading_options: &'static str,
+    /// Run as each transaction begins, and after each of the user's scripts.
+    pub settings: &'static [&'static str],
+
+    pub syntax: Syntax,
+    /// One call can run several statements.
+    pub takes_batches: bool,
+    pub quotes: [char; 2],
+    pub fold: fn(&str) -> String,
+    /// Setting a savepoint, going back to it, and releasing it if that can be done.
+    pub savepoint: [&'static str; 3],
+    pub truncates_in_transaction: bool,
+    /// A trigger can drop a row without an error.
+    pub triggers_skip_rows: bool,
+    /// With a lock's name: waiting for it, freeing it unless the transaction's end does, and trying for one that
+    /// lasts as long as the connection. Without locks, the checkpoint's owner alone keeps two loads apart.
+    pub locks: Option<[&'static str; 3]>,
+
+    /// Its names for the standard types that it spells otherwise, with `()` for their sizes.
+    pub types: &'static [(&'static str, &'static str)],
+    /// What follows text columns of rowkeep's own tables, so that they compare exactly.
+    pub exact_text: &'static str,
+    pub table_options: &'static str,
+    /// The server reads any value from text, the same in every locale.
+    pub parses_text: bool,
+    /// The precision and scale that the driver reports for a number that has none.
+    pub unsized_number: Option<(u16, i16)>,
+
+    /// The schemas in which a bare name is looked for.
+    pub path: Option<&'static str>,
+    pub schemas_are_catalogues: bool,
+    /// For a schema and a table: each column's name, its standard type or NULL where the driver is right about it,
+    /// whether it is computed, and whether it is filled when it isn't sent.
+    pub columns: Option<&'static str>,
+    /// For a schema and a table: each check's name and text.
+    pub checks: Option<&'static str>,
+    /// For a schema and a table: a row if the table can't roll back.
+    pub lacks_transactions: Option<&'static str>,
+    /// Where the driver sends an array's rows one by one. For a schema and a table: a row if nothing can tell that
+    /// several rows came in one statement.
+    pub shares_statements: Option<&'static str>,
+
+    /// The native codes for which a row is to blame. Without any, the SQLSTATE is the database's own code.
+    pub refusals: &'static [(i32, Cause)],
+    /// The native codes of errors that users' triggers raise.
+    pub raised: std::ops::Range<i32>,
+    pub transient: &'static [i32],
+    pub denials: &'static [i32],
+}
+
+pub const DIALECTS: [Dialect; 6] = [GENERIC, POSTGRESQL, MARIADB, DB2, ORACLE, SQL_SERVER];
+
+const GENERIC: Dialect = Dialect {
+    name: "generic",
+    products: &[],
+    options: "",
+    reading_options: "",
+    settings: &[],
+    syntax: Syntax::STANDARD,
+    takes_batches: false,
+    quotes: ['"', '"'],
+    fold: str::to_string,
+    savepoint: ["SAVEPOINT rowkeep", "ROLLBACK TO SAVEPOINT rowkeep", "RELEASE SAVEPOINT rowkeep"],
+    truncates_in_transaction: false,
+    triggers_skip_rows: false,
+    locks: None,
+    types: &[("tinyint", "smallint"), ("binary", "blob"), ("uuid", "char(36)"), ("timestamptz()", "timestamp()")],
+    exact_text: "",
+    table_options: "",
+    parses_text: false,
+    unsized_number: None,
+    path: None,
+    schemas_are_catalogues: false,
+    columns: None,
+    checks: None,
+    lacks_transactions: None,
+    shares_statements: None,
+    refusals: &[],
+    raised: 0..0,
+    transient: &[],
+    denials: &[],
+};
+
+const POSTGRESQL: Dialect = Dialect {
+    name: "postgresql",
+    products: &["postgresql"],
+    // The driver is to set no savepoints of its own, and to leave values and unknown sizes as they are.
+    options: "Protocol=7.4-0;BoolsAsChar=0;LFConversion=0;ByteaAsLongVarBinary=1;UnknownSizes=1;UseDeclareFetch=0;BatchSize=1",
+    reading_options: "UseDeclareFetch=1;Fetch=4096",
+    settings: &["SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = 'ISO, YMD'; SET CONSTRAINTS ALL IMMEDIATE;
+                 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"],
+    syntax: Postgres::DIALECT,
+    takes_batches: true,
+    fold: str::to_ascii_lowercase,
+    truncates_in_transaction: true,
+    triggers_skip_rows: true,
+    locks: Some([
+        "SELECT 1 FROM pg_advisory_xact_lock(hashtextextended(?, 0))",
+        "",
+        "SELECT pg_try_advisory_lock(hashtextextended(?, 0))",
+    ]),
+    types: &[("tinyint", "smallint"), ("binary", "bytea")],
+    parses_text: true,
+    unsized_number: Some((28, 6)),
+    path: Some("SELECT unnest(current_schemas(false))::text"),
+    columns: Some(
+        "SELECT attname, CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,
+             attgenerated <> '', attidentity <> ''
+         FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = format('%I.%I', ?::text, ?::text)::regclass",
+    ),
+    checks: Some(
+        "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint
+         WHERE contype = 'c' AND conrelid = format('%I.%I', ?::text, ?::text)::regclass",
+    ),
+    shares_statements: Some(
+        "SELECT 1 FROM pg_class c WHERE oid = format('%I.%I', ?::text, ?::text)::regclass AND relkind = 'r' AND NOT relhasrules
+         AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND (NOT tgisinternal OR tgconstrrelid = c.oid))",
+    ),
+    ..GENERIC
+};
+
+const MARIADB: Dialect = Dialect {
+    name: "mariadb",
+    products: &["mariadb", "mysql"],
+    options: "CHARSET=utf8mb4",
+    reading_options: "FORWARDONLY=1;NO_CACHE=1",
+    settings: &["SET time_zone = '+00:00', foreign_key_checks = 1, unique_checks = 1,
+                 sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,ERROR_FOR_DIVISION_BY_ZERO'"],
+    syntax: Syntax::MYSQL,
+    quotes: ['`', '`'],
+    locks: Some([
+        "SELECT get_lock(md5(concat(database(), ?)), 31536000)",
+        "SELECT release_lock(md5(concat(database(), ?)))",
+        "SELECT get_lock(md5(concat(database(), ?)), 0)",
+    ]),
+    types: &[
+        ("numeric", "decimal(65,30)"),
+        ("real", "float"),
+        ("text", "longtext"),
+        ("binary", "longblob"),
+        ("uuid", "char(36)"),
+        ("timestamp()", "datetime()"),
+        ("timestamptz()", "timestamp()"),
+    ],
+    table_options: MySql::TABLE_OPTIONS,
+    parses_text: true,
+    path: Some("SELECT database()"),
+    schemas_are_catalogues: true,
+    columns: Some(
+        "SELECT column_name, CASE WHEN column_type = 'tinyint(1)' THEN 'boolean'
+                 WHEN data_type = 'timestamp' THEN concat('timestamptz(', datetime_precision, ')')
+                 WHEN data_type IN ('datetime', 'time') THEN concat(data_type, '(', datetime_precision, ')')
+                 WHEN data_type IN ('enum', 'set', 'year') THEN data_type END,
+             coalesce(generation_expression, '') <> '', extra LIKE '%auto_increment%'
+         FROM information_schema.columns WHERE table_schema = ? AND table_name = ?",
+    ),
+    checks: Some(
+        "SELECT constraint_name, check_clause FROM information_schema.check_constraints
+         JOIN information_schema.table_constraints t USING (constraint_schema, constraint_name)
+         WHERE t.table_schema = ? AND t.table_name = ?",
+    ),
+    lacks_transactions: Some(
+        "SELECT 1 FROM information_schema.tables JOIN information_schema.engines USING (engine)
+         WHERE table_schema = ? AND table_name = ? AND transactions <> 'YES'",
+    ),
+    refusals: &[
+        (1048, NullNotAllowed),
+        (1062, DuplicateKey),
+        (1264, Overflow),
+        (1265, InvalidValue),
+        (1292, NotADate),
+        (1364, NullNotAllowed),
+        (1366, InvalidValue),
+        (1406, TooLong),
+        (1451, ForeignKey),
+        (1452, ForeignKey),
+        (1526, Database),
+        (3819, Check),
+        (4025, Check),
+    ],
+    raised: 1644..1645,
+    transient: &[1053, 1205, 1213, 1927, 2002, 2003, 2006, 2013],
+    denials: &[1044, 1142, 1143, 1290],
+    ..GENERIC
+};
+
+const DB2: Dialect = Dialect {
+    name: "db2",
+    products: &["db2"],
+    fold: str::to_ascii_uppercase,
+    savepoint: ["SAVEPOINT rowkeep ON ROLLBACK RETAIN CURSORS", GENERIC.savepoint[1], GENERIC.savepoint[2]],
+    types: &[
+        ("tinyint", "smallint"),
+        ("numeric", "decfloat(34)"),
+        ("text", "clob"),
+        ("binary", "blob"),
+        ("uuid", "char(36)"),
+        ("time()", "time"),
+        ("timestamptz()", "timestamp()"),
+    ],
+    path: Some("SELECT rtrim(current schema) FROM sysibm.sysdummy1"),
+    refusals: &[
+        (-302, InvalidValue),
+        (-407, NullNotAllowed),
+        (-433, TooLong),
+        (-530, ForeignKey),
+        (-531, ForeignKey),
+        (-532, ForeignKey),
+        (-545, Check),
+        (-803, DuplicateKey),
+    ],
+    raised: -438..-437,
+    transient: &[-911, -913, -30081, -30108],
+    denials: &[-551, -552],
+    ..GENERIC
+};
+
+const ORACLE: Dialect = Dialect {
+    name: "oracle",
+    products: &["oracle"],
+    settings: &["ALTER SESSION SET TIME_ZONE = 'UTC' NLS_NUMERIC_CHARACTERS = '.,'", "SET CONSTRAINTS ALL IMMEDIATE"],
+    syntax: Syntax {
+        committing: &["ALTER", "ANALYZE", "COMMENT", "CREATE", "DROP", "GRANT", "PURGE", "RENAME", "REVOKE", "TRUNCATE"],
+        ..Syntax::STANDARD
+    },
+    fold: str::to_ascii_uppercase,
+    savepoint: [GENERIC.savepoint[0], GENERIC.savepoint[1], ""],
+    types: &[
+        ("boolean", "number(1)"),
+        ("tinyint", "number(3)"),
+        ("smallint", "number(5)"),
+        ("integer", "number(10)"),
+        ("bigint", "number(19)"),
+        ("numeric", "number"),
+        ("real", "binary_float"),
+        ("double precision", "binary_double"),
+        ("varchar()", "varchar2()"),
+        ("text", "clob"),
+        ("binary", "blob"),
+        ("uuid", "char(36)"),
+        ("time()", "varchar2(15)"),
+        ("timestamptz()", "timestamp() with time zone"),
+    ],
+    path: Some("SELECT sys_context('USERENV', 'CURRENT_SCHEMA') FROM dual"),
+    columns: Some(
+        "SELECT column_name, CASE WHEN data_type = 'NUMBER' AND data_precision IS NULL AND data_scale IS NULL THEN 'numeric' END,
+             CASE virtual_column WHEN 'YES' THEN 1 END, CASE WHEN default_length > 0 THEN 1 END
+         FROM all_tab_cols WHERE owner = ? AND table_name = ?",
+    ),
+    refusals: &[
+        (1, DuplicateKey),
+        (1400, NullNotAllowed),
+        (1407, NullNotAllowed),
+        (1438, Overflow),
+        (1722, InvalidValue),
+        (2290, Check),
+        (2291, ForeignKey),
+        (2292, ForeignKey),
+        (12899, TooLong),
+        (14400, Database),
+    ],
+    raised: 20_000..21_000,
+    transient: &[60, 3113, 3114, 3135, 8177],
+    denials: &[1031],
+    ..GENERIC
+};
+
+const SQL_SERVER: Dialect = Dialect {
+    name: "sqlserver",
+    products: &["microsoft sql server"],
+    // Reading a table begins the transaction, which a savepoint doesn't.
+    settings: &["SET XACT_ABORT OFF; SET NOCOUNT OFF; SET ANSI_WARNINGS ON; SELECT 1 FROM sys.objects WHERE 1 = 0"],
+    syntax: Syntax { bracketed_names: true, nested_comments: true, ..Syntax::STANDARD },
+    takes_batches: true,
+    quotes: ['[', ']'],
+    savepoint: ["SAVE TRANSACTION rowkeep", "ROLLBACK TRANSACTION rowkeep", ""],
+    truncates_in_transaction: true,
+    types: &[
+        ("boolean", "bit"),
+        ("tinyint", "smallint"),
+        ("numeric", "numeric(38,12)"),
+        ("char()", "nchar()"),
+        ("varchar()", "nvarchar()"),
+        ("text", "nvarchar(max)"),
+        ("binary", "varbinary(max)"),
+        ("uuid", "uniqueidentifier"),
+        ("timestamp()", "datetime2()"),
+        ("timestamptz()", "datetimeoffset()"),
+    ],
+    exact_text: " COLLATE Latin1_General_BIN2",
+    path: Some("SELECT schema_name() UNION ALL SELECT 'dbo'"),
+    columns: Some(
+        "SELECT name, CASE type_name(system_type_id) WHEN 'tinyint' THEN 'smallint' WHEN 'varbinary' THEN 'binary'
+                 WHEN 'time' THEN concat('time(', scale, ')') WHEN 'datetimeoffset' THEN concat('timestamptz(', scale, ')') END,
+             CASE WHEN is_computed = 1 OR type_name(system_type_id) = 'timestamp' THEN 1 END, is_identity
+         FROM sys.columns WHERE object_id = object_id(quotename(?) + '.' + quotename(?))",
+    ),
+    refusals: &[
+        (515, NullNotAllowed),
+        (547, Check),
+        (2601, DuplicateKey),
+        (2627, DuplicateKey),
+        (2628, TooLong),
+        (8115, Overflow),
+        (8152, TooLong),
+    ],
+    raised: 50_000..i32::MAX,
+    transient: &[1205, 1222],
+    denials: &[229, 230, 262],
+    ..GENERIC
+};

@@ -1,0 +1,240 @@
+//! One connection: its statements, transactions, savepoints and locks.
+
+use rowkeep_core::{Context, Error, Fault, Field, Result, TableName, Value, bail};
+
+use super::dialects::{DIALECTS, Dialect};
+use super::handles::{Called, Connection, Diagnostic, Statement};
+use super::library::sql;
+use super::parameters::Parameters;
+use super::settings::{ARRAYS, SAVEPOINTS, Settings};
+use super::{errors, results};
+use crate::driver::Row;
+use crate::rows::Gatherer;
+use crate::script;
+
+pub struct Link {
+    pub dialect: &'static Dialect,
+    pub connection: Connection,
+    settings: Settings,
+    pub has_arrays: bool,
+    pub has_savepoints: bool,
+    in_transaction: bool,
+    /// The locks to free, and the tables to drop unless it commits, when the transaction ends.
+    turns: Vec<String>,
+    created: Vec<TableName>,
+}
+
+fn open(settings: &Settings, dialect: &Dialect, options: &[&str]) -> Result<Connection> {
+    let opened = Connection::open(&settings.with(options))?.map_err(|error| errors::failure(dialect, error));
+    opened.context(|| format!("cannot connect to {settings}"))
+}
+
+/// The place among [`DIALECTS`] of the database's own.
+pub fn find_dialect(settings: &Settings) -> Result<usize> {
+    if let Some(given) = settings.dialect() {
+        return Ok(given);
+    }
+    let product = open(settings, &DIALECTS[0], &[])?.product().map_err(|error| errors::failure(&DIALECTS[0], error))?;
+    let is_its = |dialect: &Dialect| dialect.products.iter().any(|name| product.to_lowercase().starts_with(name));
+    Ok(DIALECTS.iter().position(is_its).unwrap_or(0))
+}
+
+impl Link {
+    pub fn connect(settings: &Settings, dialect: &'static Dialect) -> Result<Link> {
+        let mut link = Link {
+            dialect,
+            connection: open(settings, dialect, &[dialect.options])?,
+            settings: settings.clone(),
+            has_arrays: settings.allows(ARRAYS),
+            has_savepoints: settings.allows(SAVEPOINTS),
+            in_transaction: false,
+            turns: Vec::new(),
+            created: Vec::new(),
+        };
+        if link.has_savepoints && dialect.products.is_empty() {
+            link.has_savepoints = link.begin().is_ok() && dialect.savepoint.iter().all(|sql| link.try_run(sql).is_ok());
+            link.rollback()?;
+        }
+        Ok(link)
+    }
+
+    pub fn failure(&self, error: Diagnostic) -> Error {
+        errors::failure(self.dialect, error)
+    }
+
+    pub fn checked<T>(&self, called: Called<T>) -> Result<T> {
+        called.map_err(|error| self.failure(error))
+    }
+
+    fn try_run(&self, sql: &str) -> Called<()> {
+        let statement = self.connection.statement()?;
+        statement.execute_text(sql).and_then(|()| statement.finish()).map(drop)
+    }
+
+    pub fn run(&self, sql: &str) -> Result<()> {
+        if sql.is_empty() { Ok(()) } else { self.checked(self.try_run(sql)) }
+    }
+
+    pub fn prepare(&self, sql: &str) -> Called<Statement> {
+        let statement = self.connection.statement()?;
+        statement.prepare(sql)?;
+        Ok(statement)
+    }
+
+    fn try_query(&self, sql: &str, values: &[Value]) -> Called<Vec<Row>> {
+        let (statement, mut parameters) = (self.prepare(sql)?, Parameters::new(self.dialect));
+        parameters.push(values.iter().copied())?;
+        parameters.send(&statement, || {
+            let rows = results::rows(&statement, self.dialect)?;
+            statement.finish().map(|_| rows)
+        })
+    }
+
+    pub fn query(&self, sql: &str, values: &[Value]) -> Result<Vec<Row>> {
+        self.checked(self.try_query(sql, values))
+    }
+
+    pub fn fields(&self, query: &str) -> Result<Vec<Field>> {
+        self.checked(self.prepare(query).and_then(|statement| results::fields(&statement, self.dialect)))
+    }
+
+    pub fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+        if !self.dialect.reading_options.is_empty() {
+            self.connection =
+                open(&self.settings, self.dialect, &[self.dialect.options, self.dialect.reading_options])?;
+        }
+        // It is never committed, so whatever the query changes is undone.
+        if self.checked(self.connection.has_transactions())? {
+            self.begin()?;
+        }
+        let (statement, mut taken) = (self.checked(self.connection.statement())?, Ok(()));
+        self.checked(statement.execute_text(query))?;
+        // The sizes that an unknown driver reports may be no limits.
+        let in_blocks = self.has_arrays && !self.dialect.products.is_empty();
+        self.checked(results::each_value(&statement, self.dialect, in_blocks, &mut |column, text, ends_row| {
+            gatherer.push(column, text);
+            if ends_row {
+                taken = gatherer.end_row();
+            }
+            taken.is_ok()
+        }))?;
+        taken
+    }
+
+    /// Does work that is undone if it gives a diagnostic. Without savepoints it must be one statement, which the
+    /// database undoes by itself.
+    pub fn guarded<T>(&self, work: impl FnOnce() -> Called<T>) -> Result<Called<T>> {
+        let [set, go_back, release] = if self.has_savepoints { self.dialect.savepoint } else { [""; 3] };
+        self.run(set)?;
+        let outcome = work();
+        if let Err(error) = &outcome
+            && let Err(failed) = self.run(go_back)
+        {
+            // The whole transaction is gone, and the first error tells why.
+            return Err(if errors::cause(self.dialect, error).is_some() {
+                failed
+            } else {
+                self.failure(outcome.err().expect("it is one"))
+            });
+        }
+        self.run(release)?;
+        Ok(outcome)
+    }
+
+    pub fn call(&self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
+        match self.guarded(|| self.try_query(statement, arguments))? {
+            Ok(rows) => Ok(Ok(rows)),
+            Err(error) if errors::cause(self.dialect, &error).is_some() => {
+                Ok(Err(errors::fault(self.dialect, &error, rowkeep_core::Cause::Database)))
+            }
+            Err(error) => Err(self.failure(error)),
+        }
+    }
+
+    pub fn run_script(&self, script: &str) -> Result<()> {
+        match self.dialect.takes_batches {
+            true => self.run(script.trim())?,
+            false => script::statements(script, self.dialect.syntax).into_iter().try_for_each(|sql| self.run(sql))?,
+        }
+        self.apply_settings()
+    }
+
+    fn apply_settings(&self) -> Result<()> {
+        self.dialect.settings.iter().try_for_each(|sql| self.run(sql))
+    }
+
+    pub fn create(&mut self, table: &TableName, definition: &str) -> Result<()> {
+        if self.dialect.syntax.committing.is_empty() {
+            return self.run(definition);
+        }
+        Link::connect(&self.settings, self.dialect)?.run(definition)?;
+        self.created.push(table.clone());
+        Ok(())
+    }
+
+    pub fn begin(&mut self) -> Result<()> {
+        if !self.checked(self.connection.has_transactions())? {
+            bail!("this ODBC driver has no transactions, without which a failed load could not be undone");
+        }
+        self.checked(self.connection.set_autocommit(false))?;
+        self.in_transaction = true;
+        self.apply_settings()
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        // Whatever the outcome, the tables may now hold committed rows.
+        self.created.clear();
+        self.end(sql::COMMIT)
+    }
+
+    pub fn rollback(&mut self) -> Result<()> {
+        if !self.in_transaction {
+            return Ok(());
+        }
+        match self.end(sql::ROLLBACK) {
+            // A lost connection has taken its transaction with it.
+            Err(error) if error.is_transient() => return Ok(()),
+            ended => ended?,
+        }
+        let created = std::mem::take(&mut self.created);
+        created.iter().rev().try_for_each(|table| self.run(&format!("DROP TABLE {}", self.dialect.quote_table(table))))
+    }
+
+    fn end(&mut self, how: i16) -> Result<()> {
+        self.checked(self.connection.end_transaction(how))?;
+        self.in_transaction = false;
+        self.checked(self.connection.set_autocommit(true))?;
+        for name in std::mem::take(&mut self.turns) {
+            self.lock(1, &name)?;
+        }
+        Ok(())
+    }
+
+    /// Runs one of the dialect's statements for locks, and gives whether it said yes.
+    fn lock(&self, action: usize, name: &str) -> Result<bool> {
+        match self.dialect.locks.map(|locks| locks[action]) {
+            None | Some("") => Ok(true),
+            Some(sql) => Ok(self.query(sql, &[Value::Text(name)])?.iter().any(|row| row.flag(0))),
+        }
+    }
+
+    pub fn take_turn(&mut self, activity: &str) -> Result<()> {
+        let name = format!("rowkeep turn {activity}");
+        if !self.lock(0, &name)? {
+            bail!("the wait for another load's transaction was cut short");
+        }
+        self.turns.push(name);
+        Ok(())
+    }
+
+    pub fn try_reserve(&self, key: &str) -> Result<bool> {
+        self.lock(2, &format!("rowkeep key {key}"))
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        // If this fails, an empty table stays.
+        let _ = self.rollback();
+    }
+}

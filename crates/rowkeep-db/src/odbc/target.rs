@@ -1,0 +1,227 @@
+//! Applies rows to a table: inserts as parameter arrays, and updates and deletes one by one, since few drivers tell
+//! which rows of an array found nothing.
+
+use rowkeep_core::{Cause, Fault, Operation, Result, Value};
+
+use super::handles::{Called, Diagnostic, Statement};
+use super::link::Link;
+use super::parameters::{Parameters, UNSUPPORTED};
+use super::{errors, results};
+use crate::driver::{Applied, Attempt, Rows, blame_columns};
+use crate::shape::{SelfReference, Shape, Traits};
+
+const LARGEST_ATTEMPT: usize = 8_192;
+const VALUES_PER_STATEMENT: usize = 512;
+
+pub struct Target {
+    shape: Shape,
+    /// What each constraint's refusals are, with its name and columns.
+    constraints: Vec<(Cause, String, Vec<String>)>,
+    insert: Option<Prepared>,
+    insert_several: Option<Prepared>,
+    /// Absent also where only the key is sent, as there is nothing to set.
+    update: Option<Prepared>,
+    delete: Option<Prepared>,
+    find: Option<Prepared>,
+}
+
+struct Prepared {
+    statement: Statement,
+    /// The places of the columns that it takes from each row.
+    columns: Vec<usize>,
+    /// How many rows it takes at once.
+    rows: usize,
+}
+
+impl Target {
+    pub fn new(link: &Link, shape: &Shape) -> Result<(Target, Traits)> {
+        let (dialect, Shape { table: name, columns, key, .. }) = (link.dialect, shape);
+        let table = dialect.quote_table(name);
+        let names = |places: &[usize], after: &str| -> Vec<String> {
+            places.iter().map(|&place| dialect.quote(&columns[place].name) + after).collect()
+        };
+        let all = Vec::from_iter(0..columns.len());
+        let updated: Vec<usize> = all.iter().copied().filter(|place| !key.contains(place)).collect();
+        let (marks, matches) = (vec!["?"; all.len()].join(", "), names(key, " = ?").join(" AND "));
+        let prepare = |is_needed: bool, sql: String, columns: Vec<usize>| -> Result<_> {
+            is_needed
+                .then(|| Ok(Prepared { statement: link.checked(link.prepare(&sql))?, columns, rows: 1 }))
+                .transpose()
+        };
+        let foreign_keys = link.foreign_keys(name, false)?;
+        let to_itself = foreign_keys.iter().filter(|key| key.parent == *name);
+        let traits = Traits {
+            largest_attempt: if link.has_savepoints { LARGEST_ATTEMPT } else { 1 },
+            attempts_are_cheap: false,
+            keys_are_independent: false,
+            screens: false,
+            self_references: to_itself
+                .map(|key| SelfReference { columns: key.columns.clone(), parent_columns: key.parent_columns.clone() })
+                .collect(),
+        };
+        let mentioned =
+            |text: &str| columns.iter().map(|it| it.name.clone()).filter(|name| mentions(text, name)).collect();
+        let unique = link.unique_indexes(name)?.into_iter().map(|(name, columns)| (Cause::DuplicateKey, name, columns));
+        let checks = link.about(name, dialect.checks)?;
+        let checks = checks.iter().map(|row| (Cause::Check, row.text(0).into(), mentioned(row.text(1))));
+        let foreign = foreign_keys.into_iter().map(|key| (Cause::ForeignKey, key.name, key.columns));
+        let update = format!("UPDATE {table} SET {} WHERE {matches}", names(&updated, " = ?").join(", "));
+        let insert = |rows| {
+            let values = vec![format!("({marks})"); rows].join(", ");
+            format!("INSERT INTO {table} ({}) VALUES {values}", names(&all, "").join(", "))
+        };
+        let (rows, shares) = (VALUES_PER_STATEMENT.div_ceil(all.len()), link.about(name, dialect.shares_statements)?);
+        let several = prepare(shape.may_insert() && !shares.is_empty(), insert(rows), all.clone())?;
+        let target = Target {
+            constraints: unique.chain(checks).chain(foreign).collect(),
+            insert: prepare(shape.may_insert(), insert(1), all.clone())?,
+            insert_several: several.map(|prepared| Prepared { rows, ..prepared }),
+            update: prepare(
+                shape.does(Operation::Update) && !updated.is_empty(),
+                update,
+                [&updated[..], key].concat(),
+            )?,
+            delete: prepare(
+                shape.does(Operation::Delete),
+                format!("DELETE FROM {table} WHERE {matches}"),
+                key.clone(),
+            )?,
+            find: prepare(!key.is_empty(), format!("SELECT 1 FROM {table} WHERE {matches}"), key.clone())?,
+            shape: shape.clone(),
+        };
+        Ok((target, traits))
+    }
+
+    pub fn attempt(&self, link: &mut Link, rows: Rows) -> Result<Attempt<(Cause, Diagnostic)>> {
+        match link.guarded(|| self.apply(link, rows))? {
+            Ok(applied) => Ok(Attempt::Applied(applied)),
+            Err(error) if error.state == UNSUPPORTED && link.has_arrays && rows.positions.len() > 1 => {
+                link.has_arrays = false;
+                self.attempt(link, rows)
+            }
+            Err(error) => match errors::cause(link.dialect, &error) {
+                Some(cause) => Ok(Attempt::Refused((cause, error))),
+                None => Err(link.failure(error)),
+            },
+        }
+    }
+
+    fn apply(&self, link: &Link, rows: Rows) -> Called<Applied> {
+        let mut applied = Applied::default();
+        let are_inserts =
+            |one: &usize, next: &usize| [*one, *next].map(|at| rows.operation(at)) == [Operation::Insert; 2];
+        for positions in rows.positions.chunk_by(are_inserts) {
+            let (rows, operation) = (Rows { positions, ..rows }, rows.operation(positions[0]));
+            let changed = if operation == Operation::Insert { None } else { self.change(link, rows, operation)? };
+            let inserts =
+                operation == Operation::Insert || operation == Operation::Update && self.shape.update_else_insert;
+            let changed = match (changed, &self.insert) {
+                (None, Some(insert)) if inserts => self.add(link, insert, rows)?,
+                (None, _) => {
+                    applied.unmatched.extend(positions);
+                    continue;
+                }
+                (changed, _) => changed,
+            };
+            if let Some(changed) = changed.filter(|_| link.dialect.triggers_skip_rows) {
+                applied.diverted += (positions.len() as u64).saturating_sub(changed);
+            }
+        }
+        Ok(applied)
+    }
+
+    fn add(&self, link: &Link, insert: &Prepared, rows: Rows) -> Called<Option<u64>> {
+        let several = self.insert_several.as_ref().unwrap_or(insert);
+        let (most, rest) = rows.positions.split_at(rows.positions.len() / several.rows * several.rows);
+        let added = several.execute(link, Rows { positions: most, ..rows })?;
+        Ok(added.zip(insert.execute(link, Rows { positions: rest, ..rows })?).map(|(most, rest)| most + rest))
+    }
+
+    /// Gives the number of rows changed, or `None` if the key finds none.
+    fn change(&self, link: &Link, row: Rows, operation: Operation) -> Called<Option<u64>> {
+        let is_found = || {
+            let Some(find) = &self.find else { return Ok(false) };
+            let mut parameters = Parameters::new(link.dialect);
+            parameters.push(find.values(row))?;
+            parameters.send(&find.statement, || Ok(!results::rows(&find.statement, link.dialect)?.is_empty()))
+        };
+        let Some(statement) = (if operation == Operation::Update { &self.update } else { &self.delete }) else {
+            return Ok(is_found()?.then_some(1));
+        };
+        // An unknown driver may give no count, and a deleted row can't be looked for afterwards.
+        if link.dialect.products.is_empty() {
+            return is_found()?.then(|| statement.execute(link, row).map(|_| 1)).transpose();
+        }
+        Ok(match statement.execute(link, row)? {
+            // Some count only the rows whose values differ, and a trigger may keep a row as it is.
+            Some(0) => is_found()?.then_some(0),
+            changed => changed.or(Some(1)),
+        })
+    }
+
+    /// ODBC has no field for the constraint or the column, so they are looked for in the message.
+    pub fn explain(&self, link: &Link, (cause, error): (Cause, Diagnostic), row: &[Value]) -> Fault {
+        let (fault, sent) = (errors::fault(link.dialect, &error, cause), &self.shape.columns);
+        let named = self.constraints.iter().filter(|(own, name, _)| *own == cause && mentions(&fault.message, name));
+        let suspects = |is_suspect: &dyn Fn(&str, &Value) -> bool| -> Vec<String> {
+            let suspects = sent.iter().zip(row).filter(|(column, value)| is_suspect(&column.name, value));
+            suspects.map(|(column, _)| column.name.clone()).take(1).collect()
+        };
+        let columns = match (named.max_by_key(|(_, name, _)| name.len()), cause) {
+            (Some((.., columns)), _) => columns.clone(),
+            (_, Cause::NullNotAllowed) => suspects(&|name, value| value.is_null() && mentions(&fault.message, name)),
+            (_, Cause::TooLong | Cause::Overflow | Cause::NotADate | Cause::InvalidValue) => {
+                suspects(&|name, value| {
+                    [name, &value.to_string()].iter().any(|text| {
+                        ['"', '\'', '`'].iter().any(|quote| fault.message.contains(&format!("{quote}{text}{quote}")))
+                    })
+                })
+            }
+            _ => Vec::new(),
+        };
+        blame_columns(fault, &columns, sent, row)
+    }
+}
+
+impl Prepared {
+    fn values<'a>(&'a self, rows: Rows<'a>) -> impl Iterator<Item = Value<'a>> {
+        rows.positions
+            .iter()
+            .flat_map(move |&position| self.columns.iter().map(move |&column| rows.columns[column].get(position)))
+    }
+
+    /// Gives the number of rows changed, if it is known.
+    fn execute(&self, link: &Link, rows: Rows) -> Called<Option<u64>> {
+        let (mut parameters, mut changed) = (Parameters::new(link.dialect), Some(0));
+        let mut send = |parameters: &mut Parameters| {
+            let more = parameters.send(&self.statement, || self.statement.finish())?;
+            changed = changed.zip(more).map(|(before, more)| before + more);
+            Ok(())
+        };
+        let size = |value| match value {
+            Value::Text(text) => text.len(),
+            Value::Binary(bytes) => bytes.len(),
+            _ => 0,
+        };
+        let mut sets = rows.positions.chunks(self.rows).map(|positions| Rows { positions, ..rows }).peekable();
+        while let Some(set) = sets.next() {
+            parameters.push(self.values(set))?;
+            if !sets
+                .peek()
+                .is_some_and(|next| link.has_arrays && parameters.has_room(self.values(*next).map(size).sum()))
+            {
+                send(&mut parameters)?;
+            }
+        }
+        Ok(changed)
+    }
+}
+
+/// Whether the name stands in the text, other than as part of a longer one.
+fn mentions(text: &str, name: &str) -> bool {
+    let is_part = |letter: char| letter.is_alphanumeric() || letter == '_';
+    !name.is_empty()
+        && text
+            .match_indices(name)
+            .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part))
+}

@@ -1,0 +1,87 @@
+//! Between rowkeep's types, ODBC's codes and each database's names.
+
+use rowkeep_core::DataType;
+
+use super::dialects::Dialect;
+use super::library::sql;
+
+/// A column's type as a driver reports it.
+pub struct Reported {
+    pub code: i16,
+    pub name: String,
+    pub size: i64,
+    pub decimals: i64,
+    pub is_unsigned: bool,
+}
+
+impl Reported {
+    pub fn data_type(&self, dialect: &Dialect) -> DataType {
+        let name = self.name.to_lowercase();
+        let is_unsigned = self.is_unsigned || name.contains("unsigned");
+        let integer = |bits| DataType::Integer { bits: if is_unsigned { bits * 2 } else { bits } };
+        // Drivers give 0, or their largest number, for a column without a limit.
+        let length = u32::try_from(self.size).ok().filter(|size| (1..1 << 24).contains(size));
+        let precision = if (0..6).contains(&self.decimals) { self.decimals as u8 } else { 6 };
+        let zoned = ["timestamptz", "time zone", "offset"].iter().any(|word| name.contains(word));
+        match self.code {
+            // A driver that gives the declaration may misread its sizes.
+            _ if name.contains('(') && dialect.products.is_empty() => declared(&name),
+            sql::BIT if self.size <= 1 => DataType::Boolean,
+            sql::TINYINT => integer(8),
+            sql::SMALLINT => integer(16),
+            sql::INTEGER => integer(32),
+            sql::BIGINT if is_unsigned => DataType::exact(20, 0),
+            sql::BIGINT => DataType::BIGINT,
+            sql::NUMERIC | sql::DECIMAL => match (u16::try_from(self.size), i16::try_from(self.decimals)) {
+                (Ok(precision @ 1..), Ok(scale @ -100..)) if dialect.unsized_number != Some((precision, scale)) => {
+                    DataType::exact(precision, scale)
+                }
+                _ => DataType::Numeric { limits: None },
+            },
+            _ if name == "number" || name == "decfloat" => DataType::Numeric { limits: None },
+            sql::REAL => DataType::Real,
+            sql::FLOAT | sql::DOUBLE if name != "money" => DataType::Double,
+            sql::CHAR | sql::WCHAR => DataType::Text { length, padded: length.is_some() },
+            sql::VARCHAR | sql::WVARCHAR => DataType::Text { length, padded: false },
+            sql::TYPE_DATE => DataType::Date,
+            sql::TYPE_TIME if !zoned => DataType::Time { precision },
+            sql::TYPE_TIMESTAMP => DataType::Timestamp { precision, zoned },
+            sql::BINARY | sql::VARBINARY | sql::LONGVARBINARY => DataType::Binary,
+            _ if name == "blob" => DataType::Binary,
+            sql::GUID => DataType::Uuid,
+            _ => DataType::TEXT,
+        }
+    }
+}
+
+/// The name without its sizes, and those with their brackets.
+fn split(spelled: &str) -> (&str, &str) {
+    spelled.split_at(spelled.find('(').unwrap_or(spelled.len()))
+}
+
+pub fn declare(dialect: &Dialect, data_type: &DataType) -> String {
+    let standard = match data_type {
+        // Databases differ in how many decimals they keep unless told.
+        DataType::Time { precision } => format!("time({precision})"),
+        DataType::Timestamp { precision, zoned } => format!("timestamp{}({precision})", if *zoned { "tz" } else { "" }),
+        other => other.to_string(),
+    };
+    let (name, sizes) = split(&standard);
+    let pattern = if sizes.is_empty() { name.into() } else { format!("{name}()") };
+    dialect.types.iter().find(|(own, _)| *own == pattern).map_or(standard.clone(), |(_, its)| its.replace("()", sizes))
+}
+
+/// The type of a column that is declared so. What rowkeep doesn't know is left for the database to judge.
+pub fn declared(spelled: &str) -> DataType {
+    spelled.parse().unwrap_or_else(|_| DataType::Other(spelled.into()))
+}
+
+/// The type that a new column has. It differs where the database has only a wider or a narrower one.
+pub fn as_created(dialect: &Dialect, data_type: &DataType) -> DataType {
+    let is_exact = |data_type: &DataType| matches!(data_type, DataType::Integer { .. } | DataType::Numeric { .. });
+    match (data_type, declare(dialect, data_type).as_str()) {
+        (DataType::Time { .. }, "time") => DataType::Time { precision: 0 },
+        (_, own) if is_exact(data_type) => own.parse().ok().filter(is_exact).unwrap_or(data_type.clone()),
+        _ => data_type.clone(),
+    }
+}
