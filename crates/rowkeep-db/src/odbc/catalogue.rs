@@ -68,6 +68,8 @@ impl Link {
             (Some(path), Some(schema)) => path.iter().position(|own| own == schema),
             _ => Some(0),
         };
+        let is_system = |schema: &str| self.dialect.system_schemas.contains(&schema);
+        tables.retain(|table| rank(table).is_some() || !table.schema.as_deref().is_some_and(is_system));
         // A bare name means the first that is found.
         tables.sort_by_key(rank);
         Ok(tables.into_iter().map(|name| Listed { on_path: rank(&name).is_some(), name }).collect())
@@ -153,6 +155,16 @@ impl Link {
             can_truncate: self.dialect.truncates_in_transaction && children.is_empty(),
             cascades_to: children.into_iter().filter(|key| key.cascades).map(|key| key.child).collect(),
         })
+    }
+
+    pub fn delete_all(&self, table: &TableName) -> Result<()> {
+        let quoted = self.dialect.quote_table(table);
+        if let Some(delete) = self.dialect.delete_free_rows
+            && self.foreign_keys(table, false)?.iter().any(|key| key.parent == *table)
+        {
+            while self.checked(self.try_run(&format!("{delete} {quoted}")))? > Some(0) {}
+        }
+        self.run(&format!("DELETE FROM {quoted}"))
     }
 
     pub fn draft(&self, typed: &TypedName, mut columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {

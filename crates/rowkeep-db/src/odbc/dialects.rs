@@ -17,6 +17,8 @@ pub struct Dialect {
     pub reading_options: &'static str,
     /// Run as each transaction begins, and after each of the user's scripts.
     pub settings: &'static [&'static str],
+    /// Makes the transaction that begins see what others commit, where that may not be the default.
+    pub read_committed: &'static str,
 
     pub syntax: Syntax,
     /// One call can run several statements.
@@ -26,6 +28,8 @@ pub struct Dialect {
     /// Setting a savepoint, going back to it, and releasing it if that can be done.
     pub savepoint: [&'static str; 3],
     pub truncates_in_transaction: bool,
+    /// Where a DELETE judges each row as it goes: one that passes over the rows that are still referred to.
+    pub delete_free_rows: Option<&'static str>,
     /// A trigger can drop a row without an error.
     pub triggers_skip_rows: bool,
     /// With a lock's name: waiting for it, freeing it unless the transaction's end does, and trying for one that
@@ -45,6 +49,8 @@ pub struct Dialect {
     /// The schemas in which a bare name is looked for.
     pub path: Option<&'static str>,
     pub schemas_are_catalogues: bool,
+    /// Those that the driver lists among the users'.
+    pub system_schemas: &'static [&'static str],
     /// For a schema and a table: each column's name, its standard type or NULL where the driver is right about it,
     /// whether it is computed, and whether it is filled when it isn't sent.
     pub columns: Option<&'static str>,
@@ -66,18 +72,22 @@ pub struct Dialect {
 
 pub const DIALECTS: [Dialect; 6] = [GENERIC, POSTGRESQL, MARIADB, DB2, ORACLE, SQL_SERVER];
 
+const READ_COMMITTED: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+
 const GENERIC: Dialect = Dialect {
     name: "generic",
     products: &[],
     options: "",
     reading_options: "",
     settings: &[],
+    read_committed: "",
     syntax: Syntax::STANDARD,
     takes_batches: false,
     quotes: ['"', '"'],
     fold: str::to_string,
     savepoint: ["SAVEPOINT rowkeep", "ROLLBACK TO SAVEPOINT rowkeep", "RELEASE SAVEPOINT rowkeep"],
     truncates_in_transaction: false,
+    delete_free_rows: None,
     triggers_skip_rows: false,
     locks: None,
     types: &[("tinyint", "smallint"), ("binary", "blob"), ("uuid", "char(36)"), ("timestamptz()", "timestamp()")],
@@ -87,6 +97,7 @@ const GENERIC: Dialect = Dialect {
     unsized_number: None,
     path: None,
     schemas_are_catalogues: false,
+    system_schemas: &[],
     columns: None,
     checks: None,
     lacks_transactions: None,
@@ -105,6 +116,7 @@ const POSTGRESQL: Dialect = Dialect {
     reading_options: "UseDeclareFetch=1;Fetch=4096",
     settings: &["SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = 'ISO, YMD'; SET CONSTRAINTS ALL IMMEDIATE;
                  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"],
+    read_committed: READ_COMMITTED,
     syntax: Postgres::DIALECT,
     takes_batches: true,
     fold: str::to_ascii_lowercase,
@@ -142,8 +154,10 @@ const MARIADB: Dialect = Dialect {
     reading_options: "FORWARDONLY=1;NO_CACHE=1",
     settings: &["SET time_zone = '+00:00', foreign_key_checks = 1, unique_checks = 1,
                  sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,ERROR_FOR_DIVISION_BY_ZERO'"],
+    read_committed: READ_COMMITTED,
     syntax: Syntax::MYSQL,
     quotes: ['`', '`'],
+    delete_free_rows: Some("DELETE IGNORE FROM"),
     locks: Some([
         "SELECT get_lock(md5(concat(database(), ?)), 31536000)",
         "SELECT release_lock(md5(concat(database(), ?)))",
@@ -162,6 +176,7 @@ const MARIADB: Dialect = Dialect {
     parses_text: true,
     path: Some("SELECT database()"),
     schemas_are_catalogues: true,
+    system_schemas: &["information_schema", "mysql", "performance_schema", "sys"],
     columns: Some(
         "SELECT column_name, CASE WHEN column_type = 'tinyint(1)' THEN 'boolean'
                  WHEN data_type = 'timestamp' THEN concat('timestamptz(', datetime_precision, ')')

@@ -66,13 +66,14 @@ impl Link {
         called.map_err(|error| self.failure(error))
     }
 
-    fn try_run(&self, sql: &str) -> Called<()> {
+    /// Gives the number of rows changed, if it is known.
+    pub fn try_run(&self, sql: &str) -> Called<Option<u64>> {
         let statement = self.connection.statement()?;
-        statement.execute_text(sql).and_then(|()| statement.finish()).map(drop)
+        statement.execute_text(sql).and_then(|()| statement.finish())
     }
 
     pub fn run(&self, sql: &str) -> Result<()> {
-        if sql.is_empty() { Ok(()) } else { self.checked(self.try_run(sql)) }
+        if sql.is_empty() { Ok(()) } else { self.checked(self.try_run(sql)).map(drop) }
     }
 
     pub fn prepare(&self, sql: &str) -> Called<Statement> {
@@ -173,11 +174,16 @@ impl Link {
     }
 
     pub fn begin(&mut self) -> Result<()> {
+        self.begin_with("")
+    }
+
+    pub fn begin_with(&mut self, first: &str) -> Result<()> {
         if !self.checked(self.connection.has_transactions())? {
             bail!("this ODBC driver has no transactions, without which a failed load could not be undone");
         }
         self.checked(self.connection.set_autocommit(false))?;
         self.in_transaction = true;
+        self.run(first)?;
         self.apply_settings()
     }
 

@@ -128,6 +128,10 @@ impl<const DIALECT: usize> Driver for Odbc<DIALECT> {
         self.0.emptying(table)
     }
 
+    fn delete_all(&mut self, table: &TableName) -> Result<()> {
+        self.0.delete_all(table)
+    }
+
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
         self.0.query(sql, parameters)
     }
@@ -154,6 +158,10 @@ impl<const DIALECT: usize> Driver for Odbc<DIALECT> {
 
     fn begin(&mut self) -> Result<()> {
         self.0.begin()
+    }
+
+    fn begin_bookkeeping(&mut self) -> Result<()> {
+        self.0.begin_with(Self::OWN.read_committed)
     }
 
     fn take_turn(&mut self, activity: &str) -> Result<()> {

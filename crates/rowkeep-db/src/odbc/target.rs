@@ -1,7 +1,7 @@
 //! Applies rows to a table: inserts as parameter arrays, and updates and deletes one by one, since few drivers tell
 //! which rows of an array found nothing.
 
-use rowkeep_core::{Cause, Fault, Operation, Result, Value};
+use rowkeep_core::{Cause, Fault, Operation, Result, Value, bail};
 
 use super::handles::{Called, Diagnostic, Statement};
 use super::link::Link;
@@ -17,6 +17,8 @@ pub struct Target {
     shape: Shape,
     /// What each constraint's refusals are, with its name and columns.
     constraints: Vec<(Cause, String, Vec<String>)>,
+    /// The table's NOT NULL columns, sent or not.
+    required: Vec<String>,
     insert: Option<Prepared>,
     insert_several: Option<Prepared>,
     /// Absent also where only the key is sent, as there is nothing to set.
@@ -36,6 +38,9 @@ struct Prepared {
 impl Target {
     pub fn new(link: &Link, shape: &Shape) -> Result<(Target, Traits)> {
         let (dialect, Shape { table: name, columns, key, .. }) = (link.dialect, shape);
+        if let Some(column) = columns.iter().find(|column| column.generated) {
+            bail!("{} is computed by the database", column.name);
+        }
         let table = dialect.quote_table(name);
         let names = |places: &[usize], after: &str| -> Vec<String> {
             places.iter().map(|&place| dialect.quote(&columns[place].name) + after).collect()
@@ -74,6 +79,7 @@ impl Target {
         let several = prepare(shape.may_insert() && !shares.is_empty(), insert(rows), all.clone())?;
         let target = Target {
             constraints: unique.chain(checks).chain(foreign).collect(),
+            required: link.describe(name)?.columns.into_iter().filter(|it| it.not_null).map(|it| it.name).collect(),
             insert: prepare(shape.may_insert(), insert(1), all.clone())?,
             insert_several: several.map(|prepared| Prepared { rows, ..prepared }),
             update: prepare(
@@ -169,7 +175,12 @@ impl Target {
         };
         let columns = match (named.max_by_key(|(_, name, _)| name.len()), cause) {
             (Some((.., columns)), _) => columns.clone(),
-            (_, Cause::NullNotAllowed) => suspects(&|name, value| value.is_null() && mentions(&fault.message, name)),
+            (_, Cause::NullNotAllowed) => {
+                let has_value =
+                    |name: &String| sent.iter().zip(row).any(|(it, value)| it.name == *name && !value.is_null());
+                let lacking = self.required.iter().filter(|name| !has_value(name) && mentions(&fault.message, name));
+                lacking.take(1).cloned().collect()
+            }
             (_, Cause::TooLong | Cause::Overflow | Cause::NotADate | Cause::InvalidValue) => {
                 suspects(&|name, value| {
                     [name, &value.to_string()].iter().any(|text| {

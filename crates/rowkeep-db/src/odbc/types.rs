@@ -22,7 +22,7 @@ impl Reported {
         // Drivers give 0, or their largest number, for a column without a limit.
         let length = u32::try_from(self.size).ok().filter(|size| (1..1 << 24).contains(size));
         let precision = if (0..6).contains(&self.decimals) { self.decimals as u8 } else { 6 };
-        let zoned = ["timestamptz", "time zone", "offset"].iter().any(|word| name.contains(word));
+        let zoned = ["timestamptz", "timetz", "with time zone", "with local time zone", "offset"].iter().any(|word| name.contains(word));
         match self.code {
             // A driver that gives the declaration may misread its sizes.
             _ if name.contains('(') && dialect.products.is_empty() => declared(&name),
@@ -81,6 +81,7 @@ pub fn as_created(dialect: &Dialect, data_type: &DataType) -> DataType {
     let is_exact = |data_type: &DataType| matches!(data_type, DataType::Integer { .. } | DataType::Numeric { .. });
     match (data_type, declare(dialect, data_type).as_str()) {
         (DataType::Time { .. }, "time") => DataType::Time { precision: 0 },
+        (DataType::Uuid, own) if own.starts_with("char") => declared(own),
         (_, own) if is_exact(data_type) => own.parse().ok().filter(is_exact).unwrap_or(data_type.clone()),
         _ => data_type.clone(),
     }

@@ -43,7 +43,10 @@ fn malformed_address_is_refused_without_its_password() {
         ("postgres://ann:secret@db?ssl_mode=require", "did you mean 'sslmode'"),
         ("postgres:ann:secret@db", "postgres://USER"),
         ("oracle://ann:secret@db/x.db", "'oracle:'"),
-        ("odbc:PWD=secret", "'odbc:'"),
+        ("odbc:PWD=secret", "needs DSN"),
+        ("odbc:DSN=a;PWD={secret", "not closed"),
+        ("odbc:DSN=a;PWD=a;secret", "braces"),
+        ("odbc:DSN=a;PWD=secret;RowkeepDialect=db3", "db2|oracle"),
         ("sqlite::memory:", "needs a file"),
     ] {
         assert!(!assert_fails(Address::parse(text), reason).to_string().contains("secret"), "{text}");

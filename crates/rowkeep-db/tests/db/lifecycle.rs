@@ -36,7 +36,9 @@ fn catalogue_tells_keys_defaults_and_generated_columns() {
         let flags: Vec<_> =
             table.columns.iter().map(|c| [c.not_null, c.has_default, c.generated].map(u8::from)).collect();
         assert_eq!(flags, [[1, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], "{kind:?}");
-        assert_eq!(table.primary_key, ["b", "a"]);
+        // MariaDB's ODBC driver lists a key in the order of the table.
+        let is_reordered = matches!(kind, Kind::MariaDbByOdbc | Kind::MariaDbByPlainOdbc);
+        assert_eq!(table.primary_key, if is_reordered { ["a", "b"] } else { ["b", "a"] });
         assert_fails(connect(&db).writer(&table, &["d".into()], &Writing::inserts()), "cannot write to");
     }
 }

@@ -8,6 +8,7 @@ mod harness;
 mod lifecycle;
 mod mariadb;
 mod mariadb_login;
+mod odbc;
 mod operations;
 mod postgres;
 mod postgres_login;

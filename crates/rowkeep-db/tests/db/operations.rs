@@ -169,7 +169,7 @@ fn reversed_chain_is_applied_and_a_cycle_is_not() {
         );
         assert!(last.refused.iter().all(|refusal| !refusal.awaits_parent));
         assert_eq!(db.rows("SELECT count(*) FROM t"), ["3000"]);
-        if kind.server() == Server::Postgres {
+        if kind == Kind::Postgres {
             assert_eq!(db.rows("SELECT count(DISTINCT (xmin::text, cmin::text)) < 5 FROM t"), ["t"]);
         }
     }
