@@ -59,7 +59,9 @@ fn run_all(script: &str) {
         let is_named =
             |kind: &Kind, names: &str| names.split(',').any(|name| format!("{kind:?}").eq_ignore_ascii_case(name));
         let kinds = Kind::END_TO_END.into_iter().filter(|kind| only.is_none_or(|only| is_named(kind, only)));
-        let runs: Vec<_> = kinds.flat_map(|kind| [(kind, 1), (kind, u64::MAX)]).collect();
+        // Batches are cut before any driver sees them, so ODBC has nothing to add at size 1.
+        let is_needed = |run: &(Kind, u64)| !matches!(run, (Kind::PostgresByOdbc | Kind::MariaDbByOdbc, 1));
+        let runs: Vec<_> = kinds.flat_map(|kind| [(kind, 1), (kind, u64::MAX)]).filter(is_needed).collect();
         assert!(!runs.is_empty(), "{title} names no database");
         for (kind, batch_rows) in runs {
             println!("=== {title}, on {kind:?} with batches of {batch_rows}");

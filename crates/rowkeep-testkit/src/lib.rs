@@ -74,18 +74,19 @@ impl Kind {
         match self {
             Kind::Sqlite | Kind::Postgres | Kind::MariaDb => url,
             Kind::MariaDbByStatements => url + "?local-infile=off",
-            Kind::PostgresByOdbc => odbc("PostgreSQL Unicode", &url),
-            Kind::MariaDbByOdbc => odbc("MariaDB Unicode", &url),
-            Kind::MariaDbByPlainOdbc => odbc("MariaDB Unicode", &url) + ";RowkeepArrays=no;RowkeepSavepoints=no",
+            Kind::PostgresByOdbc => odbc("psqlodbcw.so", &url),
+            Kind::MariaDbByOdbc => odbc("libmaodbc.so", &url),
+            Kind::MariaDbByPlainOdbc => odbc("libmaodbc.so", &url) + ";RowkeepArrays=no;RowkeepSavepoints=no",
         }
     }
 }
 
+/// Drivers go by their files, since the cases would split an address at a blank.
 fn odbc(driver: &str, url: &str) -> String {
     let [_, _, _, user, host, port, database] = url.split([':', '/', '@']).collect::<Vec<_>>()[..] else {
         panic!("{url} is not SCHEME://USER@HOST:PORT/DATABASE")
     };
-    format!("odbc:Driver={{{driver}}};Server={host};Port={port};Database={database};Uid={user}")
+    format!("odbc:Driver={driver};Server={host};Port={port};Database={database};Uid={user}")
 }
 
 /// A database's error, in its own code and words.

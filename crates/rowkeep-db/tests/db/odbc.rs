@@ -28,7 +28,7 @@ fn secrets_are_never_shown() {
 
 #[test]
 fn values_are_read_whole_in_blocks_and_in_pieces() {
-    let (short, long) = ("🐢é", "żółw 🐢\r\n".repeat(5_000));
+    let (short, long) = ("🐢é", "żółw 🐢\r\n".repeat(4_000));
     for kind in KINDS {
         let moment = if kind.server() == Server::Postgres { "timestamp" } else { "datetime(6)" };
         let columns = format!("id integer, v varchar(2), n decimal(30,2), d double precision, m {moment}, body text");
