@@ -36,7 +36,7 @@ pub struct Load {
     /// Delimited, fixed-width, .jsonl or .bad files, also as .gz or .zst; .xlsx or .parquet files; - is standard input. Or one database
     #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
-    /// postgres://…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl or .csv
+    /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl or .csv
     #[arg(value_name = "DEST", value_hint = ValueHint::FilePath)]
     destination: String,
     #[command(flatten)]

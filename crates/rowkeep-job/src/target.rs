@@ -130,8 +130,8 @@ impl TargetSpec {
         let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
         let Some(format) = self.format.or(implied) else {
             bail!(
-                "can't tell what {} is; a destination is postgres://…, sqlite:PATH, or a file that ends in .db, \
-                 .sqlite, .parquet, .jsonl or .csv. A job's target can name its `format`",
+                "can't tell what {} is; a destination is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file \
+                 that ends in .db, .sqlite, .parquet, .jsonl or .csv. A job's target can name its `format`",
                 path.file_name().unwrap_or_default().display()
             )
         };
