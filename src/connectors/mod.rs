@@ -100,8 +100,9 @@ impl Connectors for AllConnectors {
 
 /// An address that must be a database's.
 pub fn address(text: &str) -> Result<Address> {
-    Address::parse(text)?
-        .ok_or_else(|| Error::new("a database is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db or .sqlite"))
+    Address::parse(text)?.ok_or_else(|| {
+        Error::new("a database is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db or .sqlite")
+    })
 }
 
 fn input(name: &str, folder: &Path) -> Input {

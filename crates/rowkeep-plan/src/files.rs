@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use rowkeep_core::{Context, Result, bail};
 use rowkeep_job::{Place, ShellCommand, SourceSpec};
-use rowkeep_shell::Streams;
 
 use crate::Purpose;
 use crate::planner::Planner;
@@ -49,8 +48,7 @@ impl Planner<'_> {
             return Err(Vec::new());
         }
         let (path, output) = self.spool_file(name).context(|| "can't keep the command's output").at(place)?;
-        let streams = Streams { input: None, output: Some(output) };
-        let ran = rowkeep_shell::run(&script, self.site.folder, streams, self.site.is_halted);
+        let ran = rowkeep_shell::run(&script, self.site.folder, None, Some(output), self.site.is_halted);
         ran.map(|()| path).map_err(|error| error.within(name).of_broken_input()).at(place)
     }
 
@@ -77,11 +75,9 @@ impl Planner<'_> {
             let glob = self.parameters.paste_glob(written).at(place)?;
             if let Some(glob) = glob.filter(|_| !folder.join(&pattern).exists()) {
                 let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(glob);
-                let found = glob::glob(&whole.to_string_lossy())
-                    .context(|| &pattern)
-                    .at(place)?
-                    .flatten()
-                    .filter(|path| path.is_file());
+                let found = glob::glob(&whole.to_string_lossy()).context(|| &pattern).at(place)?;
+                let found = found.collect::<Result<Vec<_>, _>>().context(|| &pattern).at(place)?;
+                let found = found.into_iter().filter(|path| !path.is_dir());
                 files.extend(
                     found.map(|path| path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned()),
                 );

@@ -1,7 +1,7 @@
 //! Runs a command in a process group of its own.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, PipeReader, Read, Write};
+use std::io::{BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -23,11 +23,11 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 const LONGEST_LINE: u64 = 8 << 10;
 const ATTENTION: Duration = Duration::from_millis(25);
 
-/// Files for a command to read and write. Without them it reads nothing, and its output counts as messages.
+/// What a command reads and writes. Without them it reads nothing, and its output counts as messages.
 #[derive(Default)]
 pub struct Streams {
     pub input: Option<File>,
-    pub output: Option<File>,
+    pub output: Option<PipeWriter>,
 }
 
 pub struct Failure {
@@ -90,12 +90,23 @@ impl Running {
     }
 }
 
-/// Runs a command to its end, or until it `is_halted`. Its messages go to our standard error.
-pub fn run(script: &Script, folder: &Path, streams: Streams, is_halted: &dyn Fn() -> bool) -> Result<()> {
+/// Runs a command until it and its `output` have ended, or it `is_halted`. Its messages go to our standard error.
+pub fn run(
+    script: &Script,
+    folder: &Path,
+    input: Option<File>,
+    output: Option<File>,
+    is_halted: &dyn Fn() -> bool,
+) -> Result<()> {
+    let (printed, sink) = output.is_some().then(std::io::pipe).transpose()?.unzip();
+    let streams = Streams { input, output: sink };
     let show = |line: &str| drop(writeln!(std::io::stderr(), "{line}"));
     let (running, mut child) = Running::start(script, folder, streams, show).context(|| "can't run the shell")?;
     let (sender, ended) = channel();
-    std::thread::spawn(move || sender.send(child.wait()));
+    std::thread::spawn(move || {
+        let copied = printed.zip(output).map(|(mut printed, mut file)| std::io::copy(&mut printed, &mut file));
+        sender.send(child.wait().and_then(|status| copied.transpose().map(|_| status)))
+    });
     let mut status = None;
     while status.is_none() && !is_halted() {
         status = ended.recv_timeout(ATTENTION).ok();

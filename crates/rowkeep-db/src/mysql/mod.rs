@@ -13,7 +13,7 @@ mod spelling;
 mod statements;
 mod target;
 mod transaction;
-mod types;
+pub mod types;
 mod url;
 
 use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value};

@@ -6,7 +6,7 @@ use rowkeep_core::{Cause, Fault, Field, Result, Value};
 
 use super::errors::{Objection, Verdict, failure};
 use super::{MySql, spelling, types};
-use crate::driver::Row;
+use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
 
 /// The rows of the first result. A procedure may give more, and fail after them.
@@ -55,6 +55,9 @@ pub fn fields(db: &mut MySql, query: &str) -> Result<Vec<Field>> {
     Ok(statement.columns().iter().map(|column| Field::new(column.name_str(), types::of_result(db, column))).collect())
 }
 
+/// The warnings of a result past `group_concat_max_len`, and past `max_allowed_packet`.
+const CUT_RESULTS: [i64; 2] = [1260, 1301];
+
 pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<()> {
     db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY")?;
     let (kill, mut room) = (db.query_killer(), String::new());
@@ -68,7 +71,13 @@ pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<
         // Dropping the result reads all that is left of it.
         kill();
     }
-    fetched
+    drop(rows);
+    fetched?;
+    let warnings = if db.connection.warnings() > 0 { db.query("SHOW WARNINGS", &[])? } else { Vec::new() };
+    match warnings.iter().find(|warning| warning.number(1).is_some_and(|code| CUT_RESULTS.contains(&code))) {
+        Some(warning) => Err(rowkeep_core::Error::new(format!("the server cut a value: {}", warning.text(2)))),
+        None => Ok(()),
+    }
 }
 
 pub fn call(db: &mut MySql, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {

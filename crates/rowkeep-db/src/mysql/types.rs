@@ -24,6 +24,11 @@ pub struct Declared<'a> {
 }
 
 pub fn column(db: &MySql, name: &str, declared: &Declared) -> Column {
+    let has_wide_timestamps = db.is_mariadb && db.connection.server_version() >= (11, 5, 0);
+    read(name, declared, db.url.tinyint1_is_boolean, has_wide_timestamps)
+}
+
+pub fn read(name: &str, declared: &Declared, tinyint1_is_boolean: bool, has_wide_timestamps: bool) -> Column {
     let spelled = declared.spelled;
     let kind = spelled.split(['(', ' ']).next().unwrap_or_default();
     let inside = spelled.split_once('(').and_then(|(_, rest)| rest.rsplit_once(')')).map_or("", |(inside, _)| inside);
@@ -37,7 +42,7 @@ pub fn column(db: &MySql, name: &str, declared: &Declared) -> Column {
     };
     let mut rules = Rules::default();
     let data_type = match (kind, &sizes[..]) {
-        ("tinyint", [1]) if db.url.tinyint1_is_boolean && !unsigned => DataType::Boolean,
+        ("tinyint", [1]) if tinyint1_is_boolean && !unsigned => DataType::Boolean,
         ("bit", [1]) => DataType::Boolean,
         ("bit", &[bits]) => whole(bits.min(64), true, &mut rules),
         ("tinyint", _) => whole(8, unsigned, &mut rules),
@@ -85,8 +90,7 @@ pub fn column(db: &MySql, name: &str, declared: &Declared) -> Column {
         ("time", _) => DataType::Time { precision },
         ("datetime", _) => DataType::Timestamp { precision, zoned: false },
         ("timestamp", _) => {
-            let is_wide = db.is_mariadb && db.connection.server_version() >= (11, 5, 0);
-            let last_second = if is_wide { i128::from(u32::MAX) } else { i32::MAX.into() };
+            let last_second = if has_wide_timestamps { i128::from(u32::MAX) } else { i32::MAX.into() };
             rules.range = Some(1_000_000..=last_second * 1_000_000 + 999_999);
             DataType::Timestamp { precision, zoned: true }
         }

@@ -91,15 +91,13 @@ impl Link {
             let facts = facts.iter().find(|facts| facts.text(0) == row.text(3));
             let [code, size, decimals] = [4, 6, 8].map(|at| row.number(at).unwrap_or_default());
             let reported = Reported { code: code as i16, name: row.text(5).into(), size, decimals, is_unsigned: false };
-            let declared = facts.map(|facts| facts.text(1)).filter(|declared| !declared.is_empty());
+            let typed = match facts.filter(|facts| !facts.text(1).is_empty()) {
+                Some(facts) => (self.dialect.read_column)(row.text(3), facts.text(1), facts.text(4)),
+                None => Column::new(row.text(3), reported.data_type(self.dialect)),
+            };
             let generated = facts.is_some_and(|facts| facts.flag(2));
             let is_filled = !["", "NULL"].contains(&row.text(12)) || facts.is_some_and(|facts| facts.flag(3));
-            Column {
-                not_null: row.number(10) == Some(0),
-                has_default: is_filled && !generated,
-                generated,
-                ..Column::new(row.text(3), declared.map_or_else(|| reported.data_type(self.dialect), types::declared))
-            }
+            Column { not_null: row.number(10) == Some(0), has_default: is_filled && !generated, generated, ..typed }
         };
         // SAFETY: as above.
         let mut key = self.ask(Some(table), |odbc, handle, [catalogue, schema, name]| unsafe {
@@ -167,12 +165,10 @@ impl Link {
         self.run(&format!("DELETE FROM {quoted}"))
     }
 
-    pub fn draft(&self, typed: &TypedName, mut columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
+    pub fn draft(&self, typed: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
         let fold = |part: &Part| if part.quoted { part.text.clone() } else { (self.dialect.fold)(&part.text) };
         let schema = typed.schema.as_ref().map(fold).or(self.path()?.into_iter().flatten().next());
-        for column in &mut columns {
-            column.data_type = types::as_created(self.dialect, &column.data_type);
-        }
+        let columns = columns.into_iter().map(|column| types::as_created(self.dialect, column)).collect();
         Ok(Table { name: TableName { schema, name: fold(&typed.table) }, columns, primary_key, parents: Vec::new() })
     }
 }

@@ -1,9 +1,10 @@
 //! All that differs between the databases behind ODBC.
 
 use rowkeep_core::Cause::{self, *};
+use rowkeep_core::Column;
 
 use crate::driver::Driver;
-use crate::mysql::MySql;
+use crate::mysql::{self, MySql};
 use crate::postgres::Postgres;
 use crate::script::Dialect as Syntax;
 
@@ -45,15 +46,23 @@ pub struct Dialect {
     pub parses_text: bool,
     /// The precision and scale that the driver reports for a number that has none.
     pub unsized_number: Option<(u16, i16)>,
+    /// The driver's name for a timestamp with a zone, if that doesn't say so.
+    pub instant: &'static str,
+    /// From UTF-16 the driver sends bytes, which bypass a column's character set; to UTF-16 it stops at a NUL.
+    pub needs_utf8: bool,
+    /// The driver misreads some dates, so the server is to spell them.
+    pub misreads_dates: bool,
 
     /// The schemas in which a bare name is looked for.
     pub path: Option<&'static str>,
     pub schemas_are_catalogues: bool,
     /// Those that the driver lists among the users'.
     pub system_schemas: &'static [&'static str],
-    /// For a schema and a table: each column's name, its standard type or NULL where the driver is right about it,
-    /// whether it is computed, and whether it is filled when it isn't sent.
+    /// For a schema and a table: each column's name, its type or NULL where the driver is right about it, whether it
+    /// is computed, whether it is filled when it isn't sent, and perhaps its character set and what stands for its `?`.
     pub columns: Option<&'static str>,
+    /// Makes a column of such a name, type and character set.
+    pub read_column: fn(&str, &str, &str) -> Column,
     /// For a schema and a table: each check's name and text.
     pub checks: Option<&'static str>,
     /// For a schema and a table: a row if the table can't roll back.
@@ -95,10 +104,14 @@ const GENERIC: Dialect = Dialect {
     table_options: "",
     parses_text: false,
     unsized_number: None,
+    instant: "timestamptz",
+    needs_utf8: false,
+    misreads_dates: false,
     path: None,
     schemas_are_catalogues: false,
     system_schemas: &[],
     columns: None,
+    read_column: |name, spelled, _| Column::new(name, super::types::declared(spelled)),
     checks: None,
     lacks_transactions: None,
     shares_statements: None,
@@ -112,7 +125,8 @@ const POSTGRESQL: Dialect = Dialect {
     name: "postgresql",
     products: &["postgresql"],
     // The driver is to set no savepoints of its own, and to leave values and unknown sizes as they are.
-    options: "Protocol=7.4-0;BoolsAsChar=0;LFConversion=0;ByteaAsLongVarBinary=1;UnknownSizes=1;UseDeclareFetch=0;BatchSize=1",
+    options: "Protocol=7.4-0;BoolsAsChar=0;LFConversion=0;ByteaAsLongVarBinary=1;UnknownSizes=1;\
+              MaxVarcharSize=16777216;UseDeclareFetch=0;BatchSize=1",
     reading_options: "UseDeclareFetch=1;Fetch=4096",
     settings: &["SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = 'ISO, YMD'; SET CONSTRAINTS ALL IMMEDIATE;
                  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"],
@@ -130,6 +144,7 @@ const POSTGRESQL: Dialect = Dialect {
     types: &[("tinyint", "smallint"), ("binary", "bytea")],
     parses_text: true,
     unsized_number: Some((28, 6)),
+    misreads_dates: true,
     path: Some("SELECT unnest(current_schemas(false))::text"),
     columns: Some(
         "SELECT attname, CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,
@@ -153,7 +168,9 @@ const MARIADB: Dialect = Dialect {
     options: "CHARSET=utf8mb4",
     reading_options: "FORWARDONLY=1;NO_CACHE=1",
     settings: &["SET time_zone = '+00:00', foreign_key_checks = 1, unique_checks = 1,
-                 sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,ERROR_FOR_DIVISION_BY_ZERO'"],
+                 sql_mode = concat_ws(',', 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
+                     if(find_in_set('PIPES_AS_CONCAT', @@sql_mode), 'PIPES_AS_CONCAT', NULL),
+                     if(find_in_set('ANSI_QUOTES', @@sql_mode), 'ANSI_QUOTES', NULL))"],
     read_committed: READ_COMMITTED,
     syntax: Syntax::MYSQL,
     quotes: ['`', '`'],
@@ -178,13 +195,15 @@ const MARIADB: Dialect = Dialect {
     schemas_are_catalogues: true,
     system_schemas: &["information_schema", "mysql", "performance_schema", "sys"],
     columns: Some(
-        "SELECT column_name, CASE WHEN column_type = 'tinyint(1)' THEN 'boolean'
-                 WHEN data_type = 'timestamp' THEN concat('timestamptz(', datetime_precision, ')')
-                 WHEN data_type IN ('datetime', 'time') THEN concat(data_type, '(', datetime_precision, ')')
-                 WHEN data_type IN ('enum', 'set', 'year') THEN data_type END,
-             coalesce(generation_expression, '') <> '', extra LIKE '%auto_increment%'
+        "SELECT column_name, column_type, coalesce(generation_expression, '') <> '', extra LIKE '%auto_increment%',
+             character_set_name, CASE data_type WHEN 'bit' THEN 'CAST(? AS UNSIGNED)' END
          FROM information_schema.columns WHERE table_schema = ? AND table_name = ?",
     ),
+    read_column: |name, spelled, character_set| {
+        mysql::types::read(name, &mysql::types::Declared { spelled, character_set, comment: "" }, true, false)
+    },
+    instant: "timestamp",
+    needs_utf8: true,
     checks: Some(
         "SELECT constraint_name, check_clause FROM information_schema.check_constraints
          JOIN information_schema.table_constraints t USING (constraint_schema, constraint_name)

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rowkeep_core::{Result, bail};
 
+use super::dialects::Dialect;
 use super::library::{Handle, Library, Pointer, Status, library, narrow, sql, wide};
 use crate::cancel::Interrupt;
 
@@ -113,10 +114,11 @@ struct Shared {
     running: Mutex<Option<Arc<Owned>>>,
     connection: Owned,
     _environment: Owned,
+    dialect: &'static Dialect,
 }
 
 impl Connection {
-    pub fn open(settings: &str) -> Result<Called<Connection>> {
+    pub fn open(settings: &str, dialect: &'static Dialect) -> Result<Called<Connection>> {
         let library = library()?;
         if settings.contains('\0') {
             bail!("the ODBC connection string holds a NUL character");
@@ -145,7 +147,12 @@ impl Connection {
                 &mut length,
                 0,
             ))?;
-            Ok(Connection(Arc::new(Shared { running: Mutex::default(), connection, _environment: environment })))
+            Ok(Connection(Arc::new(Shared {
+                running: Mutex::default(),
+                connection,
+                _environment: environment,
+                dialect,
+            })))
         };
         Ok(connect())
     }
@@ -222,7 +229,12 @@ impl Statement {
         mark(Some(self.statement.clone()));
         let status = call(self.statement.library, self.statement.handle);
         mark(None);
-        let was_cut = || self.statement.diagnostics().find(|it| ["01004", "01S07"].contains(&it.state.as_str()));
+        // MariaDB has errors whose state is that of a warning.
+        let is_refusal =
+            |it: &Diagnostic| self.connection.0.dialect.refusals.iter().any(|(code, _)| *code == it.native);
+        let was_cut = || {
+            self.statement.diagnostics().find(|it| ["01004", "01S07"].contains(&it.state.as_str()) || is_refusal(it))
+        };
         match (status == sql::SUCCESS_WITH_INFO).then(|| self.statement.error().or_else(was_cut)).flatten() {
             Some(diagnostic) => Err(diagnostic),
             None => self.statement.check(status),

@@ -24,8 +24,8 @@ pub struct Link {
     created: Vec<TableName>,
 }
 
-fn open(settings: &Settings, dialect: &Dialect, options: &[&str]) -> Result<Connection> {
-    let opened = Connection::open(&settings.with(options))?.map_err(|error| errors::failure(dialect, error));
+fn open(settings: &Settings, dialect: &'static Dialect, options: &[&str]) -> Result<Connection> {
+    let opened = Connection::open(&settings.with(options), dialect)?.map_err(|error| errors::failure(dialect, error));
     opened.context(|| format!("cannot connect to {settings}"))
 }
 
@@ -99,7 +99,23 @@ impl Link {
         self.checked(self.prepare(query).and_then(|statement| results::fields(&statement, self.dialect)))
     }
 
+    fn with_dates_as_text(&self, query: &str) -> Result<String> {
+        let fields = self.fields(query)?;
+        let statements = script::statements(query, self.dialect.syntax);
+        let ([query], true) = (&statements[..], fields.iter().any(|field| field.data_type.is_date())) else {
+            return Ok(query.into());
+        };
+        let spell = |(at, field): (usize, &Field)| match field.data_type.is_date() {
+            true => format!("CAST(c{at} AS varchar(40))"),
+            false => format!("c{at}"),
+        };
+        let names: Vec<_> = (0..fields.len()).map(|at| format!("c{at}")).collect();
+        let spelled: Vec<_> = fields.iter().enumerate().map(spell).collect();
+        Ok(format!("SELECT {} FROM ({query}\n) source ({})", spelled.join(", "), names.join(", ")))
+    }
+
     pub fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {
+        let query = &if self.dialect.misreads_dates { self.with_dates_as_text(query)? } else { query.into() };
         if !self.dialect.reading_options.is_empty() {
             self.connection =
                 open(&self.settings, self.dialect, &[self.dialect.options, self.dialect.reading_options])?;

@@ -56,7 +56,10 @@ impl Gathered {
                 spelling
             }
         };
-        self.bytes.extend(text.encode_utf16().flat_map(u16::to_ne_bytes));
+        match dialect.needs_utf8 {
+            true => self.bytes.extend(text.bytes()),
+            false => self.bytes.extend(text.encode_utf16().flat_map(u16::to_ne_bytes)),
+        }
         self.described = self.described.or_else(|| typed(value).filter(|_| !dialect.parses_text));
         self.lengths.push((self.bytes.len() - start) as isize);
         self.longest = self.longest.max(self.bytes.len() - start);
@@ -80,8 +83,8 @@ impl Gathered {
         array
     }
 
-    fn description(&self) -> (i16, usize, i16) {
-        let size = if self.is_binary { self.longest } else { self.longest / 2 }.max(1);
+    fn description(&self, text: i16) -> (i16, usize, i16) {
+        let size = if self.is_binary || text == sql::CHAR { self.longest } else { self.longest / 2 }.max(1);
         self.described.unwrap_or(match (self.is_binary, size > LONGEST_PLAIN) {
             (true, true) => (sql::LONGVARBINARY, size, 0),
             (true, false) => (sql::VARBINARY, size, 0),
@@ -137,6 +140,7 @@ impl<'a> Parameters<'a> {
     pub fn send<T>(&mut self, statement: &Statement, then: impl FnOnce() -> Called<T>) -> Called<T> {
         let (mut columns, rows) = (std::mem::take(&mut self.columns), std::mem::take(&mut self.rows));
         let mut arrays: Vec<Vec<u16>> = columns.iter().map(Gathered::spread).collect();
+        let text = if self.dialect.needs_utf8 { sql::CHAR } else { sql::WCHAR };
         let (mut statuses, mut processed) = (vec![0_u16; rows], rows);
         // SAFETY: each array has a slot and a length for every row, and the driver forgets all of them below.
         let mut execute = || unsafe {
@@ -148,8 +152,8 @@ impl<'a> Parameters<'a> {
                 return Err(no_arrays());
             }
             for (number, (column, array)) in (1..).zip(columns.iter_mut().zip(&mut arrays)) {
-                let ((kind, size, decimals), width) = (column.description(), 2 * column.width() as isize);
-                let held_as = if column.is_binary { sql::BINARY } else { sql::WCHAR };
+                let ((kind, size, decimals), width) = (column.description(text), 2 * column.width() as isize);
+                let held_as = if column.is_binary { sql::BINARY } else { text };
                 let (values, lengths) = (array.as_mut_ptr().cast(), column.lengths.as_mut_ptr());
                 statement.call(|odbc, handle| {
                     (odbc.bind_parameter)(

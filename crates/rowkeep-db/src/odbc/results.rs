@@ -78,8 +78,9 @@ pub fn rows(statement: &Statement, dialect: &Dialect) -> Called<Vec<Row>> {
 }
 
 pub fn each_value(statement: &Statement, dialect: &Dialect, in_blocks: bool, sink: &mut Sink) -> Called<()> {
-    let types: Vec<DataType> = fields(statement, dialect)?.into_iter().map(|field| field.data_type).collect();
-    match types.iter().map(bound_width).collect::<Option<Vec<_>>>() {
+    let types: Vec<_> =
+        fields(statement, dialect)?.into_iter().map(|field| Fetched::new(field.data_type, dialect)).collect();
+    match types.iter().map(|it| bound_width(&it.data_type)).collect::<Option<Vec<_>>>() {
         _ if types.is_empty() => Ok(()),
         Some(widths) if in_blocks => by_blocks(statement, &types, &widths, sink),
         _ => by_values(statement, &types, sink),
@@ -98,12 +99,22 @@ fn bound_width(data_type: &DataType) -> Option<usize> {
     }
 }
 
-fn held_as(data_type: &DataType) -> i16 {
-    match data_type {
-        DataType::Binary => sql::BINARY,
-        // As text, some drivers give only 15 digits.
-        DataType::Real | DataType::Double => sql::DOUBLE,
-        _ => sql::WCHAR,
+struct Fetched {
+    data_type: DataType,
+    /// The C type that the driver converts it to.
+    held_as: i16,
+}
+
+impl Fetched {
+    fn new(data_type: DataType, dialect: &Dialect) -> Fetched {
+        let held_as = match data_type {
+            DataType::Binary => sql::BINARY,
+            DataType::Text { .. } if dialect.needs_utf8 => sql::BINARY,
+            // As text, some drivers give only 15 digits.
+            DataType::Real | DataType::Double => sql::DOUBLE,
+            _ => sql::WCHAR,
+        };
+        Fetched { data_type, held_as }
     }
 }
 
@@ -121,7 +132,7 @@ impl Buffer {
     }
 }
 
-fn by_blocks(statement: &Statement, types: &[DataType], widths: &[usize], sink: &mut Sink) -> Called<()> {
+fn by_blocks(statement: &Statement, types: &[Fetched], widths: &[usize], sink: &mut Sink) -> Called<()> {
     let size = (BLOCK_BYTES / 2 / widths.iter().sum::<usize>()).clamp(1, 4_096);
     if !statement.set(sql::ATTR_ROW_ARRAY_SIZE, size) {
         statement.set(sql::ATTR_ROW_ARRAY_SIZE, 1);
@@ -136,14 +147,14 @@ fn by_blocks(statement: &Statement, types: &[DataType], widths: &[usize], sink: 
             let (values, lengths, width) =
                 (buffer.0.as_mut_ptr().cast(), lengths.as_mut_ptr(), 2 * widths[at] as isize);
             statement.call(|odbc, handle| {
-                (odbc.bind_column)(handle, at as u16 + 1, held_as(&types[at]), values, width, lengths)
+                (odbc.bind_column)(handle, at as u16 + 1, types[at].held_as, values, width, lengths)
             })?;
         }
         while statement.run(|odbc, handle| (odbc.fetch)(handle))? {
             for row in 0..size.min(*fetched) {
                 for (at, (buffer, lengths)) in columns.iter().enumerate() {
                     // Arrays of a type with a fixed size have no gaps.
-                    let width = if held_as(&types[at]) == sql::DOUBLE { 8 } else { 2 * widths[at] };
+                    let width = if types[at].held_as == sql::DOUBLE { 8 } else { 2 * widths[at] };
                     let value = match usize::try_from(lengths[row]) {
                         _ if lengths[row] == sql::NULL_DATA => None,
                         Ok(length) if length < 2 * widths[at] => {
@@ -172,12 +183,12 @@ fn by_blocks(statement: &Statement, types: &[DataType], widths: &[usize], sink: 
     outcome
 }
 
-fn by_values(statement: &Statement, types: &[DataType], sink: &mut Sink) -> Called<()> {
+fn by_values(statement: &Statement, types: &[Fetched], sink: &mut Sink) -> Called<()> {
     let (mut piece, mut bytes, mut text) = (Buffer::new(PIECE), Vec::new(), String::new());
     // SAFETY: no column is bound.
     while statement.run(|odbc, handle| unsafe { (odbc.fetch)(handle) })? {
         for (at, data_type) in types.iter().enumerate() {
-            let is_null = !read_value(statement, at as u16 + 1, held_as(data_type), &mut piece, &mut bytes)?;
+            let is_null = !read_value(statement, at as u16 + 1, data_type.held_as, &mut piece, &mut bytes)?;
             let value = (!is_null).then(|| spell(data_type, &bytes, &mut text)).transpose()?;
             if !sink(at, value, at + 1 == types.len()) {
                 return Ok(());
@@ -218,8 +229,9 @@ fn read_value(
 }
 
 /// The value as [`Value::write`] spells it.
-fn spell<'a>(data_type: &DataType, bytes: &[u8], text: &'a mut String) -> Called<&'a str> {
+fn spell<'a>(Fetched { data_type, held_as }: &Fetched, bytes: &[u8], text: &'a mut String) -> Called<&'a str> {
     text.clear();
+    let not_unicode = || Diagnostic::new("HY000", "the driver gave text that is not Unicode");
     let double = || {
         bytes
             .try_into()
@@ -230,9 +242,10 @@ fn spell<'a>(data_type: &DataType, bytes: &[u8], text: &'a mut String) -> Called
         DataType::Binary => Value::Binary(bytes).write(text),
         DataType::Real => Value::Real(double()? as f32).write(text),
         DataType::Double => Value::Double(double()?).write(text),
+        _ if *held_as == sql::BINARY => text.push_str(str::from_utf8(bytes).map_err(|_| not_unicode())?),
         _ => {
             for letter in char::decode_utf16(bytes.chunks_exact(2).map(|pair| u16::from_ne_bytes([pair[0], pair[1]]))) {
-                text.push(letter.map_err(|_| Diagnostic::new("HY000", "the driver gave text that is not Unicode"))?);
+                text.push(letter.map_err(|_| not_unicode())?);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Applies rows to a table: inserts as parameter arrays, and updates and deletes one by one, since few drivers tell
 //! which rows of an array found nothing.
 
-use rowkeep_core::{Cause, Fault, Operation, Result, Value, bail};
+use rowkeep_core::{Cause, Column, Fault, Operation, Result, Value, bail};
 
 use super::handles::{Called, Diagnostic, Statement};
 use super::link::Link;
@@ -42,12 +42,18 @@ impl Target {
             bail!("{} is computed by the database", column.name);
         }
         let table = dialect.quote_table(name);
-        let names = |places: &[usize], after: &str| -> Vec<String> {
-            places.iter().map(|&place| dialect.quote(&columns[place].name) + after).collect()
+        let facts = link.about(name, dialect.columns)?;
+        let mark = |column: &Column| {
+            let own = facts.iter().find(|row| row.text(0) == column.name).map(|row| row.text(5));
+            own.filter(|mark| !mark.is_empty()).unwrap_or("?")
+        };
+        let pairs = |places: &[usize]| -> Vec<String> {
+            places.iter().map(|&at| format!("{} = {}", dialect.quote(&columns[at].name), mark(&columns[at]))).collect()
         };
         let all = Vec::from_iter(0..columns.len());
         let updated: Vec<usize> = all.iter().copied().filter(|place| !key.contains(place)).collect();
-        let (marks, matches) = (vec!["?"; all.len()].join(", "), names(key, " = ?").join(" AND "));
+        let names = columns.iter().map(|column| dialect.quote(&column.name)).collect::<Vec<_>>().join(", ");
+        let (marks, matches) = (columns.iter().map(mark).collect::<Vec<_>>().join(", "), pairs(key).join(" AND "));
         let prepare = |is_needed: bool, sql: String, columns: Vec<usize>| -> Result<_> {
             is_needed
                 .then(|| Ok(Prepared { statement: link.checked(link.prepare(&sql))?, columns, rows: 1 }))
@@ -70,10 +76,10 @@ impl Target {
         let checks = link.about(name, dialect.checks)?;
         let checks = checks.iter().map(|row| (Cause::Check, row.text(0).into(), mentioned(row.text(1))));
         let foreign = foreign_keys.into_iter().map(|key| (Cause::ForeignKey, key.name, key.columns));
-        let update = format!("UPDATE {table} SET {} WHERE {matches}", names(&updated, " = ?").join(", "));
+        let update = format!("UPDATE {table} SET {} WHERE {matches}", pairs(&updated).join(", "));
         let insert = |rows| {
             let values = vec![format!("({marks})"); rows].join(", ");
-            format!("INSERT INTO {table} ({}) VALUES {values}", names(&all, "").join(", "))
+            format!("INSERT INTO {table} ({names}) VALUES {values}")
         };
         let (rows, shares) = (VALUES_PER_STATEMENT.div_ceil(all.len()), link.about(name, dialect.shares_statements)?);
         let several = prepare(shape.may_insert() && !shares.is_empty(), insert(rows), all.clone())?;
@@ -140,7 +146,13 @@ impl Target {
         let several = self.insert_several.as_ref().unwrap_or(insert);
         let (most, rest) = rows.positions.split_at(rows.positions.len() / several.rows * several.rows);
         let added = several.execute(link, Rows { positions: most, ..rows })?;
-        Ok(added.zip(insert.execute(link, Rows { positions: rest, ..rows })?).map(|(most, rest)| most + rest))
+        let added = added.zip(insert.execute(link, Rows { positions: rest, ..rows })?).map(|(most, rest)| most + rest);
+        // An unknown driver may count only an array's last row.
+        let is_counted = !link.dialect.triggers_skip_rows && !link.dialect.products.is_empty();
+        if is_counted && added.is_some_and(|added| added < rows.positions.len() as u64) {
+            return Err(Diagnostic::new("HY000", "the database took fewer rows than it was sent, and gave no error"));
+        }
+        Ok(added)
     }
 
     /// Gives the number of rows changed, or `None` if the key finds none.

@@ -1,6 +1,6 @@
 //! Between rowkeep's types, ODBC's codes and each database's names.
 
-use rowkeep_core::DataType;
+use rowkeep_core::{Column, DataType};
 
 use super::dialects::Dialect;
 use super::library::sql;
@@ -22,7 +22,8 @@ impl Reported {
         // Drivers give 0, or their largest number, for a column without a limit.
         let length = u32::try_from(self.size).ok().filter(|size| (1..1 << 24).contains(size));
         let precision = if (0..6).contains(&self.decimals) { self.decimals as u8 } else { 6 };
-        let zoned = ["timestamptz", "timetz", "with time zone", "with local time zone", "offset"].iter().any(|word| name.contains(word));
+        let zoned = name == dialect.instant
+            || ["timetz", "with time zone", "with local time zone", "offset"].iter().any(|word| name.contains(word));
         match self.code {
             // A driver that gives the declaration may misread its sizes.
             _ if name.contains('(') && dialect.products.is_empty() => declared(&name),
@@ -33,7 +34,9 @@ impl Reported {
             sql::BIGINT if is_unsigned => DataType::exact(20, 0),
             sql::BIGINT => DataType::BIGINT,
             sql::NUMERIC | sql::DECIMAL => match (u16::try_from(self.size), i16::try_from(self.decimals)) {
-                (Ok(precision @ 1..), Ok(scale @ -100..)) if dialect.unsized_number != Some((precision, scale)) => {
+                (Ok(precision @ 1..), Ok(scale @ -100..=1000))
+                    if dialect.unsized_number != Some((precision, scale)) =>
+                {
                     DataType::exact(precision, scale)
                 }
                 _ => DataType::Numeric { limits: None },
@@ -76,13 +79,15 @@ pub fn declared(spelled: &str) -> DataType {
     spelled.parse().unwrap_or_else(|_| DataType::Other(spelled.into()))
 }
 
-/// The type that a new column has. It differs where the database has only a wider or a narrower one.
-pub fn as_created(dialect: &Dialect, data_type: &DataType) -> DataType {
+/// The column as it will be once it is created. Its type differs where the database has only a wider or a narrower one.
+pub fn as_created(dialect: &Dialect, wanted: Column) -> Column {
+    let own = (dialect.read_column)(&wanted.name, &declare(dialect, &wanted.data_type), "utf8mb4");
     let is_exact = |data_type: &DataType| matches!(data_type, DataType::Integer { .. } | DataType::Numeric { .. });
-    match (data_type, declare(dialect, data_type).as_str()) {
-        (DataType::Time { .. }, "time") => DataType::Time { precision: 0 },
-        (DataType::Uuid, own) if own.starts_with("char") => declared(own),
-        (_, own) if is_exact(data_type) => own.parse().ok().filter(is_exact).unwrap_or(data_type.clone()),
-        _ => data_type.clone(),
-    }
+    let data_type = match (wanted.data_type, own.data_type) {
+        (DataType::Time { .. }, _) if dialect.types.contains(&("time()", "time")) => DataType::Time { precision: 0 },
+        (DataType::Uuid, text @ DataType::Text { .. }) => text,
+        (wanted, own) if is_exact(&wanted) && is_exact(&own) => own,
+        (wanted, _) => wanted,
+    };
+    Column { data_type, rules: own.rules, ..wanted }
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
 use rowkeep_plan::{Destination, FileTarget, Plan, TableTarget, Target};
-use rowkeep_shell::{Script, Streams};
+use rowkeep_shell::Script;
 
 use crate::checkpoint::Rename;
 use crate::origins::Places;
@@ -211,8 +211,8 @@ impl<'a> Destinations<'a> {
     /// Gives the finished group's commands their rows. That comes before the commit, so their failure prevents it.
     pub fn run_commands(&mut self, folder: &Path, is_halted: &dyn Fn() -> bool) -> Result<()> {
         for (stage, command, draft) in self.command_inputs.drain(..) {
-            let streams = Streams { input: Some(File::open(&draft.temporary)?), output: None };
-            rowkeep_shell::run(command, folder, streams, is_halted).context(|| &self.plan.stages[stage].name)?;
+            let rows = Some(File::open(&draft.temporary)?);
+            rowkeep_shell::run(command, folder, rows, None, is_halted).context(|| &self.plan.stages[stage].name)?;
         }
         Ok(())
     }

@@ -45,6 +45,10 @@ fn convert(value: DataRef) -> Result<Cell> {
         DataRef::SharedString(text) => Cell::Text(text.into()),
         DataRef::Bool(truth) => Cell::Text(truth.to_string()),
         DataRef::Int(number) => Cell::Number(number.to_string()),
+        // A double holds these exactly.
+        DataRef::Float(number) if number.fract() == 0.0 && number.abs() <= 2_f64.powi(53) => {
+            Cell::Number((number as i64).to_string())
+        }
         // A spreadsheet shows 15 digits; those beyond are noise from binary fractions. Adding 0 turns -0 into 0.
         DataRef::Float(number) => Cell::Number((format!("{number:.14e}").parse::<f64>()? + 0.0).to_string()),
         DataRef::DateTime(moment) => Cell::Text(iso(&moment)?),
