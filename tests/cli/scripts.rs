@@ -38,6 +38,7 @@ scripts!(
     limits,
     links,
     mail,
+    mapping_keys,
     mariadb,
     operations,
     parameters,

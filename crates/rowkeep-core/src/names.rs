@@ -5,26 +5,34 @@ use std::borrow::Cow;
 /// The form in which headers and columns are compared: no case, no surrounding blanks, and any run of
 /// blanks, `-` and `_` as one `_`.
 pub fn fold(name: &str) -> String {
-    let mut folded = String::with_capacity(name.len());
-    for letter in name.trim().chars() {
-        if !(letter.is_whitespace() || letter == '-' || letter == '_') {
-            folded.extend(letter.to_lowercase());
-        } else if !folded.ends_with('_') {
-            folded.push('_');
-        }
-    }
-    folded
+    folded(name).collect()
+}
+
+fn is_gap(letter: char) -> bool {
+    letter.is_whitespace() || letter == '-' || letter == '_'
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    let mut was_gap = false;
+    let letters = name.trim().chars().map(|letter| if is_gap(letter) { '_' } else { letter });
+    letters
+        .filter(move |letter| !(std::mem::replace(&mut was_gap, *letter == '_') && was_gap))
+        .flat_map(char::to_lowercase)
 }
 
 pub fn alike(one: &str, other: &str) -> bool {
-    fold(one) == fold(other)
+    // Most names are told apart by a plain letter or digit where they first differ.
+    let difference = one.bytes().zip(other.bytes()).find(|(one, other)| !one.eq_ignore_ascii_case(other));
+    match difference {
+        Some((one, other)) if one.is_ascii_alphanumeric() && other.is_ascii_alphanumeric() => false,
+        _ => folded(one).eq(folded(other)),
+    }
 }
 
 /// The position of `name` among `names`: an exact match, else the first that is [`alike`].
 pub fn position<'a>(name: &str, names: impl IntoIterator<Item = &'a str> + Clone) -> Option<usize> {
-    let folded = fold(name);
     let exact = names.clone().into_iter().position(|other| other == name);
-    exact.or_else(|| names.into_iter().position(|other| fold(other) == folded))
+    exact.or_else(|| names.into_iter().position(|other| alike(other, name)))
 }
 
 /// The candidate that `name` is most likely a misspelling of.

@@ -25,11 +25,12 @@ struct Watch<'a> {
 fn watches(plan: &Plan) -> impl Iterator<Item = Watch<'_>> {
     let of_stages =
         plan.stages.iter().enumerate().flat_map(|(at, stage)| stage.limits.iter().map(move |limit| (Some(at), limit)));
-    plan.limits.iter().map(|limit| (None, limit)).chain(of_stages).map(move |(stage, limit)| Watch {
-        plan,
-        stage,
-        limit: *limit,
-    })
+    let of_mapping = plan.limits.iter().flat_map(move |limit| {
+        let is_per_stage = plan.counts_per_stage && matches!(limit, Limit::Count(_));
+        let stages = (0..plan.stages.len()).filter(move |at| is_per_stage && plan.stages[*at].limits.is_empty());
+        stages.map(Some).chain((!is_per_stage).then_some(None)).map(move |stage| (stage, limit))
+    });
+    of_mapping.chain(of_stages).map(move |(stage, limit)| Watch { plan, stage, limit: *limit })
 }
 
 impl Watch<'_> {
@@ -68,6 +69,9 @@ impl Watch<'_> {
         let rejects = parcel.rejects.iter().map(|rejected| &rejected.reject);
         let errors: Vec<&Reject> =
             rejects.filter(|reject| reject.cause().is_error() && self.counts(reject.stage)).collect();
+        if errors.is_empty() && matches!(self.limit, Limit::Count(_)) {
+            return None;
+        }
         let (earlier_errors, earlier_rows) = self.totals(before);
         match self.limit {
             Limit::Count(most) => errors.get(most.saturating_sub(earlier_errors + 1) as usize).map(|reject| Breach {

@@ -23,6 +23,11 @@ pub(crate) fn open(
     group: usize,
     places: &Places,
 ) -> Result<Vec<Box<dyn Deal>>> {
+    if !session.run.details.dry_run && group >= session.checkpoint.groups_opened {
+        for Input { stage, supply, .. } in &inputs {
+            run_pre_sql(session, supply).context(|| format!("the pre_sql of {}", plan.stages[*stage].name))?;
+        }
+    }
     let outlive_records =
         plan.may_undo() || plan.stages.iter().any(|stage| stage.step().is_some_and(|step| step.holds));
     let mut dealers: Vec<Box<dyn Deal>> = Vec::new();
@@ -65,6 +70,19 @@ pub(crate) fn open(
         }))?;
     }
     Ok(dealers)
+}
+
+fn run_pre_sql(session: &Session, supply: &Supply) -> Result<()> {
+    let Supply::Query { connection, sql, pre_sql: Some((script, planned)), .. } = supply else { return Ok(()) };
+    let mut database = session.recipe.request.connect(connection, session.engine.connectors)?;
+    session.engine.control.cancel_with(vec![database.canceller()]);
+    database.begin()?;
+    database.execute(script)?;
+    database.commit()?;
+    if !database.describe(sql)?.iter().map(|field| &field.name).eq(planned.iter().map(|field| &field.name)) {
+        bail!("it has changed the columns that the run was planned with; start the run anew");
+    }
+    Ok(())
 }
 
 fn start(session: &Session, supply: Supply) -> Result<Box<dyn Source>> {

@@ -9,14 +9,14 @@ use arrow_array::{ArrayRef, Decimal128Array};
 use rowkeep_core::calendar::MICROS_PER_DAY;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::names::excerpt;
-use rowkeep_core::parse::Rounding;
+use rowkeep_core::parse::{Mask, Rounding};
 use rowkeep_core::{Column, DataType, Value, Values};
 
-use crate::decimal;
 use crate::functions::masks;
 use crate::node::Node;
 use crate::types::Type;
 use crate::vector::{self, decimals, doubles, index_mask, integers, texts};
+use crate::{Context, decimal};
 
 /// A value in the plain spelling, as an array of one.
 pub fn from_plain(name: &str, data_type: &DataType, text: Option<&str>) -> Result<ArrayRef, String> {
@@ -176,14 +176,25 @@ impl Node {
         })
     }
 
+    /// Converts to text, a date by the context's mask.
+    pub fn into_text(self, context: &Context) -> Node {
+        match &context.date_format {
+            Some(mask) if self.of == Type::Moment => self.masked(mask.clone()),
+            _ => self.cast(Type::Text),
+        }
+    }
+
+    fn masked(self, mask: Mask) -> Node {
+        self.then(vec![], Type::Text, move |args, frame| {
+            let moment = integers(&args[0]);
+            frame.map_text(args, |row, out| masks::write(moment(row), &mask, out))
+        })
+    }
+
     fn spelled(self) -> Node {
         let from = self.of;
         if from == Type::Moment {
-            let mask = masks::default_mask();
-            return self.then(vec![], Type::Text, move |args, frame| {
-                let moment = integers(&args[0]);
-                frame.map_text(args, |row, out| masks::write(moment(row), &mask, out))
-            });
+            return self.masked(masks::default_mask());
         }
         self.then(vec![], Type::Text, move |args, frame| {
             let (values, mask) = (Values::new(args[0].as_ref()), index_mask(&args[0]));

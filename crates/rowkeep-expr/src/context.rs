@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use rowkeep_core::fit::Faults;
+use rowkeep_core::parse::Mask;
 use rowkeep_core::{DataType, Field, Result};
 
 use crate::Variables;
@@ -33,6 +34,8 @@ pub struct Context {
     pub variables: Arc<Variables>,
     pub lookups: Vec<Arc<dyn Lookup>>,
     pub high_precision: bool,
+    /// How dates are read and spelled where no mask is given, if not in the usual way.
+    pub date_format: Option<Mask>,
     /// Microseconds since 1970, in UTC. It is the only clock, so that a resumed run gets the same values.
     pub started: i64,
 }

@@ -23,7 +23,7 @@ pub use layout::{ColumnLayout, OnError, number_marks};
 pub use mapping::*;
 pub use parameter_file::{ParameterFile, Reach};
 pub use problem::{Part, Place, Problem};
-pub use source::{SourceSpec, Widths};
+pub use source::{ColumnPick, SourceSpec, Widths};
 pub use step::*;
 pub use target::*;
 pub use text::*;

@@ -137,7 +137,11 @@ pub struct Mapping {
     pub targets: IndexMap<String, TargetSpec>,
     pub errors: Errors,
     pub commit: Commit,
+    /// They beat the job's. One with a type and no default is 0, empty or 1753-01-01.
+    pub params: IndexMap<String, Parameter>,
     pub variables: IndexMap<String, VariableSpec>,
+    /// The default mask of dates in its expressions, and that of date parameters in its SQL.
+    pub date_format: Option<String>,
     /// Groups of targets that are loaded and committed one after another.
     pub load_order: Vec<Vec<String>>,
     /// Whether arithmetic on decimals is exact; true by default.
@@ -156,6 +160,8 @@ pub struct Errors {
     pub rounding: Option<Rounding>,
     /// Fail at this many rejects.
     pub abort_after: Option<u64>,
+    /// The mapping's `abort_after` counts each stage's rejects separately.
+    pub abort_per_stage: Option<bool>,
     /// Fail when more than this percentage of the rows so far are rejects.
     pub abort_percent: Option<f64>,
     /// The row from which `abort_percent` is checked; 1000 by default.
@@ -178,7 +184,7 @@ impl Errors {
         macro_rules! take {
             ($($key:ident),*) => { $(self.$key = other.$key.clone().or(self.$key.take());)* };
         }
-        take!(policy, rounding, abort_after, abort_percent, abort_percent_from);
+        take!(policy, rounding, abort_after, abort_per_stage, abort_percent, abort_percent_from);
         take!(error_log, error_log_file, error_log_prefix, error_log_connection);
         self.redact.extend(other.redact.iter().cloned());
     }

@@ -33,6 +33,12 @@ pub struct SourceSpec {
     pub query: Option<String>,
     /// Types for its columns, and their places in a fixed-width file. A delimited file's other columns are text.
     pub columns: Option<ColumnList>,
+    /// Pass on only `columns`, in their order.
+    pub pick: Option<ColumnPick>,
+    /// SQL that is run and committed before the source is read, or `@FILE`.
+    pub pre_sql: Option<String>,
+    /// SQL that is run at the end of its load group, inside the connection's transaction, or `@FILE`.
+    pub post_sql: Option<String>,
     /// A column to add, with the name of the row's file.
     pub file_name_column: Option<String>,
     /// The files' format; by the first one's extension by default.
@@ -108,6 +114,14 @@ pub enum Widths {
     #[default]
     Bytes,
     Characters,
+}
+
+/// How a source's declared columns are found among those that it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ColumnPick {
+    ByName,
+    ByPosition,
 }
 
 const SCOPES: Scopes = {

@@ -36,7 +36,7 @@ pub struct StepSpec {
     /// Commits or rolls back by a TC_ constant.
     pub transaction_control: Option<Expression>,
     pub sql: Option<SqlSpec>,
-    /// The columns to pass on.
+    /// The columns to pass on. It may be all that the step does.
     pub select: Option<Vec<Selection>>,
     /// Overrides the mapping's settings; its limits count this stage's rejects.
     pub errors: Option<Errors>,
@@ -137,6 +137,15 @@ pub struct LookupSpec {
     pub default: IndexMap<String, Expression>,
     /// What to do when several rows match; `any` by default.
     pub multiple: Option<Multiple>,
+    /// Without `from`: the order of the arguments, by their names on our side of `on` and `condition`.
+    #[serde(default)]
+    pub arguments: Vec<String>,
+    /// Text matches whatever its letter case.
+    #[serde(default)]
+    pub ignore_case: bool,
+    /// `first` and `last` go by the order in which the source gave its rows.
+    #[serde(default)]
+    pub in_source_order: bool,
     /// Changes the cache as rows pass, and adds the column NewLookupRow.
     pub dynamic: Option<Dynamic>,
 }
@@ -261,6 +270,9 @@ pub struct RankSpec {
     pub top: u64,
     #[serde(default)]
     pub group_by: Vec<String>,
+    /// The text in `by` is compared without its letter case.
+    #[serde(default)]
+    pub ignore_case: bool,
     /// The column for the rank; RANKINDEX by default.
     pub index: Option<String>,
 }

@@ -18,6 +18,7 @@ mod planner;
 mod review;
 mod schema;
 mod source;
+mod source_query;
 mod sql_syntax;
 mod steps;
 mod survey;
@@ -25,7 +26,8 @@ mod target;
 
 pub use connectors::{Connectors, Passes};
 pub use parameters::{
-    FOLDERS, declaration, saved_name, saved_names, service, surroundings, typed, typed_value, variable_type,
+    FOLDERS, declaration, mapping_parameter, saved_name, saved_names, service, surroundings, typed, typed_value,
+    variable_type,
 };
 pub use paste::as_glob;
 pub use pins::{Pins, Purpose, SourcePins};

@@ -9,7 +9,7 @@ use rowkeep_job::{Computed, ErrorLog as Kind};
 
 use crate::planner::Planner;
 use crate::schema::{At, Checked, mistake};
-use crate::{Destination, ErrorLog};
+use crate::{Adding, Destination, ErrorLog, FileTarget};
 
 impl Planner<'_> {
     pub fn bad_file(&self, target: &str, given: Option<&str>) -> Result<PathBuf> {
@@ -35,16 +35,19 @@ impl Planner<'_> {
         if errors.rounding.is_some() && errors.policy != Some(Policy::TruncateOrReject) {
             self.plan.warnings.push("--rounding has no effect without --policy truncate-or-reject".into());
         }
-        let mut written: Vec<&Path> = Vec::new();
+        let mut written: Vec<(usize, &FileTarget)> = Vec::new();
         for (stage, target) in self.plan.targets() {
             let Destination::File(file) = &target.destination else { continue };
             if file.is_discarded() {
                 continue;
             }
-            let path = &file.path;
-            if self.is_read(path)
-                || written.iter().chain([&target.bad_file.as_path()]).any(|other| is_same_file(path, other))
-            {
+            let (path, group) = (&file.path, self.plan.stages[stage].group);
+            let collides = |(other_group, other): &(usize, &FileTarget)| {
+                let later = if *other_group > group { other } else { file };
+                let continues = *other_group != group && other.path == *path && later.adding != Adding::No;
+                !continues && is_same_file(path, &other.path)
+            };
+            if self.is_read(path) || is_same_file(path, &target.bad_file) || written.iter().any(collides) {
                 let place = self.place.at("targets").at(&self.plan.stages[stage].name).at("file");
                 return mistake(
                     &place,
@@ -54,7 +57,7 @@ impl Planner<'_> {
                     ),
                 );
             }
-            written.push(path);
+            written.push((group, file));
         }
         Ok(())
     }

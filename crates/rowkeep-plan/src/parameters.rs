@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::parse::plain_number;
+use rowkeep_core::parse::{Mask, plain_number};
 use rowkeep_core::{Column, DataType, Result, Setting, bail, full_name};
 use rowkeep_expr::{Constant, Variable};
-use rowkeep_job::{Job, Keep, Mapping, Place, Start, TypeName, VariableSpec};
+use rowkeep_job::{Job, Keep, Mapping, Parameter, Place, Start, TypeName, VariableSpec};
 
 use crate::schema::{At, Checked, all};
 use crate::{Pins, Site};
@@ -18,6 +18,8 @@ pub(crate) struct Parameters {
     pub variables: Vec<Variable>,
     pub values: Vec<Setting>,
     pub has_names: bool,
+    /// How dates are pasted into SQL, if not in the plain spelling.
+    pub sql_date_format: Option<Mask>,
 }
 
 /// The name under which a mapping's variable or sequence is saved.
@@ -113,6 +115,9 @@ impl Parameters {
         for (name, parameter) in &job.params {
             put(parameter.setting(name), Some(Place::default().at("params").at(name)));
         }
+        for (own, parameter) in &mapping.params {
+            put(mapping_parameter(own, parameter), Some(Place::default().at("mappings").at(name).at("params").at(own)));
+        }
         for (own, spec) in &mapping.variables {
             let (full, key) = (full_name(own), saved_name(name, own.trim_start_matches('$')));
             let kept = saved.get(&key).filter(|_| !site.settings.iter().any(|setting| setting.is(&full)));
@@ -143,7 +148,7 @@ impl Parameters {
             };
             variables.push(Variable { name, start: text.or_else(|| type_default(&data_type)), data_type, keep });
         }
-        Ok(Parameters { constants, variables, values, has_names: site.has_names })
+        Ok(Parameters { constants, variables, values, has_names: site.has_names, sql_date_format: None })
     }
 }
 
@@ -207,6 +212,12 @@ pub fn declaration(name: &str, type_name: &Option<TypeName>, default: &Option<St
     let data_type = declared(type_name).or(default.as_deref().map(apparent_type)).unwrap_or(DataType::TEXT);
     let text = default.clone().or_else(|| type_default(&data_type));
     Setting::typed(&full_name(name), data_type, text)
+}
+
+/// A mapping's parameter, with the value that it has unless it is given another.
+pub fn mapping_parameter(name: &str, parameter: &Parameter) -> Setting {
+    let setting = parameter.setting(name);
+    Setting { text: setting.text.or_else(|| type_default(setting.data_type.as_ref()?)), ..setting }
 }
 
 /// What a variable without a default starts as.

@@ -22,8 +22,11 @@ pub struct Plan {
     pub write_order: Vec<usize>,
     /// For the rejects of the stages that have no limits of their own.
     pub limits: Vec<Limit>,
+    /// A count among those goes for each of these stages separately.
+    pub counts_per_stage: bool,
     pub commit: Commit,
-    /// The names of the connections that targets and `sql` steps write to.
+    pub source_post_sql: Vec<SourceScript>,
+    /// The names of the connections that targets, `sql` steps and the `post_sql` of sources write to.
     pub connections: Vec<String>,
     pub error_log: Option<ErrorLog>,
     pub redaction: Redaction,
@@ -72,6 +75,13 @@ impl Plan {
     pub fn commits_in_parts(&self) -> bool {
         self.commit.every.is_some() || self.groups > 1 || self.may_undo()
     }
+}
+
+/// SQL that is run at the end of its stage's group.
+pub struct SourceScript {
+    pub stage: usize,
+    pub connection: usize,
+    pub sql: String,
 }
 
 pub struct Stage {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::{Cause, Column, DataType, Database, Field, Redaction, Setting, Source, names};
+use rowkeep_core::{Cause, Column, Context as _, DataType, Database, Field, Redaction, Setting, Source, names};
 use rowkeep_expr::{Context, Variables};
 use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
 use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
@@ -15,6 +15,7 @@ use crate::graph::{self, Node, Spec};
 use crate::parameters::Parameters;
 use crate::schema::{At, Checked, Col, Schema, both, mistake};
 use crate::source::OpenSource;
+use crate::sql_syntax::Syntax;
 use crate::target::Shape;
 use crate::{Connectors, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
 
@@ -76,6 +77,8 @@ pub enum Supply {
         connection: String,
         sql: String,
         is_written: bool,
+        /// What is run and committed first, and the columns that the query must give after it.
+        pre_sql: Option<(String, Vec<Field>)>,
     },
 }
 
@@ -149,7 +152,10 @@ impl<'a> Planner<'a> {
         let mut pins = Pins { started, ..Pins::default() };
         let saved = purpose.pins().map_or(site.saved, |pins| &pins.start_values);
         let parameters = Parameters::new(job, (name, mapping), site, saved, &mut pins);
-        let (parameters, limits) = both(parameters, limits(&mapping.errors, &place.at("errors")))?;
+        let (mut parameters, limits) = both(parameters, limits(&mapping.errors, &place.at("errors")))?;
+        let masks = mapping.date_format.as_deref().map(crate::paste::date_formats).transpose();
+        let date_format;
+        (date_format, parameters.sql_date_format) = masks.at(&place.at("date_format"))?.unzip();
         let variables = Arc::new(Variables::new(parameters.variables.clone()).at(&place.at("variables"))?);
         let bytes = mapping.memory.as_ref().map_or(Ok(DEFAULT_MEMORY), |size| size.bytes()).at(&place.at("memory"))?;
         let plan = Plan {
@@ -158,6 +164,8 @@ impl<'a> Planner<'a> {
             groups: mapping.load_order.len().max(1),
             write_order: Vec::new(),
             limits,
+            counts_per_stage: mapping.errors.abort_per_stage == Some(true),
+            source_post_sql: Vec::new(),
             commit: rowkeep_job::Commit {
                 every: mapping.commit.every.filter(|rows| *rows > 0),
                 ..mapping.commit.clone()
@@ -174,7 +182,7 @@ impl<'a> Planner<'a> {
             warnings: Vec::new(),
         };
         let (constants, high_precision) = (parameters.constants.clone(), mapping.high_precision.unwrap_or(true));
-        let context = Context { constants, variables, lookups: Vec::new(), high_precision, started };
+        let context = Context { constants, variables, lookups: Vec::new(), high_precision, date_format, started };
         Ok(Planner {
             site,
             job,
@@ -303,6 +311,7 @@ impl<'a> Planner<'a> {
 
     fn finish(mut self) -> Checked<Prepared> {
         self.plan.write_order = self.write_order();
+        self.plan_source_post_sql();
         self.plan_outputs()?;
         self.warn_of_slips();
         let Planner { mut plan, operators, sources, mut databases, job, site, spool, .. } = self;
@@ -357,6 +366,16 @@ impl<'a> Planner<'a> {
 
     pub fn path(&self, path: &str) -> rowkeep_core::Result<PathBuf> {
         Ok(self.site.folder.join(self.parameters.paste(path)?))
+    }
+
+    /// The SQL that is given, or that of the file which `@FILE` names, with the values of its names.
+    pub fn sql_script(&self, given: Option<&str>, syntax: Syntax) -> rowkeep_core::Result<Option<String>> {
+        let Some(given) = given else { return Ok(None) };
+        let text = match given.strip_prefix('@') {
+            Some(file) => std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?,
+            None => given.into(),
+        };
+        self.parameters.paste_sql(&text, syntax).map(Some)
     }
 
     /// Fits values to a column under the present stage's policy, with plain spellings.

@@ -44,7 +44,14 @@ impl Planner<'_> {
             }
         }
         let mapping = serde_json::json!([self.mapping, self.job.params]).to_string().to_lowercase();
-        let declared = || self.job.params.keys().chain(self.mapping.variables.keys()).map(String::as_str);
+        let declared = || {
+            self.job
+                .params
+                .keys()
+                .chain(self.mapping.params.keys())
+                .chain(self.mapping.variables.keys())
+                .map(String::as_str)
+        };
         for setting in self.site.settings.iter().filter(|setting| setting.name.starts_with("$$")) {
             let name = setting.name.trim_start_matches('$');
             // A script in a file may name anything.

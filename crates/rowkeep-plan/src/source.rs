@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Column, Context, DataType, Field, Result, bail, names};
-use rowkeep_job::{ColumnSpec, Format, OnError, Place, SourceSpec};
+use rowkeep_job::{ColumnPick, ColumnSpec, Format, OnError, Place, SourceSpec};
 use rowkeep_steps::{Convert, LookupTable, Operator};
 
 use crate::formats;
@@ -15,7 +15,7 @@ use crate::infer::{self, Inference};
 use crate::look_ahead::LookAhead;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, mistake};
-use crate::sql_syntax::Syntax;
+use crate::source_query::Query;
 use crate::survey::{self, Reading};
 use crate::{Input, Passes, Purpose, Site, SourcePins, StageKind, Supply};
 
@@ -31,9 +31,8 @@ pub(crate) struct OpenSource<'a> {
     pub is_pinned: bool,
     pub reader: LookAhead,
     pub lookup: Option<(Arc<LookupTable>, Convert)>,
-    /// Its connection and SQL.
-    query: Option<(String, String)>,
-    stage: usize,
+    pub query: Option<Query>,
+    pub stage: usize,
     site: Site<'a>,
     expected: Vec<String>,
 }
@@ -62,8 +61,8 @@ impl<'a> Planner<'a> {
             Wishes { names: fed().flat_map(|shape| shape.known_names()).collect(), inference, is_lookup: false };
         let (text, fitters, output) = self.open(node.name, spec, wishes, &node.place)?;
         *received = text;
-        let operator =
-            fitters.0.iter().any(|(_, fitter)| fitter.is_some()).then(|| Operator::Passing(Box::new(fitters)));
+        let has_work = spec.pick.is_some() || fitters.0.iter().any(|(_, fitter)| fitter.is_some());
+        let operator = has_work.then(|| Operator::Passing(Box::new(fitters)));
         Ok(Planned { kind: StageKind::Source, operator, output })
     }
 
@@ -82,19 +81,19 @@ impl<'a> Planner<'a> {
             laid_out => laid_out?,
         };
         let declared: Vec<ColumnSpec> = spec.columns.iter().flat_map(|list| list.0.clone()).collect();
+        if spec.pick.is_some() && declared.is_empty() {
+            return mistake(&place.at("pick"), "`pick` needs `columns`");
+        }
         let listed = declared.iter().map(|column| column.name.clone());
         let has_header = spec.has_header();
         wishes.names =
             if has_header || declared.is_empty() { listed.chain(wishes.names).collect() } else { listed.collect() };
+        if has_header && spec.pick == Some(ColumnPick::ByPosition) {
+            wishes.names.clear();
+        }
         let source = match self.find(name, spec, wishes, place) {
             Err(problems) if problems.is_empty() => {
-                // It can't be seen yet, so only what is declared is known.
-                let field = |column: &ColumnSpec| Some(Field::new(&column.name, column.data_type.clone()?));
-                return Ok((
-                    Schema::unknown(),
-                    Convert(Vec::new()),
-                    Schema::unknown().and(declared.iter().filter_map(field)),
-                ));
+                return Ok((Schema::unknown(), Convert(Vec::new()), unseen(spec, &declared)));
             }
             found => found?,
         };
@@ -115,6 +114,9 @@ impl<'a> Planner<'a> {
         self.sources.push(source);
         let positions =
             all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
+        let mut passed: Vec<usize> = if spec.pick.is_some() { positions.clone() } else { (0..columns.len()).collect() };
+        let file_name = columns.len().checked_sub(1).filter(|_| spec.file_name_column.is_some() && !is_query);
+        passed.extend(file_name.filter(|at| !passed.contains(at)));
         let mut forgiven = Vec::new();
         for (at, ColumnSpec { name, data_type, not_null, layout, .. }) in positions.into_iter().zip(declared) {
             forgiven.extend((layout.on_error == Some(OnError::Null) && !not_null).then_some(at));
@@ -127,13 +129,16 @@ impl<'a> Planner<'a> {
         }
 
         let is_converted = |column: &Column| column.not_null || column.data_type != DataType::TEXT;
-        let output = columns.iter().zip(&text.columns).map(|(column, raw)| Col {
+        let output = passed.iter().map(|at| (&columns[*at], &text.columns[*at])).map(|(column, raw)| Col {
             origin: raw.origin.filter(|_| column.data_type.is_text()),
             ..Field::new(&column.name, column.data_type.clone()).into()
         });
         let output = text.with(output.collect());
         let mut fitters: Vec<Option<Fitter>> =
             columns.into_iter().map(|column| is_converted(&column).then(|| self.fitter(column))).collect();
+        for (_, dropped) in fitters.iter_mut().enumerate().filter(|(at, _)| !passed.contains(at)) {
+            *dropped = None;
+        }
         for at in forgiven {
             fitters[at].iter_mut().for_each(|fitter| fitter.null_on_error = true);
         }
@@ -141,7 +146,7 @@ impl<'a> Planner<'a> {
             fitters.iter_mut().enumerate().filter_map(|(at, fitter)| Some(((number, at), fitter.as_mut()?))).collect(),
         )
         .at(place)?;
-        Ok((text, Convert(fitters.into_iter().enumerate().collect()), output))
+        Ok((text, Convert(passed.into_iter().map(|at| (at, fitters[at].clone())).collect()), output))
     }
 
     /// Gives each fitter the spelling and the time zone of the source column whose text it reads.
@@ -173,9 +178,12 @@ impl<'a> Planner<'a> {
         let (mut source, mut query) = (None, None);
         let mut pins = match (spec.file_keys(), &spec.connection) {
             (0, Some(connection)) => {
-                let (connection, sql, fields) = self.query(&spec, connection, pinned, place)?;
-                query = Some((connection, sql));
+                let (planned, fields) = self.query(&spec, connection, pinned, place)?;
+                query = Some(planned);
                 SourcePins { fields, ..SourcePins::default() }
+            }
+            (1, None) if spec.pre_sql.is_some() || spec.post_sql.is_some() => {
+                return Err(vec![place.key_problem("`pre_sql` and `post_sql` are for a source in a database")]);
             }
             (1, None) if spec.table.is_none() && spec.query.is_none() && spec.condition.is_none() => {
                 let place = &place.at(crate::files::key_of(&spec));
@@ -215,7 +223,8 @@ impl<'a> Planner<'a> {
                 ]);
             }
         };
-        let fields = renamed(&pins.fields, &spec).at(&place.at("rename"))?;
+        let key = if spec.pick == Some(ColumnPick::ByPosition) { "columns" } else { "rename" };
+        let fields = renamed(&pins.fields, &spec).at(&place.at(key))?;
         pins.spellings = formats::known_spellings(&spec, &fields).at(&place.at("columns"))?;
         if pinned.is_some_and(|pinned| pinned.fields != pins.fields) {
             return mistake(place, format_args!("the columns of {name} have changed since the run began"));
@@ -237,41 +246,6 @@ impl<'a> Planner<'a> {
             site,
             expected,
         })
-    }
-
-    /// The connection, the SQL and the columns of a source in a database.
-    fn query(
-        &mut self,
-        spec: &SourceSpec,
-        connection: &str,
-        pinned: Option<&SourcePins>,
-        place: &Place,
-    ) -> Checked<(String, String, Vec<Field>)> {
-        let syntax = Syntax::of(self.connect(connection, false, &place.at("connection"))?.1);
-        let paste = |text: &Option<String>, key: &str| {
-            text.as_deref().map(|text| self.parameters.paste_sql(text, syntax)).transpose().at(&place.at(key))
-        };
-        let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
-        let table = table.transpose().at(&place.at("table"))?;
-        let (query, condition) = (paste(&spec.query, "query")?, paste(&spec.condition, "where")?);
-        if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
-            return Err(vec![
-                place.key_problem("a source in a database has either `table`, perhaps with `where`, or `query`"),
-            ]);
-        }
-        let (connection, database) = self.connect(connection, false, &place.at("connection"))?;
-        let (sql, place) = match table {
-            None => (query.unwrap_or_default(), place.at("query")),
-            Some(name) => {
-                let table = crate::target::existing_table(database, &name).at(&place.at("table"))?;
-                // The line break ends a comment that the condition may end with.
-                let condition = condition.map(|condition| format!(" WHERE {condition}\n")).unwrap_or_default();
-                (format!("SELECT * FROM {}{condition}", database.quote_table(&table.name)), place.at("where"))
-            }
-        };
-        // Some types are told from the first rows, which a resume may find changed.
-        let fields = pinned.map_or_else(|| database.describe(&sql), |pins| Ok(pins.fields.clone())).at(&place)?;
-        Ok((connection, sql, fields))
     }
 
     pub fn table_name(&self, schema: Option<&str>, table: &str) -> Result<String> {
@@ -298,7 +272,10 @@ impl OpenSource<'_> {
 
     pub fn into_input(self, is_written: &dyn Fn(&str) -> bool) -> Input {
         let supply = match self.query {
-            Some((connection, sql)) => Supply::Query { is_written: is_written(&connection), connection, sql },
+            Some(Query { connection, sql, pre_sql, .. }) => {
+                let pre_sql = pre_sql.map(|script| (script, self.pins.fields));
+                Supply::Query { is_written: is_written(&connection), connection, sql, pre_sql }
+            }
             None => Supply::Files(Box::new(self.reader)),
         };
         Input { stage: self.stage, supply, lookup: self.lookup }
@@ -310,6 +287,20 @@ pub fn time_zone(name: &str) -> Result<TimeZone> {
     parsed.context(|| format!("--time-zone {name} is not a zone such as Europe/Oslo"))
 }
 
+/// What is known of a source that can't be seen yet.
+fn unseen(spec: &SourceSpec, declared: &[ColumnSpec]) -> Schema {
+    // A file's untyped columns are text, while only a database knows the types of its own.
+    let is_picked_file = spec.pick.is_some() && spec.connection.is_none();
+    let field = |column: &ColumnSpec| {
+        Some(Field::new(&column.name, column.data_type.clone().or(is_picked_file.then_some(DataType::TEXT))?))
+    };
+    let mut known = Schema::default().and(declared.iter().filter_map(field));
+    known.open = spec.pick.is_none() || known.columns.len() < declared.len();
+    let file_name =
+        spec.file_name_column.as_ref().filter(|name| is_picked_file && names::position(name, known.names()).is_none());
+    known.and(file_name.map(|name| Field::new(name, DataType::TEXT)))
+}
+
 /// The fields under their new names, and then the one for the file's name.
 fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
     let headers = || fields.iter().map(|field| field.name.as_str());
@@ -319,6 +310,13 @@ fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
             bail!("--rename names the header '{header}', which the file lacks{}", names::suggestion(header, headers()))
         };
         renamed[at].name = column.clone();
+    }
+    if let Some(declared) = spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByPosition)) {
+        if declared.0.len() != fields.len() {
+            let (found, listed) = (names::count(fields.len() as u64, "column"), declared.0.len());
+            bail!("the source gives {found} and `columns` lists {listed}, so they can't be picked by position");
+        }
+        renamed.iter_mut().zip(&declared.0).for_each(|(field, column)| field.name.clone_from(&column.name));
     }
     renamed.extend(
         spec.file_name_column.iter().filter(|_| spec.file_keys() > 0).map(|name| Field::new(name, DataType::TEXT)),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::picture::Usage;
-use rowkeep_core::{Column, Context, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
+use rowkeep_core::{Column, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
 use rowkeep_job::{ColumnList, ColumnSpec, Format, NoMatch, Place, TargetSpec};
 use rowkeep_shell::Script;
 use rowkeep_steps::{Append, Operator};
@@ -279,13 +279,7 @@ impl Planner<'_> {
             database.check_target(&table)?;
         }
         let syntax = Syntax::of(&**database);
-        let script = |given: &Option<String>| -> Result<Option<String>> {
-            let text = match given.as_deref().and_then(|given| given.strip_prefix('@')) {
-                Some(file) => Some(std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?),
-                None => given.clone(),
-            };
-            text.map(|text| self.parameters.paste_sql(&text, syntax)).transpose()
-        };
+        let script = |given: &Option<String>| self.sql_script(given.as_deref(), syntax);
         let (pre_sql, post_sql, columns) = (script(&spec.pre_sql)?, script(&spec.post_sql)?, chosen(&table, listed)?);
         let (connection, writing, truncate) = (self.written(connection), Writing::inserts(), spec.truncate.how());
         Ok((

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::{Piece, Result, Setting, full_name};
-use rowkeep_job::{Job, ParameterFile, Reach};
-use rowkeep_plan::{declaration, saved_name, variable_type};
+use rowkeep_job::{Job, Parameter, ParameterFile, Reach};
+use rowkeep_plan::{declaration, mapping_parameter, saved_name, variable_type};
 use rowkeep_store::TaskState;
 
 use crate::choice::outermost;
@@ -138,8 +138,11 @@ impl Names<'_> {
     /// The value as it was given, which may name others.
     pub fn find(&self, name: &str) -> Option<Setting> {
         self.predefined(name).or_else(|| match self.variable(name) {
-            Some(variable) => Some(self.value_of(&variable)),
-            None => self.parameter(name),
+            // A mapping's parameter hides a workflow's variable of its name.
+            Some(variable) if variable.owner == self.task || self.of_mapping(name).is_none() => {
+                Some(self.value_of(&variable))
+            }
+            _ => self.parameter(name),
         })
     }
 
@@ -180,13 +183,32 @@ impl Names<'_> {
         params.find(|(own, _)| full_name(own).eq_ignore_ascii_case(name)).map(|(own, it)| it.setting(own))
     }
 
+    fn mapping_params(&self) -> impl Iterator<Item = (&String, &Parameter)> {
+        let mapping = match self.graph.tasks[self.task].kind {
+            Kind::Session(name) if self.sees_own => self.graph.job.mappings.get(name),
+            _ => None,
+        };
+        mapping.into_iter().flat_map(|mapping| &mapping.params)
+    }
+
+    fn of_mapping(&self, name: &str) -> Option<Setting> {
+        let found = self.mapping_params().find(|(own, _)| full_name(own).eq_ignore_ascii_case(name));
+        found.map(|(own, parameter)| mapping_parameter(own, parameter))
+    }
+
     fn parameter(&self, name: &str) -> Option<Setting> {
         let of_job = || {
             let mut params = self.graph.job.params.iter();
             params.find(|(own, _)| full_name(own).eq_ignore_ascii_case(name)).map(|(own, it)| it.setting(own))
         };
         let built_in = || self.given.surroundings.iter().find(|setting| setting.is(name)).cloned();
-        let default = self.of_session(name).or_else(of_job).or_else(built_in);
+        let own = match (self.of_session(name), self.of_mapping(name)) {
+            (Some(value), Some(declared)) => {
+                Some(Setting { data_type: declared.data_type.or(value.data_type), ..value })
+            }
+            (value, declared) => value.or(declared),
+        };
+        let default = own.or_else(of_job).or_else(built_in);
         let data_type = default.as_ref().and_then(|default| default.data_type.clone());
         let assigned = || self.owners().find_map(|owner| self.states[owner].given.get(&name.to_lowercase())).cloned();
         match self.start_value(self.task, name).or_else(assigned) {
@@ -198,6 +220,7 @@ impl Names<'_> {
     /// The names of all variables and parameters.
     pub fn declared(&self) -> Vec<String> {
         let params = self.graph.job.params.keys().chain(self.graph.tasks[self.task].spec.params.keys());
+        let params = params.chain(self.mapping_params().map(|(name, _)| name));
         let assigned = self.owners().flat_map(|owner| self.states[owner].given.values());
         let others = self.given.settings.iter().chain(&self.given.surroundings).chain(assigned);
         let others = others.map(|setting| setting.name.as_str()).chain(self.given.file.names()).map(String::from);

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::Result;
+use rowkeep_core::{FileFormat, FileWriter, Result};
 use rowkeep_plan::Adding;
 
 /// It is deleted unless it is kept.
@@ -34,6 +34,21 @@ impl Draft {
             draft.file.set_permissions(replaced.permissions())?;
         }
         Ok(draft)
+    }
+
+    /// Lets a later group's target write after what an earlier one has finished.
+    pub fn continue_in(&mut self, format: &dyn FileFormat) -> Result<Box<dyn FileWriter>> {
+        let finished = self.temporary.with_extension("earlier");
+        fs::rename(&self.temporary, &finished)?;
+        let mut start = || {
+            let permissions = self.file.metadata()?.permissions();
+            self.file = File::create(&self.temporary)?;
+            self.file.set_permissions(permissions)?;
+            format.start(self.file.try_clone()?, Some(&finished))
+        };
+        let writer = start();
+        fs::remove_file(&finished)?;
+        writer
     }
 
     pub fn extends(&self) -> bool {

@@ -11,7 +11,7 @@ use std::mem;
 use std::path::Path;
 
 use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
-use rowkeep_plan::{Destination, FileTarget, Plan, TableTarget, Target};
+use rowkeep_plan::{Destination, FileTarget, Plan, SourceScript, TableTarget, Target};
 use rowkeep_shell::Script;
 
 use crate::checkpoint::Rename;
@@ -116,6 +116,9 @@ impl<'a> Destinations<'a> {
         if target.is_discarded() {
             return format.start(File::options().write(true).open(path)?, None);
         }
+        if let Some(earlier) = self.drafts.iter_mut().find(|draft| draft.path == *path) {
+            return earlier.continue_in(format.as_ref());
+        }
         if command.is_some() {
             rowkeep_steps::spill::make_private(&self.plan.budget.folder)?;
         } else if let Some(folder) = path.parent().filter(|_| *make_folder) {
@@ -196,6 +199,12 @@ impl<'a> Destinations<'a> {
     /// Runs the group's post-SQL, and completes its files.
     pub fn finish(&mut self, group: usize) -> Result<()> {
         self.release_held_back()?;
+        for SourceScript { stage, connection, sql } in &self.plan.source_post_sql {
+            let stage = &self.plan.stages[*stage];
+            if stage.group == group && self.is_live[*connection] {
+                self.databases[*connection].execute(sql).context(|| format!("the post_sql of {}", stage.name))?;
+            }
+        }
         for (stage, target) in self.targets(group) {
             match (self.writers[stage].take(), target.table()) {
                 (Some(Writer::File { path, writer, .. }), _) => writer.finish().context(|| writing(path))?,

@@ -85,7 +85,7 @@ impl Binder<'_> {
         let all = variables.chain(context.constants.iter().map(|it| (it.name.as_str(), &it.data_type, &it.text)));
         let Some((name, data_type, text)) = all.clone().find(|(other, ..)| names::alike(name, other)) else {
             if name.eq_ignore_ascii_case("$$$SessStartTime") {
-                return Ok(self.started().cast(Type::Text));
+                return Ok(self.started().into_text(self.scope.context));
             }
             let mistake = Mistake::new(span, format!("there is no parameter or variable '{}'", excerpt(name)));
             return Err(self.suggest(mistake, name, all.map(|(name, ..)| name)));

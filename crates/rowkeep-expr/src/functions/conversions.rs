@@ -208,14 +208,17 @@ fn read_date(call: Call, only_test: bool) -> Built {
     if call.of(0) == Type::Moment {
         return Err(call.mistake(0, format!("{} needs text, and this is a date already", call.name)));
     }
-    let any_time = call.arguments.len() == 1;
-    let call = call.or(1, Node::text(masks::DEFAULT_DATE)).want(&[Want::Text])?;
+    let own = call.context.date_format.as_ref().filter(|_| call.arguments.len() == 1);
+    // Without a mask, the time may be left out or cut short.
+    let (any_time, date_part) = (call.arguments.len() == 1 && own.is_none(), own.and_then(masks::date_part));
+    let default = own.map_or(masks::DEFAULT_DATE.into(), ToString::to_string);
+    let call = call.or(1, Node::text(&default)).want(&[Want::Text])?;
     let mut mask = call.parsed(1, masks::parse_readable)?;
     call.gives(if only_test { Type::FLAG } else { Type::Moment }, move |args, frame| {
         let (text, masks) = (texts(&args[0]), texts(&args[1]));
         frame.map(args, |row| {
             let mask = mask.get(masks, row)?;
-            match masks::read(text(row), mask, any_time) {
+            match masks::read(text(row), mask, any_time).or_else(|| masks::read(text(row), date_part.as_ref()?, true)) {
                 moment if only_test => Ok(i64::from(moment.is_some())),
                 moment => moment.ok_or_else(|| format!("'{}' is not a date of the form {mask}", excerpt(text(row)))),
             }

@@ -26,6 +26,13 @@ pub fn parse_readable(text: &str) -> Outcome<Mask> {
     Ok(mask)
 }
 
+/// What stands before the mask's hours, if that is a whole date.
+pub fn date_part(mask: &Mask) -> Option<Mask> {
+    let text = mask.to_string();
+    let end = text.to_ascii_uppercase().find("HH").unwrap_or(text.len());
+    parse(text[..end].trim_end()).ok().filter(Mask::has_date)
+}
+
 pub fn read(text: &str, mask: &Mask, any_time: bool) -> Option<i64> {
     let moment = if any_time { mask.parse_with_any_time(text) } else { mask.parse(text) }?;
     let offset = i64::from(moment.offset.unwrap_or(0)) * MICROS_PER_SECOND;

@@ -193,7 +193,7 @@ fn set(mut call: Call, side: Option<Ordering>) -> Built {
     // A value that the variable can't hold would be saved as another.
     let declared = &call.context.variables.declared()[at];
     let fitter = Fitter::new(Column::new(&declared.name, declared.data_type.clone()));
-    let value = if of == Type::Text { call.take(1).cast(of) } else { call.take(1) };
+    let value = if of == Type::Text { call.take(1).into_text(call.context) } else { call.take(1) };
     let given = value.of;
     call.arguments[1] = value.then_each_row(vec![], given, move |args, frame| {
         let (live, mut misfits) =

@@ -59,8 +59,10 @@ impl Planner<'_> {
     }
 
     pub(super) fn rank(&mut self, spec: &RankSpec, input: &Schema, place: &Place) -> Checked<Planned> {
-        let (groups, keys) =
-            both(group_keys(&spec.group_by, input, place), sort_keys(&spec.by, false, input, &place.at("by")))?;
+        let (groups, keys) = both(
+            group_keys(&spec.group_by, input, place),
+            sort_keys(&spec.by, spec.ignore_case, input, &place.at("by")),
+        )?;
         if keys.is_empty() {
             return mistake(&place.at("by"), "a rank needs a column to go by");
         }

@@ -49,8 +49,11 @@ impl Planner<'_> {
                     return mistake(&place.at("multiple"), "only a static lookup with `from` can give all matches");
                 }
             };
-            let parts = Parts { name, typing, cached, tests, returned, added, pick };
+            let parts = Parts { name, spec, typing, cached, tests, returned, added, pick };
             match input {
+                Some(_) if !spec.arguments.is_empty() => {
+                    mistake(&place.at("arguments"), "`arguments` is for a lookup without `from`")
+                }
                 Some(input) => self.connected(spec, parts, input, place),
                 None => self.called(parts, place),
             }
@@ -125,10 +128,14 @@ impl Planner<'_> {
                 typing.column = Column { data_type: data_type.clone(), ..typing.column };
                 *fitter = Some(typing);
             }
+            // Under `pick`, the source's text has its columns elsewhere.
+            *at = parts.typing.0.get(*at).map_or(*at, |(in_text, _)| *in_text);
         }
         let tests = parts.tests.into_iter().map(|test| test.holds_if).collect();
         let types = columns.into_iter().map(|(_, data_type)| data_type).collect();
-        let table = Arc::new(LookupTable::new(parts.name, types, tests, parts.pick, self.plan.budget.bytes));
+        let mut table = LookupTable::new(parts.name, types, tests, parts.pick, self.plan.budget.bytes);
+        (table.ignore_case, table.in_source_order) = (parts.spec.ignore_case, parts.spec.in_source_order);
+        let table = Arc::new(table);
         if let Some(source) = self.sources.last_mut().filter(|source| source.name == parts.name) {
             source.lookup = Some((table.clone(), uncut(convert)));
         }
@@ -141,16 +148,28 @@ impl Planner<'_> {
         };
         let own_type = |at: usize| parts.cached.columns[at].field.data_type.clone();
         let types: Vec<DataType> = parts.tests.iter().map(|test| roomy(&own_type(test.column))).collect();
-        let mut arguments: Vec<(&str, DataType)> = Vec::new();
+        let listed = &parts.spec.arguments;
+        if let Some((_, twice)) =
+            listed.iter().enumerate().find(|(at, name)| listed[..*at].iter().any(|it| names::alike(it, name)))
+        {
+            return mistake(&place.at("arguments"), format_args!("'{twice}' is listed twice"));
+        }
+        let mut arguments: Vec<(&str, Option<DataType>)> = listed.iter().map(|name| (name.as_str(), None)).collect();
         let mut fitters = Vec::new();
         for (test, data_type) in parts.tests.iter().zip(&types) {
-            if !arguments.iter().any(|(name, _)| names::alike(name, &test.ours)) {
-                arguments.push((&test.ours, data_type.clone()));
+            let at = names::position(&test.ours, arguments.iter().map(|(name, _)| *name)).unwrap_or(arguments.len());
+            if at == arguments.len() {
+                if !listed.is_empty() {
+                    return mistake(&test.place, format_args!("'{}' is not among the `arguments`", test.ours));
+                }
+                arguments.push((&test.ours, None));
             }
-            let at = arguments.iter().position(|(name, _)| names::alike(name, &test.ours)).unwrap_or_default();
+            arguments[at].1.get_or_insert(data_type.clone());
             fitters.push((at, Some(rowkeep_core::fit::Fitter::new(Column::new(&test.ours, data_type.clone())))));
         }
-        let (arguments, result) = (arguments.into_iter().map(|(_, data_type)| data_type).collect(), own_type(returned));
+        // An unused argument is text, which takes a value of any type.
+        let arguments = arguments.into_iter().map(|(_, data_type)| data_type.unwrap_or(DataType::TEXT)).collect();
+        let result = own_type(returned);
         let table = self.table(parts, &types, &[(returned, result.clone())], place)?;
         self.context.lookups.push(Arc::new(Called { table, arguments, keys: Convert(fitters), result }));
         self.called.push(self.plan.stages.len());
@@ -287,6 +306,7 @@ fn uncut(mut convert: Convert) -> Convert {
 /// What every kind of lookup is made from.
 struct Parts<'a> {
     name: &'a str,
+    spec: &'a LookupSpec,
     /// How the source's text gets its own types.
     typing: Convert,
     cached: Schema,

@@ -18,20 +18,22 @@ use crate::{StageKind, Step};
 impl Planner<'_> {
     /// `received` is the first input, unless the step makes it another.
     pub fn step(&mut self, node: &Node, spec: &StepSpec, inputs: &[Schema], received: &mut Schema) -> Checked<Planned> {
-        let kind =
-            match spec.kinds()[..] {
-                [kind] => kind,
-                [] => {
-                    return Err(vec![
-                        node.place.key_problem(format_args!("a step needs one of {}", StepSpec::KINDS.join(", "))),
-                    ]);
-                }
-                [first, second, ..] => {
-                    return Err(vec![node.place.at(second).key_problem(format_args!(
+        let kind = match spec.kinds()[..] {
+            [kind] => kind,
+            [] if spec.select.is_some() => "select",
+            [] => {
+                return Err(vec![
+                    node.place.key_problem(format_args!("a step needs one of {}, select", StepSpec::KINDS.join(", "))),
+                ]);
+            }
+            [first, second, ..] => {
+                return Err(vec![
+                    node.place.at(second).key_problem(format_args!(
                         "this step has `{first}` already; make `{second}` a step of its own"
-                    ))]);
-                }
-            };
+                    )),
+                ]);
+            }
+        };
         let (is_right, wanted) = match kind {
             "join" => (inputs.len() == 2, "two stages: [left, right]"),
             "union" => (!inputs.is_empty(), "a list of stages"),
@@ -68,6 +70,9 @@ impl Planner<'_> {
             StepSpec { rank: Some(rank), .. } => self.rank(rank, input, place),
             StepSpec { join: Some(join), .. } => self.join(join, &spec.from, inputs, place),
             StepSpec { sql: Some(sql), .. } => self.sql(sql, input, place),
+            _ if kind == "select" => {
+                Ok(Planned { kind: StageKind::Step(Step::default()), operator: None, output: input.clone() })
+            }
             _ => self
                 .union(&spec.from, inputs, &node.place.at("from"))
                 .inspect(|planned| *received = planned.output.clone()),

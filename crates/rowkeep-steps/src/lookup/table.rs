@@ -15,7 +15,7 @@ use crate::keys::{self, KeyMap, SortKey};
 /// What a row costs in the index and while loading, beyond its values.
 const BYTES_PER_ROW: usize = 48;
 
-/// Which of several matching rows counts, in the ascending order of the table's columns.
+/// Which of several matching rows counts, in the order of the table's rows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pick {
     First,
@@ -31,6 +31,10 @@ pub struct LookupTable {
     /// For each test, how the cached value may stand to ours.
     pub(super) tests: Vec<Vec<Ordering>>,
     pub(super) budget: usize,
+    /// The tested text matches whatever its letter case.
+    pub ignore_case: bool,
+    /// Rows with one key stay in the order in which they came.
+    pub in_source_order: bool,
     pick: Pick,
     loaded: OnceLock<Loaded>,
 }
@@ -60,11 +64,24 @@ pub(super) struct Found {
 
 impl LookupTable {
     pub fn new(name: &str, types: Vec<DataType>, tests: Vec<Vec<Ordering>>, pick: Pick, budget: usize) -> LookupTable {
-        LookupTable { name: name.into(), types, tests, budget, pick, loaded: OnceLock::new() }
+        LookupTable {
+            name: name.into(),
+            types,
+            tests,
+            budget,
+            ignore_case: false,
+            in_source_order: false,
+            pick,
+            loaded: OnceLock::new(),
+        }
     }
 
     fn keys(&self, columns: impl IntoIterator<Item = usize>) -> Vec<SortKey> {
-        columns.into_iter().map(|column| SortKey::ascending(column, &self.types[column])).collect()
+        let key = |column: usize| SortKey {
+            ignore_case: self.ignore_case && column < self.tests.len(),
+            ..SortKey::ascending(column, &self.types[column])
+        };
+        columns.into_iter().map(key).collect()
     }
 
     fn tested(&self, for_equality: bool) -> impl Iterator<Item = usize> {
@@ -98,13 +115,10 @@ impl LookupTable {
         }
         let unsorted = concat(&std::mem::take(&mut held))?;
         let rows = unsorted[0].len();
-        let all = keys::encode(
-            &self.keys(self.tested(true).chain(self.tested(false)).chain(self.tests.len()..self.types.len())),
-            &unsorted,
-            rows,
-        )?;
+        let others = self.tested(false).chain(self.tests.len()..self.types.len()).filter(|_| !self.in_source_order);
+        let all = keys::encode(&self.keys(self.tested(true).chain(others)), &unsorted, rows)?;
         let mut order: Vec<u32> = (0..rows as u32).collect();
-        order.sort_unstable_by_key(|row| all.value(*row as usize));
+        order.sort_unstable_by_key(|row| (all.value(*row as usize), *row));
         let columns = take(&unsorted, order)?;
 
         let mut index = KeyMap::<Range<u32>>::default();
