@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 use rowkeep_core::{Result, bail};
 use rowkeep_engine::Changes;
-use rowkeep_job::Errors;
+use rowkeep_job::{ERROR_LOG_CONNECTION, Errors};
 use rowkeep_workflow::Launch;
 
 use super::execution::Execution;
-use super::flags::{ERROR_LOG_CONNECTION, LimitFlags, PolicyFlags};
+use super::flags::{ConnectionFlags, LimitFlags, PolicyFlags};
 use super::job::Values;
 use super::{Exit, Global};
 
@@ -60,6 +60,8 @@ struct Again {
     #[arg(long, value_name = "DEST")]
     error_log_connection: Option<String>,
     #[command(flatten)]
+    connections: ConnectionFlags,
+    #[command(flatten)]
     policy: PolicyFlags,
     #[command(flatten)]
     limits: LimitFlags,
@@ -68,19 +70,21 @@ struct Again {
 }
 
 impl Again {
-    fn changes(&self) -> Changes {
+    fn changes(&self) -> Result<Changes> {
         let mut errors = Errors::default();
         self.policy.apply(&mut errors);
         self.limits.apply(&mut errors);
-        let connections =
-            self.error_log_connection.iter().map(|address| (ERROR_LOG_CONNECTION.into(), address.clone()));
-        Changes { to: self.to.clone(), connections: connections.collect(), errors, min_rows: None }
+        let mut connections = self.connections.addresses()?;
+        connections
+            .0
+            .extend(self.error_log_connection.iter().map(|address| (ERROR_LOG_CONNECTION.into(), address.clone())));
+        Ok(Changes { to: self.to.clone(), connections, errors, min_rows: None })
     }
 }
 
 impl Resume {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let changes = Changes { min_rows: self.min_rows, ..self.again.changes() };
+        let changes = Changes { min_rows: self.min_rows, ..self.again.changes()? };
         let Values { settings, params } = self.values;
         if global.find_run(self.run)?.1.details.workflow.is_none() {
             if !settings.is_empty() || params.is_some() {
@@ -94,7 +98,7 @@ impl Resume {
         let params = params.map(std::path::absolute).transpose()?;
         let change = |launch: &mut Launch| {
             launch.overrides.errors.overlay(&changes.errors);
-            launch.overrides.connections = changes.connections;
+            launch.overrides.connections.overlay(changes.connections);
             launch.settings.extend(settings);
             launch.params = params.or(launch.params.take());
         };
@@ -104,7 +108,7 @@ impl Resume {
 
 impl Replay {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let (changes, (_, run)) = (self.again.changes(), global.find_run_with_rejects(self.run, "replay")?);
+        let (changes, (_, run)) = (self.again.changes()?, global.find_run_with_rejects(self.run, "replay")?);
         self.again
             .execution
             .carry_out(global, |engine| engine.replay(run.number, self.fixed.as_deref(), &changes, self.dry_run))

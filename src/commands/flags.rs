@@ -7,11 +7,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rowkeep_core::Setting;
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::{DecimalMark, Rounding};
-use rowkeep_job::{ErrorLog, Errors, Format, Job, SourceSpec};
+use rowkeep_job::{ERROR_LOG_CONNECTION, ErrorLog, Errors, Format, Job, SourceSpec};
 use serde::de::DeserializeOwned;
 
 /// The name that the address of `--error-log-connection` has in a job.
-pub const ERROR_LOG_CONNECTION: &str = "error_log";
 
 /// Takes one of `names`, spelled as in a job file.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -31,6 +30,28 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn setting(text: &str) -> Result<Setting, &'static str> {
     text.split_once('=').map(|(name, value)| Setting::new(name.trim(), value)).ok_or("it takes the form NAME=VALUE")
+}
+
+/// `NAME=TEXT`, with something on both sides.
+pub fn named_value(text: &str) -> Option<(String, String)> {
+    let (name, value) = text.split_once('=')?;
+    (!name.trim().is_empty() && !value.is_empty()).then(|| (name.trim().into(), value.into()))
+}
+
+#[derive(Args, Default)]
+pub struct ConnectionFlags {
+    /// A connection's address; repeat it for several. The name * stands for all others
+    #[arg(long = "connection", value_name = "NAME=URL")]
+    connections: Vec<String>,
+}
+
+impl ConnectionFlags {
+    /// They are split here, since clap's refusal would print the password.
+    pub fn addresses(&self) -> rowkeep_core::Result<rowkeep_job::Addresses> {
+        let pairs = self.connections.iter().map(|text| named_value(text).filter(|(name, _)| !name.contains(':')));
+        let pairs = pairs.collect::<Option<_>>().map(rowkeep_job::Addresses);
+        pairs.ok_or_else(|| rowkeep_core::Error::new("--connection takes the form NAME=URL"))
+    }
 }
 
 pub fn size(text: &str) -> Result<usize, String> {

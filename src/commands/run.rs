@@ -3,11 +3,11 @@
 use clap::Args;
 use rowkeep_core::{Result, bail};
 use rowkeep_engine::Request;
-use rowkeep_job::Job;
+use rowkeep_job::{Job, Swaps};
 use rowkeep_workflow::{Choice, Given, Launch, Overrides, Selection};
 
 use super::execution::Execution;
-use super::flags::{LimitFlags, LogFlags, PolicyFlags, size};
+use super::flags::{ConnectionFlags, LimitFlags, LogFlags, PolicyFlags, named_value, size};
 use super::job::{JobFile, Values};
 use super::{Exit, Global};
 
@@ -27,6 +27,14 @@ pub struct Run {
     name: Option<String>,
     #[command(flatten)]
     values: Values,
+    #[command(flatten)]
+    connections: ConnectionFlags,
+    /// Read this file in place of a source's or a lookup's own file or table; repeat it for several
+    #[arg(long = "source", value_name = "STAGE=FILE", value_parser = swap)]
+    sources: Vec<(String, String)>,
+    /// Write this file in place of a target's own file or table; repeat it for several
+    #[arg(long = "target", value_name = "STAGE=FILE", value_parser = swap)]
+    targets: Vec<(String, String)>,
     /// Start a workflow at this task; a task in a worklet is WORKLET.TASK
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     from: Vec<String>,
@@ -55,6 +63,11 @@ pub struct Run {
     execution: Execution,
 }
 
+fn swap(text: &str) -> Result<(String, String), String> {
+    let (stage, file) = named_value(text).ok_or("it takes the form STAGE=FILE")?;
+    Ok((stage, std::path::absolute(file).map_err(|error| error.to_string())?.to_string_lossy().into()))
+}
+
 impl Run {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let ((document, job), (file, folder)) = (self.file.read(&self.values, global)?, self.file.place()?);
@@ -62,8 +75,10 @@ impl Run {
         let mut errors = self.logs.into_spec(&mut of_flags);
         self.policy.apply(&mut errors);
         self.limits.apply(&mut errors);
-        let connections = of_flags.connections.into_iter().collect();
-        let overrides = Overrides { errors, memory: self.memory, commit_every: self.commit_every, connections };
+        let mut connections = self.connections.addresses()?;
+        connections.0.extend(of_flags.connections);
+        let swaps = Swaps { sources: self.sources, targets: self.targets };
+        let overrides = Overrides { errors, memory: self.memory, commit_every: self.commit_every, connections, swaps };
 
         let choice = rowkeep_workflow::choose(&job, self.name.as_deref())?;
         let (Choice::Workflow(name) | Choice::Mapping(name)) = choice;
@@ -74,7 +89,7 @@ impl Run {
                 bail!("--from and --only choose among a workflow's tasks, and {name} is a mapping");
             }
             let given = Given::new(&job, global.home()?.path(), &settings, params.as_deref())?;
-            let request = rowkeep_workflow::mapping_request(&job, name, &given, &overrides)?;
+            let request = rowkeep_workflow::prepare_mapping(&job, name, &given, &overrides, &folder)?;
             let request = Request { title, folder, dry_run: self.dry_run, run_key, file: Some(file), ..request };
             return self.execution.carry_out(global, |engine| engine.run(&request));
         }

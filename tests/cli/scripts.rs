@@ -42,6 +42,7 @@ scripts!(
     mariadb,
     operations,
     parameters,
+    portability,
     refusals,
     replays,
     reports,

@@ -1,5 +1,7 @@
 //! Values for `$` names, and finding those names in text.
 
+use std::cell::OnceCell;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{DataType, Result, bail};
@@ -21,20 +23,40 @@ pub struct Setting {
     pub is_data: bool,
     /// It is from a parameter file, where dates are `MM/DD/YYYY`.
     pub month_first: bool,
+    /// The required parameter without a value that it is, or that its text names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<String>,
 }
 
 impl Setting {
     /// A value of the operator's own.
     pub fn new(name: &str, text: impl Into<String>) -> Setting {
-        Setting { name: full_name(name), data_type: None, text: Some(text.into()), is_data: false, month_first: false }
+        Setting {
+            name: full_name(name),
+            data_type: None,
+            text: Some(text.into()),
+            is_data: false,
+            month_first: false,
+            lacks: None,
+        }
     }
 
     pub fn typed(name: &str, data_type: DataType, text: Option<String>) -> Setting {
-        Setting { name: name.into(), data_type: Some(data_type), text, is_data: false, month_first: false }
+        Setting { name: name.into(), data_type: Some(data_type), text, is_data: false, month_first: false, lacks: None }
     }
 
     pub fn is(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
+    }
+
+    /// Refuses the use of a required parameter that has no value.
+    pub fn require(&self) -> Result<()> {
+        match &self.lacks {
+            Some(name) => {
+                bail!("{name} is required and has no value; give it with --set '{name}=VALUE' or --params FILE")
+            }
+            None => Ok(()),
+        }
     }
 
     /// The setting with the names in its own text replaced.
@@ -43,7 +65,17 @@ impl Setting {
             return Ok(self);
         };
         let mut pieces = Vec::new();
-        split(text, find, &mut vec![self.name.clone()], &mut pieces)?;
+        // Only a use of the value is refused, and it may never be used.
+        let lacks = OnceCell::new();
+        let note = |name: &str| {
+            let mut found = find(name)?;
+            found.lacks.take().map(|name| lacks.set(name));
+            Some(found)
+        };
+        split(text, &note, &mut vec![self.name.clone()], &mut pieces)?;
+        if let Some(name) = lacks.into_inner() {
+            return Ok(Setting { text: None, lacks: Some(name), ..self });
+        }
         let is_data = pieces.iter().any(|piece| matches!(piece, Piece::Data(_)));
         Ok(Setting { text: Some(pieces.iter().map(Piece::text).collect()), is_data, ..self })
     }
@@ -100,6 +132,7 @@ fn split(mut rest: &str, find: Finder, within: &mut Vec<String>, pieces: &mut Ve
             continue;
         };
         rest = &rest[end..];
+        value.require()?;
         if value.is_data {
             pieces.push(Piece::Data(value.text.unwrap_or_default()));
         } else if within.iter().any(|outer| value.is(outer)) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Result, Setting, bail};
-use rowkeep_job::{Document, Errors, Job, Mapping, SourceSpec};
+use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, SourceSpec, address_in_environment};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,9 @@ pub struct Request {
     pub file: Option<PathBuf>,
     /// Values for its parameters.
     pub settings: Vec<Setting>,
+    /// The connections that stand for others, each with that other.
+    #[serde(default)]
+    pub aliases: Vec<(String, String)>,
     /// What was found wrong on the way here.
     pub warnings: Vec<String>,
     pub within: Option<Within>,
@@ -48,8 +51,7 @@ pub struct Within {
 pub struct Changes {
     /// The address of the targets' database.
     pub to: Option<String>,
-    /// Addresses by the names of their connections.
-    pub connections: Vec<(String, String)>,
+    pub connections: Addresses,
     pub errors: Errors,
     pub min_rows: Option<u64>,
 }
@@ -67,16 +69,33 @@ impl Request {
         Request::job_key(&self.job, self.file.as_deref())
     }
 
-    /// Takes the passwords from the job's file again, for the connections that it still has at the same places.
+    /// The connection whose address this one was given: another that it stands for, or itself.
+    fn meaning<'a>(&'a self, connection: &'a str) -> &'a str {
+        self.aliases.iter().find(|(own, _)| own == connection).map_or(connection, |(_, other)| other)
+    }
+
+    /// Takes the passwords from the job's file or the environment again, for the connections that are still at the
+    /// same places.
     pub(crate) fn restore_passwords(&mut self, connectors: &dyn Connectors) {
         let current = self.file.as_deref().and_then(|file| Document::read(file).ok()?.job).map(|job| job.connections);
-        for (name, address) in current.into_iter().flatten() {
-            if let Some(stored) =
-                self.job.connections.get_mut(&name).filter(|stored| **stored == connectors.without_password(&address))
-            {
-                *stored = address;
-            }
-        }
+        let restored = self.job.connections.iter().filter_map(|(name, stored)| {
+            let meant = self.meaning(name);
+            let of_job = current.as_ref().and_then(|current| current.get(meant)).cloned();
+            let mut known = of_job.into_iter().chain(address_in_environment(meant));
+            Some((name.clone(), known.find(|address| connectors.without_password(address) == *stored)?))
+        });
+        self.job.connections.extend(restored.collect::<Vec<_>>());
+    }
+
+    fn readdress(&mut self, given: &Addresses, connectors: &dyn Connectors) {
+        let changed = self.job.connections.iter().filter_map(|(name, old)| {
+            // Names of one address are one connection, so a password for any of them serves all.
+            let is_same = |new: &&str| connectors.without_password(new) == connectors.without_password(old);
+            let with_password = || given.0.iter().map(|(_, address)| address.as_str()).rfind(is_same);
+            let new = given.named(name).or(given.covering(self.meaning(name))).or_else(with_password)?;
+            Some((name.clone(), new.to_string()))
+        });
+        self.job.connections.extend(changed.collect::<Vec<_>>());
     }
 
     pub(crate) fn mapping(&self) -> &Mapping {
@@ -94,7 +113,7 @@ impl Request {
         connectors.connect(address, &self.folder, true)
     }
 
-    pub(crate) fn change(&mut self, changes: &Changes) -> Result<()> {
+    pub(crate) fn change(&mut self, changes: &Changes, connectors: &dyn Connectors) -> Result<()> {
         if let Some(to) = &changes.to {
             let mut names = self.mapping().targets.values().filter_map(|target| target.connection.as_ref());
             let Some(first) = names.next().filter(|first| names.all(|name| name == *first)) else {
@@ -107,7 +126,7 @@ impl Request {
                 .filter(|address| **address == old)
                 .for_each(|address| address.clone_from(to));
         }
-        self.job.connections.extend(changes.connections.iter().cloned());
+        self.readdress(&changes.connections, connectors);
         let mapping = self.mapping_mut();
         mapping.errors.overlay(&changes.errors);
         mapping.targets.values_mut().for_each(|target| target.min_rows = changes.min_rows.or(target.min_rows));

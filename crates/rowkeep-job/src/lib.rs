@@ -3,6 +3,7 @@
 //! its description in the JSON Schema.
 
 mod columns;
+mod connections;
 mod copybook;
 mod document;
 mod format;
@@ -10,21 +11,26 @@ mod layout;
 mod mapping;
 mod parameter_file;
 mod problem;
+mod schedule;
 mod source;
 mod step;
+mod swap;
 mod target;
 mod text;
 mod workflow;
 
 pub use columns::{ColumnList, ColumnSpec};
+pub use connections::{Addresses, ERROR_LOG_CONNECTION, address_in_environment};
 pub use document::{Document, json_schema};
 pub use format::Format;
 pub use layout::{ColumnLayout, OnError, number_marks};
 pub use mapping::*;
 pub use parameter_file::{ParameterFile, Reach};
 pub use problem::{Part, Place, Problem};
+pub use schedule::{Cron, Schedule};
 pub use source::{ColumnPick, SourceSpec, Widths};
 pub use step::*;
+pub use swap::Swaps;
 pub use target::*;
 pub use text::*;
 pub use workflow::*;

@@ -19,7 +19,7 @@ pub struct Job {
     pub folder: Option<String>,
     /// `Region` is `$$Region` in expressions, paths and SQL.
     pub params: IndexMap<String, Parameter>,
-    /// Database addresses by name.
+    /// Database addresses by name. An empty one is left to `--connection` or `ROWKEEP_CONNECTION_<NAME>`.
     pub connections: IndexMap<String, String>,
     /// How mail is sent.
     pub mail: Mail,
@@ -54,6 +54,9 @@ pub enum Parameter {
         #[serde(rename = "type")]
         data_type: Option<TypeName>,
         default: Option<String>,
+        /// A run that would use it without a value is refused.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        required: bool,
     },
 }
 
@@ -61,9 +64,10 @@ impl Parameter {
     pub fn setting(&self, name: &str) -> Setting {
         match self {
             Parameter::Plain(text) => Setting::new(name, &text.0),
-            Parameter::Typed { data_type, default } => Setting {
+            Parameter::Typed { data_type, default, required } => Setting {
                 data_type: data_type.as_ref().and_then(|name| name.0.parse().ok()),
                 text: default.clone(),
+                lacks: (*required && default.is_none()).then(|| rowkeep_core::full_name(name)),
                 ..Setting::new(name, "")
             },
         }
@@ -132,6 +136,8 @@ pub enum Otherwise {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mapping {
+    /// Why it can't run. `check` reports this, and `run` refuses the mapping.
+    pub unsupported: Option<String>,
     pub sources: IndexMap<String, SourceSpec>,
     pub steps: IndexMap<String, StepSpec>,
     pub targets: IndexMap<String, TargetSpec>,

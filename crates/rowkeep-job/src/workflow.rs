@@ -5,12 +5,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::step::kinds;
-use crate::{Commit, Errors, Expression, Parameter, Period, ShellCommand, TypeName};
+use crate::{Commit, Errors, Expression, Parameter, Period, Schedule, ShellCommand, TypeName};
 
 /// Tasks, which run as their links allow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Workflow {
+    /// Why it can't run. `check` reports this, and `run` refuses the workflow.
+    pub unsupported: Option<String>,
+    /// When it is meant to run.
+    pub schedule: Option<Schedule>,
     pub variables: IndexMap<String, WorkflowVariable>,
     /// Emails that its tasks can name.
     pub emails: IndexMap<String, Email>,
@@ -65,6 +69,8 @@ pub struct TaskSpec {
     pub control: Option<ControlAction>,
     /// The workflow to run as a part of this one.
     pub worklet: Option<String>,
+    /// Why it can't run. `check` reports this, and `run` refuses a workflow that would run the task.
+    pub unsupported: Option<String>,
 
     /// Beside `session`: overrides the mapping's.
     pub errors: Option<Errors>,
@@ -72,6 +78,8 @@ pub struct TaskSpec {
     pub commit: Option<Commit>,
     /// Beside `session`: overrides the job's.
     pub params: IndexMap<String, Parameter>,
+    /// Beside `session`: its own parameter file, unless the workflow has one or `--params` names one.
+    pub params_file: Option<String>,
     /// Beside `session`: for a connection's name, another's name or an address.
     pub connections: IndexMap<String, String>,
     /// Beside `wait_for_file`: delete the file that came.

@@ -1,11 +1,11 @@
 //! Finds the mistakes in a job's workflows, and in its mappings as their sessions would run them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rowkeep_core::{DataType, Piece, Result, Setting, full_name, names};
 use rowkeep_engine::Request;
-use rowkeep_job::{Assignments, EmailChoice, Job, Part, Place, Problem, ShellCommand, TaskSpec, Timer};
+use rowkeep_job::{Assignments, Cron, EmailChoice, Job, Part, Place, Problem, ShellCommand, TaskSpec, Timer};
 use rowkeep_plan::{Purpose, Site};
 use rowkeep_store::TaskState;
 
@@ -15,7 +15,8 @@ use crate::graph::{Graph, Kind};
 use crate::mail::{Post, recipients};
 use crate::names::{Given, Names};
 use crate::predefined::{attributes, is_attribute};
-use crate::{Overrides, mapping_request};
+use crate::session::mapping_request;
+use crate::{Overrides, unsupported};
 
 /// All that the job saves between runs, with the type of each.
 pub fn saved_names(job: &Job) -> BTreeMap<String, DataType> {
@@ -29,21 +30,25 @@ pub fn saved_names(job: &Job) -> BTreeMap<String, DataType> {
 
 /// The mistakes in the whole job. `site` has the values of `--set`, and `params` beats each workflow's own file.
 pub fn check_job(job: &Job, site: Site, params: Option<&Path>) -> Result<(Vec<Problem>, Vec<String>)> {
-    let (mut problems, mut seen, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-    let common = Given::new(job, site.home, site.settings, params)?;
+    let (mut problems, mut seen, mut warnings) = (unsupported::in_job(job), Vec::new(), Vec::new());
+    problems.extend(check_schedules(job));
+    let common = Given::new(job, site.home, site.settings, params)?.for_checking();
+    let mut filed: Vec<String> = common.file.names().map(String::from).collect();
     // A workflow that is only its own worklet is not among the outermost.
     for name in outermost(job).chain(job.workflows.keys().map(String::as_str)) {
         if seen.contains(&("workflow", name)) {
             continue;
         }
         let graph = Graph::new(job, name, &mut problems);
-        let own_file = graph.params_file(&common, site.folder).filter(|path| params.is_none() && path.is_file());
-        let own = own_file.map(|path| Given::new(job, site.home, site.settings, Some(&path))).transpose()?;
+        let own_file =
+            graph.params_file(&common, site.folder).ok().flatten().filter(|path| params.is_none() && path.is_file());
+        let own = own_file.map(|path| common.with_file(job, site.home, &path)).transpose()?;
         let given = own.as_ref().unwrap_or(&common);
-        let mut found = check_workflow(&graph, given, site, true);
+        let mut found = check_workflow(&graph, given, &Overrides::default(), site, true);
+        filed.extend(own.iter().flat_map(|own| own.file.names()).map(String::from));
         // Its file may be written just before each run.
         if own.is_none() && params.is_none() && graph.scope(0).workflow.params_file.is_some() {
-            found.retain(|problem| !problem.message.starts_with("there is no parameter or variable"));
+            found.retain(|problem| !is_unknown_name(problem));
         }
         problems.extend(found);
         warnings.extend(own.into_iter().flat_map(|own| own.file.warnings));
@@ -53,11 +58,54 @@ pub fn check_job(job: &Job, site: Site, params: Option<&Path>) -> Result<(Vec<Pr
             _ => None,
         }));
     }
-    for name in job.mappings.keys().filter(|name| !seen.contains(&("mapping", name))) {
+    for (name, _) in
+        job.mappings.iter().filter(|(name, it)| it.unsupported.is_none() && !seen.contains(&("mapping", name)))
+    {
         let request = mapping_request(job, name, &common, &Overrides::default());
-        problems.extend(check_mapping(request, &Place::default().at("mappings").at(name), site, true));
+        let mut found = check_mapping(request, &Place::default().at("mappings").at(name), site, true);
+        // Any session of it is unsupported, and may have had values for it.
+        let mut tasks = job.workflows.values().flat_map(|workflow| workflow.tasks.values());
+        if tasks.any(|task| task.session.as_ref().is_some_and(|own| names::alike(own, name))) {
+            found.retain(|problem| !is_unknown_name(problem));
+        }
+        problems.extend(found);
     }
+    warnings.extend(unset_parameters(job, site.settings, &filed));
     Ok((problems, [warnings, common.file.warnings].concat()))
+}
+
+fn is_unknown_name(problem: &Problem) -> bool {
+    ["there is no parameter or variable", "there is no connection '$"].iter().any(|it| problem.message.starts_with(it))
+}
+
+/// A warning that lists the required parameters that neither `--set` nor a parameter file names.
+fn unset_parameters(job: &Job, settings: &[Setting], filed: &[String]) -> Option<String> {
+    let of_tasks = job.workflows.values().flat_map(|workflow| workflow.tasks.values()).flat_map(|task| &task.params);
+    let of_mappings = job.mappings.values().flat_map(|mapping| &mapping.params);
+    let required = job
+        .params
+        .iter()
+        .chain(of_mappings)
+        .chain(of_tasks)
+        .filter_map(|(name, parameter)| parameter.setting(name).lacks);
+    let given = || settings.iter().map(|setting| &setting.name).chain(filed);
+    let unset: BTreeSet<String> = required.filter(|name| !given().any(|own| own.eq_ignore_ascii_case(name))).collect();
+    let list = Vec::from_iter(unset).join(", ");
+    (!list.is_empty())
+        .then(|| format!("these required parameters have no value yet: {list}; give them with --set or --params"))
+}
+
+fn check_schedules(job: &Job) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (name, workflow) in job.workflows.iter().filter(|(_, workflow)| workflow.unsupported.is_none()) {
+        let (Some(schedule), place) = (&workflow.schedule, Place::default().at("workflows").at(name).at("schedule"))
+        else {
+            continue;
+        };
+        problems.extend(Cron::parse(&schedule.cron).err().map(|error| place.at("cron").problem(error)));
+        problems.extend(schedule.zone().err().map(|error| place.at("time_zone").problem(error)));
+    }
+    problems
 }
 
 fn check_mapping(request: Result<Request>, place: &Place, site: Site, reads_headers: bool) -> Vec<Problem> {
@@ -69,9 +117,15 @@ fn check_mapping(request: Result<Request>, place: &Place, site: Site, reads_head
 }
 
 /// As a run starts, files may be stale or half written, so only `check` itself `reads_headers`.
-pub(crate) fn check_workflow(graph: &Graph, given: &Given, site: Site, reads_headers: bool) -> Vec<Problem> {
+pub(crate) fn check_workflow(
+    graph: &Graph,
+    given: &Given,
+    overrides: &Overrides,
+    site: Site,
+    reads_headers: bool,
+) -> Vec<Problem> {
     let (mut states, mut problems): (Vec<TaskState>, _) = (graph.states(Vec::new()), Vec::new());
-    for (at, task) in graph.tasks.iter().enumerate() {
+    for (at, task) in graph.tasks.iter().enumerate().filter(|(at, _)| graph.unsupported(*at).is_none()) {
         let mut checker = Checker {
             names: Names { graph, given, states: &states, task: at, sees_own: false },
             problems: &mut problems,
@@ -85,12 +139,23 @@ pub(crate) fn check_workflow(graph: &Graph, given: &Given, site: Site, reads_hea
         });
         states[at].given = before.collect();
         let names = Names { graph, given, states: &states, task: at, sees_own: true };
-        Checker { names, problems: &mut problems }.task();
+        // The session's own parameter file may be written just before it starts.
+        let file = names.own_params_file().and_then(|written| Some(site.folder.join(names.paste(written).ok()?)));
+        let own = file
+            .as_ref()
+            .filter(|path| reads_headers && path.is_file())
+            .map(|path| given.with_file(graph.job, site.home, path));
+        let own =
+            own.and_then(|own| own.map_err(|error| problems.push(task.place.at("params_file").problem(error))).ok());
+        let (names, mut found) = (Names { given: own.as_ref().unwrap_or(given), ..names }, Vec::new());
+        Checker { names, problems: &mut found }.task();
         if matches!(task.kind, Kind::Session(_)) && !task.spec.disabled && task.is_selected {
-            let found = check_mapping(names.request(&Overrides::default()), &task.place, site, reads_headers);
+            let of_mapping = check_mapping(names.request(overrides), &task.place, site, reads_headers);
             // A file's name may be assigned as the workflow runs.
-            problems.extend(found.into_iter().filter(|problem| !problem.message.starts_with("can't tell what")));
+            found.extend(of_mapping.into_iter().filter(|problem| !problem.message.starts_with("can't tell what")));
         }
+        found.retain(|problem| file.is_none() || own.is_some() || !is_unknown_name(problem));
+        problems.extend(found);
     }
     problems
 }
@@ -166,6 +231,7 @@ impl Checker<'_> {
             ("errors", "`session`", spec.errors.is_some() && !is_session),
             ("commit", "`session`", spec.commit.is_some() && !is_session),
             ("params", "`session`", !spec.params.is_empty() && !is_session),
+            ("params_file", "`session`", spec.params_file.is_some() && !is_session),
             ("connections", "`session`", !spec.connections.is_empty() && !is_session),
             (
                 "assign_before",

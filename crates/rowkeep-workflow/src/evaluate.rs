@@ -41,6 +41,7 @@ impl Names<'_> {
     /// The result, under this name. It came from data if anything in it did.
     pub fn evaluate(&self, name: &str, text: &str, now: Timestamp) -> Result<Setting> {
         let values = self.values_in(text)?;
+        values.iter().try_for_each(Setting::require)?;
         let is_data = values.iter().any(|value| value.is_data);
         let outcome = rowkeep_expr::evaluate_constant(text, &context(values, now));
         let outcome =

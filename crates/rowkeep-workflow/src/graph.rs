@@ -42,7 +42,7 @@ pub(crate) enum Kind<'j> {
     Wait(Vec<usize>),
     Timer(&'j Timer),
     Control(ControlAction),
-    /// It has a mistake.
+    /// It has a mistake, or is unsupported.
     Unknown,
 }
 
@@ -98,6 +98,9 @@ impl<'j> Graph<'j> {
     fn lay_out(&mut self, owner: usize, name: &'j str, workflow: &'j Workflow, problems: &mut Vec<Problem>) {
         let place = Place::default().at("workflows").at(name).at("tasks");
         self.tasks[owner].kind = Kind::Scope(Scope { name, workflow, members: Vec::new(), by_name: HashMap::new() });
+        if workflow.unsupported.is_some() {
+            return;
+        }
         problems.extend(workflow.tasks.is_empty().then(|| place.key_problem("the workflow has no tasks")));
         let (mut members, mut by_name) = (Vec::new(), HashMap::new());
         for (name, spec) in &workflow.tasks {
@@ -128,6 +131,9 @@ impl<'j> Graph<'j> {
                 place.at(key).problem(format_args!("there is no {what} '{name}'")).suggesting(name, known),
             )),
         };
+        if spec.unsupported.is_some() {
+            return Ok(());
+        }
         if let [first, second, ..] = spec.kinds()[..] {
             let message = format_args!("this task has `{first}` already; make `{second}` a task of its own");
             return Err(place.at(second).key_problem(message).into());
@@ -248,6 +254,12 @@ impl<'j> Graph<'j> {
     /// The worklets around a task from the inside out, and then the workflow.
     pub(crate) fn scopes(&self, at: usize) -> impl Iterator<Item = (usize, &Scope<'j>)> {
         std::iter::successors(self.tasks[at].parent, |at| self.tasks[*at].parent).map(|at| (at, self.scope(at)))
+    }
+
+    /// Whether it is neither left out nor disabled, by itself or with a worklet around it.
+    pub(crate) fn may_run(&self, at: usize) -> bool {
+        let mut own = self.scopes(at).map(|(owner, _)| owner).chain([at]);
+        self.tasks[at].is_selected && own.all(|at| !self.tasks[at].spec.disabled)
     }
 
     pub(crate) fn is_within(&self, at: usize, owner: usize) -> bool {

@@ -4,18 +4,21 @@
 mod check;
 mod choice;
 mod command;
+mod connections;
 mod diagram;
 mod evaluate;
 mod graph;
 mod log;
 mod mail;
 mod names;
+mod needs;
 mod predefined;
 mod runner;
 mod scheduler;
 mod session;
 mod signal;
 mod timer;
+mod unsupported;
 mod watch;
 
 pub use check::{check_job, saved_names};
@@ -25,4 +28,4 @@ pub use graph::Graph;
 pub use names::Given;
 pub use runner::{Launch, Runner, TaskView};
 pub use scheduler::{Action, Ending, Event, Outcome, Scheduler};
-pub use session::{Overrides, mapping_request};
+pub use session::{Overrides, prepare_mapping};

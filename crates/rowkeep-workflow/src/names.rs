@@ -22,6 +22,10 @@ pub struct Given {
     pub(crate) run: u64,
     pub(crate) run_key: Option<String>,
     pub(crate) is_resumed: bool,
+    /// A parameter file was named, so sessions don't read their own.
+    pub(crate) has_file: bool,
+    /// What only a run needs may be missing: required parameters have stand-ins, and connections need no address.
+    pub(crate) is_checking: bool,
 }
 
 impl Given {
@@ -41,7 +45,18 @@ impl Given {
         reaches.extend(alone.collect::<Vec<_>>());
         file.narrow_to(&reaches)?;
         let surroundings = rowkeep_plan::surroundings(job, home);
-        Ok(Given { settings: settings.to_vec(), file, surroundings, ..Given::default() })
+        Ok(Given { settings: settings.to_vec(), file, surroundings, has_file: params.is_some(), ..Given::default() })
+    }
+
+    pub(crate) fn for_checking(self) -> Given {
+        Given { is_checking: true, ..self }
+    }
+
+    /// The same with the values of another parameter file.
+    pub(crate) fn with_file(&self, job: &Job, home: &Path, path: &Path) -> Result<Given> {
+        let (saved, run_key) = (self.saved.clone(), self.run_key.clone());
+        let Given { run, is_resumed, is_checking, .. } = *self;
+        Ok(Given { saved, run, run_key, is_resumed, is_checking, ..Given::new(job, home, &self.settings, Some(path))? })
     }
 
     fn set(&self, name: &str) -> Option<&Setting> {
@@ -69,10 +84,10 @@ pub(crate) struct Variable {
 
 impl Graph<'_> {
     /// The parameter file that the workflow names.
-    pub(crate) fn params_file(&self, given: &Given, folder: &Path) -> Option<PathBuf> {
-        let written = self.scope(0).workflow.params_file.as_ref()?;
+    pub(crate) fn params_file(&self, given: &Given, folder: &Path) -> Result<Option<PathBuf>> {
+        let Some(written) = &self.scope(0).workflow.params_file else { return Ok(None) };
         let names = Names { graph: self, given, states: &self.states(Vec::new()), task: 0, sees_own: true };
-        Some(folder.join(names.paste(written).unwrap_or(written.clone())))
+        Ok(Some(folder.join(names.paste(written)?)))
     }
 
     pub(crate) fn variables(&self, owner: usize) -> Vec<Variable> {
@@ -106,6 +121,12 @@ impl Graph<'_> {
 impl Names<'_> {
     pub fn outside(self) -> Self {
         Names { sees_own: false, ..self }
+    }
+
+    /// The session's parameter file as it is written, if that is the one to read.
+    pub fn own_params_file(&self) -> Option<&str> {
+        let has_other = self.given.has_file || self.graph.scope(0).workflow.params_file.is_some();
+        self.graph.tasks[self.task].spec.params_file.as_deref().filter(|_| !has_other)
     }
 
     /// The tasks whose variables and members can be seen, the nearest first.
@@ -142,7 +163,7 @@ impl Names<'_> {
             Some(variable) if variable.owner == self.task || self.of_mapping(name).is_none() => {
                 Some(self.value_of(&variable))
             }
-            _ => self.parameter(name),
+            _ => self.parameter(name).map(|it| if self.given.is_checking { with_stand_in(it) } else { it }),
         })
     }
 
@@ -226,4 +247,19 @@ impl Names<'_> {
         let others = others.map(|setting| setting.name.as_str()).chain(self.given.file.names()).map(String::from);
         self.variables().map(|it| it.declared.name).chain(params.map(|name| full_name(name))).chain(others).collect()
     }
+}
+
+/// A required parameter without a value gets one of its type, so that what names it can be checked.
+fn with_stand_in(parameter: Setting) -> Setting {
+    if parameter.lacks.is_none() {
+        return parameter;
+    }
+    let text = match &parameter.data_type {
+        Some(data_type) if data_type.is_number() => Some("0"),
+        Some(data_type) if data_type.is_date() => Some("2000-01-01"),
+        Some(data_type) if *data_type != rowkeep_core::DataType::TEXT => None,
+        // As a path, this has a format.
+        _ => Some("(required).csv"),
+    };
+    Setting { text: text.map(String::from), lacks: None, ..parameter }
 }

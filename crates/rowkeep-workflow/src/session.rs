@@ -1,11 +1,12 @@
 //! Sessions: what a workflow asks of the engine, and what it keeps of the answer.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use rowkeep_core::{Result, Setting, bail, full_name, names};
+use rowkeep_core::{Result, Setting, bail, full_name};
 use rowkeep_engine::{Engine, Request};
-use rowkeep_job::{Errors, Job, Size, TaskSpec, Workflow};
+use rowkeep_job::{Addresses, Errors, Job, Mapping, Size, Swaps, TaskSpec, Workflow};
 use rowkeep_store::{RejectFilter, Run, SessionState, Store, TaskError};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ use crate::Outcome;
 use crate::evaluate::typed;
 use crate::graph::{Graph, Kind};
 use crate::names::{Given, Names};
+use crate::needs::{Lack, unused_addresses};
 use crate::predefined::{moment, status_type};
 
 /// The flags of `run`, which beat what the job says for each of its sessions. They are stored with the run.
@@ -22,31 +24,63 @@ pub struct Overrides {
     pub errors: Errors,
     pub memory: Option<usize>,
     pub commit_every: Option<u64>,
-    /// Addresses by the names of their connections. They may hold passwords, so a resume is given them again.
-    #[serde(skip)]
-    pub connections: Vec<(String, String)>,
+    /// They are stored without their passwords.
+    pub connections: Addresses,
+    pub swaps: Swaps,
 }
 
-/// The request for a mapping that runs without a workflow, as a session of its own name would.
-pub fn mapping_request(job: &Job, mapping: &str, given: &Given, overrides: &Overrides) -> Result<Request> {
+/// The request for a mapping that runs without a workflow. It makes the `$PM` folders that the mapping names.
+pub fn prepare_mapping(
+    job: &Job,
+    mapping: &str,
+    given: &Given,
+    overrides: &Overrides,
+    folder: &Path,
+) -> Result<Request> {
+    if let Some(problem) = crate::unsupported::of_mapping(job, mapping) {
+        bail!("{}", problem.message);
+    }
+    overrides.swaps.check(job, &[mapping])?;
+    let mut request = mapping_request(job, mapping, given, overrides)?;
+    request.warnings.extend(unused_addresses(job, std::slice::from_ref(&request), &overrides.connections));
+    as_session(job, mapping, given, |names| names.make_folders(folder))?;
+    Ok(request)
+}
+
+pub(crate) fn mapping_request(job: &Job, mapping: &str, given: &Given, overrides: &Overrides) -> Result<Request> {
+    let mut request = as_session(job, mapping, given, |names| names.request(overrides))?;
+    // The plan warns of those that nothing uses.
+    let unused = given.settings.iter().filter(|set| !request.settings.iter().any(|used| used.is(&set.name)));
+    request.settings.extend(unused.cloned().collect::<Vec<_>>());
+    request.warnings.extend(given.file.warnings.iter().cloned());
+    Ok(request)
+}
+
+/// Looks at a mapping as a session of its own name would.
+fn as_session<T>(job: &Job, mapping: &str, given: &Given, look: impl FnOnce(Names) -> T) -> T {
     let mut job = job.with_only(mapping);
     let tasks = [(mapping.into(), TaskSpec { session: Some(mapping.into()), ..TaskSpec::default() })].into();
     job.workflows.insert(mapping.into(), Workflow { tasks, ..Workflow::default() });
     let graph = &Graph::new(&job, mapping, &mut Vec::new());
-    let mut request =
-        Names { graph, given, states: &graph.states(Vec::new()), task: 1, sees_own: true }.request(overrides)?;
-    // The plan warns of those that nothing uses.
-    let unused = given.settings.iter().filter(|set| !request.settings.iter().any(|used| used.is(&set.name)));
-    request.settings.extend(unused.cloned().collect::<Vec<_>>());
-    Ok(Request { warnings: given.file.warnings.clone(), ..request })
+    look(Names { graph, given, states: &graph.states(Vec::new()), task: 1, sees_own: true })
 }
 
 impl Names<'_> {
     /// The session's mapping with its overrides and its values. Where it runs is left to fill in.
     pub fn request(&self, overrides: &Overrides) -> Result<Request> {
+        let (request, lacks) = self.draft(overrides)?;
+        if !lacks.is_empty() && !self.given.is_checking {
+            let messages: BTreeSet<String> = lacks.into_iter().map(|lack| lack.message).collect();
+            bail!("{}", Vec::from_iter(messages).join("\n"));
+        }
+        Ok(request)
+    }
+
+    /// The request, and what it lacks to be run.
+    pub fn draft(&self, overrides: &Overrides) -> Result<(Request, Vec<Lack>)> {
         let task = &self.graph.tasks[self.task];
         let Kind::Session(name) = task.kind else { bail!("{} is no session", task.name) };
-        let (mut job, settings) = (self.graph.job.with_only(name), self.settings(name)?);
+        let mut job = self.graph.job.with_only(name);
         let mapping = &mut job.mappings[0];
         task.spec.errors.iter().chain([&overrides.errors]).for_each(|errors| mapping.errors.overlay(errors));
         task.spec.commit.iter().for_each(|commit| mapping.commit.overlay(commit));
@@ -57,25 +91,18 @@ impl Names<'_> {
         for (name, variable) in &mut mapping.variables {
             variable.default = self.of_session(&full_name(name)).and_then(|own| own.text).or(variable.default.take());
         }
-
-        job.connections.extend(overrides.connections.iter().cloned());
-        let by_name = job.connections.clone();
-        let address =
-            |name: &str| names::position(name.trim(), by_name.keys().map(String::as_str)).map(|at| &by_name[at]);
-        for (name, other) in &task.spec.connections {
-            let other = self.paste(other)?;
-            let own = names::position(name, by_name.keys().map(String::as_str)).and_then(|at| by_name.get_index(at));
-            job.connections.insert(own.map_or(name, |(own, _)| own).clone(), address(&other).cloned().unwrap_or(other));
-        }
-        // Such a value is the name of a connection.
-        let aliases = settings.iter().filter_map(|it| Some((it.name.clone(), address(it.text.as_ref()?)?.clone())));
-        job.connections.extend(aliases.collect::<Vec<_>>());
-        Ok(Request { job, mapping: name.into(), settings, ..Request::default() })
+        let warnings = overrides.swaps.apply(name, mapping);
+        let (settings, mut lacks) = (self.settings(mapping)?, self.lacking_values(mapping, &["params"])?);
+        // A parameter that stands for a connection needs no value if that has an address.
+        lacks.retain(|lack| !mapping.connections().iter().any(|own| own.eq_ignore_ascii_case(&lack.names[0])));
+        let mut request = Request { job, mapping: name.into(), settings, warnings, ..Request::default() };
+        lacks.extend(self.address_connections(&mut request, &overrides.connections)?);
+        Ok((request, lacks))
     }
 
-    /// The values that the mapping names. They are stored with its run, and the others may be passwords.
-    fn settings(&self, mapping: &str) -> Result<Vec<Setting>> {
-        let (text, named) = (serde_json::to_string(&self.graph.job.mappings[mapping])?, RefCell::new(Vec::new()));
+    /// The parameters and variables whose names stand in the text.
+    pub fn named_in(&self, text: &str) -> Result<Vec<String>> {
+        let named = RefCell::new(Vec::new());
         for word in text.match_indices('$').filter(|(at, _)| !text[..*at].ends_with('$')).map(|(at, _)| &text[at..]) {
             let is_part = |letter: char| letter.is_alphanumeric() || "$_.@".contains(letter);
             let word = word.split(|letter| !is_part(letter)).next().unwrap_or_default();
@@ -83,7 +110,13 @@ impl Names<'_> {
             let note = |name: &str| self.find(name).map(|found| named.borrow_mut().push(found.name));
             rowkeep_core::pieces(word, &|name| note(name).map(|()| Setting::new(name, "")))?;
         }
-        let mut named = named.into_inner();
+        Ok(named.into_inner())
+    }
+
+    /// The values that the mapping names. They are stored with its run, and the others may be passwords.
+    fn settings(&self, mapping: &Mapping) -> Result<Vec<Setting>> {
+        let text = serde_json::to_string(mapping)?;
+        let mut named = self.named_in(&text)?;
         named.extend(self.graph.variables(self.task).into_iter().map(|variable| variable.declared.name));
         // A script in a file may name anything.
         named.extend(if text.contains("\"@") { self.declared() } else { vec!["$PMBadFileDir".into()] });
@@ -113,10 +146,11 @@ impl Names<'_> {
                 .map(|it| it.to_lowercase()),
         );
         for (name, _) in rowkeep_plan::FOLDERS.iter().filter(|(name, _)| text.contains(&name.to_lowercase())) {
-            if self.start_value(self.task, name).or(self.start_value(self.task, "$PMRootDir")).is_none() {
+            if self.start_value(self.task, name).or(self.start_value(self.task, "$PMRootDir")).is_none()
+                && let Ok(path) = self.paste(name)
+            {
                 let mut builder = std::fs::DirBuilder::new();
-                std::os::unix::fs::DirBuilderExt::mode(builder.recursive(true), 0o700)
-                    .create(folder.join(self.paste(name)?))?;
+                std::os::unix::fs::DirBuilderExt::mode(builder.recursive(true), 0o700).create(folder.join(path))?;
             }
         }
         Ok(())

@@ -88,7 +88,7 @@ impl Engine<'_> {
             target.create = false;
         }
         request.restore_passwords(self.connectors);
-        request.change(changes)?;
+        request.change(changes, self.connectors)?;
         let _turn = self.take_turn(request)?;
         // Its sequences go on from where they are now.
         recipe.pins.start_values.retain(|name, _| {

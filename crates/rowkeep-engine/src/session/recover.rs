@@ -2,7 +2,7 @@
 
 use rowkeep_core::fit::Policy;
 use rowkeep_core::{Claim, Context, Error, Result, bail};
-use rowkeep_job::{Errors, Mapping};
+use rowkeep_job::{Addresses, Errors, Mapping};
 use rowkeep_plan::{Prepared, Purpose};
 use rowkeep_store::{Durability, Recovery, Run, Status, Store};
 
@@ -35,7 +35,7 @@ impl<'a> Session<'a> {
         };
         let old_fitting = fitting(&self.recipe);
         self.recipe.request.restore_passwords(self.engine.connectors);
-        self.recipe.request.change(changes)?;
+        self.recipe.request.change(changes, self.engine.connectors)?;
         // Only an earlier commit could show that another address is the same database.
         let Recovery { committing, commits, .. } = self.run.recovery;
         let mapping = self.recipe.request.mapping();
@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
         let is_same = essence(request) == essence(&self.recipe.request)
             && self.run.recovery.spool.is_none()
             && self.recipe.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(|input| input.check().is_ok()));
-        let connections = request.job.connections.clone().into_iter().collect();
+        let connections = Addresses(request.job.connections.clone().into_iter().collect());
         self.change(&Changes { connections, errors, ..Changes::default() })?;
         if is_same {
             return Ok(false);

@@ -48,7 +48,7 @@ pub(super) fn drive(
         .for_each(|warning| workshop.log.of(&launch.workflow).write(format_args!("warning: {warning}")));
     let scheduler = Scheduler::start(graph, given, std::mem::take(&mut run.tasks), Timestamp::now());
     store.atomically(Durability::Process, || {
-        store.save_recipe(number, launch)?;
+        store.save_recipe(number, &launch.without_passwords(engine.connectors))?;
         // The job may have lost tasks since an earlier attempt.
         store.drop_tasks(number)?;
         scheduler.states().iter().enumerate().try_for_each(|(at, state)| store.save_task(number, at, state))?;

@@ -8,14 +8,15 @@ use std::path::{Path, PathBuf};
 use rowkeep_core::{Error, Ledger, Result, Setting, bail, names};
 use rowkeep_engine::{Engine, Progress, Request};
 use rowkeep_job::{Document, Job};
-use rowkeep_plan::Site;
+use rowkeep_plan::{Connectors, Site};
 use rowkeep_store::{Details, Durability, Run, RunLock, Status, Store, TaskState};
 use serde::{Deserialize, Serialize};
 
 use crate::check::check_workflow;
+use crate::graph::Kind;
 use crate::mail::RejectWriter;
 use crate::names::Names;
-use crate::{Choice, Given, Graph, Overrides, Selection};
+use crate::{Choice, Given, Graph, Overrides, Selection, needs};
 
 /// What a workflow was asked to do. It is stored with the run; the job and the parameter file are not, so that a
 /// resume finds them as they have been mended, and their passwords stay where they are.
@@ -33,6 +34,19 @@ pub struct Launch {
     pub overrides: Overrides,
     /// Names the run in its home, so that repeating the command is safe.
     pub run_key: Option<String>,
+}
+
+impl Launch {
+    fn without_passwords(&self, connectors: &dyn Connectors) -> Launch {
+        let mut stored = self.clone();
+        stored
+            .overrides
+            .connections
+            .0
+            .iter_mut()
+            .for_each(|(_, address)| *address = connectors.without_password(address));
+        stored
+    }
 }
 
 /// A task, for a live view.
@@ -90,12 +104,21 @@ impl Runner<'_> {
         };
         let mut problems = Vec::new();
         let mut graph = Graph::new(job, name, &mut problems);
+        if let Some(problem) = graph.unsupported(0) {
+            bail!("{}", document.report(&[problem], false));
+        }
         graph.select(&launch.selection)?;
-        let mut given = given(&graph, launch, home.path())?;
+        let mut given = given(&graph, launch, home.path())?.for_checking();
         let (connectors, folder, saved) = (self.engine.connectors, &launch.folder, &Default::default());
         let site =
             Site { connectors, folder, home: home.path(), settings: &[], has_names: true, saved, is_halted: &|| false };
-        problems.extend(check_workflow(&graph, &given, site, false));
+        problems.extend(check_workflow(&graph, &given, &launch.overrides, site, false));
+        given.is_checking = false;
+        let (lacks, about_flags) = needs::review(&graph, &given, &launch.overrides)?;
+        if lacks.is_empty() {
+            launch.overrides.swaps.check(job, &running_mappings(&graph))?;
+        }
+        problems.extend(lacks);
         if !problems.is_empty() {
             let warnings: String =
                 given.file.warnings.iter().map(|warning| format!("\n\nwarning: {warning}")).collect();
@@ -120,12 +143,14 @@ impl Runner<'_> {
                 let details = Details { workflow: Some(name.into()), resumable: true, ..Details::default() };
                 let run = Run::new(&launch.title, Ledger::default(), details, rowkeep_engine::random_id());
                 let mut run = Run { run_key: launch.run_key.clone(), ..run };
-                let lock = store.atomically(Durability::Process, || store.start_run(&mut run, launch))?;
+                let lock = store.atomically(Durability::Process, || {
+                    store.start_run(&mut run, &launch.without_passwords(connectors))
+                })?;
                 (run, lock)
             }
         };
         (run.status, run.error, run.ended) = (Status::Running, None, None);
-        run.details.warnings = [given.file.warnings.clone(), unused_settings(job, &given)?].concat();
+        run.details.warnings = [given.file.warnings.clone(), unused_settings(job, &given)?, about_flags].concat();
         run.details.warnings.extend(overlap(&store, &run, launch)?);
         run.details.files = vec![home.workflow_log(run.number)];
         (given.run, given.run_key) = (run.number, launch.run_key.clone());
@@ -135,7 +160,17 @@ impl Runner<'_> {
 
 fn given(graph: &Graph, launch: &Launch, home: &Path) -> Result<Given> {
     let with = |params: Option<&Path>| Given::new(graph.job, home, &launch.settings, params);
-    with(launch.params.clone().or(graph.params_file(&with(None)?, &launch.folder)).as_deref())
+    match &launch.params {
+        Some(path) => with(Some(path)),
+        None => with(graph.params_file(&with(None)?, &launch.folder)?.as_deref()),
+    }
+}
+
+fn running_mappings<'j>(graph: &Graph<'j>) -> Vec<&'j str> {
+    let running = (0..graph.tasks.len()).filter(|at| graph.may_run(*at));
+    running
+        .filter_map(|at| if let Kind::Session(mapping) = graph.tasks[at].kind { Some(mapping) } else { None })
+        .collect()
 }
 
 /// A word about another run that may have loaded the same rows.

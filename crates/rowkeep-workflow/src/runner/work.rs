@@ -44,6 +44,27 @@ pub(super) struct Workshop<'a> {
 
 impl Workshop<'_> {
     pub fn prepare(&self, names: Names, phase: Phase) -> Result<Work> {
+        let Some(written) = names.own_params_file() else { return self.prepare_with(names, phase) };
+        let (folder, home) = (&self.launch.folder, self.engine.home.path());
+        let own = match names
+            .paste(written)
+            .and_then(|path| names.given.with_file(names.graph.job, home, &folder.join(path)))
+        {
+            Ok(own) => own,
+            // A pre-command may write the file, and its absence may be the failure to tell of.
+            Err(_) if phase != Phase::Work => return self.prepare_with(names, phase),
+            Err(error) => return Err(error),
+        };
+        let names = Names { given: &own, ..names };
+        names.make_folders(folder)?;
+        let mut work = self.prepare_with(names, phase)?;
+        if let Work::Session { request, .. } = &mut work {
+            request.warnings.extend(own.file.warnings);
+        }
+        Ok(work)
+    }
+
+    fn prepare_with(&self, names: Names, phase: Phase) -> Result<Work> {
         let (task, folder) = (&names.graph.tasks[names.task], &self.launch.folder);
         let commands = |list: &[ShellCommand]| {
             let scripts = list.iter().map(|command| Script::new(&command.0, names.pieces(&command.0)?));

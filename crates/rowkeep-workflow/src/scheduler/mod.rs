@@ -105,7 +105,8 @@ impl Graph<'_> {
         let mut earlier: HashMap<_, _> =
             earlier.into_iter().map(|it| ((it.name.clone(), it.kind.clone()), it)).collect();
         let states = self.tasks.iter().map(|task| {
-            let (name, kind) = (task.path.clone(), task.spec.kinds().first().unwrap_or(&"workflow").to_string());
+            let other = if task.spec.unsupported.is_some() { "unsupported" } else { "workflow" };
+            let (name, kind) = (task.path.clone(), task.spec.kinds().first().unwrap_or(&other).to_string());
             let after = task.links.iter().map(|link| self.tasks[link.from].path.clone()).collect();
             let known = earlier.remove(&(name.clone(), kind.clone())).unwrap_or_default();
             TaskState { name, kind, after, ..known }
