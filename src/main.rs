@@ -6,12 +6,10 @@ mod report;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 // Batches are megabytes that one thread makes and another frees, which the system's allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    ExitCode::from(commands::Cli::parse().execute() as u8)
+    ExitCode::from(commands::Cli::of_process().execute())
 }

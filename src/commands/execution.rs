@@ -17,6 +17,8 @@ use super::{Exit, Global};
 use crate::connectors::AllConnectors;
 use crate::report::{self, ProgressBar};
 
+const RETRIES: u32 = 3;
+
 #[derive(Args)]
 #[command(next_help_heading = "Outcome")]
 pub struct Execution {
@@ -24,7 +26,7 @@ pub struct Execution {
     #[arg(long)]
     rejects_ok: bool,
     /// How often to go on after a deadlock or a lost connection, without a commit in between
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = RETRIES)]
     retries: u32,
     /// Also send a failed run's error to the operating system's log
     #[arg(long)]
@@ -34,23 +36,39 @@ pub struct Execution {
     batch_rows: Option<u64>,
 }
 
+impl Default for Execution {
+    fn default() -> Execution {
+        Execution { rejects_ok: false, retries: RETRIES, system_log: false, batch_rows: None }
+    }
+}
+
 impl Execution {
     pub fn carry_out(&self, global: &Global, work: impl FnOnce(&Engine) -> Result<Run>) -> Result<Exit> {
-        self.with_bar(global, |engine, _| work(engine))
+        self.conclude(global, &self.with_bar(global, |engine, _| work(engine))?)
     }
 
     pub fn carry_out_workflow(&self, global: &Global, work: impl FnOnce(&Runner) -> Result<Run>) -> Result<Exit> {
+        self.conclude(global, &self.run_workflow(global, &|_| (), work)?)
+    }
+
+    /// Leaves it to the caller to say how the run ended.
+    pub fn run_workflow(
+        &self,
+        global: &Global,
+        on_start: &dyn Fn(u64),
+        work: impl FnOnce(&Runner) -> Result<Run>,
+    ) -> Result<Run> {
         self.with_bar(global, |engine, bar| {
             let show = |tasks: &[TaskView]| bar.show_tasks(tasks);
             let write_rejects = |out: &mut dyn Write, store: &Store, run: &Run| {
                 let filter = RejectFilter { only_open: true, ..RejectFilter::default() };
                 super::rejects::export(FixFormat::Xlsx, out, store, run, &filter)
             };
-            work(&Runner { engine, write_rejects, view: bar.is_shown().then_some(&show) })
+            work(&Runner { engine, write_rejects, view: bar.is_shown().then_some(&show), on_start })
         })
     }
 
-    fn with_bar(&self, global: &Global, work: impl FnOnce(&Engine, &ProgressBar) -> Result<Run>) -> Result<Exit> {
+    fn with_bar(&self, global: &Global, work: impl FnOnce(&Engine, &ProgressBar) -> Result<Run>) -> Result<Run> {
         let control = Control::default();
         for signal in [SIGINT, SIGTERM] {
             // Before the run has begun there is nothing to roll back, and a second signal won't wait.
@@ -72,12 +90,14 @@ impl Execution {
         };
         let run = work(&engine, &bar);
         bar.clear();
-        let run = run?;
+        run
+    }
 
+    fn conclude(&self, global: &Global, run: &Run) -> Result<Exit> {
         // The rows are where they are, so trouble with the report must not change the exit status.
         let shown = match global.json {
             true => report::print_json(&run.summary()),
-            false => Store::open(&engine.home).and_then(|store| global.show_run(&store, &run)),
+            false => global.home().and_then(|home| global.show_run(&Store::open(&home)?, run)),
         };
         shown.unwrap_or_else(|error| report::complain(&error));
         if let Some(error) = &run.error {

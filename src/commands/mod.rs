@@ -9,14 +9,16 @@ mod flags;
 mod halt;
 mod job;
 mod load;
+mod pmcmd;
 mod prune;
 mod rejects;
 mod run;
 mod runs;
 mod state;
 
+use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use rowkeep_core::{Result, bail};
@@ -73,6 +75,7 @@ enum Command {
     Ddl(ddl::Ddl),
     Eval(eval::Eval),
     State(state::State),
+    Pmcmd(pmcmd::Pmcmd),
     /// Print the JSON Schema of job files, for editors
     Schema,
     /// Print a script that completes rowkeep's commands in a shell
@@ -91,7 +94,17 @@ pub enum Exit {
 }
 
 impl Cli {
-    pub fn execute(self) -> Exit {
+    /// The process's own arguments. Under the name `pmcmd` they are all that command's.
+    pub fn of_process() -> Cli {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        if words.first().and_then(|program| Path::new(program).file_name()).is_some_and(|name| name == "pmcmd") {
+            words.splice(..1, ["rowkeep", "pmcmd"].map(OsString::from));
+        }
+        Cli::parse_from(words)
+    }
+
+    /// Gives the exit status.
+    pub fn execute(self) -> u8 {
         let global = &self.global;
         let outcome = match self.command {
             Command::Load(load) => load.execute(global),
@@ -108,6 +121,7 @@ impl Cli {
             Command::Check(check) => check.execute(global),
             Command::Eval(eval) => eval.execute(global),
             Command::State(state) => state.execute(global),
+            Command::Pmcmd(pmcmd) => return pmcmd.execute(global),
             Command::Schema => {
                 report::print(|out| Ok(writeln!(out, "{:#}", rowkeep_job::json_schema())?)).map(|()| Exit::Clean)
             }
@@ -123,7 +137,7 @@ impl Cli {
                 let _ = report::print_json(&serde_json::json!({ "error": error.to_string() }));
             }
             Exit::Refused
-        })
+        }) as u8
     }
 }
 

@@ -98,8 +98,18 @@ impl Run {
         }
         let (selection, params) =
             (Selection { from: self.from, only: self.only }, params.map(std::path::absolute).transpose()?);
-        let launch =
-            Launch { title, file, folder, workflow: name.into(), settings, params, selection, overrides, run_key };
+        let launch = Launch {
+            title,
+            file,
+            folder,
+            workflow: name.into(),
+            settings,
+            params,
+            selection,
+            overrides,
+            run_key,
+            instance: None,
+        };
         self.execution.carry_out_workflow(global, |runner| runner.run(&document, &launch))
     }
 }

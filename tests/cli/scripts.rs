@@ -42,6 +42,7 @@ scripts!(
     mariadb,
     operations,
     parameters,
+    pmcmd,
     portability,
     refusals,
     replays,

@@ -29,6 +29,9 @@ pub struct Setting {
 }
 
 impl Setting {
+    /// What the refusal of [`Setting::require`] is known by.
+    pub const IS_REQUIRED: &str = "is required and has no value";
+
     /// A value of the operator's own.
     pub fn new(name: &str, text: impl Into<String>) -> Setting {
         Setting {
@@ -53,7 +56,7 @@ impl Setting {
     pub fn require(&self) -> Result<()> {
         match &self.lacks {
             Some(name) => {
-                bail!("{name} is required and has no value; give it with --set '{name}=VALUE' or --params FILE")
+                bail!("{name} {}; give it with --set '{name}=VALUE' or --params FILE", Setting::IS_REQUIRED)
             }
             None => Ok(()),
         }

@@ -76,6 +76,11 @@ impl Engine<'_> {
         session.resume()
     }
 
+    /// The name of the mapping that a run ran.
+    pub fn mapping_of(store: &Store, run: u64) -> Result<String> {
+        Ok(store.recipe::<Recipe>(run)?.request.mapping)
+    }
+
     /// The files that a run read or wrote, which nothing should be exported over.
     pub fn files_of(store: &Store, run: &Run) -> Result<Vec<PathBuf>> {
         let Recipe { request, .. } = store.recipe(run.number)?;

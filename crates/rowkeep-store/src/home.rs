@@ -47,6 +47,11 @@ impl Home {
         self.0.join(format!("WorkflowLogs/{run}.log"))
     }
 
+    /// Where job files stand whose workflows are started by name.
+    pub fn jobs(&self) -> PathBuf {
+        self.0.join("Jobs")
+    }
+
     /// Where mail goes that no server takes.
     pub fn outbox(&self) -> PathBuf {
         self.0.join("Outbox")

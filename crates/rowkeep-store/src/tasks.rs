@@ -142,6 +142,16 @@ impl Store {
         Ok(self.runs_where(condition, params![workflow, except])?.pop())
     }
 
+    /// The numbers of the runs of workflows with this name, newest first.
+    pub fn runs_of_workflow(&self, workflow: &str) -> Result<Vec<u64>> {
+        let select = "SELECT number FROM runs WHERE details ->> 'workflow' = ? ORDER BY number DESC";
+        Ok(self
+            .connection
+            .prepare_cached(select)?
+            .query_map([workflow], |row| row.get(0))?
+            .collect::<Result<_, _>>()?)
+    }
+
     pub fn last_session(&self, run: u64, task: &str) -> Result<Option<u64>> {
         let select = "SELECT max(number) FROM runs WHERE part_of = ? AND details ->> 'task' = ?";
         Ok(self.connection.query_row(select, params![run, task], |row| row.get(0))?)

@@ -1,6 +1,7 @@
 //! Runs workflows. The [`Scheduler`] decides and has no effects; the [`Runner`] saves what it decided, and only
 //! then does it.
 
+mod catalogue;
 mod check;
 mod choice;
 mod command;
@@ -21,6 +22,7 @@ mod timer;
 mod unsupported;
 mod watch;
 
+pub use catalogue::{Catalogue, FiledJob, FiledWorkflow};
 pub use check::{check_job, saved_names};
 pub use choice::{Choice, Selection, choose};
 pub use diagram::diagram;

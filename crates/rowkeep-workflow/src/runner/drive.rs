@@ -54,6 +54,7 @@ pub(super) fn drive(
         scheduler.states().iter().enumerate().try_for_each(|(at, state)| store.save_task(number, at, state))?;
         store.save_run(&run)
     })?;
+    (runner.on_start)(number);
     let mut drive =
         Drive { store, run, scheduler, workshop, signals: HashMap::new(), trouble: None, is_suspending: false };
     std::thread::scope(|scope| drive.go_on(scope, runner));

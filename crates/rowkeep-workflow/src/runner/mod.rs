@@ -34,6 +34,8 @@ pub struct Launch {
     pub overrides: Overrides,
     /// Names the run in its home, so that repeating the command is safe.
     pub run_key: Option<String>,
+    /// Tells it from other runs of its workflow. Unlike a key, it may be used again.
+    pub instance: Option<String>,
 }
 
 impl Launch {
@@ -64,6 +66,8 @@ pub struct Runner<'a> {
     pub write_rejects: RejectWriter,
     /// It is shown the tasks several times a second.
     pub view: Option<View<'a>>,
+    /// It is given the run's number once other processes can see the run, before any task starts.
+    pub on_start: &'a dyn Fn(u64),
 }
 
 impl Runner<'_> {
@@ -153,7 +157,7 @@ impl Runner<'_> {
         run.details.warnings = [given.file.warnings.clone(), unused_settings(job, &given)?, about_flags].concat();
         run.details.warnings.extend(overlap(&store, &run, launch)?);
         run.details.files = vec![home.workflow_log(run.number)];
-        (given.run, given.run_key) = (run.number, launch.run_key.clone());
+        (given.run, given.run_key) = (run.number, launch.instance.clone().or(launch.run_key.clone()));
         drive::drive(self, &store, run, launch, (&graph, &given), &job_key)
     }
 }

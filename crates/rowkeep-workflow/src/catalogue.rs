@@ -1,0 +1,104 @@
+//! The job files under the home's `Jobs`, and the runs of their workflows.
+
+use std::collections::HashSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::{Context, Error, Result, names};
+use rowkeep_job::{Document, Job};
+use rowkeep_store::{Home, Store};
+
+use crate::Launch;
+
+#[derive(Default)]
+pub struct Catalogue {
+    /// In the order of their paths. One with mistakes is here too, as far as it could be read.
+    pub jobs: Vec<FiledJob>,
+    /// The files and folders that have mistakes or can't be read, and so may lack workflows.
+    pub broken: Vec<(PathBuf, Error)>,
+}
+
+pub struct FiledJob {
+    /// As it stands under `Jobs`.
+    pub path: PathBuf,
+    /// With its links followed, as its runs know it.
+    pub real_path: PathBuf,
+    pub document: Document,
+    pub job: Job,
+}
+
+#[derive(Clone, Copy)]
+pub struct FiledWorkflow<'c> {
+    pub file: &'c FiledJob,
+    pub name: &'c str,
+}
+
+impl Catalogue {
+    pub fn read(home: &Home) -> Catalogue {
+        let (mut catalogue, mut seen, mut waiting) = (Catalogue::default(), HashSet::new(), vec![home.jobs()]);
+        while let Some(path) = waiting.pop() {
+            match catalogue.take_in(&path, &mut seen) {
+                Ok(within) => waiting.extend(within.into_iter().rev()),
+                Err(error) => catalogue.broken.push((path, error)),
+            }
+        }
+        catalogue
+    }
+
+    /// Reads a job file, or gives what a folder holds. Links may lead to either twice, or in a circle.
+    fn take_in(&mut self, path: &Path, seen: &mut HashSet<PathBuf>) -> Result<Vec<PathBuf>> {
+        let is_job =
+            path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"));
+        let real_path = match path.canonicalize() {
+            Err(error) if error.kind() == ErrorKind::NotFound && !is_job => return Ok(Vec::new()),
+            found => found.context(|| format!("can't read {}", path.display()))?,
+        };
+        if path.is_dir() && seen.insert(real_path.clone()) {
+            let mut within = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+            within.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+            within.sort();
+            return Ok(within);
+        }
+        if is_job && path.is_file() && seen.insert(real_path.clone()) {
+            let document = Document::read(path)?;
+            if !document.problems.is_empty() {
+                self.broken.push((path.into(), Error::new(document.report(&document.problems, false))));
+            }
+            self.jobs.extend(document.job.clone().map(|job| FiledJob { path: path.into(), real_path, document, job }));
+        }
+        Ok(Vec::new())
+    }
+
+    pub fn workflows(&self) -> impl Iterator<Item = FiledWorkflow<'_>> + Clone {
+        self.jobs.iter().flat_map(|file| file.job.workflows.keys().map(move |name| FiledWorkflow { file, name }))
+    }
+
+    /// The workflows of this name, in the jobs with this `folder` if one is given.
+    pub fn find(&self, folder: Option<&str>, name: &str) -> Vec<FiledWorkflow<'_>> {
+        let is_within =
+            |job: &Job| folder.is_none_or(|folder| job.folder.as_ref().is_some_and(|own| names::alike(own, folder)));
+        self.workflows().filter(|it| names::alike(it.name, name) && is_within(&it.file.job)).collect()
+    }
+}
+
+impl FiledWorkflow<'_> {
+    /// What starts it as its job file has it.
+    pub fn launch(&self) -> Launch {
+        let FiledJob { path, real_path, .. } = self.file;
+        Launch {
+            title: format!("run {} of {}", self.name, path.display()),
+            file: real_path.clone(),
+            folder: path.parent().unwrap_or(path).into(),
+            workflow: self.name.into(),
+            ..Launch::default()
+        }
+    }
+
+    /// The numbers of its runs with what each was asked to do, newest first, however they were started.
+    pub fn runs(&self, store: &Store) -> Result<Vec<(u64, Launch)>> {
+        let launches = store.runs_of_workflow(self.name)?.into_iter().map(|number| Ok((number, store.recipe(number)?)));
+        let mut runs: Vec<(u64, Launch)> = launches.collect::<Result<_>>()?;
+        runs.retain(|(_, launch)| launch.file == self.file.real_path);
+        Ok(runs)
+    }
+}

@@ -1,0 +1,109 @@
+//! The commands that describe a run, under the labels that scripts look for.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rowkeep_core::names::one_line;
+use rowkeep_store::{Run, Status, TaskError, TaskState, TaskStatus};
+
+use super::failure::{Code, Outcome};
+use super::say;
+use super::subject::Subject;
+
+/// PowerCenter's word for a run whose process died.
+const TERMINATED: &str = "Terminated";
+
+pub fn of_workflow(subject: &Subject) -> Outcome {
+    let (store, run) = subject.run()?;
+    heading(subject, &run);
+    label(
+        "Workflow run status",
+        if run.status == Status::Interrupted { TERMINATED.into() } else { format!("{:?}", run.status) },
+    );
+    label("Workflow run error code", u8::from(![Status::Succeeded, Status::Running].contains(&run.status)));
+    label("Workflow run error message", run.error.as_deref().unwrap_or_default());
+    times(Some(run.started), run.ended);
+    label("Workflow log file", store.home().workflow_log(run.number).display());
+    label("Workflow run type", "User request");
+    Ok(())
+}
+
+pub fn of_task(subject: &Subject) -> Outcome {
+    let (_, run) = subject.run()?;
+    describe_task(subject, &run, task(subject, &run)?);
+    Ok(())
+}
+
+pub fn of_session(subject: &Subject) -> Outcome {
+    let (store, run) = subject.run()?;
+    let task = task(subject, &run)?;
+    let Some(session) = &task.session else {
+        return Err(Code::NoData.because(format_args!("Task [{}] ran no session in run {}.", task.name, run.number)));
+    };
+    describe_task(subject, &run, task);
+    label("Mapping", rowkeep_engine::Engine::mapping_of(&store, session.run)?);
+    label("Session log file", store.home().session_log(session.run).display());
+    let rejected =
+        |kind: &str| session.ledger.stages.iter().filter(|it| it.kind == kind).map(|it| it.rejected).sum::<u64>();
+    let (rows, of_sources, of_targets) = (session.ledger.rows, rejected("source"), rejected("target"));
+    label("Source success rows", rows.read.saturating_sub(of_sources));
+    label("Source failed rows", of_sources);
+    label("Target success rows", rows.applied);
+    label("Target failed rows", of_targets);
+    label("Number of transformation errors", rows.rejected.saturating_sub(of_sources + of_targets));
+    error("First error", session.row_errors.as_ref().map(|[first, _]| first).or(task.error.as_ref()));
+    Ok(())
+}
+
+fn task<'r>(subject: &Subject, run: &'r Run) -> Outcome<&'r TaskState> {
+    subject.task_in(run).ok_or_else(|| Code::NoData.because(format_args!("Run {} had no such task.", run.number)))
+}
+
+fn describe_task(subject: &Subject, run: &Run, task: &TaskState) {
+    heading(subject, run);
+    label("Instance", &task.name);
+    let kind = match task.kind.as_str() {
+        "session" => "Session",
+        "command" => "Command",
+        "assign" => "Assignment",
+        "decision" => "Decision",
+        "email" => "Email",
+        "wait_for_file" | "wait_for" => "Event Wait",
+        "raise" => "Event Raise",
+        "timer" => "Timer",
+        "control" => "Control",
+        "worklet" => "Worklet",
+        _ => "Unknown",
+    };
+    label("Task type", kind);
+    let status = match task.status {
+        TaskStatus::Interrupted => TERMINATED.into(),
+        TaskStatus::NotStarted => "Not started".into(),
+        other => format!("{other:?}"),
+    };
+    label("Task run status", status);
+    error("Task run error", task.error.as_ref());
+    times(task.started, task.ended);
+}
+
+fn heading(subject: &Subject, run: &Run) {
+    label("Folder", subject.workflow.file.job.folder.as_deref().unwrap_or_default());
+    label("Workflow", subject.workflow.name);
+    say(format_args!("Workflow run id [{}].", run.number));
+}
+
+fn error(whose: &str, error: Option<&TaskError>) {
+    label(&format!("{whose} code"), error.map_or(0, |error| error.code));
+    label(&format!("{whose} message"), error.map_or("", |error| &error.message));
+}
+
+fn times(started: Option<Timestamp>, ended: Option<Timestamp>) {
+    for (name, time) in [("Start time", started), ("End time", ended)] {
+        time.inspect(|time| label(name, time.to_zoned(TimeZone::system()).strftime("%a %b %d %T %Y")));
+    }
+}
+
+fn label(name: &str, value: impl Display) {
+    say(format_args!("{name}: [{}]", one_line(&value.to_string())));
+}

@@ -1,0 +1,120 @@
+//! Starting and recovering, in this process or in one that outlives it.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use rowkeep_core::{Piece, Result};
+use rowkeep_store::{Run, Status};
+use rowkeep_workflow::{Catalogue, Launch, Selection};
+
+use super::failure::{Code, Outcome};
+use super::line::{DETACHED, Line, Verb};
+use super::subject::Subject;
+use super::{say, verdict};
+use crate::commands::Global;
+use crate::commands::execution::Execution;
+use crate::report;
+
+pub fn start(subject: &Subject, global: &Global) -> Outcome {
+    let (line, name) = (subject.line, subject.workflow.name);
+    let what = line.task.as_ref().map_or(format!("workflow [{name}]"), |task| format!("task [{task}]"));
+    say(format_args!("{} {what}", if line.verb == Verb::RecoverWorkflow { "Recovering" } else { "Starting" }));
+    let number = if line.waits {
+        let run = run(subject, global, &|_| say(format_args!("Waiting for {what} to complete")))?;
+        run.details.warnings.iter().for_each(|warning| report::warn(warning));
+        verdict(subject, &run)?;
+        run.number
+    } else {
+        detach(subject).map_err(|error| error.within("can't leave a process to run the workflow"))??
+    };
+    let instance = line.instance.as_deref().unwrap_or_default();
+    say(format_args!(
+        "Workflow {name} with run instance name [{instance}] and run id [{number}] started successfully."
+    ));
+    Ok(())
+}
+
+/// Starts another process on the same command, and waits for its one line: the run's number, or why there is none.
+fn detach(subject: &Subject) -> Result<Outcome<u64>> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg0("rowkeep")
+        .arg("--home")
+        .arg(subject.home.path())
+        .arg("pmcmd")
+        .args(&subject.line.harmless)
+        .arg(DETACHED);
+    // In a group of its own, it is spared the signals that end its caller.
+    let mut child =
+        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut answer = String::new();
+    child.stdout.take().map(|out| BufReader::new(out).read_line(&mut answer)).transpose()?;
+    Ok(serde_json::from_str(&answer)
+        .unwrap_or_else(|_| Err(Code::Internal.because("the workflow's process ended before its run began"))))
+}
+
+/// The other side of [`detach`].
+pub fn serve_caller(line: &Line, global: &Global) -> Outcome {
+    // The caller reads only the first answer, and is gone after that.
+    let answer = |outcome: Outcome<u64>| _ = report::print_json(&outcome);
+    let home = global.home()?;
+    let catalogue = Catalogue::read(&home);
+    let ran = Subject::find(&catalogue, line, home).and_then(|it| run(&it, global, &|number| answer(Ok(number))));
+    answer(ran.map(|run| run.number));
+    Ok(())
+}
+
+fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> Outcome<Run> {
+    let (params, earlier, line) = (parameter_file(subject)?, run_to_recover(subject)?, subject.line);
+    let ran = Execution::default().run_workflow(global, on_start, |runner| match earlier {
+        Some(number) => runner.resume(number, |launch| launch.params = params.or(launch.params.take())),
+        None => {
+            let task = subject.task.iter().cloned().collect();
+            let selection = match line.verb {
+                Verb::StartTask => Selection { only: task, from: Vec::new() },
+                _ => Selection { from: task, only: Vec::new() },
+            };
+            let launch = Launch { params, selection, instance: line.instance.clone(), ..subject.workflow.launch() };
+            runner.run(&subject.workflow.file.document, &launch)
+        }
+    });
+    ran.map_err(|error| match error.to_string().contains(rowkeep_core::Setting::IS_REQUIRED) {
+        true => Code::MissingValues.because(error),
+        false => Code::Failed.because(error),
+    })
+}
+
+fn run_to_recover(subject: &Subject) -> Outcome<Option<u64>> {
+    let (must_recover, name) = (subject.line.verb == Verb::RecoverWorkflow, subject.workflow.name);
+    if !must_recover && !subject.line.recovers {
+        return Ok(None);
+    }
+    let refusal =
+        |why: String| Err(Code::NotRecoverable.because(format_args!("Workflow [{name}] can't be recovered: {why}")));
+    match subject.last_run()? {
+        Some((_, run)) if ![Status::Running, Status::Succeeded].contains(&run.status) => Ok(Some(run.number)),
+        _ if !must_recover => Ok(None),
+        Some((_, run)) => refusal(format!("the status of run {} is {}", run.number, run.status)),
+        None => refusal("it has no such run".into()),
+    }
+}
+
+fn parameter_file(subject: &Subject) -> Outcome<Option<PathBuf>> {
+    let (line, home) = (subject.line, subject.home.path());
+    let path = match (&line.local_file, &line.server_file) {
+        (Some(local), _) => PathBuf::from(local),
+        (None, Some(written)) => {
+            let known = rowkeep_plan::surroundings(&subject.workflow.file.job, home);
+            let pieces = rowkeep_core::pieces(written, &|name| known.iter().find(|it| it.is(name)).cloned())?;
+            let path = PathBuf::from(pieces.iter().map(Piece::text).collect::<String>());
+            if path.exists() { path } else { home.join(path) }
+        }
+        (None, None) => return Ok(None),
+    };
+    match std::path::absolute(&path) {
+        Ok(path) if path.is_file() => Ok(Some(path)),
+        _ => Err(Code::NoParameterFile.because(format_args!("Parameter file [{}] does not exist.", path.display()))),
+    }
+}
