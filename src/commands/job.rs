@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
-use rowkeep_core::{Error, Result, Setting, names};
+use rowkeep_core::{Context, Error, Result, Setting, names};
 use rowkeep_job::{Document, Job, Part, Place, Problem};
 use rowkeep_plan::Site;
 use serde_json::json;
@@ -39,16 +39,6 @@ impl JobFile {
 
     /// The mistakes in the file itself and those that show without a database, and then the warnings.
     fn review(&self, document: &Document, values: &Values, global: &Global) -> Result<(Vec<Problem>, Vec<String>)> {
-        let (home, (_, folder)) = (global.home()?, self.place()?);
-        let site = Site {
-            connectors: &AllConnectors::default(),
-            folder: &folder,
-            home: home.path(),
-            settings: &values.settings,
-            has_names: true,
-            saved: &Default::default(),
-            is_halted: &|| false,
-        };
         let mut problems = document.problems.clone();
         let Some(job) = &document.job else { return Ok((problems, Vec::new())) };
         if job.mappings.is_empty() && job.workflows.is_empty() && problems.is_empty() {
@@ -61,11 +51,24 @@ impl JobFile {
             true => known.place.0.first().is_some_and(|section| section == "connections"),
             false => stage_of(known) == stage_of(found) && !matches!(found.part, Part::Within(_)),
         };
-        let (found, warnings) = rowkeep_workflow::check_job(job, site, values.params.as_deref())?;
+        let (found, warnings) = check_job(job, &self.place()?.1, values, global)?;
         problems.extend(
             found.into_iter().filter(|found| !document.problems.iter().any(|known| follows_from(known, found))),
         );
         Ok((problems, warnings))
+    }
+
+    /// It, or for a PowerCenter export the job that is made of it in the home.
+    pub fn converted(&self, global: &Global) -> Result<JobFile> {
+        if !super::import::is_export(&self.job) {
+            return Ok(JobFile { job: self.job.clone() });
+        }
+        let (home, export) =
+            (global.home()?, self.job.canonicalize().context(|| format!("can't read {}", self.job.display()))?);
+        let job = home.imported(&export);
+        home.open_private(&job)?;
+        super::import::convert(std::slice::from_ref(&self.job), &job, global)?;
+        Ok(JobFile { job })
     }
 
     /// The file and its job, unless the file has a mistake.
@@ -76,6 +79,21 @@ impl JobFile {
             _ => Err(Error::new(document.report(&self.review(&document, values, global)?.0, false))),
         }
     }
+}
+
+/// The mistakes that show without a database, and then the warnings.
+pub fn check_job(job: &Job, folder: &Path, values: &Values, global: &Global) -> Result<(Vec<Problem>, Vec<String>)> {
+    let home = global.home()?;
+    let site = Site {
+        connectors: &AllConnectors::default(),
+        folder,
+        home: home.path(),
+        settings: &values.settings,
+        has_names: true,
+        saved: &Default::default(),
+        is_halted: &|| false,
+    };
+    rowkeep_workflow::check_job(job, site, values.params.as_deref())
 }
 
 /// Report every mistake in a job file, without touching a database

@@ -7,6 +7,7 @@ mod execution;
 mod explain;
 mod flags;
 mod halt;
+mod import;
 mod job;
 mod load;
 mod pmcmd;
@@ -62,6 +63,7 @@ enum Command {
     Load(Box<load::Load>),
     Run(Box<run::Run>),
     Check(job::Check),
+    Import(import::Import),
     Runs(runs::Runs),
     Rejects(rejects::Rejects),
     Replay(again::Replay),
@@ -119,6 +121,7 @@ impl Cli {
             Command::Ddl(ddl) => ddl.execute(global),
             Command::Run(run) => run.execute(global),
             Command::Check(check) => check.execute(global),
+            Command::Import(import) => import.execute(global),
             Command::Eval(eval) => eval.execute(global),
             Command::State(state) => state.execute(global),
             Command::Pmcmd(pmcmd) => return pmcmd.execute(global),

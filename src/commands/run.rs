@@ -17,7 +17,7 @@ Examples:
   rowkeep run job.yaml wf_orders --params prod.prm --from s_orders
   rowkeep run job.yaml m_orders --set Region=EU --abort-after 100";
 
-/// Run a workflow or a mapping of a job file
+/// Run a workflow or a mapping of a job file, or of a PowerCenter export
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Run {
@@ -70,7 +70,9 @@ fn swap(text: &str) -> Result<(String, String), String> {
 
 impl Run {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let ((document, job), (file, folder)) = (self.file.read(&self.values, global)?, self.file.place()?);
+        let converted = self.file.converted(global)?;
+        let ((document, job), file, folder) =
+            (converted.read(&self.values, global)?, converted.place()?.0, self.file.place()?.1);
         let mut of_flags = Job::default();
         let mut errors = self.logs.into_spec(&mut of_flags);
         self.policy.apply(&mut errors);

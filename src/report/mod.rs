@@ -1,5 +1,6 @@
 //! What people see in a terminal.
 
+mod import;
 mod progress;
 mod rejects;
 mod runs;
@@ -12,6 +13,7 @@ use console::style;
 use rowkeep_core::Result;
 use rowkeep_core::names::one_line;
 
+pub use import::import;
 pub use progress::ProgressBar;
 pub use rejects::reject_table;
 pub use runs::{run_list, summary};

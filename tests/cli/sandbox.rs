@@ -91,7 +91,8 @@ impl Sandbox {
         command.env("PATH", path).env("ROWKEEP_HOME", self.path("home")).env("DB", self.db.url());
         let name = self.folder.path().file_name().unwrap().to_string_lossy().replace('.', "");
         command.env("ME", format!("{name}@example.com")).env_remove("ROWKEEP_SMTP_URL");
-        command.env("EXAMPLES", concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).envs(self.env.iter().cloned());
+        command.env("EXAMPLES", concat!(env!("CARGO_MANIFEST_DIR"), "/examples"));
+        command.env("EXPORTS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/exports")).envs(self.env.iter().cloned());
         command
     }
 

@@ -34,6 +34,7 @@ scripts!(
     examples,
     formats,
     headers,
+    imports,
     job_files,
     limits,
     links,

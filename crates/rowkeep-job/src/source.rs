@@ -23,6 +23,8 @@ pub struct SourceSpec {
     pub command: Option<ShellCommand>,
     /// A command that prints the names of the files to read, one a line.
     pub files_from_command: Option<ShellCommand>,
+    /// Where the relative paths in `file_list` or `files_from_command` start.
+    pub folder: Option<String>,
     /// The name of a connection, for `table` or `query`.
     pub connection: Option<String>,
     pub schema: Option<String>,

@@ -201,6 +201,8 @@ pub struct SequenceSpec {
     /// Go on from `start` after `end`.
     #[serde(default)]
     pub cycle: bool,
+    /// Beside `cycle`: the value to go on from, in place of `start`.
+    pub cycle_to: Option<i64>,
     /// Begin at `start` in every run, and save nothing.
     #[serde(default)]
     pub reset: bool,

@@ -38,6 +38,10 @@ pub struct TargetSpec {
     pub header: Option<bool>,
     /// What the header begins with, such as `#`.
     pub header_prefix: Option<String>,
+    /// A command whose output begins a new file.
+    pub header_command: Option<ShellCommand>,
+    /// A command whose output follows the last row.
+    pub footer_command: Option<ShellCommand>,
     /// The text for NULL in a delimited file; none by default.
     pub null: Option<String>,
     /// The character, or byte such as `0x00`, that begins a fixed-width NULL; blanks by default.
@@ -103,7 +107,7 @@ const SCOPES: Scopes = {
         (&["delimiter", "quote", "quoting", "null"], &[Delimited]),
         (&["null_character", "null_repeats", "record_length"], &[Fixed]),
         (&["header", "header_prefix", "decimal", "thousands", "encoding"], &[Delimited, Fixed]),
-        (&["date_format", "line_end"], &[Delimited, Fixed, Jsonl]),
+        (&["date_format", "line_end", "header_command", "footer_command"], &[Delimited, Fixed, Jsonl]),
     ]
 };
 

@@ -27,16 +27,18 @@ impl Planner<'_> {
         if let Some(command) = &spec.command {
             return Ok(vec![self.output_of(name, command, place)?.to_string_lossy().into()]);
         }
+        let folder =
+            spec.folder.as_deref().map(|it| self.parameters.paste(it).map(PathBuf::from)).transpose().at(place)?;
         if let Some(command) = &spec.files_from_command {
             let list = self.output_of(name, command, place)?;
-            return listed(&list, Path::new("")).context(|| "the command's output").at(place);
+            return listed(&list, &folder.unwrap_or_default()).context(|| "the command's output").at(place);
         }
         let Some(written) = &spec.file_list else { return self.matching(&spec.file, place) };
         let list = PathBuf::from(self.parameters.paste(written).at(place)?);
         if matches!(self.purpose, Purpose::Check { .. }) {
             return Err(Vec::new());
         }
-        let beside = list.parent().unwrap_or(&list);
+        let beside = folder.as_deref().or(list.parent()).unwrap_or(&list);
         listed(&self.site.folder.join(&list), beside).context(|| list.display()).at(place)
     }
 

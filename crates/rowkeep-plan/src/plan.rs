@@ -227,6 +227,9 @@ pub struct FileTarget {
     pub make_folder: bool,
     /// With a command, the file is only that command's input.
     pub command: Option<Script>,
+    /// Commands whose output stands before and after the rows.
+    pub header: Option<Script>,
+    pub footer: Option<Script>,
 }
 
 /// Whether the rows go after those of the file that is there.

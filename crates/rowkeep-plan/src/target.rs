@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::picture::Usage;
 use rowkeep_core::{Column, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
-use rowkeep_job::{ColumnList, ColumnSpec, Format, NoMatch, Place, TargetSpec};
+use rowkeep_job::{ColumnList, ColumnSpec, Format, NoMatch, Place, ShellCommand, TargetSpec};
 use rowkeep_shell::Script;
 use rowkeep_steps::{Append, Operator};
 
@@ -256,7 +256,11 @@ impl Planner<'_> {
                     laid_out.push((column.clone(), layout));
                 }
                 let format = self.site.connectors.file_format(spec, &path, &laid_out)?;
-                let file = FileTarget { path, format, adding, make_folder: spec.make_folder, command };
+                let script = |given: &Option<ShellCommand>| {
+                    given.as_ref().filter(|_| adding != Adding::Always).map(|it| self.parameters.script(it)).transpose()
+                };
+                let (header, footer) = (script(&spec.header_command)?, script(&spec.footer_command)?);
+                let file = FileTarget { path, format, adding, make_folder: spec.make_folder, command, header, footer };
                 return Ok((Destination::File(file), columns));
             }
             Home::Table { connection, table } => (connection, table, false),

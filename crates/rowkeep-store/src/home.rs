@@ -52,6 +52,11 @@ impl Home {
         self.0.join("Jobs")
     }
 
+    /// The job that is made of an export in order to run it. Exports of one name in several folders stay apart.
+    pub fn imported(&self, export: &Path) -> PathBuf {
+        self.0.join("Imports").join(export.strip_prefix("/").unwrap_or(export)).with_extension("yaml")
+    }
+
     /// Where mail goes that no server takes.
     pub fn outbox(&self) -> PathBuf {
         self.0.join("Outbox")

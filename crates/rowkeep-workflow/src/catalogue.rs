@@ -73,10 +73,10 @@ impl Catalogue {
         self.jobs.iter().flat_map(|file| file.job.workflows.keys().map(move |name| FiledWorkflow { file, name }))
     }
 
-    /// The workflows of this name, in the jobs with this `folder` if one is given.
+    /// The workflows of this name, in the jobs with this `folder` or with none.
     pub fn find(&self, folder: Option<&str>, name: &str) -> Vec<FiledWorkflow<'_>> {
         let is_within =
-            |job: &Job| folder.is_none_or(|folder| job.folder.as_ref().is_some_and(|own| names::alike(own, folder)));
+            |job: &Job| folder.is_none_or(|folder| job.folder.as_ref().is_none_or(|own| names::alike(own, folder)));
         self.workflows().filter(|it| names::alike(it.name, name) && is_within(&it.file.job)).collect()
     }
 }

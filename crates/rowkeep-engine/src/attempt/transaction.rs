@@ -1,7 +1,6 @@
 //! The beginnings and ends of groups and transactions, short of the commit itself.
 
 use rowkeep_core::{Result, bail};
-use rowkeep_store::Halt;
 
 use super::Attempt;
 use crate::limits;
@@ -17,7 +16,7 @@ pub(super) struct Opening {
 impl Attempt<'_, '_> {
     pub(super) fn open_group(&mut self) -> Result<()> {
         self.begin()?;
-        self.destinations.open_files(self.group, &self.session.run.recovery.id)?;
+        self.destinations.open_files(self.group, &self.session.run.recovery.id, &self.session.shell())?;
         self.destinations.is_live.fill(false);
         self.wake_connections(self.through + 1)?;
         self.stop_retracing_if_reached(false)
@@ -161,18 +160,15 @@ impl Attempt<'_, '_> {
         self.settle()?;
         if self.is_retracing() {
             self.wake_connections(u64::MAX)?;
-            self.destinations.finish(self.group)?;
+            self.destinations.finish(self.group, &self.session.shell())?;
             self.stop_retracing_if_reached(true)?;
             self.destinations.end_transaction(self.group);
             return self.destinations.roll_back();
         }
         self.tally.end_group(self.plan, self.group);
         limits::check_end(self.plan, self.group, &self.tally)?;
-        self.destinations.finish(self.group)?;
-        if !self.session.run.details.dry_run {
-            let is_aborted = || self.session.engine.control.halt() == Some(Halt::Abort);
-            self.destinations.run_commands(&self.session.recipe.request.folder, &is_aborted)?;
-        }
+        self.destinations.finish(self.group, &self.session.shell())?;
+        self.destinations.run_commands(&self.session.shell())?;
         self.commit(true)
     }
 }

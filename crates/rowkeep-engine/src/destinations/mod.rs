@@ -22,6 +22,9 @@ use draft::Draft;
 use journal::Journal;
 pub(crate) use verdicts::Verdicts;
 
+/// Runs a command with this input and output.
+pub(crate) type Shell<'s> = &'s dyn Fn(&Script, Option<File>, Option<File>) -> Result<()>;
+
 pub(crate) struct Destinations<'a> {
     plan: &'a Plan,
     /// By connection: it, and whether it lacks the rows that are passing.
@@ -98,11 +101,12 @@ impl<'a> Destinations<'a> {
         self.databases.iter_mut().try_for_each(|database| database.begin())
     }
 
-    pub fn open_files(&mut self, group: usize, run_id: &str) -> Result<()> {
+    pub fn open_files(&mut self, group: usize, run_id: &str, shell: Shell) -> Result<()> {
         self.command_inputs.clear();
         for (stage, target) in self.targets(group) {
             let Destination::File(file) = &target.destination else { continue };
-            let (path, writer) = (&file.path, self.open_file(stage, file, run_id).context(|| writing(&file.path))?);
+            let (path, writer) =
+                (&file.path, self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?);
             let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
             self.writers[stage] =
                 Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
@@ -111,8 +115,14 @@ impl<'a> Destinations<'a> {
         Ok(())
     }
 
-    fn open_file(&mut self, stage: usize, target: &'a FileTarget, run_id: &str) -> Result<Box<dyn FileWriter>> {
-        let FileTarget { path, format, adding, make_folder, command } = target;
+    fn open_file(
+        &mut self,
+        stage: usize,
+        target: &'a FileTarget,
+        run_id: &str,
+        shell: Shell,
+    ) -> Result<Box<dyn FileWriter>> {
+        let FileTarget { path, format, adding, make_folder, command, header, .. } = target;
         if target.is_discarded() {
             return format.start(File::options().write(true).open(path)?, None);
         }
@@ -125,6 +135,9 @@ impl<'a> Destinations<'a> {
             std::fs::create_dir_all(folder)?;
         }
         let draft = Draft::create(path, run_id, *adding)?;
+        if let Some(header) = header.as_ref().filter(|_| !draft.extends()) {
+            shell(header, None, Some(draft.file.try_clone()?))?;
+        }
         let writer = format.start(draft.file.try_clone()?, draft.extends().then_some(path))?;
         match command {
             Some(command) => self.command_inputs.push((stage, command, draft)),
@@ -197,7 +210,7 @@ impl<'a> Destinations<'a> {
     }
 
     /// Runs the group's post-SQL, and completes its files.
-    pub fn finish(&mut self, group: usize) -> Result<()> {
+    pub fn finish(&mut self, group: usize, shell: Shell) -> Result<()> {
         self.release_held_back()?;
         for SourceScript { stage, connection, sql } in &self.plan.source_post_sql {
             let stage = &self.plan.stages[*stage];
@@ -207,7 +220,9 @@ impl<'a> Destinations<'a> {
         }
         for (stage, target) in self.targets(group) {
             match (self.writers[stage].take(), target.table()) {
-                (Some(Writer::File { path, writer, .. }), _) => writer.finish().context(|| writing(path))?,
+                (Some(Writer::File { path, writer, .. }), _) => {
+                    writer.finish().and_then(|()| self.add_footer(target, shell)).context(|| writing(path))?
+                }
                 (_, Some(TableTarget { connection, post_sql: Some(script), .. })) if self.is_live[*connection] => {
                     self.databases[*connection].execute(script).context(|| "--post-sql")?;
                 }
@@ -217,11 +232,20 @@ impl<'a> Destinations<'a> {
         self.drafts.iter().try_for_each(|draft| draft.file.sync_all().context(|| writing(&draft.path)))
     }
 
+    fn add_footer(&self, target: &Target, shell: Shell) -> Result<()> {
+        let Destination::File(FileTarget { path, footer: Some(footer), .. }) = &target.destination else {
+            return Ok(());
+        };
+        let mut drafts = self.drafts.iter().chain(self.command_inputs.iter().map(|(.., draft)| draft));
+        let Some(draft) = drafts.find(|draft| draft.path == *path) else { return Ok(()) };
+        shell(footer, None, Some(draft.file.try_clone()?))
+    }
+
     /// Gives the finished group's commands their rows. That comes before the commit, so their failure prevents it.
-    pub fn run_commands(&mut self, folder: &Path, is_halted: &dyn Fn() -> bool) -> Result<()> {
+    pub fn run_commands(&mut self, shell: Shell) -> Result<()> {
         for (stage, command, draft) in self.command_inputs.drain(..) {
             let rows = Some(File::open(&draft.temporary)?);
-            rowkeep_shell::run(command, folder, rows, None, is_halted).context(|| &self.plan.stages[stage].name)?;
+            shell(command, rows, None).context(|| &self.plan.stages[stage].name)?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod publish;
 mod recover;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 
 use rowkeep_core::{Database, Error, Result};
 use rowkeep_plan::{Plan, Prepared};
+use rowkeep_shell::Script;
 use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store};
 
 use crate::Engine;
@@ -103,6 +105,15 @@ impl<'a> Session<'a> {
     /// The rows at which connections have their checkpoints.
     pub fn positions(&self) -> impl Iterator<Item = u64> {
         self.behind.values().chain([&self.checkpoint]).map(|checkpoint| checkpoint.through)
+    }
+
+    /// Runs the commands of its targets, except in a dry run.
+    pub fn shell(&self) -> impl Fn(&Script, Option<File>, Option<File>) -> Result<()> {
+        let is_aborted = || self.engine.control.halt() == Some(Halt::Abort);
+        move |script, input, output| match self.run.details.dry_run {
+            true => Ok(()),
+            false => rowkeep_shell::run(script, &self.recipe.request.folder, input, output, &is_aborted),
+        }
     }
 
     pub fn cache(&self) -> PathBuf {

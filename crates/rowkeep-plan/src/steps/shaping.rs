@@ -35,7 +35,11 @@ impl Planner<'_> {
         if spec.cycle && (start - i128::from(end)).signum() == i128::from(increment.signum()) {
             return mistake(&place.at("end"), "the sequence starts past its end");
         }
-        let cycle_to = spec.cycle.then_some(if let Some(Start::At(start)) = spec.start { start } else { 1 });
+        let cycle_to = spec.cycle.then_some(spec.cycle_to.unwrap_or(if let Some(Start::At(start)) = spec.start {
+            start
+        } else {
+            1
+        }));
         let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
         // A sequence that starts over would give a replayed row the number of another.
         let traits = Step { relates_rows: spec.reset, ..Step::default() };

@@ -1,0 +1,45 @@
+//! Turns PowerCenter repository exports into a job file. PowerCenter's rules are written into the job as
+//! settings and conversions, so the engine needs none of its own for them.
+
+mod estate;
+mod job;
+mod mapping;
+mod report;
+mod review;
+mod text;
+mod types;
+mod workflow;
+mod xml;
+mod yaml;
+
+use std::path::PathBuf;
+
+use rowkeep_core::{Result, bail};
+use rowkeep_job::{Document, Job, Problem};
+
+pub use report::{Outcome, Report};
+
+/// Gives the job's text. What `check` finds fault with is marked as unsupported in it.
+pub fn import(files: &[PathBuf], check: &dyn Fn(&Job) -> Result<Vec<Problem>>) -> Result<(String, Report)> {
+    let exports = files.iter().map(|file| xml::read(file)).collect::<Result<Vec<_>>>()?;
+    let estate = estate::Estate::new(&exports);
+    if ["MAPPING", "WORKFLOW", "WORKLET"].into_iter().all(|tag| estate.all(tag).next().is_none()) {
+        bail!(
+            "the exports hold no mapping and no workflow; import sources, targets and mapplets together with what uses them"
+        );
+    }
+    let mut importer = job::Importer::convert(&estate);
+    loop {
+        let (job, mut text) = (importer.job(), String::new());
+        job.write(&mut text, 0);
+        let document = Document::parse("the job", &text);
+        let has_changed = match document.job.as_ref().filter(|_| document.problems.is_empty()) {
+            Some(job) => importer.refuse(&check(job)?, true),
+            None if importer.refuse(&document.problems, false) => true,
+            None => bail!("{}", document.report(&document.problems, false)),
+        };
+        if !has_changed {
+            return Ok((text, importer.report(&job)));
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What holds for a whole mapping: its parameters, errors, commits and order of loading.
+
+use std::collections::BTreeMap;
+
+use rowkeep_core::{Context, Result, bail};
+
+use super::Converter;
+use super::graph::Instance;
+use super::session::referred;
+use crate::text;
+use crate::types::{Kind, Type, declaration};
+use crate::xml::Element;
+use crate::yaml::{Map, Yaml};
+
+impl Converter<'_, '_> {
+    pub fn is_data_driven(&self) -> bool {
+        ["", "data driven"].contains(&self.session.settings.get("Treat source rows as").to_lowercase().as_str())
+    }
+
+    /// The name of the instance's connection: the session's, or else the one that it has `by_default`.
+    pub fn connection(&mut self, own: &Instance, by_default: &str) -> String {
+        let of_session = own.settings.first("CONNECTIONREFERENCE").map(referred).filter(|name| !name.is_empty());
+        self.named_connection(of_session.unwrap_or(by_default))
+    }
+
+    fn named_connection(&mut self, given: &str) -> String {
+        let stands_for = |variable: &str, role| {
+            let set =
+                Some(self.session.settings.get(&format!("${variable} connection value"))).filter(|it| !it.is_empty());
+            let of_source = || {
+                self.graph
+                    .instances
+                    .iter()
+                    .find(|it| role == "READER" && it.kind == "Source Definition" && !self.session.exists())
+            };
+            let name =
+                set.or(self.session.sole_connection(role)).or_else(|| Some(of_source()?.definition.get("DBDNAME")));
+            name.unwrap_or(variable).to_string()
+        };
+        let name = match given.rsplit(':').next().unwrap_or(given).trim() {
+            name if name.eq_ignore_ascii_case("$Source") => stands_for("Source", "READER"),
+            name if name.eq_ignore_ascii_case("$Target") || name.is_empty() => stands_for("Target", "WRITER"),
+            name => name.into(),
+        };
+        let name = name.rsplit(':').next().unwrap_or(&name).to_string();
+        self.findings.connections.insert(name.clone());
+        name
+    }
+
+    /// The kind of database that the instance's SQL was written for.
+    pub fn database_of(&self, own: &Instance) -> String {
+        let of_connection = own.settings.first("CONNECTIONREFERENCE").map(|it| it.get("CONNECTIONSUBTYPE"));
+        let definitions = [own].into_iter().chain(&self.graph.instances).map(|it| it.definition.get("DATABASETYPE"));
+        let is_database = |kind: &&str| !["", "Flat File", "VSAM", "XML"].contains(kind) && !kind.starts_with("PWX");
+        of_connection.into_iter().chain(definitions).find(is_database).unwrap_or("unknown").into()
+    }
+
+    /// Notes that the instance has SQL, which goes to the database as it is.
+    pub fn sql<'t>(&mut self, own: &Instance, sql: &'t str) -> &'t str {
+        if !sql.is_empty() {
+            self.findings.sql.insert((own.name.clone(), self.database_of(own)));
+            let is_date = |variable: &&&Element| Type::of(variable).kind == Kind::Date;
+            self.pastes_dates |= self
+                .graph
+                .variables
+                .iter()
+                .filter(is_date)
+                .any(|it| sql.to_lowercase().contains(&it.name().to_lowercase()));
+        }
+        sql
+    }
+
+    pub fn declarations(&self, mapping: &mut Map) -> Result<()> {
+        let (mut params, mut variables) = (Map::default(), Map::default());
+        for variable in &self.graph.variables {
+            let name = variable.name().trim_start_matches('$');
+            if variable.is("ISEXPRESSIONVARIABLE", "YES") {
+                bail!("{} holds an expression, which is not supported", variable.name());
+            }
+            let mut spec = declaration(variable, self.habits).context(|| variable.name())?;
+            let is_parameter = variable.is("ISPARAM", "YES");
+            spec.offer("keep", if is_parameter { String::new() } else { variable.get("AGGFUNCTION").to_lowercase() });
+            let is_new = params.get(name).or(variables.get(name)).is_none();
+            (if is_parameter { &mut params } else { &mut variables }).put_if(is_new, name, Yaml::Row(spec));
+        }
+        mapping.offer("params", params);
+        mapping.offer("variables", variables);
+        Ok(())
+    }
+
+    pub fn session_settings(&mut self, mapping: &mut Map) -> Result<()> {
+        let settings = &self.session.settings;
+        if let Some(name) =
+            ["Incremental Aggregation", "Enable Test Load"].into_iter().find(|name| settings.is_on(name))
+        {
+            bail!("the session's setting {name} is not supported");
+        }
+        for name in ["On Pre-Post SQL error", "On Stored Procedure error"]
+            .into_iter()
+            .filter(|name| settings.is(name, "Continue"))
+        {
+            self.note(format!("`{name}` was Continue, but SQL that fails before or after the load fails the session"));
+        }
+        if let Some(order) =
+            self.session.own.0.iter().map(|it| it.get("SORTORDER")).find(|it| !["", "Binary"].contains(it))
+        {
+            self.note(format!("text is ordered by Unicode number, in place of the sort order {order}"));
+        }
+        if !settings.get("Custom Properties").is_empty() {
+            self.note(format!(
+                "check the session's custom properties, which have no counterpart: {}",
+                settings.get("Custom Properties")
+            ));
+        }
+        mapping.put_if(!self.habits.high_precision, "high_precision", false);
+        let format = Some(self.habits.date_format).filter(|it| !it.is_empty());
+        mapping.offer(
+            "date_format",
+            format.or(self.pastes_dates.then_some("MM/DD/YYYY HH24:MI:SS.US")).unwrap_or_default(),
+        );
+        mapping.put("errors", Yaml::Row(self.errors()?));
+
+        let (mut commit, is_controlled) = (
+            Map::default(),
+            self.order.instances.iter().any(|at| self.graph.instances[*at].kind == "Transaction Control"),
+        );
+        let interval = settings.find("Commit Interval").unwrap_or("10000");
+        commit.put_if(
+            self.has_tables
+                && !is_controlled
+                && !settings.is("Commit Type", "User Defined")
+                && interval.parse::<u64>().is_ok(),
+            "every",
+            interval,
+        );
+        let has_choice = is_controlled || settings.is("Commit Type", "Source");
+        commit.put_if(is_controlled && settings.is_off("Commit On End Of File"), "at_end", false);
+        commit.put_if(has_choice && settings.is_on("Rollback Transactions on Errors"), "rollback_on_errors", true);
+        mapping.offer("commit", Yaml::Row(commit));
+        Ok(())
+    }
+
+    fn errors(&mut self) -> Result<Map> {
+        let (settings, mut errors) =
+            (&self.session.settings, Map::of("policy", "truncate-or-reject").with("rounding", "half-up"));
+        match settings.get("Stop on errors") {
+            "" | "0" => {}
+            "$PMSessionErrorThreshold" => errors.put("abort_per_stage", true),
+            count if count.parse::<u64>().is_ok() => {
+                errors = errors.with("abort_after", count).with("abort_per_stage", true)
+            }
+            other => bail!("`Stop on errors` can't be {other}"),
+        }
+        if settings.is("Error Log Type", "Flat File") {
+            let name = Some(settings.get("Error Log File Name")).filter(|it| !it.is_empty()).unwrap_or("PMError.log");
+            errors.put("error_log", "file");
+            errors.put(
+                "error_log_file",
+                text::path(settings.find("Error Log File Directory").unwrap_or("$PMBadFileDir"), name),
+            );
+        } else if settings.get("Error Log Type").starts_with("Relational") {
+            errors.put("error_log", "database");
+            errors.offer("error_log_prefix", settings.get("Error Log Table Name Prefix"));
+            errors.put("error_log_connection", self.named_connection(settings.get("Error Log DB Connection")));
+        }
+        Ok(errors)
+    }
+
+    /// Pipelines that share no transformation run one after another.
+    pub fn load_order(&self, targets: &[usize]) -> Vec<Vec<&str>> {
+        let mut pipelines: Vec<usize> = (0..self.graph.instances.len()).collect();
+        for (&(to, _), &(from, _)) in &self.order.inputs {
+            let (old, new) = (pipelines[to], pipelines[from]);
+            pipelines.iter_mut().filter(|it| **it == old).for_each(|it| *it = new);
+        }
+        let mut groups: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        for &target in targets {
+            let first = targets.iter().position(|other| pipelines[*other] == pipelines[target]).unwrap_or(0);
+            groups.entry(first).or_default().push(&self.graph.instances[target].name);
+        }
+        if groups.len() > 1 { groups.into_values().collect() } else { Vec::new() }
+    }
+}

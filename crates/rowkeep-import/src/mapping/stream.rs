@@ -1,0 +1,86 @@
+//! The columns between two steps, and the ports that they stand for.
+
+use std::collections::HashMap;
+
+use rowkeep_core::names::{alike, fold};
+
+use super::graph::{Instance, PortId};
+use crate::types::Type;
+use crate::yaml::{Map, Yaml, expression};
+
+#[derive(Clone)]
+pub struct Value {
+    pub column: String,
+    pub of: Type,
+}
+
+#[derive(Clone, Default)]
+pub struct Stream {
+    /// The stage or output that gives it.
+    pub from: String,
+    /// By their folded names, including those that no port needs any more.
+    columns: HashMap<String, String>,
+    /// A port that only passes a value on shares its column.
+    pub values: HashMap<PortId, Value>,
+    /// The columns that a sorter has put in descending order.
+    pub descending: Vec<String>,
+    /// An update strategy has marked its rows.
+    pub is_marked: bool,
+}
+
+impl Stream {
+    pub fn new(from: &str) -> Stream {
+        Stream { from: from.into(), ..Stream::default() }
+    }
+
+    pub fn column(&self, port: PortId) -> &str {
+        self.values.get(&port).map_or("", |value| &value.column)
+    }
+
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn add(&mut self, column: &str) {
+        self.columns.insert(fold(column), column.into());
+    }
+
+    pub fn set(&mut self, port: PortId, column: &str, of: Type) {
+        self.add(column);
+        self.values.insert(port, Value { column: column.into(), of });
+    }
+
+    /// The name, or else one like it, that no column has.
+    pub fn unused(&self, name: &str, instance: &Instance) -> String {
+        let is_free = |name: &str| !self.columns.contains_key(&fold(name));
+        let mut others = (1..).map(|number| format!("{name}_{number}"));
+        if is_free(name) {
+            name.into()
+        } else {
+            others.find(|it| is_free(it) && instance.port(it).is_none()).unwrap_or_default()
+        }
+    }
+
+    /// Before a column of this name is defined, has the ports that need the old one use a copy.
+    pub fn make_room(&mut self, name: &str, instance: &Instance, definitions: &mut Map) {
+        let Some(old) = self.columns.get(&fold(name)).cloned() else { return };
+        let copy = self.unused(name, instance);
+        let mut is_needed = false;
+        for value in self.values.values_mut().filter(|value| alike(&value.column, &old)) {
+            (value.column, is_needed) = (copy.clone(), true);
+        }
+        if is_needed {
+            definitions.put(&copy, reference(&old));
+            self.add(&copy);
+        }
+    }
+}
+
+/// The column as an expression names it.
+pub fn spelled(column: &str) -> String {
+    column.replace([' ', '-'], "_")
+}
+
+pub fn reference(column: &str) -> Yaml {
+    expression(&spelled(column))
+}

@@ -1,0 +1,58 @@
+//! `rowkeep import`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueHint};
+use rowkeep_core::{Context, Result, bail};
+use rowkeep_import::Report;
+
+use super::job::{Values, check_job};
+use super::{Exit, Global};
+use crate::report;
+
+/// Turn PowerCenter exports into a job file
+#[derive(Args)]
+#[command(after_help = "Example:\n  rowkeep import mappings/*.xml workflows/*.xml --out job.yaml")]
+pub struct Import {
+    /// Repository exports, which are read as one estate
+    #[arg(required = true, value_name = "EXPORT", value_hint = ValueHint::FilePath)]
+    exports: Vec<PathBuf>,
+    /// The job file to write; one that is there is replaced
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: PathBuf,
+}
+
+impl Import {
+    pub fn execute(self, global: &Global) -> Result<Exit> {
+        let is_out = |export: &PathBuf| {
+            export.canonicalize().is_ok_and(|real| self.out.canonicalize().is_ok_and(|out| out == real))
+        };
+        if is_export(&self.out) || self.exports.iter().any(is_out) {
+            bail!("--out would replace the export {}; name a job file, such as job.yaml", self.out.display());
+        }
+        let report = convert(&self.exports, &self.out, global)?;
+        global.show(&report, |out| report::import(out, &report, &self.out))?;
+        Ok(if report.is_complete() { Exit::Clean } else { Exit::Rejects })
+    }
+}
+
+pub fn is_export(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml"))
+}
+
+/// Writes the job, whole or not at all.
+pub fn convert(exports: &[PathBuf], out: &Path, global: &Global) -> Result<Report> {
+    let folder = std::path::absolute(out)?.parent().unwrap_or(Path::new("/")).to_path_buf();
+    let (text, report) =
+        rowkeep_import::import(exports, &|job| Ok(check_job(job, &folder, &Values::default(), global)?.0))?;
+    let write = || -> Result<()> {
+        let mut draft = tempfile::Builder::new()
+            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
+            .tempfile_in(&folder)?;
+        draft.write_all(text.as_bytes())?;
+        Ok(draft.persist(out).map(drop)?)
+    };
+    write().context(|| format!("can't write {}", out.display()))?;
+    Ok(report)
+}
