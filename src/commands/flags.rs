@@ -10,8 +10,6 @@ use rowkeep_core::parse::{DecimalMark, Rounding};
 use rowkeep_job::{ERROR_LOG_CONNECTION, ErrorLog, Errors, Format, Job, SourceSpec};
 use serde::de::DeserializeOwned;
 
-/// The name that the address of `--error-log-connection` has in a job.
-
 /// Takes one of `names`, spelled as in a job file.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: &[&'static str],

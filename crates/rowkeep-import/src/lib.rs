@@ -29,17 +29,19 @@ pub fn import(files: &[PathBuf], check: &dyn Fn(&Job) -> Result<Vec<Problem>>) -
         );
     }
     let mut importer = job::Importer::convert(&estate);
-    loop {
-        let (job, mut text) = (importer.job(), String::new());
-        job.write(&mut text, 0);
-        let document = Document::parse("the job", &text);
-        let has_changed = match document.job.as_ref().filter(|_| document.problems.is_empty()) {
-            Some(job) => importer.refuse(&check(job)?, true),
-            None if importer.refuse(&document.problems, false) => true,
-            None => bail!("{}", document.report(&document.problems, false)),
-        };
-        if !has_changed {
-            return Ok((text, importer.report(&job)));
+    let written = |importer: &job::Importer| {
+        let mut text = String::new();
+        importer.job().write(&mut text, 0);
+        text
+    };
+    let job = loop {
+        let document = Document::parse("the job", &written(&importer));
+        match document.job {
+            Some(job) if document.problems.is_empty() => break job,
+            _ if importer.refuse(&document.problems, false) => {}
+            _ => bail!("{}", document.report(&document.problems, false)),
         }
-    }
+    };
+    importer.refuse(&check(&job)?, true);
+    Ok((written(&importer), importer.report(&importer.job())))
 }

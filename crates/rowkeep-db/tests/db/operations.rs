@@ -1,7 +1,7 @@
 //! Updates, deletes, and rows that wait for a parent.
 
 use rowkeep_core::{Operation, Writing};
-use rowkeep_testkit::{Kind, Server};
+use rowkeep_testkit::Kind;
 
 use crate::harness::{Case, as_plain_user, assert_fails, batch, connect, load, numbered, open, prepared, refusals};
 

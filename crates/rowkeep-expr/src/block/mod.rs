@@ -26,8 +26,7 @@ pub struct Block {
 
 /// Puts a name in front, in place of those that it hides.
 fn shadow(binder: &mut Binder, name: Name) {
-    let folded = names::fold(&name.name);
-    binder.names.retain(|other| names::fold(&other.name) != folded);
+    binder.names.retain(|other| !names::alike(&other.name, &name.name));
     binder.names.insert(0, name);
 }
 
