@@ -47,6 +47,7 @@ fn delimited(spec: &SourceSpec, expected: &[String]) -> DelimitedOptions {
         keep_escape: spec.keep_escape,
         ragged: spec.ragged,
         empty_is_null: spec.empty_is_null.unwrap_or(false),
+        keep_empty_rows: spec.keep_empty_rows,
         single_line: spec.multiline == Some(false),
         skip: spec.skip,
         no_header: spec.no_header,

@@ -63,6 +63,8 @@ pub struct SourceSpec {
     pub ragged: bool,
     /// Whether empty text is NULL; by default only in a fixed-width file.
     pub empty_is_null: Option<bool>,
+    /// A line of only delimiters is a row of NULLs, instead of no record.
+    pub keep_empty_rows: bool,
     /// A workbook's sheet, by name or from 1; the first visible one by default.
     pub sheet: Option<String>,
     /// A COBOL copybook that gives the columns of a fixed-width file.
@@ -130,7 +132,7 @@ const SCOPES: Scopes = {
     use Format::*;
     &[
         (&["delimiter", "quote", "escape"], &[Delimited, Bad]),
-        (&["delimiters", "merge_delimiters", "keep_escape", "multiline"], &[Delimited]),
+        (&["delimiters", "merge_delimiters", "keep_escape", "multiline", "keep_empty_rows"], &[Delimited]),
         (&["copybook", "record_length", "gap", "lines", "widths", "strip_blanks"], &[Fixed]),
         (&["null_character", "null_repeats", "on_overlap_error"], &[Fixed]),
         (&["ragged"], &[Delimited, Fixed]),

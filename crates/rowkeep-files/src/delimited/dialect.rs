@@ -22,6 +22,7 @@ pub struct Rules {
     pub keeps_escape: bool,
     pub is_ragged: bool,
     pub empty_is_null: bool,
+    pub keeps_empty_rows: bool,
     pub is_single_line: bool,
 }
 

@@ -23,6 +23,8 @@ pub struct DelimitedOptions {
     pub ragged: bool,
     /// `""` is NULL too.
     pub empty_is_null: bool,
+    /// A line of only delimiters is a record.
+    pub keep_empty_rows: bool,
     /// A line break ends the record even inside quotes.
     pub single_line: bool,
     /// `"` if not given; `none` or the empty string turns quoting off.
@@ -76,6 +78,7 @@ impl DelimitedOptions {
             keeps_escape: self.keep_escape,
             is_ragged: self.ragged,
             empty_is_null: self.empty_is_null,
+            keeps_empty_rows: self.keep_empty_rows,
             is_single_line: self.single_line,
         };
         let dialect = Dialect {

@@ -83,7 +83,8 @@ impl<'a> Splitter<'a> {
                     self.position = lines::after(self.text, at);
                     self.line += extent.breaks + 1;
                     let is_only_delimiters = self.dialect.delimiters_at(&self.text[start..at]) == at - start;
-                    if !(is_only_delimiters || width == 1 && lines::is_blank(&self.text[start..at])) {
+                    let is_empty_row = is_only_delimiters && !(self.dialect.rules.keeps_empty_rows && width > 1);
+                    if !(is_empty_row || width == 1 && lines::is_blank(&self.text[start..at])) {
                         return Some(Record { span: start..at, line, width: Ok(width) });
                     }
                 }

@@ -143,7 +143,7 @@ impl Converter<'_, '_> {
                 true,
             );
             spec = spec.with("no_header", true).with("skip", layout.0.map_or(0, |it| it.number("SKIPROWS")));
-            spec = spec.with("ragged", true).with("empty_is_null", true);
+            spec = spec.with("ragged", true).with("empty_is_null", true).with("keep_empty_rows", true);
             spec.put_if(
                 !self.session.settings.get("Custom Properties").contains("MatchQuotesPastEndOfLine"),
                 "multiline",
