@@ -67,7 +67,11 @@ impl JobFile {
             (global.home()?, self.job.canonicalize().context(|| format!("can't read {}", self.job.display()))?);
         let job = home.imported(&export);
         home.open_private(&job)?;
-        super::import::convert(std::slice::from_ref(&self.job), &job, global)?;
+        let imported = super::import::convert(std::slice::from_ref(&self.job), &job, global)?;
+        imported.warnings.iter().for_each(|warning| crate::report::warn(warning));
+        for outcome in imported.mappings.iter().chain(&imported.workflows).filter(|outcome| outcome.converted) {
+            outcome.notes.iter().for_each(|note| crate::report::warn(&format!("{}: {note}", outcome.name)));
+        }
         Ok(JobFile { job })
     }
 

@@ -73,6 +73,14 @@ impl Run {
         let converted = self.file.converted(global)?;
         let ((document, job), file, folder) =
             (converted.read(&self.values, global)?, converted.place()?.0, self.file.place()?.1);
+        let own_files = [file.clone(), self.file.place()?.0];
+        let is_own = |path: &String| std::fs::canonicalize(path).is_ok_and(|real| own_files.contains(&real));
+        if let Some((stage, path)) = self.targets.iter().find(|(_, path)| is_own(path)) {
+            bail!("{path} is the job itself; choose another file for --target {stage}");
+        }
+        if !self.targets.is_empty() && job.mappings.values().any(|mapping| !mapping.variables.is_empty()) {
+            crate::report::warn("variables are saved under --target too; give a trial a --home of its own");
+        }
         let mut of_flags = Job::default();
         let mut errors = self.logs.into_spec(&mut of_flags);
         self.policy.apply(&mut errors);

@@ -1,6 +1,9 @@
 //! The objects of all exports, in one namespace.
 
-use indexmap::IndexMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
 use rowkeep_core::{Result, bail};
 
 use crate::xml::Element;
@@ -15,18 +18,34 @@ pub struct Estate<'a> {
     pub repository: &'a str,
     /// By tag and lower-case name.
     objects: IndexMap<(&'a str, String), Vec<Object<'a>>>,
-    pub warnings: Vec<String>,
+    warnings: RefCell<IndexSet<String>>,
 }
 
 impl<'a> Estate<'a> {
     pub fn new(exports: &'a [Element]) -> Estate<'a> {
         let repositories = exports.iter().flat_map(|export| export.all("REPOSITORY"));
         let repository = repositories.clone().next().map_or("", Element::name);
-        let mut estate = Estate { repository, objects: IndexMap::new(), warnings: Vec::new() };
+        let mut estate = Estate { repository, objects: IndexMap::new(), warnings: RefCell::default() };
         for folder in repositories.flat_map(|repository| repository.all("FOLDER")) {
             folder.children.iter().for_each(|element| estate.add(Object { folder: folder.name(), element }));
         }
+        let folders: BTreeSet<&str> = estate.all("WORKFLOW").map(|workflow| workflow.folder).collect();
+        if folders.len() > 1 {
+            estate.warn(format!(
+                "the workflows are from {} folders, and a job has one. Parameter files and pmcmd can't tell them apart, \
+                 and namesakes are renamed FOLDER_NAME; import each folder's workflows into a job of their own",
+                folders.len()
+            ));
+        }
         estate
+    }
+
+    fn warn(&self, warning: String) {
+        self.warnings.borrow_mut().insert(warning);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.borrow().iter().cloned().collect()
     }
 
     fn add(&mut self, new: Object<'a>) {
@@ -36,7 +55,7 @@ impl<'a> Estate<'a> {
             |old: &&mut Object| old.folder == new.folder && old.element.get("DBDNAME") == new.element.get("DBDNAME");
         let Some(old) = namesakes.iter_mut().find(is_same) else { return namesakes.push(new) };
         if old.element.children != new.element.children {
-            self.warnings.push(format!(
+            self.warnings.get_mut().insert(format!(
                 "the exports have two versions of the {} {}; the later is used",
                 tag.to_lowercase(),
                 new.element.name()
@@ -74,7 +93,15 @@ impl<'a> Estate<'a> {
         };
         let likeness = |it: &&Object| (it.folder == folder, it.element.is("DBDNAME", database));
         match self.namesakes(tag, name).iter().max_by_key(likeness) {
-            Some(found) => Ok(*found),
+            Some(found) => {
+                if !folder.is_empty() && found.folder != folder {
+                    let (kind, other) = (tag.to_lowercase(), found.folder);
+                    self.warn(format!(
+                        "no export has the {kind} {name} of the folder {folder}; that of {other} is used"
+                    ));
+                }
+                Ok(*found)
+            }
             None => bail!("the {} {name} is in none of the exports", tag.to_lowercase()),
         }
     }

@@ -165,7 +165,11 @@ impl<'a> Importer<'a> {
         self.connections().into_iter().for_each(|name| connections.put(name, ""));
         job.offer("connections", connections);
         for (key, parts) in [("mappings", &self.mappings), ("workflows", &self.workflows)] {
-            let entries = parts.iter().map(|part| (part.name.clone(), part.body.clone().into())).collect();
+            let annotated = |part: &Part| {
+                let notes = part.findings.notes.iter().map(|note| format!("\nNote: {note}"));
+                Map { comment: part.body.comment.clone() + &notes.collect::<String>(), ..part.body.clone() }
+            };
+            let entries = parts.iter().map(|part| (part.name.clone(), annotated(part).into())).collect();
             job.offer(key, Map { entries, ..Map::default() });
         }
         job
@@ -204,7 +208,7 @@ impl<'a> Importer<'a> {
             connections: self.connections().into_iter().cloned().collect(),
             parameters: self.parameters(),
             passwords: review::passwords(job),
-            warnings: self.estate.warnings.clone(),
+            warnings: self.estate.warnings(),
             ..Report::default()
         };
         for mapping in self.estate.all("MAPPING") {

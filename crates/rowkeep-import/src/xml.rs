@@ -147,10 +147,22 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Element> {
         match (event, open.last()) {
             (Event::End(_) | Event::Empty(_), _) => match (open.pop(), open.last_mut()) {
                 (Some(element), Some(parent)) => parent.children.push(element),
-                (root, _) => return root.ok_or_else(|| Error::new("the XML is damaged")),
+                (root, _) => return expect_end(reader).and(root.ok_or_else(|| Error::new("the XML is damaged"))),
             },
             (Event::Eof, Some(last)) => bail!("the file is cut off inside <{}>", last.tag),
             (Event::Eof, None) => bail!("this is no PowerCenter export: it has no <{ROOT}>"),
+            _ => {}
+        }
+    }
+}
+
+fn expect_end(reader: &mut Reader<&[u8]>) -> Result<()> {
+    loop {
+        match reader.read_event().context(|| "the XML is damaged")? {
+            Event::Eof => return Ok(()),
+            Event::Start(_) | Event::Empty(_) => {
+                bail!("more follows the export's end; give each export as a file of its own")
+            }
             _ => {}
         }
     }

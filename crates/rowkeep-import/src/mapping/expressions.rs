@@ -105,6 +105,10 @@ impl Converter<'_, '_> {
         if !variables.is_empty() || !calls.is_empty() {
             self.prepare(&mut stream, instance, std::mem::take(&mut columns));
         }
+        let carried_names = variables.iter().filter(|at| !calls.contains(at)).map(|at| own.ports[*at].name);
+        if let Some(select) = stream.evict(&carried_names.collect::<Vec<_>>(), own) {
+            self.helper_step(&mut stream, instance, "ports", Map::of("select", select));
+        }
         for &at in &calls {
             self.call_procedure(&mut stream, instance, at).context(|| own.ports[at].name)?;
         }

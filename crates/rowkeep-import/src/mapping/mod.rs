@@ -75,10 +75,21 @@ pub fn convert<'a>(
     if targets.is_empty() {
         bail!("nothing is linked to a target");
     }
+    // A kind that is not known counts as active, so wiring that can't be laid out may be due to it.
+    let order = Order::new(graph, &targets).map_err(|error| {
+        let is_custom = |it: &&graph::Instance| {
+            it.definition.is("TYPE", "Custom Transformation")
+                && !["Union Transformation", "SQL Transform"].contains(&it.kind)
+        };
+        match graph.instances.iter().find(is_custom) {
+            Some(custom) => unsupported(custom.kind).within(&custom.name),
+            None => error,
+        }
+    })?;
     let mut converter = Converter {
         name: mapping.element.name(),
         graph,
-        order: &Order::new(graph, &targets)?,
+        order: &order,
         session,
         habits: session.habits(),
         findings,
@@ -111,6 +122,10 @@ pub fn convert<'a>(
     Ok(converted)
 }
 
+fn unsupported(kind: &str) -> rowkeep_core::Error {
+    rowkeep_core::Error::new(format!("a transformation of the kind {kind} is not supported"))
+}
+
 impl Converter<'_, '_> {
     fn instance(&mut self, at: usize) -> Result<()> {
         let own = &self.graph.instances[at];
@@ -137,7 +152,7 @@ impl Converter<'_, '_> {
             "Input Transformation" | "Output Transformation" => self.mapplet_door(at)?,
             "Router" => return self.router(at),
             "Target Definition" => return self.target(at),
-            kind => bail!("a transformation of the kind {kind} is not supported"),
+            kind => return Err(unsupported(kind)),
         };
         self.streams.insert((at, 0), stream);
         Ok(())

@@ -1,12 +1,12 @@
 //! The columns between two steps, and the ports that they stand for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rowkeep_core::names::{alike, fold};
 
 use super::graph::{Instance, PortId};
 use crate::types::Type;
-use crate::yaml::{Map, Yaml, expression};
+use crate::yaml::{Map, Yaml, expression, selection};
 
 #[derive(Clone)]
 pub struct Value {
@@ -73,6 +73,20 @@ impl Stream {
             definitions.put(&copy, reference(&old));
             self.add(&copy);
         }
+    }
+
+    /// A column would hide a variable of its name. If there is any such, this gives the selection that renames them.
+    pub fn evict(&mut self, variables: &[&str], instance: &Instance) -> Option<Vec<Yaml>> {
+        let hiding = variables.iter().filter_map(|name| self.columns.get(&fold(name)));
+        let mut kept: BTreeMap<String, String> = hiding.map(|old| (old.clone(), self.unused(old, instance))).collect();
+        if kept.is_empty() {
+            return None;
+        }
+        for column in self.values.values_mut().map(|value| &mut value.column).chain(&mut self.descending) {
+            *column = kept.entry(column.clone()).or_insert_with(|| column.clone()).clone();
+        }
+        self.columns = kept.values().map(|column| (fold(column), column.clone())).collect();
+        Some(kept.iter().map(|(old, new)| selection(new, old)).collect())
     }
 }
 

@@ -166,6 +166,14 @@ impl Converter<'_, '_> {
             if !settings.get("Update Override").is_empty() {
                 let set;
                 (set, key) = overridden(own, settings.get("Update Override"))?;
+                if let Some(table) =
+                    settings.get("Update Override").split_whitespace().nth(1).filter(|it| it.contains('.'))
+                {
+                    self.note(format!(
+                        "the update override of {} names {table}; check the target's `schema`",
+                        own.name
+                    ));
+                }
                 if linked.iter().any(|at| !set.contains(at) && !key.contains(at)) {
                     self.note(format!("{} writes only the columns of its update override, in inserts too", own.name));
                 }
@@ -197,6 +205,12 @@ fn overridden(own: &Instance, sql: &str) -> Result<(Vec<usize>, Vec<usize>)> {
         };
         words.split(|word| *word == between).map(column).collect()
     };
+    let table =
+        words.get(1).and_then(|table| table.rsplit('.').next()).unwrap_or_default().trim_matches(['"', '[', ']']);
+    if ![own.definition.name(), own.settings.get("Target Table Name")].iter().any(|own| own.eq_ignore_ascii_case(table))
+    {
+        bail!("its update override is for another table, {table}");
+    }
     let parsed = words.iter().position(|word| *word == "WHERE").and_then(|at| match &words[..at] {
         ["UPDATE", _, "SET", set @ ..] => columns(set, ",").zip(columns(&words[at + 1..], "AND")),
         _ => None,

@@ -17,6 +17,13 @@ impl Converter<'_, '_> {
         else {
             bail!("no source feeds it")
         };
+        let is_next = |port: &PortId| {
+            graph.instances[port.0].kind == "Sequence" && graph.port(*port).name.eq_ignore_ascii_case("NEXTVAL")
+        };
+        // Who takes NEXTVAL draws anew; who takes only CURRVAL gets that of the row's last number.
+        for (_, next) in graph.links(instance).filter(|(_, from)| is_next(from)) {
+            stream.values.retain(|port, _| port.0 != next.0);
+        }
         for (port, from) in graph.links(instance).filter(|(port, _)| own.inlet(*port) == inlet) {
             if graph.instances[from.0].kind == "Sequence" && !stream.values.contains_key(&from) {
                 self.number_rows(&mut stream, from.0, instance)?;
@@ -27,9 +34,7 @@ impl Converter<'_, '_> {
             stream.values.insert((instance, port), value);
         }
         let is_needed = |port: &PortId| self.order.last_use.get(port).is_some_and(|last| *last > self.position);
-        stream
-            .values
-            .retain(|port, _| port.0 == instance || is_needed(port) && graph.instances[port.0].kind != "Sequence");
+        stream.values.retain(|port, _| port.0 == instance || is_needed(port) && !is_next(port));
         Ok(stream)
     }
 
@@ -51,7 +56,9 @@ impl Converter<'_, '_> {
                     let text = of.convert(port.of, &spelled(column), self.habits).context(|| port.name)?;
                     match default {
                         Some(default) => {
-                            (format!("IIF(ISNULL({}), {default}, {text})", spelled(column)), port.of.kind == Kind::Text)
+                            let may_not_fit = port.of.kind == Kind::Text
+                                || default.contains('.') && !matches!(port.of.kind, Kind::Decimal | Kind::Double);
+                            (format!("IIF(ISNULL({}), {default}, {text})", spelled(column)), may_not_fit)
                         }
                         None => (text, of.may_exceed(port.of)),
                     }
@@ -90,10 +97,16 @@ impl Converter<'_, '_> {
         if full.entries.len() == 1 { expression(text) } else { Yaml::Row(full) }
     }
 
-    /// The input ports of this inlet that it passes on, or that `is_read` by itself.
+    /// The input ports of this inlet that it passes on, that `is_read` by itself, or whose default refuses a NULL.
     pub fn needed_inputs(&self, instance: usize, inlet: usize, is_read: impl Fn(usize) -> bool) -> Vec<usize> {
         let own = &self.graph.instances[instance];
-        let is_needed = |at: &usize| own.inlet(*at) == inlet && (self.is_used((instance, *at)) || is_read(*at));
+        let is_guard = |at: usize| {
+            let default = self.input_default((instance, at)).unwrap_or_default().to_uppercase();
+            (default.starts_with("ERROR") || default.starts_with("ABORT"))
+                && self.graph.links(instance).any(|(port, _)| port == at)
+        };
+        let is_needed =
+            |at: &usize| own.inlet(*at) == inlet && (self.is_used((instance, *at)) || is_read(*at) || is_guard(*at));
         (0..own.ports.len()).filter(|at| own.ports[*at].is_input()).filter(is_needed).collect()
     }
 

@@ -57,6 +57,9 @@ impl<'a> Scope<'_, 'a> {
         let (settings, mut body) =
             (Layers(vec![own]), Map { comment: own.get("DESCRIPTION").into(), ..Map::default() });
         body.offer("params_file", text::path("", settings.get("Parameter Filename")));
+        if own.is("ISENABLED", "NO") {
+            self.note("PowerCenter had it disabled; here it can be started".into());
+        }
         match self.scheduler().map_or(Ok(None), schedule::cron) {
             Ok(Some(cron)) if !own.is("ISENABLED", "NO") => {
                 body.put("schedule", Yaml::Row(Map::of("cron", cron)));
