@@ -240,7 +240,7 @@ fn is_another_input(destination: &str, first: &str, global: &Global) -> Result<b
     if destination == first || header(destination).is_none() || !is_alike {
         return Ok(false);
     }
-    let runs = Store::open_existing(&global.home()?)?.map(|store| store.runs(None, u64::MAX)).transpose()?;
+    let runs = Store::open_existing(&global.home()?)?.map(|store| store.runs(&Default::default())).transpose()?;
     let path = std::path::absolute(destination)?;
     Ok(!runs.iter().flatten().any(|run| run.details.files.contains(&path)))
 }

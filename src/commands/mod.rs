@@ -15,6 +15,7 @@ mod prune;
 mod rejects;
 mod run;
 mod runs;
+mod serve;
 mod state;
 
 use std::ffi::OsString;
@@ -77,6 +78,7 @@ enum Command {
     Ddl(ddl::Ddl),
     Eval(eval::Eval),
     State(state::State),
+    Serve(serve::Serve),
     Pmcmd(pmcmd::Pmcmd),
     /// Print the JSON Schema of job files, for editors
     Schema,
@@ -124,6 +126,7 @@ impl Cli {
             Command::Import(import) => import.execute(global),
             Command::Eval(eval) => eval.execute(global),
             Command::State(state) => state.execute(global),
+            Command::Serve(serve) => serve.execute(global),
             Command::Pmcmd(pmcmd) => return pmcmd.execute(global),
             Command::Schema => {
                 report::print(|out| Ok(writeln!(out, "{:#}", rowkeep_job::json_schema())?)).map(|()| Exit::Clean)

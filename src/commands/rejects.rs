@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use rowkeep_core::{Cause, Context, Result, bail, names};
+use rowkeep_core::{Context, Result, bail, names};
 use rowkeep_engine::Engine;
 use rowkeep_engine::fixes::Layout;
 use rowkeep_files::FixFormat;
@@ -68,8 +68,7 @@ impl Rejects {
             true => global.find_run_with_rejects(self.run, "rejects")?,
             false => global.find_run(self.run)?,
         };
-        let runs = if run.details.workflow.is_some() { store.sessions_of(run.number)? } else { vec![run.clone()] };
-        let chosen = self.filters(&runs)?;
+        let chosen = RejectFilter::by_names(&store, &run, &self.cause, self.stage.as_deref())?;
         if !self.dismiss.is_empty() {
             chosen.iter().try_for_each(|(run, filter)| self.dismiss(global, &store, run, filter.clone()))?;
             return Ok(Exit::Clean);
@@ -82,7 +81,8 @@ impl Rejects {
             return report::print(write).map(|()| Exit::Clean);
         };
         let real = |path: &Path| path.canonicalize().ok();
-        let files = runs.iter().map(|run| Engine::files_of(&store, run)).collect::<Result<Vec<_>>>()?;
+        let files =
+            store.loads_of(&run)?.iter().map(|run| Engine::files_of(&store, run)).collect::<Result<Vec<_>>>()?;
         if real(path).is_some() && files.iter().flatten().any(|file| real(file) == real(path)) {
             bail!("{} is a file of run {} itself; choose another for --out", path.display(), run.number);
         }
@@ -103,7 +103,7 @@ impl Rejects {
         Ok(Exit::Clean)
     }
 
-    fn write(&self, format: Format, out: &mut dyn Write, store: &Store, chosen: &[(&Run, RejectFilter)]) -> Result<()> {
+    fn write(&self, format: Format, out: &mut dyn Write, store: &Store, chosen: &[(Run, RejectFilter)]) -> Result<()> {
         if format == Format::Json {
             let mut list = JsonList::new(out);
             for (run, filter) in chosen {
@@ -130,24 +130,6 @@ impl Rejects {
             }
         }
         Ok(())
-    }
-
-    /// The runs that have the chosen stage, each with its filter. In a workflow, a stage may be `task.stage`.
-    fn filters<'a>(&self, runs: &'a [Run]) -> Result<Vec<(&'a Run, RejectFilter)>> {
-        let causes = self.cause.iter().map(|name| Cause::group(name)).collect::<Result<Vec<_>>>()?.concat();
-        let filter = |stage| RejectFilter { causes: causes.clone(), stage, ..RejectFilter::default() };
-        let stages = |run: &'a Run| run.ledger.stages.iter().map(|stage| stage.name.as_str());
-        let Some(name) = &self.stage else { return Ok(runs.iter().map(|run| (run, filter(None))).collect()) };
-        let position = |run: &'a Run| {
-            let own = run.details.task.as_ref().and_then(|task| name.strip_prefix(task)?.strip_prefix('.'));
-            names::position(own.unwrap_or(name), stages(run))
-        };
-        let chosen: Vec<_> = runs.iter().filter_map(|run| Some((run, filter(Some(position(run)?))))).collect();
-        if chosen.is_empty() {
-            let known: Vec<&str> = runs.iter().flat_map(stages).collect();
-            bail!("run {} has no stage '{name}'; it has {}", self.run, known.join(", "));
-        }
-        Ok(chosen)
     }
 
     fn dismiss(&self, global: &Global, store: &Store, run: &Run, filter: RejectFilter) -> Result<()> {

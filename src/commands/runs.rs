@@ -2,7 +2,7 @@
 
 use clap::Args;
 use rowkeep_core::Result;
-use rowkeep_store::{Run, Store};
+use rowkeep_store::{Run, RunFilter, Store};
 
 use super::{Exit, Global};
 use crate::report;
@@ -26,7 +26,7 @@ impl Runs {
             return Ok(Exit::Clean);
         }
         let runs = match Store::open_existing(&global.home()?)? {
-            Some(store) => store.runs(None, self.limit.unwrap_or(u64::MAX))?,
+            Some(store) => store.runs(&RunFilter { limit: self.limit, ..RunFilter::default() })?,
             None => Vec::new(),
         };
         global.show(&runs.iter().map(Run::summary).collect::<Vec<_>>(), |out| report::run_list(out, &runs))?;

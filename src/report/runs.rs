@@ -3,11 +3,10 @@
 use std::io::Write;
 
 use console::{Style, style};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rowkeep_core::names::{grouped, one_line};
 use rowkeep_core::{Result, StageRows};
-use rowkeep_store::{RejectFilter, RejectGroup, Run, Status, Store};
+use rowkeep_store::{RejectFilter, RejectGroup, Run, Status, Store, length};
 
 use super::shell_word;
 
@@ -51,21 +50,16 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         };
         writeln!(out, "  {label:<12}{:>width$}{cut}", grouped(count))?;
     }
-    let mut loads = vec![run.clone()];
     match run.tasks.get(1..) {
         None => stage_table(out, &run.ledger.stages)?,
-        Some(tasks) => {
-            super::tasks::table(out, tasks)?;
-            loads = store.sessions_of(run.number)?;
-        }
+        Some(tasks) => super::tasks::table(out, tasks)?,
     }
     let mut next = Vec::new();
-    for load in &loads {
+    for load in &store.loads_of(run)? {
         leading_causes(out, load, &store.reject_groups(load.number, &RejectFilter::default())?)?;
         next.extend(reject_commands(load, store.open_rejects(load.number)?));
     }
-    let can_resume = run.details.resumable && !matches!(run.status, Status::Succeeded | Status::Running);
-    next.extend(can_resume.then(|| format!("resume {}", run.part_of.unwrap_or(run.number))));
+    next.extend(run.can_resume().then(|| format!("resume {}", run.part_of.unwrap_or(run.number))));
 
     let pins = run.details.inferred.iter().map(|(flag, value)| format!("--{flag} {}", shell_word(value)));
     let here = std::env::current_dir().unwrap_or_default();
@@ -187,15 +181,5 @@ fn colour(run: &Run) -> Style {
 }
 
 fn duration(run: &Run) -> String {
-    let Some(ended) = run.ended.or((run.status == Status::Running).then(Timestamp::now)) else {
-        return "no end".into();
-    };
-    length(ended.duration_since(run.started))
-}
-
-pub(super) fn length(took: jiff::SignedDuration) -> String {
-    match took.as_secs() {
-        ..60 => format!("{:.2} s", took.as_secs_f64()),
-        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
-    }
+    run.took().map_or("no end".into(), length)
 }

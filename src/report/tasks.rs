@@ -3,10 +3,9 @@
 use std::io::Write;
 
 use console::{Style, Term};
-use jiff::Timestamp;
 use rowkeep_core::Result;
 use rowkeep_core::names::{grouped, one_line};
-use rowkeep_store::{TaskState, TaskStatus};
+use rowkeep_store::{TaskState, TaskStatus, length};
 use rowkeep_workflow::TaskView;
 
 /// A summary of more tasks shows only the sessions, and what went wrong.
@@ -19,9 +18,7 @@ fn line(task: &TaskState, width: usize, detail: &str) -> String {
         TaskStatus::NotStarted | TaskStatus::Disabled => (Style::new().dim(), '·'),
         _ => (Style::new().red(), '✗'),
     };
-    let end = task.ended.or((task.status == TaskStatus::Running).then(Timestamp::now));
-    let took =
-        task.started.zip(end).map(|(start, end)| super::runs::length(end.duration_since(start))).unwrap_or_default();
+    let took = task.span().map(|(start, end)| length(end.duration_since(start))).unwrap_or_default();
     let (name, status) = (one_line(&task.name), colour.apply_to(task.status));
     let line =
         format!("  {} {name:<width$}  {:<13}  {status:<11} {took:>9}  {detail}", colour.apply_to(sign), task.kind);

@@ -4,6 +4,7 @@ mod crashes;
 mod halting;
 mod ledger;
 mod manual;
+mod monitor;
 mod outages;
 mod sandbox;
 mod scripts;

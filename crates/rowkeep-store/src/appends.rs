@@ -10,8 +10,9 @@ use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Context, Result, mishap};
+use rowkeep_core::{Context, Result, bail, mishap};
 use rusqlite::params;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Durability, Store, json};
 
@@ -66,6 +67,22 @@ impl Store {
         Ok(paths.into_iter().map(PathBuf::from).collect())
     }
 
+    /// Copies what the run added to a file, and nothing else of it.
+    pub fn copy_published(&self, run: u64, path: &Path, out: &mut dyn Write) -> Result<()> {
+        let file = File::open(path).context(|| format!("can't read {}", path.display()))?;
+        let select = "SELECT start, length, hash FROM published WHERE run = ? AND path = ? ORDER BY rowid";
+        let mut select = self.connection.prepare_cached(select)?;
+        for piece in select.query_map(params![run, path.to_string_lossy()], |row| row.try_into())? {
+            let (start, length, hash): (u64, usize, i64) = piece?;
+            let mut text = vec![0; length];
+            if file.read_exact_at(&mut text, start).is_err() || xxh3_64(&text).cast_signed() != hash {
+                bail!("{} has been changed since run {run} wrote to it", path.display());
+            }
+            out.write_all(&text)?;
+        }
+        Ok(())
+    }
+
     fn publish_to(&self, run: u64, commits: u64, path: &str) -> Result<()> {
         let file = self.home.open_private(Path::new(path))?;
         file.lock()?;
@@ -89,9 +106,11 @@ impl Store {
         if started.is_empty() {
             return Ok(());
         }
-        for &(id, start) in &started {
+        let mut written = Vec::new();
+        for (id, start) in started {
             let text: Vec<u8> =
                 self.connection.query_row("SELECT text FROM appends WHERE id = ?", [id], |row| row.get(0))?;
+            written.push((id, start, text.len(), xxh3_64(&text).cast_signed()));
             let rest = unwritten(file, start, &text)?;
             // In two halves, so that the tests can tear a line.
             for half in rest.chunks(rest.len() / 2 + 1) {
@@ -103,7 +122,9 @@ impl Store {
             file.sync_data()?;
         }
         self.atomically(Durability::Process, || {
-            for (id, _) in started {
+            for (id, start, length, hash) in written {
+                let note = "INSERT INTO published SELECT run, path, ?2, ?3, ?4 FROM appends WHERE id = ?1";
+                self.connection.execute(note, params![id, start, length, hash])?;
                 let remember =
                     "INSERT INTO shown SELECT run, path, subjects FROM appends JOIN started_appends ON append = id
                     WHERE id = ? AND provisional";

@@ -2,12 +2,16 @@
 //! Any number of processes may share one.
 
 mod appends;
+mod counts;
 mod home;
+mod listing;
+mod mails;
 mod prune;
 mod rejects;
 mod replays;
 mod runs;
 mod saved;
+mod schedules;
 mod schema;
 mod tasks;
 
@@ -17,10 +21,13 @@ use rowkeep_core::{Context, Error, Result, mishap};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use appends::Append;
+pub use counts::RejectCount;
 pub use home::{Halt, Home, RunLock};
+pub use listing::RunFilter;
+pub use mails::SentMail;
 pub use prune::Pruned;
 pub use rejects::{RejectFilter, RejectGroup, RejectState, StoredReject};
-pub use runs::{Details, Recovery, Run, Status, Summary};
+pub use runs::{Details, Edge, Recovery, Run, Status, Summary, length};
 pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};
 
 /// Other runs hold the store only for one batch of rejects at a time.

@@ -61,7 +61,7 @@ impl Store {
     fn delete(&self, run: u64) -> Result<()> {
         self.drop_rejects(run, 0)?;
         self.drop_appends(run, 0)?;
-        for table in ["recipes", "replayed", "shown", "tasks"] {
+        for table in ["mails", "published", "recipes", "reject_counts", "replayed", "shown", "tasks"] {
             self.connection.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
         }
         self.connection.execute("DELETE FROM runs WHERE number = ?", [run])?;

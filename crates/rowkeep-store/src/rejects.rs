@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rowkeep_core::{Cause, Fault, Operation, Origin, Reject, Result};
+use rowkeep_core::{Cause, Fault, Operation, Origin, Reject, Result, bail, names};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +76,60 @@ pub struct RejectFilter {
     pub column: Option<String>,
     pub ids: Option<RangeInclusive<u64>>,
     pub only_open: bool,
+    /// Text that the record, a value or a reason has, in any case of ASCII letters.
+    pub search: Option<String>,
     pub limit: Option<u64>,
+}
+
+impl RejectFilter {
+    /// The run, or those of its sessions that have the stage, each with its filter. In a workflow, a stage may be
+    /// `task.stage`.
+    pub fn by_names(
+        store: &Store,
+        run: &Run,
+        causes: &[String],
+        stage: Option<&str>,
+    ) -> Result<Vec<(Run, RejectFilter)>> {
+        fn stages(run: &Run) -> impl Iterator<Item = &str> + Clone {
+            run.ledger.stages.iter().map(|stage| stage.name.as_str())
+        }
+        let runs = store.loads_of(run)?;
+        let causes = causes.iter().map(|name| Cause::group(name)).collect::<Result<Vec<_>>>()?.concat();
+        let filter = |stage| RejectFilter { causes: causes.clone(), stage, ..RejectFilter::default() };
+        let Some(name) = stage else { return Ok(runs.into_iter().map(|run| (run, filter(None))).collect()) };
+        let position = |run: &Run| {
+            let own = run.details.task.as_ref().and_then(|task| name.strip_prefix(task)?.strip_prefix('.'));
+            names::position(own.unwrap_or(name), stages(run))
+        };
+        let chosen: Vec<_> =
+            runs.iter().filter_map(|run| position(run).map(|at| (run.clone(), filter(Some(at))))).collect();
+        if chosen.is_empty() {
+            let known: Vec<&str> = runs.iter().flat_map(stages).collect();
+            bail!("run {} has no stage '{name}'; it has {}", run.number, known.join(", "));
+        }
+        Ok(chosen)
+    }
+
+    /// The end of a query for the chosen rejects. Only an exact group can use the index.
+    fn query(&self) -> String {
+        let is_group = self.causes.len() == 1 && self.stage.is_some() && self.column.is_some();
+        let group = if is_group {
+            "INDEXED BY reject_groups WHERE cause = ?3 ->> 0 AND stage = ?4 AND field IS nullif(?5, '')"
+        } else {
+            "NOT INDEXED WHERE (?3 = '[]' OR cause IN (SELECT value FROM json_each(?3)))
+             AND (?4 IS NULL OR stage = ?4) AND (?5 IS NULL OR coalesce(field, '') = ?5)"
+        };
+        // Looking in the JSON's text first spares parsing most of it.
+        let as_in_json = "lower(substr(json_quote(?8), 2, length(json_quote(?8)) - 2))";
+        format!(
+            "FROM rejects {group} AND key BETWEEN ?1 AND ?2 AND (NOT ?7 OR state = 'open')
+             AND (?8 IS NULL OR instr(lower(record), lower(?8))
+                 OR instr(lower(cells), {as_in_json})
+                     AND EXISTS (SELECT 1 FROM json_each(cells) WHERE instr(lower(value), lower(?8)))
+                 OR instr(lower(faults), {as_in_json})
+                     AND EXISTS (SELECT 1 FROM json_each(faults) WHERE instr(lower(value ->> 'message'), lower(?8))))"
+        )
+    }
 }
 
 /// The rejects of one stage, cause and column.
@@ -100,10 +153,6 @@ impl RejectGroup {
     }
 }
 
-const CHOSEN: &str = "FROM rejects WHERE key BETWEEN ?1 AND ?2
-    AND (?3 = '[]' OR cause IN (SELECT value FROM json_each(?3)))
-    AND (?4 IS NULL OR stage = ?4) AND (?5 IS NULL OR coalesce(field, '') = ?5) AND (NOT ?7 OR state = 'open')";
-
 impl Store {
     /// Adds open rejects, with ids from `first_id` on.
     pub fn add_rejects(&self, run: u64, first_id: u64, rejects: &[Reject]) -> Result<()> {
@@ -126,7 +175,7 @@ impl Store {
                 reject.values.as_ref().map(serde_json::to_string).transpose()?,
             ])?;
         }
-        Ok(())
+        self.count_new_rejects(run, rejects)
     }
 
     /// Puts the rejects after the first `kept` back in input order, when some were found late.
@@ -148,11 +197,6 @@ impl Store {
         Ok(())
     }
 
-    pub fn open_rejects(&self, run: u64) -> Result<u64> {
-        let count = "SELECT count(*) FROM rejects WHERE key BETWEEN ? AND ? AND state = 'open'";
-        Ok(self.connection.query_row(count, [key(run, 0), key(run, LAST_ID)], |row| row.get(0))?)
-    }
-
     /// Hands each chosen reject to `visit`, in input order, without holding them all.
     pub fn each_reject(
         &self,
@@ -161,7 +205,7 @@ impl Store {
         mut visit: impl FnMut(StoredReject) -> Result<()>,
     ) -> Result<()> {
         let columns = "key, state, stage, row, operation, file, line, faults, record, cells";
-        self.each_row(&format!("SELECT {columns} {CHOSEN} ORDER BY key"), run, filter, |row| {
+        self.each_row(&format!("SELECT {columns} {} ORDER BY key", filter.query()), run, filter, |row| {
             let file = row.get::<_, Option<String>>(5)?.map(Into::into);
             let reject = Reject {
                 stage: row.get(2)?,
@@ -186,7 +230,8 @@ impl Store {
 
     /// The chosen rejects by stage, cause and column, the largest group first.
     pub fn reject_groups(&self, run: u64, filter: &RejectFilter) -> Result<Vec<RejectGroup>> {
-        let query = format!("SELECT count(*), min(key) {CHOSEN} GROUP BY stage, cause, field ORDER BY 1 DESC, 2");
+        let query =
+            format!("SELECT count(*), min(key) {} GROUP BY stage, cause, field ORDER BY 1 DESC, 2", filter.query());
         let mut groups = Vec::new();
         self.each_row(&query, run, filter, |row| {
             let (count, id) = (row.get(0)?, row.get::<_, u64>(1)? & LAST_ID);
@@ -215,7 +260,8 @@ impl Store {
             filter.stage,
             filter.column,
             limit,
-            filter.only_open
+            filter.only_open,
+            filter.search
         ])?;
         while let Some(row) = rows.next()? {
             visit(row)?;

@@ -1,11 +1,11 @@
 //! The states of rejects. A row that fails again in a replay is a reject of that run too, and such copies always
 //! have the state of the first.
 
-use rowkeep_core::Result;
-use rusqlite::params;
+use rowkeep_core::{Reject, Result};
+use rusqlite::{OptionalExtension, params};
 
 use crate::rejects::{ID_BITS, LAST_ID, key};
-use crate::{Run, Store};
+use crate::{RejectFilter, Run, Store};
 
 impl Store {
     pub fn replays_of(&self, run: u64) -> Result<Vec<Run>> {
@@ -36,6 +36,21 @@ impl Store {
                 AND (branched OR row NOT IN (SELECT row FROM rejects WHERE key BETWEEN ?2 AND ?3)))";
         self.connection.execute(resolve, [replay.number, key(replay.number, 0), key(replay.number, LAST_ID)])?;
         self.update_copies(replay)
+    }
+
+    /// The reject's last replay, and what that made of the row, if it refused it too.
+    pub fn last_refusal(&self, run: u64, id: u64) -> Result<Option<(u64, Reject)>> {
+        let last = "SELECT run, row FROM replayed WHERE reject = ? AND NOT branched ORDER BY run DESC LIMIT 1";
+        let found = self.connection.prepare_cached(last)?.query_row([key(run, id)], |row| row.try_into()).optional()?;
+        let Some((replay, row)): Option<(u64, u64)> = found else { return Ok(None) };
+        // Rejects are in input order, so the search ends at the row or just past it.
+        let first = "SELECT key FROM rejects WHERE key BETWEEN ? AND ? AND row >= ? ORDER BY key LIMIT 1";
+        let bounds = [key(replay, 0), key(replay, LAST_ID), row];
+        let found: Option<u64> =
+            self.connection.prepare_cached(first)?.query_row(bounds, |row| row.get(0)).optional()?;
+        let Some(id) = found.map(|key| key & LAST_ID) else { return Ok(None) };
+        let again = self.rejects(replay, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?.pop();
+        Ok(again.filter(|again| again.reject.row == row).map(|again| (replay, again.reject)))
     }
 
     /// Gives up on the open rejects with these ids, and says how many those were.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rowkeep_core::{Error, Ledger, Redaction, Result};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,11 @@ pub struct Run {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Details {
+    /// The name that it has in common with other runs of the same thing: its workflow, mapping or loaded table.
+    pub job: String,
+    pub edges: Vec<Edge>,
+    /// Where its targets write their rejects, if they have any.
+    pub bad_files: Vec<PathBuf>,
     /// For each stage, the names of the columns that it receives.
     pub columns: Vec<Vec<String>>,
     /// What was found out rather than given, as flags and their values.
@@ -70,6 +75,14 @@ pub struct Details {
     pub workflow: Option<String>,
     /// The task of its workflow that it is.
     pub task: Option<String>,
+}
+
+/// The way of rows from one stage to another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
+    pub carries_rejects: bool,
 }
 
 /// What the store knows of a run's commits. The checkpoint in its database may be one commit ahead.
@@ -102,6 +115,7 @@ pub struct Summary<'a> {
     #[serde(flatten)]
     ledger: &'a Ledger,
     title: &'a str,
+    job: &'a str,
     started: Timestamp,
     ended: Option<Timestamp>,
     inferred: Vec<String>,
@@ -134,6 +148,15 @@ impl Run {
         }
     }
 
+    /// So far, while it runs. An interrupted run has no known end.
+    pub fn took(&self) -> Option<SignedDuration> {
+        self.ended.or((self.status == Status::Running).then(Timestamp::now)).map(|end| end.duration_since(self.started))
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.details.resumable && !matches!(self.status, Status::Succeeded | Status::Running)
+    }
+
     pub fn summary(&self) -> Summary<'_> {
         Summary {
             run: self.number,
@@ -141,6 +164,7 @@ impl Run {
             error: self.error.as_deref(),
             ledger: &self.ledger,
             title: &self.title,
+            job: &self.details.job,
             started: self.started,
             ended: self.ended,
             inferred: self.details.inferred.iter().map(|(flag, value)| format!("--{flag}={value}")).collect(),
@@ -154,12 +178,22 @@ impl Run {
     }
 }
 
+/// How long a run or a task took, for people.
+pub fn length(took: SignedDuration) -> String {
+    match took.as_secs() {
+        ..60 => format!("{:.2} s", took.as_secs_f64()),
+        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+    }
+}
+
 impl Store {
     /// Gives a new run its number. It is alive while the lock is held.
     pub fn start_run(&self, run: &mut Run, recipe: &impl Serialize) -> Result<RunLock> {
-        let insert = "INSERT INTO runs (title, run_key, replay_of, part_of, started, status, ledger, details, recovery)
-            VALUES (?, ?, ?, ?, ?, '', '', '', '') RETURNING number";
-        let values = params![run.title, run.run_key, run.replay_of, run.part_of, run.started.to_string()];
+        let insert =
+            "INSERT INTO runs (title, job, run_key, replay_of, part_of, started, status, ledger, details, recovery)
+            VALUES (?, ?, ?, ?, ?, ?, '', '', '', '') RETURNING number";
+        let values =
+            params![run.title, run.details.job, run.run_key, run.replay_of, run.part_of, run.started.to_string()];
         run.number = self.connection.query_row(insert, values, |row| row.get(0))?;
         self.save_run(run)?;
         self.save_recipe(run.number, recipe)?;
@@ -193,12 +227,6 @@ impl Store {
 
     pub fn run(&self, number: u64) -> Result<Option<Run>> {
         Ok(self.runs_where("number = ?", [number.min(i64::MAX as u64)])?.pop())
-    }
-
-    /// The newest runs with a number below `before`, newest first, without the sessions of workflows.
-    pub fn runs(&self, before: Option<u64>, limit: u64) -> Result<Vec<Run>> {
-        let bounds = [before.unwrap_or(u64::MAX), limit].map(|number| number.min(i64::MAX as u64));
-        self.runs_where("number < ? AND part_of IS NULL ORDER BY number DESC LIMIT ?", bounds)
     }
 
     /// Newest first.

@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE runs (
         number  INTEGER PRIMARY KEY AUTOINCREMENT,
         title   TEXT NOT NULL,
+        job     TEXT NOT NULL,
         run_key TEXT,
         replay_of INTEGER,
         -- For a session, the run of its workflow.
@@ -26,6 +27,9 @@ const MIGRATIONS: &[&str] = &["
     );
     CREATE INDEX sessions ON runs (part_of);
     CREATE INDEX replays ON runs (replay_of);
+    CREATE INDEX runs_by_job ON runs (part_of, job);
+    CREATE INDEX runs_by_status ON runs (part_of, status);
+    CREATE INDEX runs_by_job_and_status ON runs (part_of, job, status);
     -- A workflow's tasks. Position 0 is the workflow itself.
     CREATE TABLE tasks (
         run      INTEGER NOT NULL,
@@ -53,6 +57,37 @@ const MIGRATIONS: &[&str] = &["
         record    BLOB NOT NULL,
         cells     TEXT
     );
+    CREATE INDEX reject_groups ON rejects (stage, cause, field);
+    -- `field` is empty for faults of the whole row. New rejects are counted by the batch, since a trigger is slow.
+    CREATE TABLE reject_counts (
+        run   INTEGER NOT NULL,
+        stage INTEGER NOT NULL,
+        cause TEXT NOT NULL,
+        field TEXT NOT NULL,
+        total INTEGER NOT NULL,
+        open  INTEGER NOT NULL,
+        PRIMARY KEY (run, stage, cause, field)
+    ) WITHOUT ROWID;
+    CREATE TRIGGER count_changed_reject AFTER UPDATE OF state ON rejects BEGIN
+        UPDATE reject_counts SET open = open + (new.state = 'open') - (old.state = 'open')
+        WHERE run = old.key >> 36 AND stage = old.stage AND cause = old.cause AND field = coalesce(old.field, '');
+    END;
+    CREATE TRIGGER count_dropped_reject AFTER DELETE ON rejects BEGIN
+        UPDATE reject_counts SET total = total - 1, open = open - (old.state = 'open')
+        WHERE run = old.key >> 36 AND stage = old.stage AND cause = old.cause AND field = coalesce(old.field, '');
+    END;
+    CREATE TABLE mails (
+        run  INTEGER NOT NULL,
+        mail TEXT NOT NULL
+    );
+    CREATE INDEX mails_by_run ON mails (run);
+    -- The last time, in seconds since 1970, for which a workflow was started by its schedule.
+    CREATE TABLE schedules (
+        file     TEXT NOT NULL,
+        workflow TEXT NOT NULL,
+        second   INTEGER NOT NULL,
+        PRIMARY KEY (file, workflow)
+    ) WITHOUT ROWID;
     CREATE TABLE saved (
         job   TEXT NOT NULL,
         name  TEXT NOT NULL,
@@ -69,6 +104,7 @@ const MIGRATIONS: &[&str] = &["
         branched INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (run, row)
     ) WITHOUT ROWID;
+    CREATE INDEX replayed_rejects ON replayed (reject);
     -- Text that is to be added to a file once the run has made its commit with this number.
     CREATE TABLE appends (
         id            INTEGER PRIMARY KEY,
@@ -84,6 +120,15 @@ const MIGRATIONS: &[&str] = &["
         start       INTEGER NOT NULL,
         provisional INTEGER NOT NULL
     );
+    -- Where a run's text stands in a file that runs share. `hash` is its XXH3.
+    CREATE TABLE published (
+        run    INTEGER NOT NULL,
+        path   TEXT NOT NULL,
+        start  INTEGER NOT NULL,
+        length INTEGER NOT NULL,
+        hash   INTEGER NOT NULL
+    );
+    CREATE INDEX published_by_run ON published (run, path);
     -- What a file says about rows that were rolled back, so that a resume doesn't say it again.
     CREATE TABLE shown (
         run      INTEGER NOT NULL,

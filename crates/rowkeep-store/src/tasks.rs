@@ -105,6 +105,11 @@ pub(crate) struct TaskSummary<'a> {
 }
 
 impl TaskState {
+    /// From its start to its end or, while it runs, to now.
+    pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
+        self.started.zip(self.ended.or((self.status == TaskStatus::Running).then(Timestamp::now)))
+    }
+
     pub(crate) fn summary(&self) -> TaskSummary<'_> {
         TaskSummary {
             name: &self.name,
@@ -135,6 +140,11 @@ impl Store {
     pub fn sessions_of(&self, run: u64) -> Result<Vec<Run>> {
         let last = "SELECT max(number) FROM runs WHERE part_of = ? GROUP BY details ->> 'task'";
         self.runs_where(&format!("number IN ({last}) ORDER BY number"), [run])
+    }
+
+    /// The runs that hold a run's rows: a workflow's sessions, or else the run itself.
+    pub fn loads_of(&self, run: &Run) -> Result<Vec<Run>> {
+        if run.details.workflow.is_some() { self.sessions_of(run.number) } else { Ok(vec![run.clone()]) }
     }
 
     pub fn last_run_of(&self, workflow: &str, except: u64) -> Result<Option<Run>> {

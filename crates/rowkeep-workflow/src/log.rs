@@ -14,18 +14,19 @@ use rowkeep_store::Home;
 #[derive(Clone)]
 pub(crate) struct Log {
     file: Arc<File>,
-    task: String,
+    pub run: u64,
+    pub task: String,
 }
 
 impl Log {
     pub fn open(home: &Home, run: u64) -> Result<Log> {
         let path = home.workflow_log(run);
         let file = home.open_private(&path).context(|| format!("can't write {}", path.display()))?;
-        Ok(Log { file: Arc::new(file), task: String::new() })
+        Ok(Log { file: Arc::new(file), run, task: String::new() })
     }
 
     pub fn of(&self, task: &str) -> Log {
-        Log { file: self.file.clone(), task: task.into() }
+        Log { file: self.file.clone(), run: self.run, task: task.into() }
     }
 
     pub fn write(&self, text: impl Display) {

@@ -1,8 +1,8 @@
 //! Starting a new run.
 
 use rowkeep_core::{Claim, Error, Ledger, Result, bail};
-use rowkeep_plan::{Prepared, Stage};
-use rowkeep_store::{Details, Durability, Run, Store};
+use rowkeep_plan::{Outlet, Plan, Prepared, Stage};
+use rowkeep_store::{Details, Durability, Edge, Run, Store};
 
 use super::Session;
 use crate::checkpoint::{Checkpoint, random_id};
@@ -22,6 +22,8 @@ impl Beginning {
         let (plan, id) = (&prepared.plan, random_id());
         let recipe = Recipe::new(request, &prepared, &id)?;
         let details = Details {
+            edges: edges(plan),
+            bad_files: plan.targets().map(|(_, target)| target.bad_file.clone()).collect(),
             columns: plan.stages.iter().map(Stage::column_names).collect(),
             inferred: plan.inferred.clone(),
             warnings: plan.warnings.clone(),
@@ -102,8 +104,20 @@ impl<'a> Session<'a> {
     }
 }
 
+/// A mapping without a file is a `load`, which is known by its target.
+fn job_name(request: &Request) -> String {
+    let target = request.mapping().targets.keys().next().filter(|_| request.file.is_none());
+    target.unwrap_or(&request.mapping).clone()
+}
+
+fn edges(plan: &Plan) -> Vec<Edge> {
+    let inputs = plan.stages.iter().enumerate().flat_map(|(to, stage)| stage.inputs.iter().map(move |port| (to, port)));
+    inputs.map(|(to, port)| Edge { from: port.stage, to, carries_rejects: port.outlet == Outlet::Rejects }).collect()
+}
+
 fn new_run(request: &Request, ledger: Ledger, details: Details, id: String) -> Run {
     let details = Details {
+        job: job_name(request),
         warnings: [request.warnings.clone(), details.warnings].concat(),
         task: request.within.as_ref().map(|within| within.task.clone()),
         dry_run: request.dry_run,

@@ -11,7 +11,7 @@ use lettre::message::{self, Mailbox, MultiPart, SinglePart};
 use lettre::{Message, SmtpTransport, Transport};
 use rowkeep_core::{Context, Error, Result, bail};
 use rowkeep_job::Mail;
-use rowkeep_store::{Home, Run, Store};
+use rowkeep_store::{Home, Run, SentMail, Store};
 use url::Url;
 
 use super::{Attachment, Letter, mailbox};
@@ -48,6 +48,7 @@ impl Post {
         signal: &Signal,
     ) -> Result<()> {
         let mut faults = std::mem::take(&mut letter.faults);
+        let subject = letter.subject.clone();
         let message = self.message(letter, home, rejects)?;
         let (envelope, bytes) = (message.envelope().clone(), message.formatted());
         let keep = || -> Result<String> {
@@ -56,17 +57,28 @@ impl Post {
             home.create_private(&path)?.write_all(&bytes)?;
             Ok(path.display().to_string())
         };
+        let addresses: Vec<String> = envelope.to().iter().map(ToString::to_string).collect();
+        let note = |outcome: &str| {
+            let (task, time, to) = (log.task.clone(), Timestamp::now(), addresses.clone());
+            let mail = SentMail { task, time, to, subject: subject.clone(), outcome: outcome.into() };
+            // Failing the task now would have a resume send the mail twice.
+            if let Err(error) = Store::open(home).and_then(|store| store.add_mail(log.run, &mail)) {
+                log.write(format_args!("can't note the mail in the run store: {error}"));
+            }
+        };
         let Some(server) = self.server.clone() else {
             log.write(format_args!("no mail server is set, so the mail is in {}", keep()?));
+            note("Kept in the Outbox, since no mail server is set");
             return if faults.is_empty() { Ok(()) } else { Err(Error::new(faults.join("; "))) };
         };
-        let addresses: Vec<String> = envelope.to().iter().map(ToString::to_string).collect();
         let refusals = signal.wait(&signal.spawn(move || deliver(&server, &envelope, &message.formatted())));
         faults.extend(refusals.unwrap_or(vec!["sending the mail was cut short".into()]));
         if !faults.is_empty() {
             let kept = keep().map(|path| format!("; it is kept as {path}")).unwrap_or_default();
+            note(&faults.join("; "));
             bail!("{}{kept}", faults.join("; "));
         }
+        note("Sent");
         log.write(format_args!("mail sent to {}", addresses.join(", ")));
         Ok(())
     }

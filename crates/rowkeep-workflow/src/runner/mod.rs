@@ -144,7 +144,8 @@ impl Runner<'_> {
         let (mut run, _lock) = match earlier {
             Some(earlier) => earlier,
             None => {
-                let details = Details { workflow: Some(name.into()), resumable: true, ..Details::default() };
+                let details =
+                    Details { job: name.into(), workflow: Some(name.into()), resumable: true, ..Details::default() };
                 let run = Run::new(&launch.title, Ledger::default(), details, rowkeep_engine::random_id());
                 let mut run = Run { run_key: launch.run_key.clone(), ..run };
                 let lock = store.atomically(Durability::Process, || {

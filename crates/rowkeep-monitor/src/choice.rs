@@ -1,0 +1,51 @@
+//! The runs and rejects that a request's fields choose.
+
+use rowkeep_core::Cause;
+use rowkeep_core::names::excerpt;
+use rowkeep_store::{RejectFilter, Run, RunFilter};
+
+use crate::exchange::{Answer, Failure, Request};
+
+pub const STATUSES: [&str; 7] = ["running", "succeeded", "failed", "suspended", "stopped", "aborted", "interrupted"];
+
+pub fn runs(request: &Request) -> Answer<RunFilter> {
+    let status = |name: &str| {
+        let unknown = format!("'{}' is not a status; those are {}", excerpt(name), STATUSES.join(", "));
+        serde_json::from_value(name.to_ascii_lowercase().into()).map_err(|_| Failure::refused(unknown))
+    };
+    Ok(RunFilter {
+        job: request.text("job").map(String::from),
+        status: request.text("status").map(status).transpose()?,
+        before: request.number("before")?,
+        limit: request.number("limit")?,
+    })
+}
+
+/// The fields that [`rejects`] reads.
+pub const REJECT_FIELDS: [&str; 4] = ["group", "search", "open", "after"];
+
+/// The value of the field `group` for a stage, a cause and a column.
+pub fn group(stage: usize, cause: Cause, column: &str) -> String {
+    format!("{stage}:{cause}:{column}")
+}
+
+/// What a page of rejects shows, but for its `after`.
+pub fn rejects(request: &Request, run: &Run) -> Answer<RejectFilter> {
+    let members = |group: &str| {
+        let (stage, rest) = group.split_once(':')?;
+        let (cause, column) = rest.split_once(':')?;
+        let stage = Some(stage.parse().ok().filter(|stage| *stage < run.ledger.stages.len())?);
+        Some(RejectFilter {
+            stage,
+            causes: Cause::group(cause).ok()?,
+            column: Some(column.into()),
+            ..Default::default()
+        })
+    };
+    let filter = request.text("group").map_or(Some(RejectFilter::default()), members);
+    Ok(RejectFilter {
+        search: request.text("search").map(|text| text.trim().into()),
+        only_open: request.text("open").is_some(),
+        ..filter.ok_or_else(|| Failure::missing(format!("run {} has no such group of rejects", run.number)))?
+    })
+}

@@ -1,0 +1,54 @@
+//! The monitor: pages and JSON over the run store, and the clock that starts scheduled workflows. It changes no run
+//! itself: every action is a `rowkeep` command in a process of its own, which outlives the monitor.
+
+mod actions;
+mod api;
+mod choice;
+mod commands;
+mod corrections;
+mod downloads;
+mod exchange;
+mod guard;
+mod metrics;
+mod pages;
+mod routes;
+mod schedules;
+mod secrets;
+mod server;
+
+use std::io::Write;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+
+use rowkeep_core::Result;
+use rowkeep_files::FixFormat;
+use rowkeep_store::{Home, RejectFilter, Run, Store};
+
+pub const TOKEN_VARIABLE: &str = "ROWKEEP_TOKEN";
+
+/// Writes rejects as `rowkeep rejects --out` does.
+pub type Export = fn(FixFormat, &mut dyn Write, &Store, &Run, &RejectFilter) -> Result<()>;
+
+pub struct Monitor {
+    home: Home,
+    guard: guard::Guard,
+    export: Export,
+    refusals: schedules::Refusals,
+}
+
+impl Monitor {
+    /// It is to listen on one of the `addresses`.
+    pub fn new(home: Home, addresses: &[SocketAddr], token: Option<String>, export: Export) -> Result<Monitor> {
+        Ok(Monitor { home, guard: guard::Guard::new(addresses, token)?, export, refusals: Default::default() })
+    }
+
+    /// Goes on until the process is ended.
+    pub fn serve(self, listener: TcpListener) -> Result<()> {
+        // While one connection is open, those of requests don't each set up the journal and fold it back.
+        let _store = Store::open(&self.home)?;
+        let monitor = Arc::new(self);
+        let scheduled = monitor.clone();
+        std::thread::spawn(move || schedules::keep(&scheduled));
+        server::serve(monitor, listener)
+    }
+}

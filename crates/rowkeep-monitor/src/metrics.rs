@@ -1,0 +1,63 @@
+//! `/metrics`, in Prometheus's text format. All are gauges, since `prune` would make a counter fall.
+
+use std::fmt::Write;
+
+use rowkeep_store::{Run, RunFilter, Status, Store};
+
+use crate::exchange::{Answer, Body, Reply};
+
+/// Enough to look past a job's replays, dry runs and running runs.
+const RUNS_TO_SEARCH: u64 = 20;
+
+pub fn report(store: &Store) -> Answer {
+    let running = store.runs(&RunFilter { status: Some(Status::Running), ..RunFilter::default() })?;
+    let mut last = Vec::new();
+    for job in store.jobs()? {
+        let runs = store.runs(&RunFilter { job: Some(job), limit: Some(RUNS_TO_SEARCH), ..RunFilter::default() })?;
+        last.extend(
+            runs.into_iter()
+                .find(|run| run.status != Status::Running && run.replay_of.is_none() && !run.details.dry_run),
+        );
+    }
+
+    let mut text = String::new();
+    let mut gauge = |name: &str, help: &str, samples: Vec<(String, f64)>| {
+        writeln!(text, "# HELP rowkeep_{name} {help}\n# TYPE rowkeep_{name} gauge")?;
+        samples.iter().try_for_each(|(labels, value)| writeln!(text, "rowkeep_{name}{labels} {value}"))
+    };
+    let each =
+        |value: fn(&Run) -> Option<f64>| last.iter().filter_map(|run| Some((labels(run, ""), value(run)?))).collect();
+    gauge("runs_running", "Runs that are running.", vec![(String::new(), running.len() as f64)])?;
+    gauge(
+        "last_run_succeeded",
+        "Whether the job's last run succeeded.",
+        each(|run| Some((run.status == Status::Succeeded).into())),
+    )?;
+    gauge("last_run_start_timestamp_seconds", "When it started.", each(|run| Some(run.started.as_second() as f64)))?;
+    gauge("last_run_duration_seconds", "How long it took.", each(|run| Some(run.took()?.as_secs_f64())))?;
+
+    let (mut rows, mut open) = (Vec::new(), Vec::new());
+    for run in &last {
+        let counts = run.ledger.rows;
+        let kinds = [
+            ("read", counts.read),
+            ("applied", counts.applied),
+            ("rejected", counts.rejected),
+            ("filtered", counts.filtered),
+            ("rolled_back", counts.rolled_back),
+            ("truncated", counts.truncated),
+        ];
+        rows.extend(kinds.map(|(kind, count)| (labels(run, &format!(",kind=\"{kind}\"")), count as f64)));
+        let count = store.loads_of(run)?.iter().map(|load| store.open_rejects(load.number)).sum::<Result<u64, _>>()?;
+        open.push((labels(run, ""), count as f64));
+    }
+    gauge("last_run_rows", "Its rows.", rows)?;
+    gauge("last_run_open_rejects", "Its rejects that are neither resolved nor dismissed.", open)?;
+    Ok(Reply::new("text/plain; version=0.0.4; charset=utf-8", Body::Whole(text)))
+}
+
+/// The label is not `job`, which Prometheus uses itself.
+fn labels(run: &Run, more: &str) -> String {
+    let name = run.details.job.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+    format!("{{name=\"{name}\"{more}}}")
+}

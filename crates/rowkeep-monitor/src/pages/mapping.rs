@@ -1,0 +1,57 @@
+//! A mapping's stages, as a graph and as a table.
+
+use maud::{Markup, html};
+use rowkeep_core::StageRows;
+use rowkeep_core::names::grouped;
+use rowkeep_store::{Edge, Run};
+
+use super::graph::{self, Arrow, Node};
+use super::parts;
+
+pub fn stages(run: &Run) -> Markup {
+    let (stages, edges) = (&run.ledger.stages, &run.details.edges);
+    let node = |stage: &StageRows| Node {
+        name: stage.name.clone(),
+        kind: stage.kind.clone(),
+        note: match (stage.rejected, stage.filtered) {
+            (0, 0) => format!("{} {}", grouped(stage.out), if stage.kind == "target" { "taken" } else { "out" }),
+            (0, filtered) => format!("{} filtered", grouped(filtered)),
+            (rejected, _) => format!("{} rejected", grouped(rejected)),
+        },
+        state: if stage.rejected > 0 { "open" } else { "" }.into(),
+        link: (stage.rejected > 0).then(|| format!("/runs/{}/rejects", run.number)),
+    };
+    let arrow = |edge: &Edge| Arrow {
+        from: edge.from,
+        to: edge.to,
+        label: rows_on(edge, run).map(grouped).unwrap_or_default(),
+        is_dashed: edge.carries_rejects,
+    };
+    let (nodes, arrows): (Vec<_>, Vec<_>) = (stages.iter().map(node).collect(), edges.iter().map(arrow).collect());
+    html! {
+        h2 { "Mapping" }
+        (graph::draw("The mapping", &nodes, &arrows))
+        details open[stages.len() > 8] {
+            summary { "The counts of each stage" }
+            (parts::scrolling("Stages", &html! { table {
+                thead { tr {
+                    th { "Stage" } th { "Kind" }
+                    @for title in ["In", "Added", "Out", "Rejected", "Filtered", "Folded", "Truncated"] { th.number { (title) } }
+                } }
+                tbody { @for it in stages { tr {
+                    td { (it.name) } td.muted { (it.kind) }
+                    @for count in [it.received, it.added, it.out, it.rejected, it.filtered, it.folded, it.truncated] { (parts::count_cell(count)) }
+                } } }
+            } }))
+        }
+    }
+}
+
+/// The ledger counts by stage, so a part of one stage's rows that is only one of another's inputs has no count.
+fn rows_on(edge: &Edge, run: &Run) -> Option<u64> {
+    let (from, to) = (&run.ledger.stages[edge.from], &run.ledger.stages[edge.to]);
+    if run.details.edges.iter().filter(|other| other.to == edge.to).count() == 1 {
+        return Some(to.received);
+    }
+    (!edge.carries_rejects && from.kind != "router").then_some(from.out)
+}

@@ -1,0 +1,77 @@
+//! The pages. They have no scripts, and `maud` escapes all text that goes into them.
+
+mod chart;
+mod graph;
+mod jobs;
+mod mapping;
+mod parts;
+mod reject_rows;
+mod rejects;
+mod run;
+mod runs;
+mod workflow;
+
+use maud::{DOCTYPE, Markup, html};
+
+use crate::exchange::{Answer, Failure, Reply, Request};
+use crate::secrets::without_passwords;
+pub use {jobs::jobs, rejects::rejects, run::run, runs::runs};
+
+const REFRESH_SECONDS: u32 = 3;
+
+#[derive(Default)]
+struct Frame<'a> {
+    title: &'a str,
+    /// The path of the section that it belongs to.
+    section: &'a str,
+    /// It shows something that is running.
+    live: Option<&'a Request>,
+}
+
+impl Frame<'_> {
+    fn around(&self, content: &Markup) -> Markup {
+        let is_paused = self.live.is_some_and(|request| request.text("paused").is_some());
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    @if self.live.is_some() && !is_paused { meta http-equiv="refresh" content=(REFRESH_SECONDS); }
+                    title { (self.title) " · rowkeep" }
+                    link rel="stylesheet" href="/style.css";
+                    link rel="icon" href="/icon.svg";
+                }
+                body {
+                    a.skip href="#main" { "Skip to the content" }
+                    header.top {
+                        a.brand href="/" { img src="/icon.svg" alt="" width="22" height="22"; "rowkeep" }
+                        nav aria-label="Sections" {
+                            @for (path, name) in [("/", "Runs"), ("/jobs", "Jobs")] {
+                                a href=(path) aria-current=[(path == self.section).then_some("page")] { (name) }
+                            }
+                        }
+                        @if let Some(request) = self.live {
+                            @if is_paused { a.live href=(request.with(&[("paused", "")])) { "Paused · go live" } }
+                            @else { a.live href=(request.with(&[("paused", "1")])) { "Live · pause" } }
+                        }
+                    }
+                    main id="main" { (content) }
+                }
+            }
+        }
+    }
+
+    fn reply(&self, content: &Markup) -> Answer {
+        Ok(Reply::page(self.around(content)))
+    }
+}
+
+pub fn failure(failure: &Failure) -> Markup {
+    let title = if failure.status == hyper::StatusCode::NOT_FOUND { "Not found" } else { "That could not be done" };
+    Frame { title, ..Frame::default() }.around(&html! {
+        h1 { (title) }
+        div.note.bad role="alert" { pre { (without_passwords(&failure.message)) } }
+        p.muted { "Your browser's Back button returns to what you typed. " a href="/" { "All runs" } }
+    })
+}

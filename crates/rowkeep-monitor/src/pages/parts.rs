@@ -1,0 +1,89 @@
+//! What several pages show alike.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use maud::{Markup, html};
+use rowkeep_core::Cause;
+use rowkeep_core::names::grouped;
+use rowkeep_store::{Run, Status, length};
+
+use crate::exchange::address;
+use crate::routes::Visit;
+
+/// The name is that of a run's, a task's or a reject's state, and also its class in the style sheet.
+pub fn badge(state: impl Display) -> Markup {
+    let name = state.to_string();
+    html! { span class={ "badge " (name) } { (name.replace("notstarted", "not started")) } }
+}
+
+pub fn status(run: &Run) -> Markup {
+    html! {
+        @if run.status == Status::Succeeded && run.ledger.rows.rejected > 0 { span.badge.open { "with rejects" } }
+        @else { (badge(run.status)) }
+        @if run.details.dry_run { " " span.badge { "dry run" } }
+    }
+}
+
+pub fn time(instant: Timestamp) -> Markup {
+    html! { time datetime=(instant) { (instant.to_zoned(TimeZone::system()).strftime("%F %T %Z")) } }
+}
+
+pub fn took(run: &Run) -> String {
+    run.took().map_or("–".into(), length)
+}
+
+pub fn count_cell(count: u64) -> Markup {
+    html! { td.number.muted[count == 0] { (grouped(count)) } }
+}
+
+pub fn run_link(number: u64) -> Markup {
+    html! { a href={ "/runs/" (number) } { "run " (number) } }
+}
+
+pub fn job_link(job: &str) -> Markup {
+    html! { a href=(address("/", [("job", job)])) { (job) } }
+}
+
+pub fn empty(title: &str, help: &Markup) -> Markup {
+    html! { div.empty { h2 { (title) } p { (help) } } }
+}
+
+/// A box that scrolls sideways, also by keyboard.
+pub fn scrolling(label: &str, content: &Markup) -> Markup {
+    html! { div.card.scroll role="region" aria-label=(label) tabindex="0" { (content) } }
+}
+
+pub fn form_key(visit: &Visit) -> Markup {
+    html! { input type="hidden" name="key" value=(visit.monitor.guard.form_key); }
+}
+
+pub fn action(visit: &Visit, run: u64, verb: &str, button: &Markup) -> Markup {
+    html! { form method="post" action={ "/runs/" (run) "/" (verb) } { (form_key(visit)) (button) } }
+}
+
+pub fn plain_words(cause: Cause) -> &'static str {
+    match cause {
+        Cause::MalformedRecord => "Unreadable line",
+        Cause::FieldCount => "Too few or too many values",
+        Cause::BadEncoding => "Unreadable characters",
+        Cause::NotANumber => "Not a number",
+        Cause::NotADate => "Not a date",
+        Cause::InvalidValue => "Not a valid value",
+        Cause::Overflow => "Out of range",
+        Cause::TooLong => "Too long",
+        Cause::NullNotAllowed => "Missing value",
+        Cause::DuplicateKey => "Already there",
+        Cause::ForeignKey => "Refers to nothing",
+        Cause::Check => "Breaks a rule of the table",
+        Cause::Database => "Refused by the database",
+        Cause::RowNotUpdated => "No row to update",
+        Cause::RowNotDeleted => "No row to delete",
+        Cause::OperationNotAllowed => "Change not allowed",
+        Cause::ExpressionError => "Could not be calculated",
+        Cause::Flagged => "Flagged by the mapping",
+        Cause::RolledBack => "Rolled back",
+        Cause::PartlyCommitted => "Partly committed",
+    }
+}

@@ -1,0 +1,69 @@
+//! Which path is served by what.
+
+use hyper::StatusCode;
+use rowkeep_store::{Run, Store};
+use serde_json::json;
+
+use crate::exchange::{Answer, Body, Failure, JSON, Reply, Request};
+use crate::secrets::without_passwords;
+use crate::{Monitor, actions, api, downloads, metrics, pages};
+
+/// One request, and all that it takes to answer it.
+pub struct Visit<'a> {
+    pub monitor: &'a Monitor,
+    pub request: &'a Request,
+    pub store: Store,
+}
+
+impl Visit<'_> {
+    fn run(&self, number: &str) -> Answer<Run> {
+        let run = number.parse().ok().map(|number| self.store.run(number)).transpose()?.flatten();
+        run.ok_or_else(|| Failure::missing(format!("there is no run {number}")))
+    }
+}
+
+pub fn answer(monitor: &Monitor, request: &Request) -> Answer {
+    let segments: Vec<&str> = request.path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let file = |kind: &str, text: &str| Ok(Reply::new(kind, Body::Whole(text.into())));
+    match segments[..] {
+        ["style.css"] => return file("text/css", include_str!("pages/style.css")),
+        ["icon.svg"] => return file("image/svg+xml", include_str!("pages/icon.svg")),
+        _ => {}
+    }
+    let visit = Visit { monitor, request, store: Store::open(&monitor.home)? };
+    match (request.is_post, &segments[..]) {
+        (false, [] | ["runs"]) => pages::runs(&visit),
+        (false, ["jobs"]) => pages::jobs(&visit),
+        (false, ["runs", number]) => pages::run(&visit, &visit.run(number)?),
+        (false, ["runs", number, "rejects"]) => pages::rejects(&visit, &visit.run(number)?),
+        (false, ["runs", number, "log"]) => downloads::log(&visit, &visit.run(number)?),
+        (false, ["runs", number, name]) if name.starts_with("rejects.") => {
+            downloads::rejects(visit.run(number)?, name, visit)
+        }
+        (false, ["api", "runs"]) => api::runs(&visit),
+        (false, ["api", "runs", number]) => Reply::json(&visit.run(number)?.summary()),
+        (false, ["api", "runs", number, "rejects"]) => api::rejects(&visit.run(number)?, visit),
+        (false, ["metrics"]) => metrics::report(&visit.store),
+        (true, ["jobs", "start"]) => actions::start(&visit),
+        (true, ["runs", number, verb @ ("stop" | "abort")]) => actions::halt(&visit, &visit.run(number)?, verb),
+        (true, ["runs", number, "resume"]) => actions::resume(&visit, &visit.run(number)?),
+        (true, ["runs", number, "replay"]) => actions::replay(&visit, &visit.run(number)?),
+        (true, ["runs", number, "correct"]) => actions::correct(&visit, &visit.run(number)?),
+        (true, ["runs", number, "upload"]) => actions::upload(&visit, &visit.run(number)?),
+        (true, ["runs", number, "dismiss"]) => actions::dismiss(&visit, &visit.run(number)?),
+        _ => Err(Failure::missing("there is no such page")),
+    }
+}
+
+/// A failure as JSON for programs, or as a page.
+pub fn explain(path: &str, failure: &Failure) -> Reply {
+    let mut reply = if path.starts_with("/api/") {
+        Reply::new(JSON, Body::Whole(json!({ "error": without_passwords(&failure.message) }).to_string()))
+    } else {
+        Reply::page(pages::failure(failure))
+    };
+    if failure.status == StatusCode::UNAUTHORIZED {
+        reply.headers.push(("www-authenticate", "Basic realm=\"rowkeep\", charset=\"UTF-8\"".into()));
+    }
+    Reply { status: failure.status, ..reply }
+}

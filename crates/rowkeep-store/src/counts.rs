@@ -1,0 +1,52 @@
+//! How many rejects each stage, cause and column has, kept so that nobody has to count them.
+
+use std::collections::BTreeMap;
+
+use rowkeep_core::{Cause, Reject, Result};
+use rusqlite::params;
+
+use crate::{Store, variant};
+
+pub struct RejectCount {
+    pub stage: usize,
+    pub cause: Cause,
+    /// Empty for faults of the whole row.
+    pub column: String,
+    pub total: u64,
+    pub open: u64,
+}
+
+impl Store {
+    pub(crate) fn count_new_rejects(&self, run: u64, rejects: &[Reject]) -> Result<()> {
+        let mut counts: BTreeMap<(usize, Cause, &str), u64> = BTreeMap::new();
+        for reject in rejects {
+            let column = reject.faults[0].column.as_deref().unwrap_or_default();
+            *counts.entry((reject.stage, reject.cause(), column)).or_default() += 1;
+        }
+        let mut add = self.connection.prepare_cached(
+            "INSERT INTO reject_counts VALUES (?1, ?2, ?3, ?4, ?5, ?5)
+             ON CONFLICT DO UPDATE SET total = total + ?5, open = open + ?5",
+        )?;
+        for ((stage, cause, column), count) in counts {
+            add.execute(params![run, stage, cause.name(), column, count])?;
+        }
+        Ok(())
+    }
+
+    /// The largest first.
+    pub fn reject_counts(&self, run: u64) -> Result<Vec<RejectCount>> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT stage, cause, field, total, open FROM reject_counts WHERE run = ? AND total > 0
+             ORDER BY total DESC, stage, cause, field",
+        )?;
+        let counts = select.query_and_then([run], |row| {
+            let (stage, cause, column) = (row.get(0)?, variant(row, 1)?, row.get(2)?);
+            Ok(RejectCount { stage, cause, column, total: row.get(3)?, open: row.get(4)? })
+        })?;
+        counts.collect()
+    }
+
+    pub fn open_rejects(&self, run: u64) -> Result<u64> {
+        Ok(self.reject_counts(run)?.iter().map(|count| count.open).sum())
+    }
+}

@@ -1,0 +1,52 @@
+//! Lists of runs, without the sessions of workflows.
+
+use rowkeep_core::Result;
+use rusqlite::types::Value;
+
+use crate::{Run, Status, Store};
+
+/// The default chooses all.
+#[derive(Clone, Debug, Default)]
+pub struct RunFilter {
+    pub job: Option<String>,
+    pub status: Option<Status>,
+    /// Only runs with a lower number.
+    pub before: Option<u64>,
+    pub limit: Option<u64>,
+}
+
+impl Store {
+    /// Newest first.
+    pub fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
+        let bound = |number: Option<u64>| number.and_then(|number| i64::try_from(number).ok()).unwrap_or(i64::MAX);
+        // Only its lock tells a running run from an interrupted one, so those are told apart after the query.
+        let is_unended = matches!(filter.status, Some(Status::Running | Status::Interrupted));
+        let status = if is_unended { Some(Status::Running) } else { filter.status };
+
+        let (mut condition, mut values) = (String::from("part_of IS NULL"), Vec::<Value>::new());
+        for (column, value) in [("job", filter.job.clone()), ("status", status.map(|status| status.to_string()))] {
+            if let Some(value) = value {
+                condition += &format!(" AND {column} = ?");
+                values.push(value.into());
+            }
+        }
+        values.extend([filter.before, filter.limit.filter(|_| !is_unended)].map(|number| Value::from(bound(number))));
+        condition += " AND number < ? ORDER BY number DESC LIMIT ?";
+        let mut runs = self.runs_where(&condition, rusqlite::params_from_iter(values))?;
+        runs.retain(|run| filter.status.is_none_or(|status| run.status == status));
+        runs.truncate(bound(filter.limit) as usize);
+        Ok(runs)
+    }
+
+    /// The names of all that has run, in order.
+    pub fn jobs(&self) -> Result<Vec<String>> {
+        // This steps through the index from name to name, where DISTINCT would read all of it.
+        let mut select = self.connection.prepare_cached(
+            "WITH RECURSIVE jobs (name) AS (
+                SELECT '' UNION ALL
+                SELECT (SELECT min(job) FROM runs WHERE part_of IS NULL AND job > name) FROM jobs WHERE name NOT NULL
+            ) SELECT name FROM jobs WHERE name <> ''",
+        )?;
+        Ok(select.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+}

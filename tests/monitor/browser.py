@@ -1,0 +1,78 @@
+"""Fix and replay in Chromium."""
+
+import shutil
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from served import Served
+
+
+class Browser(Served):
+    def setUp(self):
+        super().setUp()
+        options = webdriver.ChromeOptions()
+        for flag in ["--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1280,1000"]:
+            options.add_argument(flag)
+        options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+        options.add_experimental_option("prefs", {"download.default_directory": str(self.folder)})
+        self.page = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.addCleanup(self.page.quit)
+        self.page.implicitly_wait(60)
+
+    def find(self, selector):
+        return self.page.find_element(By.CSS_SELECTOR, selector)
+
+    def click(self, text):
+        self.page.find_element(By.XPATH, f"//*[self::a or self::button][.='{text}']").click()
+
+    def correct(self, reject, text):
+        cell = self.find(f"#reject-{reject} [aria-invalid]")
+        cell.clear()
+        cell.send_keys(text, Keys.ENTER)
+
+    def test_rejects_are_corrected_uploaded_and_dismissed(self):
+        self.load_orders()
+        self.serve()
+        self.page.get(self.url)
+        self.click("#1")
+        self.click("See the rejects")
+        self.correct(2, "still wrong")
+        self.assertIn("'still wrong' is not a number", self.find("#reject-2 .error").text)
+        self.correct(2, "12.50")
+        self.find("#reject-2 .resolved")
+        self.assertIn("1 applied, 0 rejected again", self.find("[role=status]").text)
+
+        self.find("#reject-4 [type=checkbox]").click()
+        self.click("Dismiss ticked rows")
+        self.find("#reject-4 .dismissed")
+
+        self.click("xlsx")
+        self.wait_until((self.folder / "run-1-rejects.xlsx").exists)
+        self.find("[type=file]").send_keys(str(self.folder / "run-1-rejects.xlsx"))
+        self.click("Upload and replay")
+        self.assertIn("0 applied, 3 rejected again", self.find("[role=status]").text)
+
+        self.click("csv")
+        download = self.folder / "run-1-rejects.csv"
+        self.wait_until(download.exists)
+        self.write("fixed.csv", download.read_text().replace("waiting for the carrier", "waiting"))
+        self.find("[type=file]").send_keys(str(self.folder / "fixed.csv"))
+        self.click("Upload and replay")
+        self.find("#reject-1 .resolved")
+
+        states = [reject["state"] for reject in self.rowkeep("rejects", "1")]
+        self.assertEqual(states, ["resolved", "resolved", "open", "dismissed", "open"])
+        self.assertEqual(self.query("select count(*) from orders where amount = 12.5 or status = 'waiting'"), [(2,)])
+
+    def test_values_stay_text_and_untouched_ones_stay_as_they_were(self):
+        notes = ['"><img src=x></textarea>', "\nfirst\r\nsecond", "=1+1", " é ", "x" * 3000]
+        quoted = ",".join('"' + note.replace('"', '""') + '"' for note in notes)
+        self.load(f"id,a,b,c,d,e,f\n<b>x</b>,{quoted},\n", "id integer, a text, b text, c text, d text, e text, f text")
+        self.serve()
+        self.page.get(f"{self.url}/runs/1/rejects")
+        self.assertEqual(self.page.execute_script("return document.querySelectorAll('main b, main img').length"), 0)
+        self.correct(1, "1")
+        self.find("#reject-1 .resolved")
+        self.assertEqual(self.query("select * from t"), [(1, *notes, None)])
