@@ -32,7 +32,7 @@ PAGES = [
 
 def load(binary: Path, home: Path, file: Path) -> float:
     columns = "id integer, note varchar(12)"
-    target = [home.with_suffix(".db"), "--table", "t", "--create", "--truncate", "--columns", columns]
+    target: list[str | Path] = [home.with_suffix(".db"), "--table", "t", "--create", "--truncate", "--columns", columns]
     return timed(binary, "load", file, *target, "--home", home, "--json").seconds
 
 
