@@ -90,6 +90,31 @@ class Routes(Served):
         self.assertEqual(self.post("/runs/1/rejects", "/runs/1/correct", {"1:=id": "7"})[0], 303)
         self.assertEqual(self.query("select * from t"), [(7, "hunter2")])
 
+    def test_nothing_that_was_typed_is_lost(self):
+        self.load("id,amount,note\nx,y,old\nz,1,other\n", "id integer, amount integer, note text")
+        self.serve()
+        for verb, fields, status in [
+            ("correct", {"1:=id": "7", "1:=note": "new"}, 303),
+            ("dismiss", {"1:=amount": "5", "tick": 2}, 400),
+            ("dismiss", {"tick": 2}, 303),
+            ("correct", {"1:=amount": "5", "2:=id": "8"}, 409),
+            ("correct", {"1:=amount": "5"}, 303),
+        ]:
+            self.assertEqual(self.post("/runs/1/rejects", f"/runs/1/{verb}", fields)[0], status, fields)
+        self.assertEqual(self.query("select * from t"), [(7, 5, "new")])
+        self.assertIn('rowkeep_last_run_rows{name="t",kind="rejected"} 2\n', self.ask("/metrics")[1])
+
+    def test_a_failed_command_shows_no_password(self):
+        self.workflow("{tasks: {t: {command: 'echo --password hunter2 scott/hunter2@db >&2; exit 1'}}}")
+        self.rowkeep("run", "home/Jobs/job.yaml")
+        self.serve()
+        for page in ["/runs/1", "/api/runs", "/api/runs/1"]:
+            self.assertIn("--password *** scott/***@db", self.ask(page)[1])
+            self.assertNotIn("hunter2", self.ask(page)[1])
+        self.workflow("{tasks: {t: {comand: 'login hunter2'}}}")
+        status, page = self.start()
+        self.assertEqual((status, "comand" in page, "hunter2" in page), (409, True, False))
+
     def start(self):
         return self.post("/jobs", "/jobs/start", {"file": self.folder / "home/Jobs/job.yaml", "workflow": "wf"})
 

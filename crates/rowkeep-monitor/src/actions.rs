@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::choice::REJECT_FIELDS;
+use crate::corrections::Corrections;
 use crate::exchange::{Answer, Failure, Reply, address};
 use crate::routes::Visit;
 use crate::{commands, corrections};
@@ -64,7 +65,10 @@ pub fn replay(visit: &Visit, run: &Run) -> Answer {
 }
 
 pub fn correct(visit: &Visit, run: &Run) -> Answer {
-    let (columns, rows) = corrections::of_form(visit, run)?;
+    let Corrections { columns, rows, .. } = corrections::of_form(visit, run)?;
+    if rows.is_empty() {
+        return Err(Failure::refused("no open row was changed or ticked, so there is nothing to replay"));
+    }
     let mut file = scratch_file(visit, ".csv")?;
     let mut writer = rowkeep_files::write_fixes(FixFormat::Csv, &mut file, &columns)?;
     rows.iter().try_for_each(|row| writer.push(row))?;
@@ -85,6 +89,11 @@ pub fn dismiss(visit: &Visit, run: &Run) -> Answer {
     let ids: Vec<String> = corrections::ticked(visit.request)?.iter().map(u64::to_string).collect();
     if ids.is_empty() {
         return Err(Failure::refused("tick the rows to dismiss first"));
+    }
+    if corrections::of_form(visit, run)?.has_changes {
+        return Err(Failure::refused(
+            "dismissing would lose the cells that you changed; replay those first, or reload the page",
+        ));
     }
     let words = ["rejects", &run.number.to_string(), "--dismiss", &ids.join(",")];
     commands::start(&visit.monitor.home, &words, None)?.wait(|| false).map_err(conflict)?;

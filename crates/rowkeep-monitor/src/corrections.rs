@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hyper::StatusCode;
 use rowkeep_core::fix::Exported;
+use rowkeep_core::{Reject, Result};
 use rowkeep_engine::fixes::Layout;
-use rowkeep_store::{RejectFilter, RejectState, Run};
+use rowkeep_store::{RejectFilter, RejectState, Run, Store, StoredReject};
 
 use crate::exchange::{Answer, Failure, Request};
 use crate::routes::Visit;
@@ -26,32 +28,66 @@ pub fn ticked(request: &Request) -> Answer<BTreeSet<u64>> {
     request.all(TICK).map(|id| id.parse().map_err(|_| Failure::refused("a ticked row has no id"))).collect()
 }
 
-/// The columns, and the open rejects that were changed or ticked.
-pub fn of_form(visit: &Visit, run: &Run) -> Answer<(Vec<String>, Vec<Exported>)> {
+/// A reject as its form has it.
+pub struct Draft {
+    /// With the values of its last replay, if that got no further, so that corrections add up.
+    pub stored: StoredReject,
+    /// The last replay that refused it.
+    pub replay: Option<u64>,
+    /// That replay's reject, where it has other columns.
+    pub elsewhere: Option<Reject>,
+}
+
+impl Draft {
+    pub fn of(store: &Store, run: &Run, mut stored: StoredReject) -> Result<Draft> {
+        let is_open = stored.state == RejectState::Open;
+        let (replay, mut elsewhere) = store.last_refusal(run.number, stored.id)?.filter(|_| is_open).unzip();
+        let own = &mut stored.reject;
+        if let Some(again) =
+            elsewhere.take_if(|again| again.stage == own.stage && again.values.is_some() && own.values.is_some())
+        {
+            (own.values, own.faults) = (again.values, again.faults);
+        }
+        Ok(Draft { stored, replay, elsewhere })
+    }
+}
+
+/// The open rejects that were changed or ticked.
+pub struct Corrections {
+    pub columns: Vec<String>,
+    pub rows: Vec<Exported>,
+    pub has_changes: bool,
+}
+
+pub fn of_form(visit: &Visit, run: &Run) -> Answer<Corrections> {
     if run.details.workflow.is_some() {
         return Err(Failure::refused("a workflow's rejects are corrected in its sessions"));
     }
     let typed: BTreeMap<&str, &str> = visit.request.fields.iter().map(|(name, value)| (&**name, &**value)).collect();
     let (layout, ticked) = (Layout::new(run), ticked(visit.request)?);
     let shown = typed.keys().filter_map(|name| name.split_once(':')?.0.parse().ok());
-    let mut rows = Vec::new();
+    let (mut rows, mut has_changes) = (Vec::new(), false);
     for id in shown.chain(ticked.iter().copied()).collect::<BTreeSet<u64>>() {
         let found = visit.store.rejects(run.number, &RejectFilter { ids: Some(id..=id), ..Default::default() })?.pop();
-        let Some(stored) = found.filter(|stored| stored.state == RejectState::Open) else { continue };
-        let (mut row, mut is_chosen) = (layout.export(stored), ticked.contains(&id));
+        let stored = found.ok_or_else(|| Failure::refused(format!("run {} has no reject #{id}", run.number)))?;
+        let is_open = stored.state == RejectState::Open;
+        let (mut row, mut is_changed) = (layout.export(Draft::of(&visit.store, run, stored)?.stored), false);
         let cells = row.cells.iter_mut().zip(layout.columns.iter().map(|column| Some(column.as_str())));
         for (cell, column) in cells.chain([(&mut row.record, None)]) {
             let stored = cell.as_deref().unwrap_or_default();
             let given = typed.get(field(id, column).as_str()).map(|text| as_shown(text));
             if let Some(text) = given.filter(|text| *text != as_shown(stored)) {
-                (*cell, is_chosen) =
+                (*cell, is_changed) =
                     (Some(if stored.contains("\r\n") { text.replace('\n', "\r\n") } else { text }), true);
             }
         }
-        rows.extend(is_chosen.then_some(row));
+        if is_changed && !is_open {
+            let message =
+                format!("reject #{id} has been resolved or dismissed meanwhile, so nothing was done; reload the page");
+            return Err(Failure::new(StatusCode::CONFLICT, message));
+        }
+        has_changes |= is_changed;
+        rows.extend((is_changed || is_open && ticked.contains(&id)).then_some(row));
     }
-    if rows.is_empty() {
-        return Err(Failure::refused("no open row was changed or ticked, so there is nothing to replay"));
-    }
-    Ok((layout.columns, rows))
+    Ok(Corrections { columns: layout.columns, rows, has_changes })
 }

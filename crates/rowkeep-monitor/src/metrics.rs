@@ -6,18 +6,13 @@ use rowkeep_store::{Run, RunFilter, Status, Store};
 
 use crate::exchange::{Answer, Body, Reply};
 
-/// Enough to look past a job's replays, dry runs and running runs.
-const RUNS_TO_SEARCH: u64 = 20;
-
 pub fn report(store: &Store) -> Answer {
     let running = store.runs(&RunFilter { status: Some(Status::Running), ..RunFilter::default() })?;
     let mut last = Vec::new();
     for job in store.jobs()? {
-        let runs = store.runs(&RunFilter { job: Some(job), limit: Some(RUNS_TO_SEARCH), ..RunFilter::default() })?;
-        last.extend(
-            runs.into_iter()
-                .find(|run| run.status != Status::Running && run.replay_of.is_none() && !run.details.dry_run),
-        );
+        let limit = Some(running.iter().filter(|run| run.details.job == job).count() as u64 + 1);
+        let runs = store.runs(&RunFilter { job: Some(job), only_regular: true, limit, ..RunFilter::default() })?;
+        last.extend(runs.into_iter().find(|run| run.status != Status::Running));
     }
 
     let mut text = String::new();

@@ -5,8 +5,7 @@ use rowkeep_store::{Run, Store};
 use serde_json::json;
 
 use crate::exchange::{Answer, Body, Failure, JSON, Reply, Request};
-use crate::secrets::without_passwords;
-use crate::{Monitor, actions, api, downloads, metrics, pages};
+use crate::{Monitor, actions, api, downloads, metrics, pages, secrets};
 
 /// One request, and all that it takes to answer it.
 pub struct Visit<'a> {
@@ -18,7 +17,7 @@ pub struct Visit<'a> {
 impl Visit<'_> {
     fn run(&self, number: &str) -> Answer<Run> {
         let run = number.parse().ok().map(|number| self.store.run(number)).transpose()?.flatten();
-        run.ok_or_else(|| Failure::missing(format!("there is no run {number}")))
+        run.map(secrets::masked).ok_or_else(|| Failure::missing(format!("there is no run {number}")))
     }
 }
 
@@ -58,7 +57,7 @@ pub fn answer(monitor: &Monitor, request: &Request) -> Answer {
 /// A failure as JSON for programs, or as a page.
 pub fn explain(path: &str, failure: &Failure) -> Reply {
     let mut reply = if path.starts_with("/api/") {
-        Reply::new(JSON, Body::Whole(json!({ "error": without_passwords(&failure.message) }).to_string()))
+        Reply::new(JSON, Body::Whole(json!({ "error": secrets::refusal(&failure.message) }).to_string()))
     } else {
         Reply::page(pages::failure(failure))
     };

@@ -12,8 +12,7 @@ use rowkeep_job::Schedule;
 use rowkeep_store::Store;
 use rowkeep_workflow::{Catalogue, FiledWorkflow};
 
-use crate::secrets::without_passwords;
-use crate::{Monitor, commands};
+use crate::{Monitor, commands, secrets};
 
 /// How late a time is still served, as after a restart.
 const GRACE: SignedDuration = SignedDuration::from_mins(5);
@@ -34,7 +33,7 @@ impl Refusals {
     }
 
     fn add(&self, key: Key, error: &Error) {
-        let message = without_passwords(&error.to_string());
+        let message = secrets::refusal(&error.to_string());
         eprintln!("{} of {} did not start on its schedule: {message}", key.1, key.0.display());
         self.all().insert(key, message);
     }

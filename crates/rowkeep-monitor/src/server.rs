@@ -26,8 +26,9 @@ use crate::{Monitor, routes};
 pub const UPLOAD_MB: usize = 20;
 /// How long a form may take to arrive, and a download may stand still.
 const PATIENCE: Duration = Duration::from_secs(120);
-/// Forms are held in memory, so only so many are taken at once.
-static FORMS: Semaphore = Semaphore::const_new(2);
+/// Forms are held in memory, so only so many large ones are taken at once.
+static LARGE_FORMS: Semaphore = Semaphore::const_new(2);
+const SMALL_FORM: u64 = 256 << 10;
 
 const HEADERS: [(&str, &str); 4] = [
     (
@@ -45,7 +46,7 @@ type Outgoing = UnsyncBoxBody<Bytes, io::Error>;
 
 pub fn serve(monitor: Arc<Monitor>, listener: std::net::TcpListener) -> Result<()> {
     listener.set_nonblocking(true)?;
-    tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(12).build()?.block_on(async {
+    tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(32).build()?.block_on(async {
         let listener = tokio::net::TcpListener::from_std(listener)?;
         loop {
             let Ok((socket, _)) = listener.accept().await else {
@@ -85,11 +86,12 @@ async fn answer(monitor: Arc<Monitor>, head: &Parts, body: Incoming) -> Answer {
         upload: None,
     };
     let _turn = if request.is_post {
-        let turn = FORMS.acquire().await?;
+        let is_small = hyper::body::Body::size_hint(&body).upper().is_some_and(|size| size <= SMALL_FORM);
+        let turn = if is_small { None } else { Some(LARGE_FORMS.acquire().await?) };
         let read = timeout(PATIENCE, read_form(head, body, &mut request)).await;
         read.map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the form took too long to arrive"))??;
         monitor.guard.admit_form(&request)?;
-        Some(turn)
+        turn
     } else if [Method::GET, Method::HEAD].contains(&head.method) {
         request.fields = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
         None

@@ -10,6 +10,8 @@ use crate::{Run, Status, Store};
 pub struct RunFilter {
     pub job: Option<String>,
     pub status: Option<Status>,
+    /// Without replays and dry runs, which tell nothing of how a job fares.
+    pub only_regular: bool,
     /// Only runs with a lower number.
     pub before: Option<u64>,
     pub limit: Option<u64>,
@@ -29,6 +31,10 @@ impl Store {
                 condition += &format!(" AND {column} = ?");
                 values.push(value.into());
             }
+        }
+        if filter.only_regular {
+            // The plus keeps SQLite from taking the index of replays, where nearly every run has NULL.
+            condition += " AND +replay_of IS NULL AND NOT details ->> 'dry_run'";
         }
         values.extend([filter.before, filter.limit.filter(|_| !is_unended)].map(|number| Value::from(bound(number))));
         condition += " AND number < ? ORDER BY number DESC LIMIT ?";

@@ -16,8 +16,8 @@ fn reject_rate(run: &Run) -> f64 {
 
 /// `None` if the job has read no rows.
 pub fn of_job(store: &Store, job: &str) -> Result<Option<Markup>> {
-    let mut runs = store.runs(&RunFilter { job: Some(job.into()), limit: Some(RUNS), ..RunFilter::default() })?;
-    runs.retain(|run| run.replay_of.is_none() && !run.details.dry_run);
+    let filter = RunFilter { job: Some(job.into()), only_regular: true, limit: Some(RUNS), ..RunFilter::default() };
+    let mut runs = store.runs(&filter)?;
     runs.reverse();
     let Some(most) = runs.iter().map(|run| run.ledger.rows.read).max().filter(|most| *most > 0) else {
         return Ok(None);

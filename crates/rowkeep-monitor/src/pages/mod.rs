@@ -14,7 +14,7 @@ mod workflow;
 use maud::{DOCTYPE, Markup, html};
 
 use crate::exchange::{Answer, Failure, Reply, Request};
-use crate::secrets::without_passwords;
+use crate::secrets;
 pub use {jobs::jobs, rejects::rejects, run::run, runs::runs};
 
 const REFRESH_SECONDS: u32 = 3;
@@ -71,7 +71,7 @@ pub fn failure(failure: &Failure) -> Markup {
     let title = if failure.status == hyper::StatusCode::NOT_FOUND { "Not found" } else { "That could not be done" };
     Frame { title, ..Frame::default() }.around(&html! {
         h1 { (title) }
-        div.note.bad role="alert" { pre { (without_passwords(&failure.message)) } }
+        div.note.bad role="alert" { pre { (secrets::refusal(&failure.message)) } }
         p.muted { "Your browser's Back button returns to what you typed. " a href="/" { "All runs" } }
     })
 }

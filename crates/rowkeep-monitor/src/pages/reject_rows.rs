@@ -1,56 +1,33 @@
 //! A page of rejects as a table whose cells can be corrected.
 
-use std::collections::HashMap;
-
 use maud::{Markup, html};
+use rowkeep_core::Reject;
 use rowkeep_core::names::{self, excerpt};
-use rowkeep_core::{Reject, Result};
 use rowkeep_engine::fixes::Layout;
-use rowkeep_store::{RejectState, Run, Store, StoredReject};
+use rowkeep_store::{RejectState, Run, StoredReject};
 
 use super::parts;
-use crate::corrections::{TICK, as_shown, field};
+use crate::corrections::{Draft, TICK, as_shown, field};
 
 /// In bytes. A longer value is shown in part, and corrected in a file.
 const LONGEST_VALUE: usize = 2000;
-
-/// For rejects that were replayed and refused again: the last such replay, and its reasons.
-pub struct Retried(HashMap<u64, (u64, String)>);
-
-impl Retried {
-    pub fn of(store: &Store, run: &Run, rows: &[StoredReject]) -> Result<Retried> {
-        let mut retried = HashMap::new();
-        for stored in rows.iter().filter(|stored| stored.state == RejectState::Open) {
-            if let Some((replay, again)) = store.last_refusal(run.number, stored.id)? {
-                let masked = run.details.redaction.reject(&again, &run.details.columns[again.stage]);
-                retried.insert(stored.id, (replay, reasons(&masked)));
-            }
-        }
-        Ok(Retried(retried))
-    }
-}
 
 fn reasons(reject: &Reject) -> String {
     reject.faults.iter().map(|fault| fault.describe()).collect::<Vec<_>>().join("; ")
 }
 
-pub fn table(run: &Run, rows: Vec<StoredReject>, retried: &Retried, can_replay: bool) -> Markup {
+pub fn table(run: &Run, rows: Vec<Draft>, can_replay: bool) -> Markup {
     let layout = Layout::new(run);
     html! {
         table.rejects {
             thead { tr { th { "Reject" } @for column in &layout.columns { th { (column) } } } }
-            @for stored in rows { (row(run, &layout, stored, retried, can_replay)) }
+            @for draft in rows { (row(run, &layout, draft, can_replay)) }
         }
     }
 }
 
-fn row(
-    run: &Run,
-    layout: &Layout,
-    StoredReject { id, state, reject }: StoredReject,
-    retried: &Retried,
-    can_replay: bool,
-) -> Markup {
+fn row(run: &Run, layout: &Layout, Draft { stored, replay, elsewhere }: Draft, can_replay: bool) -> Markup {
+    let StoredReject { id, state, reject } = stored;
     let (own_columns, redaction) = (&run.details.columns[reject.stage], &run.details.redaction);
     let reject = redaction.reject(&reject, own_columns).into_owned();
     let (cause, why, place) = (reject.cause(), reasons(&reject), reject.origin.place(reject.row));
@@ -82,7 +59,13 @@ fn row(
             }
             tr { td.reason colspan=(layout.columns.len().max(1)) {
                 div { strong { (parts::plain_words(cause)) ": " } (why) }
-                @if let Some((replay, why)) = retried.0.get(&id) { div.error { "Refused again in " (parts::run_link(*replay)) ": " (why) } }
+                @if let Some(replay) = replay { div.error {
+                    "Refused again in " (parts::run_link(replay))
+                    @if let Some(again) = &elsewhere {
+                        ": " (reasons(&redaction.reject(again, &run.details.columns[again.stage]))) ". The cells here are the original ones; go on from "
+                        a href={ "/runs/" (replay) "/rejects" } { "that run's rejects" } "."
+                    } @else { ", with these values." }
+                } }
                 div.small.muted { (place) " " code { (record) @if is_cut { "…" } } }
             } }
         }

@@ -4,9 +4,9 @@ use maud::{Markup, html};
 use rowkeep_core::names::{count, grouped};
 use rowkeep_store::{RejectCount, RejectFilter, Run, Status};
 
-use super::reject_rows::{self, Retried};
-use super::{Frame, parts};
+use super::{Frame, parts, reject_rows};
 use crate::choice::{self, REJECT_FIELDS};
+use crate::corrections::Draft;
 use crate::downloads;
 use crate::exchange::{Answer, Reply, Request, address};
 use crate::routes::Visit;
@@ -41,7 +41,7 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
     let can_replay = run.status == Status::Succeeded && !run.details.dry_run && open > 0;
     let replay = request.number("notice")?.map(|number| store.run(number)).transpose()?.flatten();
     let replay = replay.filter(|replay| replay.replay_of == Some(run.replay_of.unwrap_or(run.number)));
-    let retried = Retried::of(store, run, &rows)?;
+    let rows = rows.into_iter().map(|stored| Draft::of(store, run, stored)).collect::<Result<Vec<_>, _>>()?;
     let hidden = html! {
         (parts::form_key(visit))
         @for name in REJECT_FIELDS { @if let Some(value) = request.text(name) { input type="hidden" name=(name) value=(value); } }
@@ -64,7 +64,7 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
         } @else {
             form method="post" action=(posted_to("correct")) {
                 (hidden)
-                (parts::scrolling("Rejects", &reject_rows::table(run, rows, &retried, can_replay)))
+                (parts::scrolling("Rejects", &reject_rows::table(run, rows, can_replay)))
                 div.heading {
                     div.bar { @if can_replay {
                         button.primary { "Replay changed and ticked rows" }

@@ -23,13 +23,13 @@ pub fn run(visit: &Visit, run: &Run) -> Answer {
         p.trail { a href="/" { "Runs" } " / " @if let Some(whole) = run.part_of { (parts::run_link(whole)) } @else { (parts::job_link(&run.details.job)) } }
         div.heading { h1 { (title) " " (parts::status(run)) } div.bar { (actions(visit, run)) } }
         p.muted.prose {
-            (without_passwords(&run.title)) " · " (parts::time(run.started)) " · " (parts::took(run))
+            (run.title) " · " (parts::time(run.started)) " · " (parts::took(run))
             @if let Some(first) = run.replay_of { " · a replay of " (parts::run_link(first)) }
             @for replay in replays.iter().rev().take(10) { " · replayed in " (parts::run_link(replay.number)) }
         }
-        @if let Some(error) = &run.error { div.note.bad role="alert" { strong { "Why it ended" } pre { (without_passwords(error)) } } }
+        @if let Some(error) = &run.error { div.note.bad role="alert" { strong { "Why it ended" } pre { (error) } } }
         @if run.status == Status::Interrupted { div.note.bad { "Its process died. Nothing that it committed is lost." } }
-        @for warning in &run.details.warnings { div.note { (without_passwords(warning)) } }
+        @for warning in &run.details.warnings { div.note { (warning) } }
         @if !run.ledger.stages.is_empty() { (ledger(run.ledger.rows)) }
         @if run.ledger.rows.rejected > 0 { h2 { "Rejects" } (causes(store, run)?) }
         @match run.tasks.get(1..) {

@@ -76,7 +76,7 @@ fn outcome(task: &TaskState) -> Markup {
         @if let Some(session) = &task.session {
             (parts::run_link(session.run)) ": " (grouped(session.ledger.rows.applied)) " applied, " (grouped(session.ledger.rows.rejected)) " rejected"
         }
-        @if let Some(error) = &task.error { div.error { (without_passwords(&error.message)) } }
+        @if let Some(error) = &task.error { div.error { (error.message) } }
         @if let Some(file) = &task.file { span title=(file) { (excerpt(file.rsplit('/').next().unwrap_or(file))) } }
         @if let Some(holds) = task.condition { (holds) }
     }
