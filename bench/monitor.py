@@ -33,7 +33,7 @@ PAGES = [
 def load(binary: Path, home: Path, file: Path) -> float:
     columns = "id integer, note varchar(12)"
     target: list[str | Path] = [home.with_suffix(".db"), "--table", "t", "--create", "--truncate", "--columns", columns]
-    return timed(binary, "load", file, *target, "--home", home, "--json").seconds
+    return timed(binary, "load", file, *target, "--min-rows", "0", "--home", home, "--json").seconds
 
 
 def fill(binary: Path, home: Path, runs: int, rejects: int) -> None:
