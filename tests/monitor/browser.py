@@ -16,6 +16,8 @@ class Browser(Served):
         for flag in ["--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1280,1000"]:
             options.add_argument(flag)
         options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+        options.add_argument("--no-proxy-server")
+        options.ignore_local_proxy_environment_variables()
         options.add_experimental_option("prefs", {"download.default_directory": str(self.folder)})
         self.page = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
         self.addCleanup(self.page.quit)

@@ -129,7 +129,8 @@ class Routes(Served):
         for verb, status in {"stop": "stopped", "abort": "aborted"}.items():
             self.post("/jobs", f"/runs/1/{verb}")
             self.wait_for(status)
-            self.post("/jobs", "/runs/1/resume")
+            # The halted process holds its locks a moment longer than its status says.
+            self.wait_until(lambda: self.post("/jobs", "/runs/1/resume")[0] == 303)
             self.wait_for("running")
         self.write("home/Jobs/go", "")
         self.wait_for("succeeded")
