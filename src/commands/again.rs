@@ -9,7 +9,7 @@ use rowkeep_job::{ERROR_LOG_CONNECTION, Errors};
 use rowkeep_workflow::Launch;
 
 use super::execution::Execution;
-use super::flags::{ConnectionFlags, LimitFlags, PolicyFlags};
+use super::flags::{ConnectionFlags, CrewFlags, LimitFlags, PolicyFlags};
 use super::job::Values;
 use super::{Exit, Global};
 
@@ -27,6 +27,8 @@ pub struct Resume {
     /// For a workflow: values in place of those that it began with
     #[command(flatten)]
     values: Values,
+    #[command(flatten)]
+    crew: CrewFlags,
 }
 
 const REPLAY_EXAMPLES: &str = "\
@@ -78,13 +80,13 @@ impl Again {
         connections
             .0
             .extend(self.error_log_connection.iter().map(|address| (ERROR_LOG_CONNECTION.into(), address.clone())));
-        Ok(Changes { to: self.to.clone(), connections, errors, min_rows: None })
+        Ok(Changes { to: self.to.clone(), connections, errors, ..Changes::default() })
     }
 }
 
 impl Resume {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let changes = Changes { min_rows: self.min_rows, ..self.again.changes()? };
+        let changes = Changes { min_rows: self.min_rows, parallel: self.crew.into_spec(), ..self.again.changes()? };
         let Values { settings, params } = self.values;
         if global.find_run(self.run)?.1.details.workflow.is_none() {
             if !settings.is_empty() || params.is_some() {
@@ -99,6 +101,7 @@ impl Resume {
         let change = |launch: &mut Launch| {
             launch.overrides.errors.overlay(&changes.errors);
             launch.overrides.connections.overlay(changes.connections);
+            launch.overrides.parallel.overlay(&changes.parallel);
             launch.settings.extend(settings);
             launch.params = params.or(launch.params.take());
         };

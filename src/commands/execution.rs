@@ -76,8 +76,7 @@ impl Execution {
             flag::register(signal, control.nothing_to_wait_for())?;
             flag::register(signal, control.abort_flag())?;
         }
-        // Passing a file size limit is then an error like a full disk, instead of the end of the process.
-        flag::register(SIGXFSZ, Default::default())?;
+        survive_file_size_limit()?;
 
         let bar = ProgressBar::new(!global.json);
         let engine = Engine {
@@ -118,6 +117,11 @@ impl Execution {
             _ => Exit::Failed,
         })
     }
+}
+
+/// Passing the limit is then an error like a full disk, instead of the end of the process.
+pub fn survive_file_size_limit() -> std::io::Result<()> {
+    flag::register(SIGXFSZ, Default::default()).map(drop)
 }
 
 fn log_to_system(message: &str) -> std::io::Result<()> {

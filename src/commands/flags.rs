@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rowkeep_core::Setting;
 use rowkeep_core::fit::Policy;
 use rowkeep_core::parse::{DecimalMark, Rounding};
-use rowkeep_job::{ERROR_LOG_CONNECTION, ErrorLog, Errors, Format, Job, SourceSpec};
+use rowkeep_job::{ERROR_LOG_CONNECTION, EngineKind, ErrorLog, Errors, Format, Job, Parallel, SourceSpec, Split};
 use serde::de::DeserializeOwned;
 
 /// Takes one of `names`, spelled as in a job file.
@@ -200,6 +200,46 @@ pub struct LogFlags {
     /// Mask these columns' values in the summary and the logs
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     redact: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "In parts")]
+pub struct CrewFlags {
+    /// Load N parts side by side [default: 1, and on Spark one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<usize>,
+    /// What runs the parts [default: local]
+    #[arg(long, value_parser = one_of::<EngineKind>(&["local", "spark"]))]
+    engine: Option<EngineKind>,
+    /// Spark's master, such as spark://host:7077, yarn or local[4]
+    #[arg(long, value_name = "URL")]
+    master: Option<String>,
+}
+
+impl CrewFlags {
+    pub fn into_spec(self) -> Parallel {
+        Parallel { jobs: self.jobs, engine: self.engine, master: self.master, split: None }
+    }
+}
+
+#[derive(Args)]
+pub struct PartFlags {
+    #[command(flatten)]
+    crew: CrewFlags,
+    /// Load only the Kth of N parts, for a scheduler that starts each with the same --run-key
+    #[arg(long, value_name = "K/N", value_parser = parsed::<Split>, help_heading = "In parts")]
+    #[arg(conflicts_with_all = ["jobs", "engine", "master"])]
+    split: Option<Split>,
+}
+
+impl PartFlags {
+    pub fn titled(&self, title: String) -> String {
+        self.split.map_or(title.clone(), |split| format!("{title}, part {split}"))
+    }
+
+    pub fn into_spec(self) -> Parallel {
+        Parallel { split: self.split, ..self.crew.into_spec() }
+    }
 }
 
 impl PolicyFlags {

@@ -12,7 +12,7 @@ use rowkeep_job::{ColumnList, Commit, Format, Job, Mapping, Mode, SourceSpec, Ta
 use rowkeep_store::Store;
 
 use super::execution::Execution;
-use super::flags::{LimitFlags, LogFlags, PolicyFlags, ReadingFlags, one_of, parsed};
+use super::flags::{LimitFlags, LogFlags, PartFlags, PolicyFlags, ReadingFlags, one_of, parsed};
 use super::{Exit, Global};
 
 const EXAMPLES: &str = "\
@@ -21,6 +21,7 @@ Examples:
   rowkeep load 2026-*.csv.gz shop.db --table orders --create
   rowkeep load orders.csv shop.db --table orders --truncate --abort-percent 5
   rowkeep load changes.csv shop.db --table orders --mode upsert --commit-every 50000
+  rowkeep load orders.csv postgres://host/db --jobs 4
   rowkeep load orders.csv orders.parquet --columns 'id bigint not null, amount decimal(10,2)'
   rowkeep load mysql://host/shop postgres://host/db --from-table orders --create
   rowkeep load postgres://host/db open.csv --query 'select * from orders where not paid'";
@@ -55,6 +56,8 @@ pub struct Load {
     #[command(flatten)]
     commits: CommitFlags,
     #[command(flatten)]
+    parts: PartFlags,
+    #[command(flatten)]
     logs: LogFlags,
     #[command(flatten)]
     execution: Execution,
@@ -69,6 +72,9 @@ struct SelectionFlags {
     /// The query to read
     #[arg(long, value_name = "SQL", conflicts_with = "from_table", allow_hyphen_values = true)]
     query: Option<String>,
+    /// The column by whose ranges the parts are made [default: the first of the primary key]
+    #[arg(long, value_name = "COLUMN")]
+    split_key: Option<String>,
 }
 
 /// What a load reads.
@@ -82,8 +88,11 @@ struct Origin {
 
 impl SelectionFlags {
     fn origin(self, sources: Vec<String>, reading: ReadingFlags, job: &mut Job) -> Result<Origin> {
-        let SelectionFlags { from_table, query } = self;
+        let SelectionFlags { from_table, query, split_key } = self;
         if from_table.is_none() && query.is_none() {
+            if split_key.is_some() {
+                bail!("--split-key is for --from-table and --query; files are split by their records");
+            }
             if sources.iter().any(|source| !matches!(Address::parse(source), Ok(None))) {
                 bail!("the files come first and the database last; to read a database, give --from-table or --query");
             }
@@ -105,6 +114,7 @@ impl SelectionFlags {
                 connection: Some(SOURCE_CONNECTION.into()),
                 table: from_table,
                 query,
+                split_key,
                 ..reading.into_spec(Vec::new())?
             },
         })
@@ -166,8 +176,20 @@ struct TargetFlags {
 
 impl Load {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let Load { files, destination, selection, target, reading, policy, limits, bad_file, commits, logs, execution } =
-            self;
+        let Load {
+            files,
+            destination,
+            selection,
+            target,
+            reading,
+            policy,
+            limits,
+            bad_file,
+            commits,
+            parts,
+            logs,
+            execution,
+        } = self;
         let mut job = Job { version: Job::VERSION, ..Job::default() };
         let origin = selection.origin(files, reading, &mut job)?;
         let mut spec = TargetSpec {
@@ -204,7 +226,7 @@ impl Load {
             spec.file = Some(destination.clone());
             (stem(&destination), destination)
         };
-        let title = format!("load {} into {shown}", origin.shown);
+        let title = parts.titled(format!("load {} into {shown}", origin.shown));
         spec.from = if name.eq_ignore_ascii_case("input") { "source" } else { "input" }.into();
         let mut errors = logs.into_spec(&mut job);
         policy.apply(&mut errors);
@@ -213,6 +235,7 @@ impl Load {
             sources: [(spec.from.clone(), origin.spec)].into(),
             targets: [(name, spec)].into(),
             errors,
+            parallel: parts.into_spec(),
             commit: Commit {
                 every: commits.commit_every,
                 checkpoint_table: commits.checkpoint_table,

@@ -10,6 +10,7 @@ mod halt;
 mod import;
 mod job;
 mod load;
+mod part;
 mod pmcmd;
 mod prune;
 mod rejects;
@@ -80,6 +81,8 @@ enum Command {
     State(state::State),
     Serve(serve::Serve),
     Pmcmd(pmcmd::Pmcmd),
+    #[command(hide = true)]
+    Part(part::Part),
     /// Print the JSON Schema of job files, for editors
     Schema,
     /// Print a script that completes rowkeep's commands in a shell
@@ -128,6 +131,7 @@ impl Cli {
             Command::State(state) => state.execute(global),
             Command::Serve(serve) => serve.execute(global),
             Command::Pmcmd(pmcmd) => return pmcmd.execute(global),
+            Command::Part(part) => return part.execute(global),
             Command::Schema => {
                 report::print(|out| Ok(writeln!(out, "{:#}", rowkeep_job::json_schema())?)).map(|()| Exit::Clean)
             }

@@ -7,7 +7,7 @@ use rowkeep_job::{Job, Swaps};
 use rowkeep_workflow::{Choice, Given, Launch, Overrides, Selection};
 
 use super::execution::Execution;
-use super::flags::{ConnectionFlags, LimitFlags, LogFlags, PolicyFlags, named_value, size};
+use super::flags::{ConnectionFlags, LimitFlags, LogFlags, PartFlags, PolicyFlags, named_value, size};
 use super::job::{JobFile, Values};
 use super::{Exit, Global};
 
@@ -54,6 +54,8 @@ pub struct Run {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
+    parts: PartFlags,
+    #[command(flatten)]
     policy: PolicyFlags,
     #[command(flatten)]
     limits: LimitFlags,
@@ -88,11 +90,12 @@ impl Run {
         let mut connections = self.connections.addresses()?;
         connections.0.extend(of_flags.connections);
         let swaps = Swaps { sources: self.sources, targets: self.targets };
-        let overrides = Overrides { errors, memory: self.memory, commit_every: self.commit_every, connections, swaps };
 
         let choice = rowkeep_workflow::choose(&job, self.name.as_deref())?;
         let (Choice::Workflow(name) | Choice::Mapping(name)) = choice;
-        let title = format!("run {name} of {}", self.file.job.display());
+        let title = self.parts.titled(format!("run {name} of {}", self.file.job.display()));
+        let (memory, commit_every, parallel) = (self.memory, self.commit_every, self.parts.into_spec());
+        let overrides = Overrides { errors, memory, commit_every, parallel, connections, swaps };
         let (Values { settings, params }, run_key) = (self.values, self.run_key);
         if choice == Choice::Mapping(name) {
             if !self.from.is_empty() || !self.only.is_empty() {
@@ -102,6 +105,9 @@ impl Run {
             let request = rowkeep_workflow::prepare_mapping(&job, name, &given, &overrides, &folder)?;
             let request = Request { title, folder, dry_run: self.dry_run, run_key, file: Some(file), ..request };
             return self.execution.carry_out(global, |engine| engine.run(&request));
+        }
+        if overrides.parallel.split.is_some() {
+            bail!("a workflow's commands and mail would be repeated by each part; give --split the name of a mapping");
         }
         if self.dry_run {
             bail!("a workflow's commands and mail can't be rolled back; give --dry-run the name of a mapping");

@@ -4,17 +4,21 @@ mod sources;
 mod targets;
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io::{self, Read};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use rowkeep_cluster::{Local, Spark};
 use rowkeep_core::fix::Correction;
+use rowkeep_core::parts::{Crew, Meanwhile};
 use rowkeep_core::{Column, Context, Database, Error, Fault, FileFormat, Operation, Result, Source};
 use rowkeep_db::Address;
 use rowkeep_files::Input;
-use rowkeep_job::{ColumnLayout, SourceSpec, TargetSpec};
+use rowkeep_job::{ColumnLayout, Parallel, SourceSpec, TargetSpec};
 use rowkeep_plan::{Connectors, Passes, SourcePins};
+use rowkeep_store::Home;
 use tempfile::NamedTempFile;
 
 #[derive(Default)]
@@ -86,6 +90,16 @@ impl Connectors for AllConnectors {
 
     fn connect(&self, text: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>> {
         address(text)?.relative_to(folder).connect(may_create)
+    }
+
+    fn crew(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Crew>> {
+        let (scratch, log) = (home.join("Cache"), home.join("Spark.log"));
+        DirBuilder::new().recursive(true).mode(0o700).create(&scratch).context(|| scratch.display())?;
+        let Some(master) = parallel.master.as_ref().filter(|_| parallel.is_on_spark()) else {
+            return Ok(Box::new(Local::new(parallel.jobs.unwrap_or(1), &scratch)));
+        };
+        let file = Home::new(home)?.open_private(&log)?;
+        Ok(Box::new(Spark::start(master, &scratch, (log, file), meanwhile)?))
     }
 
     fn file_format(

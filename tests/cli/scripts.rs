@@ -43,6 +43,7 @@ scripts!(
     mariadb,
     operations,
     parameters,
+    parts,
     pmcmd,
     portability,
     refusals,

@@ -27,6 +27,9 @@ pub trait Database: Send {
     /// Whether backslashes escape within its quotes, and `#` starts a comment.
     fn has_mysql_syntax(&self) -> bool;
 
+    /// Whether other connections can write while its transaction is open.
+    fn takes_several_writers(&self) -> bool;
+
     /// Refuses a table that a load could not be undone in.
     fn check_target(&mut self, table: &Table) -> Result<()>;
 
@@ -86,6 +89,12 @@ pub trait Database: Send {
 
     /// Saves the state inside the transaction. It fails if another has claimed the key since `owner` did.
     fn save_checkpoint(&mut self, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()>;
+
+    /// Keeps text beside the checkpoints, inside the transaction. It is read like one, and has no owner.
+    fn save_note(&mut self, note: &CheckpointKey, text: &str) -> Result<()>;
+
+    /// Deletes the notes whose keys begin with this one, which holds no wildcard of SQL, in a transaction of its own.
+    fn drop_notes(&mut self, start: &CheckpointKey) -> Result<()>;
 
     /// Makes the session's entries from row id `from_row` on be exactly `rows`, in a transaction of its own, so
     /// that repeating a call repeats no entry. It creates the tables that are missing.

@@ -51,6 +51,18 @@ pub struct StageRows {
     pub folded: u64,
 }
 
+impl std::ops::AddAssign<&StageRows> for StageRows {
+    fn add_assign(&mut self, more: &StageRows) {
+        self.received += more.received;
+        self.out += more.out;
+        self.rejected += more.rejected;
+        self.filtered += more.filtered;
+        self.truncated += more.truncated;
+        self.added += more.added;
+        self.folded += more.folded;
+    }
+}
+
 fn is_zero(count: &u64) -> bool {
     *count == 0
 }

@@ -14,6 +14,7 @@ mod ledger;
 pub mod mishap;
 pub mod names;
 pub mod parse;
+pub mod parts;
 pub mod picture;
 mod reject;
 mod settings;

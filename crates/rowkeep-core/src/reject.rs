@@ -4,16 +4,44 @@ use std::borrow::Cow;
 use std::mem;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Cause, Fault, Operation, names};
 
 /// Where a row came from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub file: Option<Arc<str>>,
     /// The physical line on which the record begins.
     pub line: Option<u64>,
     /// The record as it was read, without its line end. It need not be UTF-8.
+    #[serde(with = "mostly_text")]
     pub record: Vec<u8>,
+}
+
+/// Bytes as a string if they are one, which takes a quarter of the room of a list.
+mod mostly_text {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], out: S) -> Result<S::Ok, S::Error> {
+        match str::from_utf8(bytes) {
+            Ok(text) => out.serialize_str(text),
+            Err(_) => out.serialize_bytes(bytes),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<u8>, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Stored {
+            Text(String),
+            Bytes(Vec<u8>),
+        }
+        Ok(match Stored::deserialize(input)? {
+            Stored::Text(text) => text.into(),
+            Stored::Bytes(bytes) => bytes,
+        })
+    }
 }
 
 impl Origin {
@@ -27,7 +55,7 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reject {
     /// The row's number in the run's input, from 1.
     pub row: u64,
@@ -48,7 +76,7 @@ impl Reject {
 }
 
 /// Hides the values of some columns from summaries, logs and mail.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Redaction(pub Vec<String>);
 
 impl Redaction {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -10,7 +10,8 @@ use arrow_buffer::Buffer;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::Room;
-use crate::{Batch, DataType, Fault, Operation, Result};
+use crate::parts::Stretch;
+use crate::{Batch, DataType, Fault, Operation, Result, bail};
 
 /// A column of a source, or between two stages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,16 @@ pub trait Source: Send {
     fn headers(&self) -> Vec<FileHeader> {
         Vec::new()
     }
+
+    /// Reads all of it, to cut it into so many stretches with equal numbers of records.
+    fn divide(&mut self, _parts: usize) -> Result<Vec<Stretch>> {
+        bail!("only files can be split by their records")
+    }
+
+    /// Makes it give only these records. It comes before the first read.
+    fn confine(&mut self, _stretch: Stretch) -> Result<()> {
+        bail!("only files can be split by their records")
+    }
 }
 
 /// The layout of one delimited file. It is stored with the run.
@@ -77,6 +88,20 @@ impl Chunk {
         let lines = (rows_before + 1..).take(rows).collect();
         let records = Records { file: None, lines, spans: vec![0..0; rows], text: Vec::<u8>::new().into() };
         Chunk { columns, operations: None, skipped: Vec::new(), records }
+    }
+
+    /// Only the records at these positions.
+    pub fn slice(mut self, kept: Range<usize>) -> Chunk {
+        let row = |record: usize| record - self.skipped.partition_point(|(at, _)| *at < record);
+        let rows = row(kept.start)..row(kept.end);
+        self.skipped.retain(|(at, _)| kept.contains(at));
+        let Records { lines, spans, .. } = self.records;
+        Chunk {
+            columns: self.columns.iter().map(|column| column.slice(rows.start, rows.len())).collect(),
+            operations: self.operations.map(|all| all[rows].to_vec()),
+            skipped: self.skipped.into_iter().map(|(at, skip)| (at - kept.start, skip)).collect(),
+            records: Records { lines: lines[kept.clone()].to_vec(), spans: spans[kept].to_vec(), ..self.records },
+        }
     }
 }
 
@@ -127,6 +152,7 @@ pub trait FileFormat: Send + Sync {
 pub trait FileWriter: Send {
     fn write(&mut self, batch: &Batch) -> Result<()>;
 
-    /// Completes the format and hands every byte to the operating system.
-    fn finish(self: Box<Self>) -> Result<()>;
+    /// Adds the rows of `pieces`, which are whole files of the same format. It then completes the format, and hands
+    /// every byte to the operating system.
+    fn finish(self: Box<Self>, pieces: &[PathBuf]) -> Result<()>;
 }

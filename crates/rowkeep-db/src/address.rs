@@ -91,7 +91,7 @@ fn ddl_for<D: Driver>(checkpoint_table: &str, error_prefix: &str) -> Result<Stri
         checkpoint::definition::<D>(&bookkeeping::name_offline::<D>(&TypedName::parse(checkpoint_table)?)?);
     let errors = error_log::definitions::<D>(error_prefix)?.join(";\n\n");
     Ok(format!(
-        "-- Loads need SELECT, INSERT and UPDATE on this table.\n{checkpoints};\n\n\
+        "-- Loads need SELECT, INSERT and UPDATE on this table, and those in parts DELETE too.\n{checkpoints};\n\n\
          -- Loads need SELECT and INSERT on these tables, and resuming one may need DELETE.\n{errors};\n"
     ))
 }

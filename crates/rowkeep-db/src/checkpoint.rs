@@ -1,6 +1,6 @@
 //! The table in which a load's progress commits with its rows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use rowkeep_core::{CheckpointKey, Claim, Context, DataType, Result, TableName, Value, bail};
@@ -26,7 +26,8 @@ pub fn definition<D: Driver>(table: &TableName) -> String {
 #[derive(Default)]
 pub struct Checkpoints {
     /// By the name as typed, which the user's SQL may later make mean another table.
-    claimed: HashMap<String, TableName>,
+    tables: HashMap<String, TableName>,
+    claimed: HashSet<String>,
 }
 
 struct Entry {
@@ -35,12 +36,16 @@ struct Entry {
 }
 
 impl Checkpoints {
-    pub fn read<D: Driver>(&self, driver: &mut D, checkpoint: &CheckpointKey) -> Result<Option<String>> {
-        let table = match self.claimed.get(&checkpoint.table) {
-            Some(table) => Some(table.clone()),
-            None => bookkeeping::find(driver, &TypedName::parse(&checkpoint.table)?)?,
-        };
-        let Some(table) = table else { return Ok(None) };
+    fn find<D: Driver>(&mut self, driver: &mut D, typed: &str) -> Result<Option<TableName>> {
+        if !self.tables.contains_key(typed) {
+            let found = bookkeeping::find(driver, &TypedName::parse(typed)?)?;
+            self.tables.extend(found.map(|table| (typed.into(), table)));
+        }
+        Ok(self.tables.get(typed).cloned())
+    }
+
+    pub fn read<D: Driver>(&mut self, driver: &mut D, checkpoint: &CheckpointKey) -> Result<Option<String>> {
+        let Some(table) = self.find(driver, &checkpoint.table)? else { return Ok(None) };
         let entry = entry(driver, &table, &checkpoint.key).context(|| format!("cannot read the checkpoint in {table}"));
         Ok(entry?.and_then(|entry| entry.state))
     }
@@ -58,7 +63,8 @@ impl Checkpoints {
         });
         match claimed {
             Ok((state, table)) => {
-                self.claimed.insert(checkpoint.table.clone(), table);
+                self.tables.insert(checkpoint.table.clone(), table);
+                self.claimed.insert(checkpoint.table.clone());
                 Ok(Claim::Held(state))
             }
             Err(error) if D::is_denial(&error) => Ok(Claim::Denied(error.to_string())),
@@ -67,7 +73,8 @@ impl Checkpoints {
     }
 
     pub fn save<D: Driver>(&self, driver: &mut D, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()> {
-        let Some(table) = self.claimed.get(&checkpoint.table) else {
+        let Some(table) = self.tables.get(&checkpoint.table).filter(|_| self.claimed.contains(&checkpoint.table))
+        else {
             bail!("the checkpoint in {} was not claimed on this connection", checkpoint.table)
         };
         let change = with_parameters::<D>("SET state = ?, updated_at = ? WHERE checkpoint_key = ? AND owner = ?");
@@ -81,6 +88,31 @@ impl Checkpoints {
             Some(_) => bail!("another process has taken over this load's checkpoint in {table}"),
             None => bail!("this load's checkpoint was removed from {table}"),
         }
+    }
+
+    pub fn save_note<D: Driver>(&mut self, driver: &mut D, note: &CheckpointKey, text: &str) -> Result<()> {
+        let Some(table) = self.find(driver, &note.table)? else { bail!("the table {} is gone", note.table) };
+        let (quoted, values) = (D::quote_table(&table), [Value::Text(text), now(), Value::Text(&note.key)]);
+        // An UPDATE that finds nothing locks a gap in MySQL, so that two parts' INSERTs would deadlock.
+        let saved = driver.as_connected(|driver| match entry(driver, &table, &note.key)? {
+            Some(_) => {
+                let change = with_parameters::<D>("SET state = ?, updated_at = ? WHERE checkpoint_key = ?");
+                driver.query(&format!("UPDATE {quoted} {change}"), &values)
+            }
+            None => {
+                let row = "(state, updated_at, checkpoint_key, format_version, owner) VALUES (?, ?, ?, ?, 'note')";
+                let values = [&values[..], &[Value::Integer(FORMAT_VERSION)]].concat();
+                driver.query(&format!("INSERT INTO {quoted} {}", with_parameters::<D>(row)), &values)
+            }
+        });
+        saved.map(drop).context(|| format!("cannot write to {table}"))
+    }
+
+    pub fn drop_notes<D: Driver>(&mut self, driver: &mut D, start: &CheckpointKey) -> Result<()> {
+        let Some(table) = self.find(driver, &start.table)? else { return Ok(()) };
+        let sql = format!("DELETE FROM {} WHERE checkpoint_key LIKE {}", D::quote_table(&table), D::parameter(1));
+        let pattern = format!("{}%", start.key);
+        bookkeeping::transaction(driver, |driver| driver.query(&sql, &[Value::Text(&pattern)]).map(drop))
     }
 }
 

@@ -116,6 +116,10 @@ impl<D: Driver + 'static> Database for Connection<D> {
         D::DIALECT.mysql_syntax
     }
 
+    fn takes_several_writers(&self) -> bool {
+        D::TAKES_SEVERAL_WRITERS
+    }
+
     fn check_target(&mut self, table: &Table) -> Result<()> {
         self.watch(|this| this.driver.check_target(&table.name))
     }
@@ -140,6 +144,7 @@ impl<D: Driver + 'static> Database for Connection<D> {
         let outcome = self.change(|this| this.driver.call(&statement, arguments))?;
         Ok(outcome.map(|rows| rows.into_iter().map(|row| row.0).collect()))
     }
+
     fn table(&mut self, name: &str) -> Result<Option<Table>> {
         let name = TypedName::parse(name)?;
         self.watch(|this| name.find(&this.driver.tables()?)?.map(|found| this.driver.describe(found)).transpose())
@@ -251,6 +256,14 @@ impl<D: Driver + 'static> Database for Connection<D> {
 
     fn save_checkpoint(&mut self, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()> {
         self.change(|this| this.checkpoints.save(&mut this.driver, checkpoint, owner, state))
+    }
+
+    fn save_note(&mut self, note: &CheckpointKey, text: &str) -> Result<()> {
+        self.change(|this| this.checkpoints.save_note(&mut this.driver, note, text))
+    }
+
+    fn drop_notes(&mut self, start: &CheckpointKey) -> Result<()> {
+        self.apart(|this| this.checkpoints.drop_notes(&mut this.driver, start))
     }
 
     fn log_errors(&mut self, prefix: &str, session: &ErrorSession, from_row: u64, rows: &[ErrorRow]) -> Result<()> {

@@ -21,6 +21,7 @@ pub trait Driver: Send {
     const CREATE_IF_MISSING: &str = "CREATE TABLE";
     /// What follows the closing bracket of every `CREATE TABLE`.
     const TABLE_OPTIONS: &str = "";
+    const TAKES_SEVERAL_WRITERS: bool = true;
 
     fn quote(name: &str) -> String {
         format!("\"{}\"", name.replace('"', "\"\""))

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use rowkeep_core::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::parts::Division;
 use crate::tally::Tally;
 
 const VERSION: u32 = 1;
@@ -29,6 +30,10 @@ pub(crate) struct Checkpoint {
     pub renames: Vec<Rename>,
     /// What the finished run saves, by name.
     pub variables: Vec<(String, String)>,
+    /// For the whole of a load in parts.
+    pub division: Option<Division>,
+    /// For a part that is gathered: how many pages of rejects it has left in the depot.
+    pub pages: u64,
 }
 
 /// A finished file that is to get its name.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rowkeep_core::{Error, Result, Rows, bail};
-use rowkeep_job::Document;
+use rowkeep_job::{Document, Parallel};
 use rowkeep_plan::{Connectors, Prepared, Purpose, Site};
 use rowkeep_store::{Home, Run, RunLock, Status, Store};
 
@@ -33,12 +33,16 @@ pub struct Progress {
 impl Engine<'_> {
     pub fn run(&self, request: &Request) -> Result<Run> {
         let _turn = self.take_turn(request)?;
-        let prepared = match self.prepare(request, Purpose::Start) {
-            Err(error) if error.is_broken_input() => return Session::fail_at_once(self, request, error),
-            prepared => prepared?,
+        let whole = self.prepare(request, Purpose::Start).and_then(|prepared| Beginning::new(request, prepared));
+        let narrowed = match request.mapping().parallel.split {
+            Some(split) => whole.and_then(|whole| self.narrow(whole, split)),
+            None => whole,
         };
-        let beginning = Beginning::new(request, prepared)?;
-        match request.run_key {
+        let beginning = match narrowed {
+            Err(error) if error.is_broken_input() => return Session::fail_at_once(self, request, error),
+            beginning => beginning?,
+        };
+        match beginning.recipe.request.run_key {
             Some(_) => self.run_under_key(beginning),
             None => Session::begin(self, beginning),
         }
@@ -55,6 +59,9 @@ impl Engine<'_> {
         }
         if let Some(workflow) = session.run.part_of {
             bail!("run {number} is a session of a workflow; `rowkeep resume {workflow}` goes on with that");
+        }
+        if changes.parallel != Parallel::default() && !session.recipe.is_gathered {
+            bail!("run {number} began in one process, so it goes on without --jobs, --engine and --master");
         }
         session.change(changes)?;
         let _turn = self.take_turn(&session.recipe.request)?;
@@ -103,7 +110,13 @@ impl Engine<'_> {
     }
 
     pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {
-        let store = request.file.as_ref().map(|_| Store::open_existing(&self.home)).transpose()?.flatten();
+        let store = request
+            .file
+            .as_ref()
+            .filter(|_| matches!(purpose, Purpose::Start))
+            .map(|_| Store::open_existing(&self.home))
+            .transpose()?
+            .flatten();
         let saved = &store.map(|store| store.saved_values(&request.key())).transpose()?.unwrap_or_default();
         let site = Site {
             connectors: self.connectors,

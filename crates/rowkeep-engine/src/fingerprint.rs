@@ -51,6 +51,18 @@ impl Fingerprint {
         Ok(())
     }
 
+    /// What a copy on another machine has in common with the file, without reading all of it.
+    pub fn of_start(path: &Path) -> Result<Fingerprint> {
+        Ok(Fingerprint { modified: None, ..Fingerprint::of(path, false)? })
+    }
+
+    pub fn check_start(&self) -> Result<()> {
+        if Fingerprint::of_start(&self.path)? != *self {
+            bail!("{} is not the file that the run began with", self.path.display());
+        }
+        Ok(())
+    }
+
     /// Makes the hash cover the whole file.
     pub fn complete(&mut self) -> Result<()> {
         if self.modified.is_some() {

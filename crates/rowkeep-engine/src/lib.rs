@@ -13,6 +13,7 @@ mod limits;
 mod origins;
 mod outputs;
 mod parcel;
+mod parts;
 mod recipe;
 mod recorder;
 mod replay;

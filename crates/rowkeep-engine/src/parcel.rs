@@ -10,6 +10,7 @@ use rowkeep_core::fit::Misfit;
 use rowkeep_core::{Batch, Fault, Origin, Reject, Values};
 use rowkeep_plan::Port;
 use rowkeep_steps::Boundary;
+use serde::{Deserialize, Serialize};
 
 use crate::origins::Origins;
 
@@ -61,7 +62,7 @@ pub(crate) enum Event {
     TakenCut,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Rejected {
     pub reject: Reject,
     /// Values that the policy would have cut, had the row been good otherwise.
@@ -77,7 +78,7 @@ impl From<Reject> for Rejected {
 }
 
 /// A value that was cut to fit.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Cut {
     pub row: u64,
     pub stage: usize,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
-use rowkeep_core::{CheckpointKey, Database, Result, Setting, bail};
-use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, SourceSpec, address_in_environment};
+use rowkeep_core::{CheckpointKey, Database, Error, Result, Setting, bail};
+use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, Parallel, SourceSpec, address_in_environment};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,7 @@ pub struct Changes {
     pub connections: Addresses,
     pub errors: Errors,
     pub min_rows: Option<u64>,
+    pub parallel: Parallel,
 }
 
 impl Request {
@@ -129,6 +130,7 @@ impl Request {
         self.readdress(&changes.connections, connectors);
         let mapping = self.mapping_mut();
         mapping.errors.overlay(&changes.errors);
+        mapping.parallel.overlay(&changes.parallel);
         mapping.targets.values_mut().for_each(|target| target.min_rows = changes.min_rows.or(target.min_rows));
         Ok(())
     }
@@ -147,6 +149,8 @@ pub(crate) struct Recipe {
     /// The names of the sequences that it saves.
     pub sequences: Vec<String>,
     pub error_tables: Option<ErrorTables>,
+    /// Other processes load its rows, in parts.
+    pub is_gathered: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -160,6 +164,17 @@ impl CheckpointPlace {
     pub fn key(&self) -> CheckpointKey {
         CheckpointKey { table: self.table.clone(), key: self.key.clone() }
     }
+
+    pub const REMEDY: &str =
+        "`rowkeep ddl` prints the table for an administrator, and --checkpoint-table names another";
+
+    /// The refusal of a run that can't do without its checkpoint.
+    pub fn denial(&self, why: &str) -> Error {
+        let (table, remedy) = (&self.table, CheckpointPlace::REMEDY);
+        Error::new(format!(
+            "--commit-every, --run-key, --jobs and all else that commits in parts need the table {table}: {why}\n{remedy}"
+        ))
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -172,7 +187,8 @@ pub(crate) struct ErrorTables {
 impl Recipe {
     pub fn new(request: &Request, prepared: &Prepared, run_id: &str) -> Result<Recipe> {
         let plan = &prepared.plan;
-        let whole = plan.commits_in_parts() || request.run_key.is_some();
+        let is_gathered = request.mapping().parallel.gathers() && !request.dry_run;
+        let whole = plan.commits_in_parts() || request.run_key.is_some() || is_gathered;
         let fingerprints = |paths: &Vec<PathBuf>| paths.iter().map(|path| Fingerprint::of(path, whole)).collect();
         let checkpoints = plan.connections.iter().filter(|_| !request.dry_run).map(|connection| CheckpointPlace {
             connection: connection.clone(),
@@ -188,6 +204,7 @@ impl Recipe {
             inputs: plan.inputs.as_ref().map(fingerprints).transpose()?,
             checkpoints: checkpoints.collect(),
             replayed: None,
+            is_gathered,
             sequences: plan.sequences.iter().map(|(name, _)| name.clone()).collect(),
             error_tables: error_tables(plan).filter(|_| !request.dry_run),
         })

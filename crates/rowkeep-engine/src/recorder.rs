@@ -1,12 +1,16 @@
 //! Puts rejects into the run store on a thread of its own, so that a dirty file doesn't keep the database waiting.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use rowkeep_core::{Error, Reject, Result};
+use rowkeep_plan::Plan;
 use rowkeep_store::{Durability, Run, Store};
 
 use crate::outputs::Outputs;
 use crate::parcel::{Cut, Parcel, Rejected};
+use crate::parts::Findings;
+use crate::session::Session;
 
 pub(crate) struct Recorder {
     orders: SyncSender<Order>,
@@ -26,13 +30,27 @@ struct Order {
 }
 
 impl Recorder {
-    pub fn start(store: Store, outputs: Outputs) -> Recorder {
+    /// A part only spools its rejects, for the run that gathers it to record.
+    pub fn start(plan: &Arc<Plan>, session: &Session) -> Result<Recorder> {
+        if let Some(spool) = session.part.as_ref().map(|part| part.spool.writer()).transpose()? {
+            return Ok(Recorder::with(move |Order { rejects, cuts, .. }| {
+                match rejects.is_empty() && cuts.is_empty() {
+                    true => Ok(()),
+                    false => Findings { rejects, cuts }.write(&spool),
+                }
+            }));
+        }
+        let (store, outputs) = (Store::open(&session.engine.home)?, Outputs::new(plan.clone(), session)?);
+        Ok(Recorder::with(move |order| record(&store, &outputs, order)))
+    }
+
+    fn with(record: impl Fn(Order) -> Result<()> + Send + 'static) -> Recorder {
         let (orders, inbox) = sync_channel::<Order>(1);
         let (outbox, replies) = sync_channel(1);
         std::thread::spawn(move || {
             for order in inbox {
                 let is_awaited = order.durability == Durability::Power;
-                let recorded = record(&store, &outputs, order);
+                let recorded = record(order);
                 let failed = recorded.is_err();
                 if is_awaited || failed {
                     let _ = outbox.send(recorded);

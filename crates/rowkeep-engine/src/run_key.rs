@@ -1,11 +1,13 @@
 //! Loads that are safe to repeat, because their database knows them by name.
 
 use rowkeep_core::{Result, bail};
+use rowkeep_job::Split;
 use rowkeep_plan::{Destination, Plan};
 use rowkeep_store::{Run, Status, Store};
 
 use crate::Engine;
 use crate::checkpoint::Checkpoint;
+use crate::parts::Division;
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 
@@ -20,24 +22,45 @@ pub(crate) fn scoped(run_key: &str, plan: &Plan) -> String {
     if key.len() <= LONGEST { key } else { format!("key:{:032x}", xxhash_rust::xxh3::xxh3_128(key.as_bytes())) }
 }
 
+/// Refuses a run key that stands for another load. With a `split`, the checkpoint is that of all its parts.
+pub(crate) fn check_same_load(checkpoint: &Checkpoint, recipe: &Recipe, split: Option<Split>) -> Result<()> {
+    let Some(name) = &recipe.request.run_key else { return Ok(()) };
+    if name.trim().is_empty() {
+        bail!("--run-key is empty");
+    }
+    if checkpoint.commits == 0 {
+        return Ok(());
+    }
+    if checkpoint.input != recipe.input_digest() {
+        bail!("the run key '{name}' was used for other input, or other ways of reading it; those need a new key");
+    }
+    let (is_same, used) = match &checkpoint.division {
+        Some(Division { parts, gathering: None, .. }) => {
+            (split.is_some_and(|split| split.parts == *parts), format!("with --split K/{parts}"))
+        }
+        _ if split.is_some() => (false, "without --split".into()),
+        Some(_) => (recipe.is_gathered || checkpoint.finished, "with --jobs or --engine spark".into()),
+        None => (!recipe.is_gathered || checkpoint.finished, "without --jobs and --engine".into()),
+    };
+    if !is_same {
+        bail!("the run key '{name}' was used {used}; repeat it so, or take a new key");
+    }
+    Ok(())
+}
+
 impl Engine<'_> {
-    pub(crate) fn run_under_key(&self, mut beginning: Beginning) -> Result<Run> {
+    pub(crate) fn run_under_key(&self, mut beginning: Beginning<'_>) -> Result<Run> {
         let recipe = &beginning.recipe;
         let name = recipe.request.run_key.clone().unwrap_or_default();
-        let (Some(place), Some(input)) = (recipe.checkpoints.first(), recipe.input_digest()) else {
+        let (Some(place), Some(_)) = (recipe.checkpoints.first(), recipe.input_digest()) else {
             bail!("--run-key needs a database to keep it in and files to recognise; not a pipe, nor --dry-run");
         };
-        if name.trim().is_empty() {
-            bail!("--run-key is empty");
-        }
         let database = &mut beginning.prepared.databases[0];
         if !database.reserve(&place.key)? {
             bail!("a load with the run key '{name}' is running now");
         }
         let checkpoint = Checkpoint::parse(database.read_checkpoint(&place.key())?.as_deref())?;
-        if checkpoint.commits > 0 && checkpoint.input != Some(input) {
-            bail!("the run key '{name}' was used for other input, or other ways of reading it; those need a new key");
-        }
+        check_same_load(&checkpoint, recipe, None)?;
         match self.unfinished_run(&name, recipe, &checkpoint)? {
             Some(number) => {
                 let mut session = Session::reopen(self, number)?;

@@ -24,9 +24,7 @@ pub(crate) fn open(
     places: &Places,
 ) -> Result<Vec<Box<dyn Deal>>> {
     if !session.run.details.dry_run && group >= session.checkpoint.groups_opened {
-        for Input { stage, supply, .. } in &inputs {
-            run_pre_sql(session, supply).context(|| format!("the pre_sql of {}", plan.stages[*stage].name))?;
-        }
+        run_pre_sql(session, plan, &inputs)?;
     }
     let outlive_records =
         plan.may_undo() || plan.stages.iter().any(|stage| stage.step().is_some_and(|step| step.holds));
@@ -41,7 +39,7 @@ pub(crate) fn open(
         let copy = session.cache().join(format!("{stage}.arrows"));
         let source = match is_copied {
             false => start(session, supply)?,
-            true if group < session.checkpoint.groups_opened => {
+            true if group < session.checkpoint.groups_opened && !(lookup.is_some() && session.began_elsewhere) => {
                 read_copy(&copy).context(|| format!("the copy of {name} that the run began with is gone"))?
             }
             true => make_copy(session, start(session, supply)?, &copy, plan)
@@ -72,7 +70,13 @@ pub(crate) fn open(
     Ok(dealers)
 }
 
-fn run_pre_sql(session: &Session, supply: &Supply) -> Result<()> {
+pub(crate) fn run_pre_sql(session: &Session, plan: &Plan, inputs: &[Input]) -> Result<()> {
+    inputs.iter().try_for_each(|Input { stage, supply, .. }| {
+        run_script(session, supply).context(|| format!("the pre_sql of {}", plan.stages[*stage].name))
+    })
+}
+
+fn run_script(session: &Session, supply: &Supply) -> Result<()> {
     let Supply::Query { connection, sql, pre_sql: Some((script, planned)), .. } = supply else { return Ok(()) };
     let mut database = session.recipe.request.connect(connection, session.engine.connectors)?;
     session.engine.control.cancel_with(vec![database.canceller()]);

@@ -76,6 +76,24 @@ impl Tally {
         }
     }
 
+    pub fn add_part(&mut self, part: &Tally) {
+        self.ledger.rows += part.ledger.rows;
+        part.ledger.causes.iter().for_each(|(cause, count)| *self.ledger.causes.entry(*cause).or_default() += count);
+        self.ledger.stages.iter_mut().zip(&part.ledger.stages).for_each(|(own, more)| *own += more);
+        self.errors.iter_mut().zip(&part.errors).for_each(|(own, more)| *own += more);
+        for (own, more) in [(&mut self.in_tables, part.in_tables), (&mut self.in_files, part.in_files)] {
+            (own.rows, own.truncated) = (own.rows + more.rows, own.truncated + more.truncated);
+        }
+    }
+
+    /// A part's rejects are counted as they arrive, so that the ledger balances only if all of them do.
+    pub fn without_rejects(&self) -> Tally {
+        let mut tally = Tally { errors: Vec::new(), ..self.clone() };
+        (tally.ledger.rows.rejected, tally.ledger.causes) = Default::default();
+        tally.ledger.stages.iter_mut().for_each(|stage| stage.rejected = 0);
+        tally
+    }
+
     /// At a group's end, what a sort or a rank has not given back is filtered, as is what a join found no partner for.
     pub fn end_group(&mut self, plan: &Plan, group: usize) {
         for (planned, stage) in plan.stages.iter().zip(&mut self.ledger.stages) {

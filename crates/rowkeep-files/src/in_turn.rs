@@ -1,6 +1,7 @@
-//! One source over several files of one format.
+//! One source over several files of one format, or over a stretch of their records.
 
-use rowkeep_core::{Chunk, Context, Error, Field, FileHeader, Result, Source};
+use rowkeep_core::parts::{Entry, Landmark, Stretch};
+use rowkeep_core::{Chunk, Context, Error, Field, FileHeader, Result, Source, bail};
 
 use crate::input::{self, Input};
 
@@ -9,6 +10,21 @@ pub trait FileReader: Send {
 
     /// The share of the stored file that has been read, from 0 to 1.
     fn share_read(&self, size: u64) -> Option<f64>;
+
+    /// Passes over some of the records that `read` would give, and counts them; `None` at the end.
+    fn skim(&mut self) -> Result<Option<u64>> {
+        Ok(self.read()?.map(|chunk| chunk.records.len() as u64))
+    }
+
+    /// Where it stands after `skim`, if another reader of the file could jump there.
+    fn landmark(&self) -> Option<Landmark> {
+        None
+    }
+
+    /// Goes on from a landmark, in place of reading what comes before it.
+    fn jump(&mut self, _landmark: Landmark) -> Result<()> {
+        bail!("it is no longer the file that was split")
+    }
 }
 
 type Opener = Box<dyn Fn(&Input) -> Result<Box<dyn FileReader>> + Send>;
@@ -23,6 +39,9 @@ pub struct InTurn {
     sizes: Option<Vec<u64>>,
     open: Opener,
     turn: usize,
+    stretch: Option<Stretch>,
+    /// How many records of all the files come before the next.
+    passed: u64,
 }
 
 impl InTurn {
@@ -40,7 +59,40 @@ impl InTurn {
             sizes: input::sizes(inputs)?,
             open: Box::new(move |input| Ok(Box::new(open(input)?))),
             turn: 0,
+            stretch: None,
+            passed: 0,
         })
+    }
+
+    /// Works on the file whose turn it is, and then on the later ones, until that gives something.
+    fn next<T>(&mut self, mut work: impl FnMut(&mut dyn FileReader) -> Result<Option<T>>) -> Result<Option<T>> {
+        while let Some(input) = self.inputs.get(self.turn) {
+            let file = match &mut self.file {
+                Some(file) => file,
+                closed => closed.insert((self.open)(input).context(|| input.reading())?),
+            };
+            if let Some(found) = work(file.as_mut()).map_err(Error::of_broken_input).context(|| input.reading())? {
+                return Ok(Some(found));
+            }
+            (self.file, self.turn) = (None, self.turn + 1);
+        }
+        Ok(None)
+    }
+
+    fn read_within(&mut self, Stretch { start, records, .. }: Stretch) -> Result<Option<Chunk>> {
+        let end = start + records;
+        while self.passed.max(start) < end {
+            let Some(chunk) = self.next(|file| file.read())? else {
+                bail!("the input has fewer records than when it was split")
+            };
+            let first = self.passed;
+            self.passed += chunk.records.len() as u64;
+            if self.passed > start {
+                let kept = start.saturating_sub(first) as usize..(end.min(self.passed) - first) as usize;
+                return Ok(Some(if kept.len() == chunk.records.len() { chunk } else { chunk.slice(kept) }));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -50,20 +102,16 @@ impl Source for InTurn {
     }
 
     fn read(&mut self) -> Result<Option<Chunk>> {
-        while let Some(input) = self.inputs.get(self.turn) {
-            let file = match &mut self.file {
-                Some(file) => file,
-                closed => closed.insert((self.open)(input).context(|| input.reading())?),
-            };
-            if let Some(chunk) = file.read().map_err(Error::of_broken_input).context(|| input.reading())? {
-                return Ok(Some(chunk));
-            }
-            (self.file, self.turn) = (None, self.turn + 1);
+        match self.stretch {
+            Some(stretch) => self.read_within(stretch),
+            None => self.next(|file| file.read()),
         }
-        Ok(None)
     }
 
     fn progress(&self) -> Option<f64> {
+        if let Some(Stretch { start, records, .. }) = self.stretch {
+            return Some(self.passed.saturating_sub(start).min(records) as f64 / records.max(1) as f64);
+        }
         let sizes = self.sizes.as_ref()?;
         let size = sizes.get(self.turn).copied().unwrap_or(0);
         let share = self.file.as_ref().map_or(Some(0.0), |file| file.share_read(size))?;
@@ -76,5 +124,34 @@ impl Source for InTurn {
 
     fn inferred(&self) -> Vec<(String, String)> {
         self.inferred.clone()
+    }
+
+    // Whether a line begins a record depends on all the quotes before it, so only a pass from the start can tell.
+    fn divide(&mut self, parts: usize) -> Result<Vec<Stretch>> {
+        (self.file, self.turn) = (None, 0);
+        let (mut entries, mut total) = (vec![Entry::default()], 0);
+        while let Some((records, landmark)) =
+            self.next(|file| Ok(file.skim()?.map(|count| (count, file.landmark()))))?
+        {
+            if entries.last().is_some_and(|last| last.file < self.turn) {
+                entries.push(Entry { start: total, file: self.turn, landmark: None });
+            }
+            total += records;
+            entries.extend(landmark.map(|_| Entry { start: total, file: self.turn, landmark }));
+        }
+        let before = |part: usize| (u128::from(total) * part as u128).div_ceil(parts as u128) as u64;
+        let stretch = |part: usize| {
+            let start = before(part);
+            let entry = entries[entries.partition_point(|entry| entry.start <= start) - 1];
+            Stretch { start, records: before(part + 1) - start, entry }
+        };
+        Ok((0..parts).map(stretch).collect())
+    }
+
+    fn confine(&mut self, stretch: Stretch) -> Result<()> {
+        let Entry { start, file, landmark } = stretch.entry;
+        self.file.take_if(|_| file != self.turn);
+        (self.stretch, self.turn, self.passed) = (Some(stretch), file, start);
+        self.next(|file| landmark.map_or(Ok(()), |landmark| file.jump(landmark)).map(Some)).map(drop)
     }
 }

@@ -7,7 +7,9 @@ use rowkeep_core::parse::Rounding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{CauseName, Email, Mail, ParameterText, Size, SourceSpec, StepSpec, TargetSpec, TypeName, Workflow};
+use crate::{
+    CauseName, Email, Mail, Parallel, ParameterText, Size, SourceSpec, StepSpec, TargetSpec, TypeName, Workflow,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -143,6 +145,7 @@ pub struct Mapping {
     pub targets: IndexMap<String, TargetSpec>,
     pub errors: Errors,
     pub commit: Commit,
+    pub parallel: Parallel,
     /// They beat the job's. One with a type and no default is 0, empty or 1753-01-01.
     pub params: IndexMap<String, Parameter>,
     pub variables: IndexMap<String, VariableSpec>,

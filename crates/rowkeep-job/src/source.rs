@@ -33,6 +33,8 @@ pub struct SourceSpec {
     #[serde(rename = "where")]
     pub condition: Option<String>,
     pub query: Option<String>,
+    /// The column by whose ranges a table or a query is split; the first of the primary key by default.
+    pub split_key: Option<String>,
     /// Types for its columns, and their places in a fixed-width file. A delimited file's other columns are text.
     pub columns: Option<ColumnList>,
     /// Pass on only `columns`, in their order.

@@ -1,11 +1,12 @@
-//! The door to files and databases. Only the program's entry point knows which formats and drivers exist.
+//! The door to files, databases and other processes. Only the program's entry point knows which formats and drivers exist.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::fix::Correction;
+use rowkeep_core::parts::{Crew, Meanwhile};
 use rowkeep_core::{Column, Database, Fault, FileFormat, Operation, Result, Source};
-use rowkeep_job::{ColumnLayout, SourceSpec, TargetSpec};
+use rowkeep_job::{ColumnLayout, Parallel, SourceSpec, TargetSpec};
 
 use crate::SourcePins;
 
@@ -49,6 +50,9 @@ pub trait Connectors: Send + Sync {
 
     /// `may_create` allows a database file that doesn't exist yet.
     fn connect(&self, address: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>>;
+
+    /// Gets processes ready to run parts. It calls `meanwhile` while it waits for them, and gives up if that fails.
+    fn crew(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Crew>>;
 
     /// How the file at `path` is written.
     fn file_format(

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow_array::StringViewArray;
+use rowkeep_core::parts::Stretch;
 use rowkeep_core::{Chunk, Field, Result, Source};
 
 pub(crate) struct LookAhead {
@@ -51,5 +52,9 @@ impl Source for LookAhead {
 
     fn progress(&self) -> Option<f64> {
         self.source.as_ref()?.progress()
+    }
+
+    fn divide(&mut self, parts: usize) -> Result<Vec<Stretch>> {
+        self.source.as_mut().map_or(Ok(Vec::new()), |source| source.divide(parts))
     }
 }

@@ -97,7 +97,7 @@ fn sql_value(before: &str, value: &str, syntax: Syntax) -> Result<String> {
         }
         _ => {}
     }
-    let value = if syntax == Syntax::MySql && open != Some("`") { value.replace('\\', "\\\\") } else { value.into() };
+    let value = if open == Some("`") { value.into() } else { syntax.escaped(value) };
     Ok(match open {
         None => format!(" '{}'", value.replace('\'', "''")),
         Some("\n" | "*/") => String::new(),

@@ -7,6 +7,8 @@ use rowkeep_core::{Field, FileHeader};
 use rowkeep_job::{ColumnList, SourceSpec};
 use serde::{Deserialize, Serialize};
 
+use crate::Share;
+
 /// It is stored with the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pins {
@@ -17,6 +19,13 @@ pub struct Pins {
     pub started: i64,
     /// What its saved variables and its sequences began with.
     pub start_values: BTreeMap<String, String>,
+}
+
+impl Pins {
+    /// Whether it reads a part of a table, which must be committed whole.
+    pub fn has_key_range(&self) -> bool {
+        self.sources.values().any(|source| matches!(source.share, Some(Share::Keys { .. })))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +40,9 @@ pub struct SourcePins {
     /// A fixed-width source, with every column in its place.
     #[serde(default)]
     pub laid_out: Option<Box<SourceSpec>>,
+    /// What the run reads of it, if it is one part of several.
+    #[serde(default)]
+    pub share: Option<Share>,
 }
 
 #[derive(Clone, Copy)]

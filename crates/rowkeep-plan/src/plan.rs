@@ -242,6 +242,11 @@ pub enum Adding {
 }
 
 impl FileTarget {
+    /// Whether a run's rows take the place of all that the file had.
+    pub fn is_replaced(&self) -> bool {
+        self.adding == Adding::No && self.command.is_none() && !self.is_discarded()
+    }
+
     pub fn is_discarded(&self) -> bool {
         self.path == std::path::Path::new("/dev/null")
     }

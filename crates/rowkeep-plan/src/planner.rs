@@ -17,7 +17,7 @@ use crate::schema::{At, Checked, Col, Schema, both, mistake};
 use crate::source::OpenSource;
 use crate::sql_syntax::Syntax;
 use crate::target::Shape;
-use crate::{Connectors, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
+use crate::{Connectors, KeyRanges, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
 
 const DEFAULT_MEMORY: usize = 512 << 20;
 /// Stage numbers share a word with row numbers, and a mapping this large is a mistake.
@@ -79,6 +79,7 @@ pub enum Supply {
         is_written: bool,
         /// What is run and committed first, and the columns that the query must give after it.
         pre_sql: Option<(String, Vec<Field>)>,
+        ranges: Option<KeyRanges>,
     },
 }
 
@@ -217,6 +218,7 @@ impl<'a> Planner<'a> {
         let (own_errors, link) = (own_errors.clone().unwrap_or_default(), link.clone().unwrap_or_default());
         (self.errors, self.group) = (self.mapping.errors.clone(), node.group);
         self.errors.overlay(&own_errors);
+        self.relates_rows = false;
         let inputs: Vec<Schema> =
             ports.iter().map(|port| port.map_or_else(Schema::unknown, |port| self.schema(port).clone())).collect();
         let ports: Vec<Port> = ports.into_iter().flatten().map(|port| self.port_in_group(port, node)).collect();
@@ -255,6 +257,7 @@ impl<'a> Planner<'a> {
             .map_err(|more| problems.extend(more))
             .unwrap_or_default();
         problems.extend(self.misplacement(at, node, &inputs).map(|why| node.place.key_problem(why)));
+        problems.extend(self.obstacle_to_parts(at, node));
         at
     }
 
@@ -313,6 +316,7 @@ impl<'a> Planner<'a> {
         self.plan.write_order = self.write_order();
         self.plan_source_post_sql();
         self.plan_outputs()?;
+        self.plan_parts()?;
         self.warn_of_slips();
         let Planner { mut plan, operators, sources, mut databases, job, site, spool, .. } = self;
         plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));

@@ -17,7 +17,7 @@ use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, mistake};
 use crate::source_query::Query;
 use crate::survey::{self, Reading};
-use crate::{Input, Passes, Purpose, Site, SourcePins, StageKind, Supply};
+use crate::{Input, Passes, Purpose, Share, Site, SourcePins, StageKind, Supply};
 
 pub(crate) struct OpenSource<'a> {
     pub name: String,
@@ -182,8 +182,10 @@ impl<'a> Planner<'a> {
                 query = Some(planned);
                 SourcePins { fields, ..SourcePins::default() }
             }
-            (1, None) if spec.pre_sql.is_some() || spec.post_sql.is_some() => {
-                return Err(vec![place.key_problem("`pre_sql` and `post_sql` are for a source in a database")]);
+            (1, None) if spec.pre_sql.is_some() || spec.post_sql.is_some() || spec.split_key.is_some() => {
+                return Err(vec![
+                    place.key_problem("`pre_sql`, `post_sql` and `split_key` are for a source in a database"),
+                ]);
             }
             (1, None) if spec.table.is_none() && spec.query.is_none() && spec.condition.is_none() => {
                 let place = &place.at(crate::files::key_of(&spec));
@@ -207,6 +209,11 @@ impl<'a> Planner<'a> {
                     .then(|| site.connectors.open_source(&spec, site.folder, &expected, passes))
                     .transpose()
                     .at(place)?;
+                if let (Some(source), Some(Share::Records(stretch))) =
+                    (&mut source, pinned.and_then(|it| it.share.as_ref()))
+                {
+                    source.confine(*stretch).at(place)?;
+                }
                 if !wishes.is_lookup {
                     let files = site.connectors.source_files(&spec, site.folder).filter(|_| is_read);
                     self.plan.inputs = self.plan.inputs.take().zip(files).map(|(earlier, own)| [earlier, own].concat());
@@ -215,7 +222,7 @@ impl<'a> Planner<'a> {
                 let unseen = || pinned.map(|pins| pins.fields.clone()).or_else(|| formats::declared_fields(&spec));
                 let (fields, headers) = seen.unwrap_or_else(|| (unseen().unwrap_or_default(), Vec::new()));
                 let laid_out = (spec.format() == Format::Fixed).then(|| Box::new(given.clone()));
-                SourcePins { fields, headers, files: spec.file.clone(), spellings: Vec::new(), laid_out }
+                SourcePins { fields, headers, files: spec.file.clone(), laid_out, ..SourcePins::default() }
             }
             _ => {
                 return Err(vec![
@@ -272,9 +279,9 @@ impl OpenSource<'_> {
 
     pub fn into_input(self, is_written: &dyn Fn(&str) -> bool) -> Input {
         let supply = match self.query {
-            Some(Query { connection, sql, pre_sql, .. }) => {
+            Some(Query { connection, sql, pre_sql, ranges, .. }) => {
                 let pre_sql = pre_sql.map(|script| (script, self.pins.fields));
-                Supply::Query { is_written: is_written(&connection), connection, sql, pre_sql }
+                Supply::Query { is_written: is_written(&connection), connection, sql, pre_sql, ranges: ranges.ok() }
             }
             None => Supply::Files(Box::new(self.reader)),
         };

@@ -1,18 +1,21 @@
 //! The SQL of a source in a database: its query, and the scripts before and after it.
 
-use rowkeep_core::{Database, Field, names};
+use rowkeep_core::{Database, Field, Table, TableName, names};
 use rowkeep_job::{ColumnPick, Place, SourceSpec};
 
 use crate::planner::Planner;
-use crate::schema::{At, Checked, all};
+use crate::schema::{At, Checked, all, mistake};
 use crate::sql_syntax::Syntax;
-use crate::{Purpose, SourcePins, SourceScript};
+use crate::{KeyRanges, Purpose, SourcePins, SourceScript};
 
 pub(crate) struct Query {
     pub connection: String,
     pub sql: String,
     pub pre_sql: Option<String>,
     post_sql: Option<String>,
+    pub table: Option<TableName>,
+    /// Or why it has none.
+    pub ranges: Result<KeyRanges, String>,
 }
 
 impl Planner<'_> {
@@ -43,15 +46,40 @@ impl Planner<'_> {
         let (pre_sql, post_sql) = (script(&spec.pre_sql, "pre_sql")?, script(&spec.post_sql, "post_sql")?);
         let (connection, database) = self.connect(connection, false, &place.at("connection"))?;
         let describe = |database: &mut dyn Database| {
-            let (sql, place) = match &table {
-                None => (query.clone().unwrap_or_default(), place.at("query")),
-                Some(name) => (table_query(database, name, condition.as_deref(), spec, place)?, place.at("where")),
+            let table = table.as_deref().map(|name| crate::target::existing_table(database, name));
+            let table = table.transpose().at(&place.at("table"))?;
+            // The line breaks end a comment that the user's SQL may end with.
+            let (columns, rows, mut sql) = match &table {
+                Some(table) => {
+                    let (columns, name) = (selected(database, table, spec, place)?, database.quote_table(&table.name));
+                    let filter = condition.as_ref().map(|condition| format!(" WHERE ({condition}\n)"));
+                    let rows = filter.as_ref().map_or(format!("{name} WHERE"), |filter| format!("{name}{filter} AND"));
+                    let filter = condition.as_ref().map(|condition| format!(" WHERE {condition}\n"));
+                    let sql = format!("SELECT {columns} FROM {name}{}", filter.unwrap_or_default());
+                    (columns, rows, sql)
+                }
+                None => {
+                    let sql = query.clone().unwrap_or_default();
+                    ("*".into(), format!("({}\n) whole WHERE", sql.trim_end().trim_end_matches(';')), sql)
+                }
             };
             // Some types are told from the first rows, which a resume may find changed.
-            let fields = pinned.map_or_else(|| database.describe(&sql), |pins| Ok(pins.fields.clone())).at(&place)?;
-            Ok((sql, fields))
+            let fields = pinned.map_or_else(|| database.describe(&sql), |pins| Ok(pins.fields.clone()));
+            let fields = fields.at(&place.at(if table.is_some() { "where" } else { "query" }))?;
+            let ranges = split_key(spec, table.as_ref(), &fields).map(|key| KeyRanges {
+                rows,
+                key: database.quote(&key.name),
+                is_number: key.data_type.is_number(),
+                syntax,
+            });
+            if let Some(share) = pinned.and_then(|pins| pins.share.as_ref()) {
+                let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;
+                sql = format!("SELECT {columns} FROM {}", ranges.of(share));
+            }
+            let (connection, table) = (String::new(), table.map(|table| table.name));
+            Ok((Query { connection, sql, pre_sql: None, post_sql: None, table, ranges }, fields))
         };
-        let (sql, fields) = match (describe(database), &pre_sql) {
+        let (planned, fields) = match (describe(database), &pre_sql) {
             // The script may make what is read. Planning changes nothing, so this is only a trial.
             (Err(_), Some(script)) => {
                 let place = &place.at("pre_sql");
@@ -62,7 +90,7 @@ impl Planner<'_> {
             }
             (described, _) => described?,
         };
-        Ok((Query { connection, sql, pre_sql, post_sql }, fields))
+        Ok((Query { connection, pre_sql, post_sql, ..planned }, fields))
     }
 
     /// It comes after the targets, so that a connection which only this writes to commits last.
@@ -78,14 +106,21 @@ impl Planner<'_> {
     }
 }
 
-fn table_query(
-    database: &mut dyn Database,
-    name: &str,
-    condition: Option<&str>,
-    spec: &SourceSpec,
-    place: &Place,
-) -> Checked<String> {
-    let table = crate::target::existing_table(database, name).at(&place.at("table"))?;
+/// The column by whose ranges the rows can be split, or why there is none.
+fn split_key(spec: &SourceSpec, table: Option<&Table>, fields: &[Field]) -> Result<Field, String> {
+    let of_table = |table: &Table| table.columns.iter().map(|it| Field::new(&it.name, it.data_type.clone())).collect();
+    let columns: Vec<Field> = table.map_or_else(|| fields.to_vec(), of_table);
+    let Some(name) = spec.split_key.as_ref().or(table.and_then(|table| table.primary_key.first())) else {
+        return Err("it has no primary key; --split-key names a column to go by".into());
+    };
+    let known = || columns.iter().map(|column| column.name.as_str());
+    let missing = || format!("--split-key names '{name}', which is no column{}", names::suggestion(name, known()));
+    names::position(name, known()).map(|at| columns[at].clone()).ok_or_else(missing)
+}
+
+/// What stands between SELECT and FROM.
+fn selected(database: &dyn Database, table: &Table, spec: &SourceSpec, place: &Place) -> Checked<String> {
+    let name = &table.name;
     let known = || table.columns.iter().map(|column| column.name.as_str());
     let quoted = |declared: &str| {
         let own = spec.rename.iter().find(|(_, new)| names::alike(new, declared)).map_or(declared, |(old, _)| old);
@@ -93,11 +128,8 @@ fn table_query(
         let at = names::position(own, known()).ok_or_else(|| vec![missing().suggesting(own, known())])?;
         Ok(database.quote(&table.columns[at].name))
     };
-    let columns = match spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByName)) {
+    Ok(match spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByName)) {
         Some(declared) => all(declared.0.iter().map(|column| quoted(&column.name)))?.join(", "),
         None => "*".into(),
-    };
-    // The line break ends a comment that the condition may end with.
-    let condition = condition.map(|condition| format!(" WHERE {condition}\n")).unwrap_or_default();
-    Ok(format!("SELECT {columns} FROM {}{condition}", database.quote_table(&table.name)))
+    })
 }

@@ -14,6 +14,11 @@ impl Syntax {
         if database.has_mysql_syntax() { Syntax::MySql } else { Syntax::Standard }
     }
 
+    /// The text as it must stand within quotes, but for the quotes in it.
+    pub fn escaped(self, text: &str) -> String {
+        if self == Syntax::MySql { text.replace('\\', "\\\\") } else { text.into() }
+    }
+
     /// If a quotation or a comment starts `sql`: what ends it, and its length unless it never ends.
     pub fn enclosure(self, sql: &str) -> Option<(&'static str, Option<usize>)> {
         let is_mysql = self == Syntax::MySql;

@@ -15,6 +15,8 @@ pub const POSTGRES_PASSWORD: &str = "ROWKEEP_TEST_POSTGRES_PASSWORD";
 pub const MARIADB_URL: &str = "ROWKEEP_TEST_MARIADB";
 /// Set by `scripts/test`: as [`POSTGRES_CA`], for every server.
 pub const CA: &str = "ROWKEEP_TEST_CA";
+/// Set by `scripts/test`: a Python that has pyspark.
+pub const SPARK_PYTHON: &str = "ROWKEEP_TEST_SPARK_PYTHON";
 
 /// The value of a variable that `scripts/test` sets.
 pub fn setting(variable: &str) -> String {

@@ -106,6 +106,7 @@ impl Driver for Sqlite {
         body_opener: &["BEGIN"],
         ..Dialect::STANDARD
     };
+    const TAKES_SEVERAL_WRITERS: bool = false;
     const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
 
     fn parameter(number: usize) -> String {

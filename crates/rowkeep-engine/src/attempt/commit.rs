@@ -10,10 +10,11 @@ use crate::checkpoint::Checkpoint;
 impl Attempt<'_, '_> {
     pub(super) fn commit(&mut self, ends_group: bool) -> Result<()> {
         self.tally.check(self.plan)?;
-        let next = self.next_checkpoint(ends_group);
+        let mut next = self.next_checkpoint(ends_group);
         if self.session.run.details.dry_run {
             return self.pretend(next);
         }
+        self.ship_rejects(&mut next)?;
         let (json, connections) = (next.to_json()?, self.destinations.databases.len());
         (0..connections).try_for_each(|connection| self.save_checkpoint(connection, &json))?;
         self.session.engine.control.cancel_with(Vec::new());
@@ -46,6 +47,7 @@ impl Attempt<'_, '_> {
         if saved.is_ok() || connections > 0 {
             self.destinations.keep_drafts(next.finished);
             (self.session.run, self.session.checkpoint, self.tally) = (run, next, tally);
+            self.session.part.iter_mut().try_for_each(|part| part.spool.note_commit())?;
         }
         saved?;
         self.destinations.end_transaction(self.group);
@@ -55,7 +57,8 @@ impl Attempt<'_, '_> {
     fn next_checkpoint(&self, ends_group: bool) -> Checkpoint {
         let finished = ends_group && self.group + 1 == self.plan.groups;
         let mut tally = self.tally.clone();
-        tally.commit(finished);
+        // A part's files are only pieces of those that its run will name.
+        tally.commit(finished && self.session.part.is_none());
         let saves_variables =
             finished && self.session.recipe.replayed.is_none() && self.plan.commit.at_end != Some(false);
         let variables = self.plan.variables.finals().into_iter().filter(|_| saves_variables);
@@ -72,6 +75,8 @@ impl Attempt<'_, '_> {
             variables: variables
                 .filter_map(|(name, value)| Some((saved_name(&self.plan.name, name.trim_start_matches('$')), value?)))
                 .collect(),
+            division: self.session.checkpoint.division.clone(),
+            pages: 0,
         }
     }
 

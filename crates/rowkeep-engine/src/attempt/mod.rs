@@ -5,6 +5,8 @@
 //! verdicts from the store, and writes only to connections that missed the last commit.
 
 mod commit;
+mod gather;
+mod part;
 mod transaction;
 
 use std::sync::Arc;
@@ -15,13 +17,12 @@ use rowkeep_core::names::count;
 use rowkeep_core::{Error, Result, bail, mishap};
 use rowkeep_plan::{Input, Plan, Prepared, Supply};
 use rowkeep_steps::{Boundary, Operator};
-use rowkeep_store::{Halt, Store};
+use rowkeep_store::Halt;
 
 use crate::control::ATTENTION;
 use crate::destinations::{Destinations, Verdicts};
 use crate::flow::{self, Graph, Message};
 use crate::origins::Places;
-use crate::outputs::Outputs;
 use crate::parcel::{Event, Parcel};
 use crate::recorder::Recorder;
 use crate::session::Session;
@@ -69,7 +70,7 @@ impl Attempt<'_, '_> {
             late,
             places,
             destinations,
-            recorder: Recorder::start(Store::open(&engine.home)?, Outputs::new(plan.clone(), session)?),
+            recorder: Recorder::start(&plan, session)?,
             tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(&plan)),
             session,
             group: 0,
@@ -78,16 +79,19 @@ impl Attempt<'_, '_> {
             streams_query: false,
             recorded_at: Instant::now(),
         };
-        let outcome = attempt.load_groups(early, inputs);
+        let outcome = match attempt.session.recipe.is_gathered {
+            true => attempt.gather_parts(inputs),
+            false => attempt.fetch_verdicts().and_then(|()| attempt.load_groups(early, inputs)),
+        };
         engine.control.cancel_with(Vec::new());
         attempt.warn_of_diverted_rows();
         if matches!(outcome, Ok(None)) {
-            return outcome;
+            return attempt.report_end().and(outcome);
         }
         // A connection that can't roll back is lost, and its server rolls back by itself.
         let _ = attempt.destinations.roll_back();
         (attempt.session.run.ledger, attempt.session.run.recovery.pending) = (attempt.tally.rolled_back(&plan), 0);
-        let flushed = attempt.recorder.flush(&attempt.session.run);
+        let flushed = attempt.recorder.flush(&attempt.session.run).and_then(|()| attempt.report_end());
         let is_cancelled = engine.control.halt() == Some(Halt::Abort) && !attempt.session.is_finished();
         outcome
             .or_else(|error| if is_cancelled { Ok(Some(Halt::Abort)) } else { Err(error) })
@@ -243,16 +247,21 @@ impl Attempt<'_, '_> {
             );
         }
         if !parcel.rejects.is_empty() || !parcel.cuts.is_empty() || self.recorded_at.elapsed() > HEARTBEAT {
-            self.update_run();
-            self.recorder.record(&self.session.run, parcel, late.then_some(self.opening.rejects), applied)?;
-            self.recorded_at = Instant::now();
+            self.record(parcel, late.then_some(self.opening.rejects), applied)?;
         }
         Ok(())
+    }
+
+    fn record(&mut self, parcel: Parcel, sort_after: Option<u64>, branched: Vec<u64>) -> Result<()> {
+        self.update_run();
+        self.recorded_at = Instant::now();
+        self.recorder.record(&self.session.run, parcel, sort_after, branched)
     }
 
     fn update_run(&mut self) {
         (self.session.run.ledger, self.session.run.recovery.pending) =
             (self.tally.ledger.clone(), self.tally.pending(self.plan));
+        self.session.part.iter().for_each(|part| part.tell(&self.tally));
     }
 
     fn warn_of_diverted_rows(&mut self) {

@@ -145,7 +145,7 @@ impl Attempt<'_, '_> {
             self.destinations.databases.is_empty() || limits::would_leave_empty(self.plan, self.group, &self.tally);
         let is_unwanted =
             self.plan.may_roll_back() || self.session.run.details.dry_run || self.session.recipe.replayed.is_some();
-        if is_harmful || is_unwanted || self.is_retracing() {
+        if is_harmful || is_unwanted || self.plan.pins.has_key_range() || self.is_retracing() {
             return Ok(());
         }
         self.retry_waiting()?;

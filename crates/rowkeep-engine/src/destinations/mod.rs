@@ -8,9 +8,9 @@ mod write;
 
 use std::fs::File;
 use std::mem;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
+use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, Table, TableWriter, bail};
 use rowkeep_plan::{Destination, FileTarget, Plan, SourceScript, TableTarget, Target};
 use rowkeep_shell::Script;
 
@@ -32,7 +32,8 @@ pub(crate) struct Destinations<'a> {
     pub is_live: Vec<bool>,
     /// While rows pass that some connection has committed.
     pub verdicts: Option<Verdicts>,
-    /// By stage.
+    /// By stage: the files that parts have written, whose rows its own file is to have.
+    pub pieces: Vec<Vec<PathBuf>>,
     writers: Vec<Option<Writer<'a>>>,
     waiting: Vec<Waiting>,
     journals: Vec<Option<Journal>>,
@@ -58,6 +59,10 @@ fn writing(path: &Path) -> String {
     format!("can't write {}", path.display())
 }
 
+pub(crate) fn create_if_missing(database: &mut dyn Database, table: &Table) -> Result<()> {
+    if database.table(&database.quote_table(&table.name))?.is_none() { database.create(table) } else { Ok(()) }
+}
+
 fn columns_of(target: &Target) -> Vec<Column> {
     target.columns.iter().map(|conversion| conversion.fitter.column.clone()).collect()
 }
@@ -70,6 +75,7 @@ impl<'a> Destinations<'a> {
             is_live: vec![true; databases.len()],
             databases,
             verdicts: None,
+            pieces: vec![Vec::new(); plan.stages.len()],
             writers,
             waiting,
             journals,
@@ -152,9 +158,7 @@ impl<'a> Destinations<'a> {
         let database = &mut self.databases[connection];
         for (.., target) in &tables {
             match (target.create, prepares) {
-                (true, true) if database.table(&database.quote_table(&target.table.name))?.is_none() => {
-                    database.create(&target.table)?
-                }
+                (true, true) => create_if_missing(database.as_mut(), &target.table)?,
                 (true, false) => bail!("{} has been dropped since the run committed to it", target.table.name),
                 _ => {}
             }
@@ -220,9 +224,10 @@ impl<'a> Destinations<'a> {
         }
         for (stage, target) in self.targets(group) {
             match (self.writers[stage].take(), target.table()) {
-                (Some(Writer::File { path, writer, .. }), _) => {
-                    writer.finish().and_then(|()| self.add_footer(target, shell)).context(|| writing(path))?
-                }
+                (Some(Writer::File { path, writer, .. }), _) => writer
+                    .finish(&self.pieces[stage])
+                    .and_then(|()| self.add_footer(target, shell))
+                    .context(|| writing(path))?,
                 (_, Some(TableTarget { connection, post_sql: Some(script), .. })) if self.is_live[*connection] => {
                     self.databases[*connection].execute(script).context(|| "--post-sql")?;
                 }

@@ -77,6 +77,7 @@ impl Engine<'_> {
                 .for_each(|link| (link.abort_after, link.abort_percent, link.abort_percent_from) = (None, None, None));
         }
         unlimited(&mut mapping.errors);
+        mapping.parallel = Default::default();
         (mapping.commit.every, mapping.commit.at_end, mapping.commit.rollback_on_errors) = (None, None, false);
         let load_order = std::mem::take(&mut mapping.load_order);
         let reads_tables = mapping.steps.values().any(|step| {
@@ -90,6 +91,7 @@ impl Engine<'_> {
         request.restore_passwords(self.connectors);
         request.change(changes, self.connectors)?;
         let _turn = self.take_turn(request)?;
+        recipe.pins.sources.values_mut().for_each(|source| source.share = None);
         // Its sequences go on from where they are now.
         recipe.pins.start_values.retain(|name, _| {
             recipe

@@ -1,24 +1,26 @@
 //! Starting a new run.
 
-use rowkeep_core::{Claim, Error, Ledger, Result, bail};
+use rowkeep_core::{Claim, Error, Ledger, Result};
 use rowkeep_plan::{Outlet, Plan, Prepared, Stage};
 use rowkeep_store::{Details, Durability, Edge, Run, Store};
 
 use super::Session;
 use crate::checkpoint::{Checkpoint, random_id};
-use crate::recipe::Recipe;
+use crate::parts::Part;
+use crate::recipe::{CheckpointPlace, Recipe};
 use crate::tally::Tally;
 use crate::{Engine, Request};
 
 /// A run that has been checked, and has no number yet.
-pub(crate) struct Beginning {
+pub(crate) struct Beginning<'a> {
     pub run: Run,
     pub recipe: Recipe,
     pub prepared: Prepared,
+    pub part: Option<Part<'a>>,
 }
 
-impl Beginning {
-    pub fn new(request: &Request, prepared: Prepared) -> Result<Beginning> {
+impl Beginning<'_> {
+    pub fn new(request: &Request, prepared: Prepared) -> Result<Self> {
         let (plan, id) = (&prepared.plan, random_id());
         let recipe = Recipe::new(request, &prepared, &id)?;
         let details = Details {
@@ -31,7 +33,7 @@ impl Beginning {
             resumable: recipe.inputs.is_some() && !request.dry_run,
             ..Details::default()
         };
-        Ok(Beginning { run: new_run(request, Tally::new(plan).ledger, details, id), recipe, prepared })
+        Ok(Beginning { run: new_run(request, Tally::new(plan).ledger, details, id), recipe, prepared, part: None })
     }
 
     /// Claims the checkpoint, or finds that the store has to hold it.
@@ -44,13 +46,11 @@ impl Beginning {
             }
         }
         let Some((place, why)) = denial else { return Checkpoint::parse(first.flatten().as_deref()) };
-        let remedy = "`rowkeep ddl` prints the table for an administrator, and --checkpoint-table names another";
-        if self.prepared.plan.commits_in_parts() || self.run.run_key.is_some() {
-            bail!(
-                "--commit-every, --run-key and all else that commits in parts need the table {}: {why}\n{remedy}",
-                place.table
-            );
+        let is_in_parts = self.recipe.is_gathered || self.part.is_some();
+        if self.prepared.plan.commits_in_parts() || self.run.run_key.is_some() || is_in_parts {
+            return Err(place.denial(&why));
         }
+        let remedy = CheckpointPlace::REMEDY;
         self.run
             .details
             .warnings
@@ -70,17 +70,33 @@ impl<'a> Session<'a> {
         Ok(Session::new(engine, store, run, recipe, lock).conclude(Err(error)))
     }
 
-    pub fn begin(engine: &'a Engine<'a>, mut beginning: Beginning) -> Result<Run> {
+    pub fn begin(engine: &'a Engine<'a>, beginning: Beginning<'a>) -> Result<Run> {
+        let (session, prepared) = Session::start(engine, beginning)?;
+        Ok(session.drive(prepared))
+    }
+
+    /// Makes one attempt. Its run's leader sees to the others, and to all that follows.
+    pub fn load_part(engine: &'a Engine<'a>, beginning: Beginning<'a>) -> Result<()> {
+        let (mut session, prepared) = Session::start(engine, beginning)?;
+        let _watch = engine.control.watch(&engine.home, session.run.number);
+        session.attempt(prepared).map(drop)
+    }
+
+    /// Gives the run its number, and the plan back unless its work has been done.
+    fn start(engine: &'a Engine<'a>, mut beginning: Beginning<'a>) -> Result<(Session<'a>, Option<Prepared>)> {
+        // What is missing for Spark should refuse the run before it has changed anything.
+        let crew = beginning.recipe.is_gathered.then(|| super::crew_for(engine, &beginning.recipe)).transpose()?;
         let owner = random_id();
         let error_tables = super::publish::connect(engine, &beginning.recipe)?;
         let store = Store::open(&engine.home)?;
         let mut checkpoint = beginning.claim(&owner)?;
-        let Beginning { mut run, recipe, mut prepared } = beginning;
+        let Beginning { mut run, recipe, mut prepared, part } = beginning;
+        crate::run_key::check_same_load(&checkpoint, &recipe, None)?;
         run.recovery.spool = prepared.spool.take().map(|spool| spool.keep());
         if checkpoint.finished {
             run.details.warnings.push("nothing was loaded, since a load with this run key has succeeded".into());
-            checkpoint = Checkpoint { finished: true, ..Checkpoint::default() };
-        } else if checkpoint.commits > 0 {
+            checkpoint = Checkpoint { finished: true, division: checkpoint.division, ..Checkpoint::default() };
+        } else if checkpoint.commits > 0 && !recipe.is_gathered {
             run.details.warnings.push(format!(
                 "it went on after row {} of an unfinished load with this run key, whose rejects are in its own home",
                 checkpoint.through
@@ -98,9 +114,8 @@ impl<'a> Session<'a> {
             Ok(lock)
         })?;
         let prepared = Some(prepared).filter(|_| !checkpoint.finished);
-
-        Ok(Session { checkpoint, owner, error_tables, ..Session::new(engine, store, run, recipe, lock) }
-            .drive(prepared))
+        let (began_elsewhere, session) = (checkpoint.commits > 0, Session::new(engine, store, run, recipe, lock));
+        Ok((Session { checkpoint, owner, error_tables, crew, part, began_elsewhere, ..session }, prepared))
     }
 }
 

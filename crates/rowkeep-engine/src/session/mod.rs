@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use rowkeep_core::{Database, Error, Result};
+use rowkeep_core::parts::Crew;
+use rowkeep_core::{Database, Error, Result, bail};
 use rowkeep_plan::{Plan, Prepared};
 use rowkeep_shell::Script;
 use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store};
@@ -21,6 +22,7 @@ use crate::attempt::Attempt;
 use crate::checkpoint::{Checkpoint, random_id};
 use crate::control::ATTENTION;
 use crate::outputs::session_log;
+use crate::parts::Part;
 use crate::recipe::Recipe;
 
 pub(crate) use begin::Beginning;
@@ -39,15 +41,43 @@ pub(crate) struct Session<'a> {
     pub behind: BTreeMap<usize, Checkpoint>,
     /// Only the process that claimed the checkpoint last can commit.
     pub owner: String,
-
+    /// Another home made the commits so far, and has the copies of their lookups.
+    pub began_elsewhere: bool,
+    /// What loads its parts, or what makes it one.
+    pub crew: Option<Box<dyn Crew>>,
+    pub part: Option<Part<'a>>,
     error_tables: Option<Box<dyn Database>>,
     _lock: RunLock,
 }
 
+fn crew_for(engine: &Engine, recipe: &Recipe) -> Result<Box<dyn Crew>> {
+    let mut unless_halted = || engine.control.halt().map_or(Ok(()), |_| bail!("the run was asked to end"));
+    engine.connectors.crew(&recipe.request.mapping().parallel, engine.home.path(), &mut unless_halted)
+}
+
 impl<'a> Session<'a> {
     fn new(engine: &'a Engine<'a>, store: Store, run: Run, recipe: Recipe, _lock: RunLock) -> Self {
-        let (checkpoint, behind) = Default::default();
-        Session { engine, store, run, recipe, checkpoint, behind, owner: random_id(), error_tables: None, _lock }
+        let (checkpoint, behind, began_elsewhere, crew, part, error_tables) = Default::default();
+        let owner = random_id();
+        Session {
+            engine,
+            store,
+            run,
+            recipe,
+            checkpoint,
+            behind,
+            owner,
+            began_elsewhere,
+            crew,
+            part,
+            error_tables,
+            _lock,
+        }
+    }
+
+    pub fn crew(&mut self) -> Result<&dyn Crew> {
+        let crew = self.crew.take().map_or_else(|| crew_for(self.engine, &self.recipe), Ok)?;
+        Ok(&**self.crew.insert(crew))
     }
 
     /// Loads to the end. Without a plan, only the aftermath of the last commit is left to do.
@@ -60,7 +90,7 @@ impl<'a> Session<'a> {
             failures = if self.checkpoint.commits > commits { 1 } else { failures + 1 };
             match outcome {
                 Err(error) if error.is_transient() && failures <= self.engine.retries && self.can_recover() => {
-                    if let Some(halt) = self.pause(FIRST_PAUSE * 2u32.pow(failures.min(8) - 1)) {
+                    if let Some(halt) = self.pause(failures) {
                         break Ok(Some(halt));
                     }
                     next = self.recover();
@@ -82,8 +112,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn pause(&self, length: Duration) -> Option<Halt> {
-        let end = Instant::now() + length.min(LONGEST_PAUSE);
+    /// Waits longer for each of the failures in a row.
+    pub fn pause(&self, failures: u32) -> Option<Halt> {
+        let end = Instant::now() + LONGEST_PAUSE.min(FIRST_PAUSE * 2u32.pow(failures.min(8) - 1));
         while Instant::now() < end && self.engine.control.halt().is_none() {
             std::thread::sleep(ATTENTION);
         }
@@ -145,6 +176,7 @@ impl<'a> Session<'a> {
     }
 
     fn conclude(mut self, outcome: Result<Option<Halt>>) -> Run {
+        self.crew = None;
         // After a rollback, the files and logs get the rejects that led to it.
         let published = if matches!(outcome, Ok(None)) { self.warn_of_outdated_lines() } else { self.publish() };
         (self.run.status, self.run.error) = match outcome.and_then(|halt| published.map(|()| halt)) {
@@ -153,6 +185,7 @@ impl<'a> Session<'a> {
             Ok(Some(Halt::Abort)) => (Status::Aborted, Some("it was asked to abort".into())),
             Err(error) => (Status::Failed, Some(self.explain(&error))),
         };
+        self.clear_depot();
         self.run.ended = Some(Timestamp::now());
         if self.is_finished()
             || self.checkpoint.commits == 0 && !self.run.recovery.committing && !self.has_split_commit()

@@ -7,6 +7,7 @@ use rowkeep_store::{Durability, RejectFilter};
 use super::Session;
 use crate::Engine;
 use crate::outputs::{error_rows, error_session, subject};
+use crate::parts::Depot;
 use crate::recipe::Recipe;
 
 /// The error tables get about this much in each transaction.
@@ -20,6 +21,9 @@ pub(super) fn connect(engine: &Engine, recipe: &Recipe) -> Result<Option<Box<dyn
 
 impl Session<'_> {
     pub fn publish(&mut self) -> Result<()> {
+        if self.part.is_some() {
+            return Ok(());
+        }
         let mut files = Vec::new();
         if self.is_finished() {
             self.checkpoint.rename_files()?;
@@ -36,6 +40,14 @@ impl Session<'_> {
         files.extend(self.store.publish(self.run.number, self.checkpoint.commits)?);
         files.into_iter().for_each(|file| self.note_file(file));
         self.log_errors().context(|| "can't write the error tables")
+    }
+
+    pub(super) fn clear_depot(&mut self) {
+        let gathering = self.checkpoint.division.as_ref().and_then(|division| division.gathering.as_ref());
+        let Some(gathering) = gathering.filter(|_| self.is_finished()) else { return };
+        if let Err(error) = Depot::new(gathering, &self.recipe.request, self.engine.connectors).clear() {
+            self.warn(error.to_string());
+        }
     }
 
     /// Takes the entries of rolled-back rows out of the error tables; those that still apply will be made again.

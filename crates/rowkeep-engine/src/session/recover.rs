@@ -69,7 +69,8 @@ impl<'a> Session<'a> {
             && self.run.recovery.spool.is_none()
             && self.recipe.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(|input| input.check().is_ok()));
         let connections = Addresses(request.job.connections.clone().into_iter().collect());
-        self.change(&Changes { connections, errors, ..Changes::default() })?;
+        let parallel = if self.recipe.is_gathered { request.mapping().parallel.clone() } else { Default::default() };
+        self.change(&Changes { connections, errors, parallel, ..Changes::default() })?;
         if is_same {
             return Ok(false);
         }
@@ -92,6 +93,9 @@ impl<'a> Session<'a> {
 
     pub fn resume(mut self) -> Result<Run> {
         let prepared = self.recover()?;
+        if self.recipe.is_gathered && prepared.is_some() {
+            self.crew()?;
+        }
         self.engine.control.begin();
         (self.run.status, self.run.error, self.run.ended) = (Status::Running, None, None);
         self.save_recipe()?;

@@ -33,8 +33,8 @@ impl Scanner {
         Ok(Scanner { window, width, max_record, is_inside_overlong_line: false })
     }
 
-    pub fn stored_bytes_read(&self) -> Option<u64> {
-        self.window.stored_bytes_read()
+    pub fn share_read(&self, size: u64) -> Option<f64> {
+        self.window.share_read(size)
     }
 
     pub fn next(&mut self) -> Result<Option<Scanned>> {

@@ -9,7 +9,8 @@ use arrow_buffer::Buffer;
 use rowkeep_core::{Cause, Chunk, Context, DataType, Field, Records, Result, Skip, Source, bail, names};
 
 use super::scan::{Scanned, Scanner};
-use crate::{DelimitedOptions, Input, input};
+use crate::in_turn::{FileReader, InTurn};
+use crate::{DelimitedOptions, Input};
 
 /// One of this many records at a file's start must have the expected columns.
 const FIRST_RECORDS: usize = 100;
@@ -19,59 +20,18 @@ const CHUNK_RECORDS: usize = 10_000;
 /// Reads `inputs` in turn. The fields are `options.expected`, all text. Rows that were committed are filtered.
 pub fn read_bad(inputs: &[Input], options: &DelimitedOptions) -> Result<Box<dyn Source>> {
     options.check()?;
-    let sizes = input::sizes(inputs)?;
-    let first = OpenFile::open(&inputs[0], options).context(|| inputs[0].reading())?;
+    let (fields, kept) = (options.expected.iter().map(|name| Field::new(name, DataType::TEXT)), options.clone());
+    let mut source = InTurn::new(inputs, fields.collect(), move |input| OpenFile::open(input, &kept))?;
+    source.file = Some(Box::new(OpenFile::open(&inputs[0], options).context(|| inputs[0].reading())?));
     for input in inputs[1..].iter().filter(|input| input.is_repeatable()) {
         OpenFile::open(input, options).context(|| input.reading())?;
     }
-    let fields = options.expected.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
-    Ok(Box::new(BadSource {
-        fields,
-        inputs: inputs.to_vec(),
-        sizes,
-        options: options.clone(),
-        turn: 0,
-        file: Some(first),
-    }))
-}
-
-struct BadSource {
-    fields: Vec<Field>,
-    inputs: Vec<Input>,
-    sizes: Option<Vec<u64>>,
-    options: DelimitedOptions,
-    /// The position in `inputs` of the one being read.
-    turn: usize,
-    file: Option<OpenFile>,
-}
-
-impl Source for BadSource {
-    fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    fn read(&mut self) -> Result<Option<Chunk>> {
-        while let Some(input) = self.inputs.get(self.turn) {
-            let file = match &mut self.file {
-                Some(file) => file,
-                closed => closed.insert(OpenFile::open(input, &self.options).context(|| input.reading())?),
-            };
-            let records = file.read().context(|| input.reading())?;
-            if !records.is_empty() {
-                return Ok(Some(chunk(&input.name, records, self.fields.len())));
-            }
-            (self.file, self.turn) = (None, self.turn + 1);
-        }
-        Ok(None)
-    }
-
-    fn progress(&self) -> Option<f64> {
-        let current = self.file.as_ref().map_or(Some(0), |file| file.scanner.stored_bytes_read())?;
-        Some(input::progress(self.sizes.as_ref()?, self.turn, current))
-    }
+    Ok(Box::new(source))
 }
 
 struct OpenFile {
+    name: String,
+    width: usize,
     scanner: Scanner,
     /// Read for the check, and yet to be handed on.
     checked: VecDeque<Scanned>,
@@ -101,12 +61,14 @@ impl OpenFile {
             (None, _, Some((line, fault))) => {
                 bail!("none of its first lines can be read as a reject; line {line}: {}", fault.message)
             }
-            _ => Ok(OpenFile { scanner, checked }),
+            _ => Ok(OpenFile { name: input.name.clone(), width: options.expected.len(), scanner, checked }),
         }
     }
+}
 
-    /// A chunk's records; none at the end. It waits only for the first, since a pipe may be slow.
-    fn read(&mut self) -> Result<Vec<Scanned>> {
+impl FileReader for OpenFile {
+    /// It waits only for the first record, since a pipe may be slow.
+    fn read(&mut self) -> Result<Option<Chunk>> {
         if self.checked.is_empty() {
             self.checked.extend(self.scanner.next()?);
         }
@@ -116,7 +78,11 @@ impl OpenFile {
             bytes += record.text.len();
             records.push(record);
         }
-        Ok(records)
+        Ok((!records.is_empty()).then(|| chunk(&self.name, records, self.width)))
+    }
+
+    fn share_read(&self, size: u64) -> Option<f64> {
+        self.scanner.share_read(size)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rowkeep_core::parts::Landmark;
 use rowkeep_core::{Cause, Chunk, Fault, Records, Result, Skip, names};
 
 use super::dialect::Dialect;
@@ -11,6 +12,7 @@ use super::record::{Cell, Record};
 use super::split::Splitter;
 use super::views::Columns;
 use crate::charset::Charset;
+use crate::in_turn::FileReader;
 use crate::input::{Window, text_fault};
 use crate::lines;
 
@@ -35,20 +37,28 @@ impl OpenFile {
         OpenFile { name: name.into(), window, dialect, layout, settings, is_inside_overlong_line, bytes_per_record }
     }
 
-    pub fn stored_bytes_read(&self) -> Option<u64> {
-        self.window.stored_bytes_read()
-    }
-
-    pub fn read(&mut self) -> Result<Option<Chunk>> {
+    /// Reads on until `take` finds a whole record.
+    fn next<T>(&mut self, take: fn(&mut OpenFile) -> Option<T>) -> Result<Option<T>> {
         if self.is_inside_overlong_line {
             self.window.skip_line()?;
         }
         loop {
-            match self.split() {
+            match take(self) {
                 None if !self.window.at_end() => self.window.extend()?,
-                chunk => return Ok(chunk),
+                taken => return Ok(taken),
             }
         }
+    }
+
+    /// Passes over the whole records in the window, if there are any.
+    fn count(&mut self) -> Option<u64> {
+        let text = self.window.text().clone();
+        let mut splitter = Splitter::new(&self.dialect, &text, self.window.at_end(), self.layout.widths.clone());
+        let records = std::iter::from_fn(|| splitter.next()).count() as u64;
+        let (used_bytes, used_lines) = splitter.used();
+        self.is_inside_overlong_line = splitter.is_inside_overlong_line();
+        self.window.advance(used_bytes, used_lines);
+        (records > 0).then_some(records)
     }
 
     /// The whole records at the start of the window, if there are any.
@@ -94,6 +104,28 @@ impl OpenFile {
         self.bytes_per_record = used_bytes.checked_div(lines.len())?.max(1);
         let records = Records { file: Some(self.name.clone()), lines, spans, text };
         Some(Chunk { columns, operations: None, skipped, records })
+    }
+}
+
+impl FileReader for OpenFile {
+    fn read(&mut self) -> Result<Option<Chunk>> {
+        self.next(OpenFile::split)
+    }
+
+    fn share_read(&self, size: u64) -> Option<f64> {
+        self.window.share_read(size)
+    }
+
+    fn skim(&mut self) -> Result<Option<u64>> {
+        self.next(OpenFile::count)
+    }
+
+    fn landmark(&self) -> Option<Landmark> {
+        self.window.landmark().filter(|_| !self.is_inside_overlong_line)
+    }
+
+    fn jump(&mut self, landmark: Landmark) -> Result<()> {
+        self.window.jump(landmark)
     }
 }
 

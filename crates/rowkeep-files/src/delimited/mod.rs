@@ -15,8 +15,9 @@ mod writer;
 
 use std::sync::Arc;
 
-use rowkeep_core::{Chunk, Context, DataType, Field, FileHeader, Result, Source};
+use rowkeep_core::{Context, DataType, Field, FileHeader, Result, Source};
 
+use crate::in_turn::InTurn;
 use crate::input::{self, Input, Window};
 pub use corrected::split_record;
 pub(crate) use detect::title_lines;
@@ -39,99 +40,51 @@ pub use writer::delimited_format;
 /// since its writer may be waiting for an earlier one to be drained.
 pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Box<dyn Source>> {
     let settings = Arc::new(options.check()?);
-    let sizes = input::sizes(inputs)?;
-    let first = &inputs[0];
-    let (window, header) = open(first, &settings, &options.expected)?;
+    input::sizes(inputs)?;
+    let (window, header) = open(&inputs[0], &settings, &options.expected).context(|| inputs[0].reading())?;
     let names: Vec<_> = header.names.iter().filter(|name| !name.is_empty()).cloned().collect();
-    let mut source = DelimitedSource {
-        fields: names.iter().map(|name| Field::new(name, DataType::TEXT)).collect(),
-        names,
-        inputs: inputs.to_vec(),
-        sizes,
-        headers: Vec::new(),
-        inferred: header.inferred.clone(),
-        settings,
-        turn: 0,
-        file: None,
-    };
-    source.file = Some(source.adopt(first, window, header)?);
+    let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
+    let files = Files { settings, names, first: inputs[0].name.clone() };
+
+    let first = files.adopt(&inputs[0], window, &header).context(|| inputs[0].reading())?;
+    let (mut headers, mut inferred) = (vec![file_header(&inputs[0], &header)], header.inferred);
     for input in inputs[1..].iter().filter(|input| input.is_repeatable()) {
-        source.open_later_file(input)?;
+        let (_, header) = files.open(input).context(|| input.reading())?;
+        // A flag would apply to every file.
+        inferred.retain(|flag| header.inferred.contains(flag));
+        headers.push(file_header(input, &header));
     }
+    let mut source = InTurn::new(inputs, fields, move |input| Ok(files.open(input)?.0))?;
+    source.inferred = inferred.into_iter().map(|(flag, value)| (flag.into(), value)).collect();
+    (source.file, source.headers) = (Some(Box::new(first) as _), headers);
     Ok(Box::new(source))
 }
 
 fn open(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Window, Header)> {
-    let mut window = Window::open(input, Some(settings.encoding), settings.dialect.max_record, settings.chunk_bytes)
-        .context(|| input.reading())?;
-    let header = header::read(&mut window, settings, expected).context(|| input.reading())?;
+    let mut window = Window::open(input, Some(settings.encoding), settings.dialect.max_record, settings.chunk_bytes)?;
+    let header = header::read(&mut window, settings, expected)?;
     Ok((window, header))
 }
 
-struct DelimitedSource {
-    fields: Vec<Field>,
-    names: Vec<String>,
-    inputs: Vec<Input>,
-    /// Known if no input is a pipe.
-    sizes: Option<Vec<u64>>,
-    /// Only what holds for every file, since a flag would apply to all.
-    inferred: Vec<(&'static str, String)>,
-    headers: Vec<FileHeader>,
+fn file_header(input: &Input, header: &Header) -> FileHeader {
+    FileHeader { file: input.name.clone(), delimiter: header.dialect.delimiter.clone(), names: header.names.clone() }
+}
+
+/// What the files of one source have in common.
+struct Files {
     settings: Arc<Settings>,
-    /// The position in `inputs` of the one being read.
-    turn: usize,
-    file: Option<OpenFile>,
+    names: Vec<String>,
+    first: String,
 }
 
-impl DelimitedSource {
-    fn open_later_file(&mut self, input: &Input) -> Result<OpenFile> {
+impl Files {
+    fn open(&self, input: &Input) -> Result<(OpenFile, Header)> {
         let (window, header) = open(input, &self.settings, &self.names)?;
-        self.inferred.retain(|flag| header.inferred.contains(flag));
-        self.adopt(input, window, header)
+        Ok((self.adopt(input, window, &header)?, header))
     }
 
-    fn adopt(&mut self, input: &Input, window: Window, header: Header) -> Result<OpenFile> {
-        let layout = Layout::new(&header.names, &self.names, &self.inputs[0].name).context(|| input.reading())?;
-        let (file, delimiter) = (input.name.clone(), header.dialect.delimiter.clone());
-        let found = FileHeader { file, delimiter, names: header.names };
-        // A later file is opened twice: for the check, and in its turn.
-        match self.headers.iter_mut().find(|known| known.file == found.file) {
-            Some(known) => *known = found,
-            None => self.headers.push(found),
-        }
-        Ok(OpenFile::new(&input.name, window, header.dialect, layout, self.settings.clone()))
-    }
-}
-
-impl Source for DelimitedSource {
-    fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    fn read(&mut self) -> Result<Option<Chunk>> {
-        while let Some(input) = self.inputs.get(self.turn).cloned() {
-            let mut file = self.file.take().map_or_else(|| self.open_later_file(&input), Ok)?;
-            let chunk = file.read().context(|| input.reading());
-            if !matches!(chunk, Ok(None)) {
-                self.file = Some(file);
-                return chunk;
-            }
-            self.turn += 1;
-        }
-        Ok(None)
-    }
-
-    fn progress(&self) -> Option<f64> {
-        let sizes = self.sizes.as_ref()?;
-        let current = self.file.as_ref().map_or(Some(0), OpenFile::stored_bytes_read)?;
-        Some(input::progress(sizes, self.turn, current))
-    }
-
-    fn headers(&self) -> Vec<FileHeader> {
-        self.headers.clone()
-    }
-
-    fn inferred(&self) -> Vec<(String, String)> {
-        self.inferred.iter().map(|(flag, value)| (flag.to_string(), value.clone())).collect()
+    fn adopt(&self, input: &Input, window: Window, header: &Header) -> Result<OpenFile> {
+        let layout = Layout::new(&header.names, &self.names, &self.first)?;
+        Ok(OpenFile::new(&input.name, window, header.dialect.clone(), layout, self.settings.clone()))
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
+use rowkeep_core::parts::Landmark;
 use rowkeep_core::{Chunk, Result, bail, names};
 
 use super::FixedOptions;
@@ -95,24 +96,35 @@ impl FixedFile {
         Ok(Some(Block { text, lines: (0..count).map(record).collect() }))
     }
 
-    fn chunk(&mut self, Block { text, lines }: Block) -> Result<Option<Chunk>> {
+    /// The next lines or strides, without those that are no records.
+    fn block(&mut self) -> Result<Option<Block>> {
+        let most = most_records(self.cutter.columns.len());
+        let block = match self.gap {
+            Some(gap) => self.by_length(gap, most)?,
+            None => self.blocks.next(most)?,
+        };
+        let Some(Block { text, mut lines }) = block else { return Ok(None) };
+        let Cutter { shortest, charset, is_ragged, .. } = self.cutter;
+        let is_short =
+            |line: &Line| self.gap.is_none() && line.ending != Ending::Overlong && line.span.len() < shortest;
+        let is_void = |record: &[u8]| is_blank(record, charset) || record == [END_OF_FILE_MARK];
+        lines.retain(|line| line.number > self.skip && !(is_short(line) && is_void(&text[line.span.clone()])));
+        if let Some(last) = lines.last().filter(|last| last.ending == Ending::Open && is_short(last) && !is_ragged) {
+            let (number, length) = (last.number, last.span.len());
+            bail!(
+                "it ends inside line {number}, after {length} of {shortest} bytes; it is cut off, or needs `ragged: true`"
+            );
+        }
+        Ok(Some(Block { text, lines }))
+    }
+
+    fn chunk(&mut self, Block { text, lines }: Block) -> Option<Chunk> {
         let mut rows = Rows::new(text.clone(), self.cutter.columns.len(), lines.len());
         let mut shown = (self.cutter.is_binary || self.cutter.charset != Charset::UTF8).then(String::new);
         for Line { number, span, ending } in lines {
             let record = &text[span.clone()];
-            let is_short = self.gap.is_none() && ending != Ending::Overlong && record.len() < self.cutter.shortest;
-            if number <= self.skip
-                || is_short && (is_blank(record, self.cutter.charset) || record == [END_OF_FILE_MARK])
-            {
-                continue;
-            }
             let outcome = match ending {
                 Ending::Overlong => Err(self.blocks.overlong()),
-                Ending::Open if is_short && !self.cutter.is_ragged => bail!(
-                    "it ends inside line {number}, after {} of {} bytes; it is cut off, or needs `ragged: true`",
-                    record.len(),
-                    self.cutter.shortest
-                ),
                 _ => self.cutter.cut(record, |field, value| rows.set(field, value)),
             };
             let span = shown.as_mut().map_or(span, |shown| {
@@ -122,26 +134,33 @@ impl FixedFile {
             });
             rows.end(number, span, outcome);
         }
-        Ok(rows.finish(&self.name, shown.map_or(text, |shown| Buffer::from_vec(shown.into_bytes()))))
+        rows.finish(&self.name, shown.map_or(text, |shown| Buffer::from_vec(shown.into_bytes())))
     }
 }
 
 impl FileReader for FixedFile {
     fn read(&mut self) -> Result<Option<Chunk>> {
-        let most = most_records(self.cutter.columns.len());
-        loop {
-            let block = match self.gap {
-                Some(gap) => self.by_length(gap, most)?,
-                None => self.blocks.next(most)?,
-            };
-            let Some(block) = block else { return Ok(None) };
-            if let Some(chunk) = self.chunk(block)? {
+        while let Some(block) = self.block()? {
+            if let Some(chunk) = self.chunk(block) {
                 return Ok(Some(chunk));
             }
         }
+        Ok(None)
     }
 
     fn share_read(&self, size: u64) -> Option<f64> {
         self.blocks.window.share_read(size)
+    }
+
+    fn skim(&mut self) -> Result<Option<u64>> {
+        Ok(self.block()?.map(|block| block.lines.len() as u64))
+    }
+
+    fn landmark(&self) -> Option<Landmark> {
+        self.blocks.landmark()
+    }
+
+    fn jump(&mut self, landmark: Landmark) -> Result<()> {
+        self.blocks.window.jump(landmark)
     }
 }

@@ -128,6 +128,20 @@ impl Stream {
         ended.map_err(|error| explain(error, self.is_compressed))
     }
 
+    /// Whether its text is the stored bytes, so that a place in one is a place in the other.
+    fn is_plain(&self) -> bool {
+        !self.is_compressed && self.encoding == Charset::UTF8
+    }
+
+    fn seek(&mut self, offset: u64) -> Result<()> {
+        let (true, Supply::File { text, file }) = (self.is_plain(), &mut self.supply) else {
+            bail!("it is no longer the file that was split")
+        };
+        file.seek(io::SeekFrom::Start(offset))?;
+        *text = Box::new(file.try_clone()?);
+        Ok(())
+    }
+
     fn stored_bytes_read(&self) -> Option<u64> {
         match &self.supply {
             Supply::File { file, .. } => (&*file).stream_position().ok(),

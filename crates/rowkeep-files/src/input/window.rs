@@ -2,6 +2,7 @@
 
 use arrow_buffer::Buffer;
 use rowkeep_core::Result;
+use rowkeep_core::parts::Landmark;
 
 use super::{Input, Stream};
 use crate::charset::Charset;
@@ -64,13 +65,21 @@ impl Window {
         self.largest_read + self.largest_read / 2
     }
 
-    pub fn stored_bytes_read(&self) -> Option<u64> {
-        self.stream.stored_bytes_read()
-    }
-
     /// How much has been read of a file of this stored `size`.
     pub fn share_read(&self, size: u64) -> Option<f64> {
-        Some(self.stored_bytes_read()? as f64 / size.max(1) as f64)
+        Some(self.stream.stored_bytes_read()? as f64 / size.max(1) as f64)
+    }
+
+    /// Where the text begins, if reading could begin there too.
+    pub fn landmark(&self) -> Option<Landmark> {
+        // The bytes that were looked at for a byte order mark may not have been passed on yet.
+        let read = self.stream.stored_bytes_read().filter(|read| *read > 3 && self.stream.is_plain())?;
+        Some(Landmark { offset: read - self.text.len() as u64, line: self.line })
+    }
+
+    pub fn jump(&mut self, Landmark { offset, line }: Landmark) -> Result<()> {
+        (self.text, self.line, self.at_end) = (Buffer::default(), line, false);
+        self.stream.seek(offset)
     }
 
     pub fn advance(&mut self, bytes: usize, lines: u64) {

@@ -8,6 +8,7 @@ mod writer;
 use std::sync::Arc;
 
 use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::parts::Landmark;
 use rowkeep_core::{Chunk, Context, DataType, Fault, Field, Result, Source, bail};
 
 use crate::charset::Charset;
@@ -122,17 +123,26 @@ struct JsonlFile {
 }
 
 impl JsonlFile {
-    fn chunk(&mut self, Block { text, lines }: Block) -> Result<Option<Chunk>> {
+    /// The next lines that aren't blank.
+    fn block(&mut self) -> Result<Option<Block>> {
+        let block = match self.ahead.take() {
+            None => self.blocks.next(most_records(self.sorter.width()))?,
+            ahead => ahead,
+        };
+        let Some(Block { text, mut lines }) = block else { return Ok(None) };
+        let bytes = |line: &Line| &text[line.span.clone()];
+        lines.retain(|line| line.ending == Ending::Overlong || !lines::is_blank(bytes(line)));
+        if let Some(last) = lines.last().filter(|last| last.ending == Ending::Open && is_unfinished(bytes(last))) {
+            bail!("it ends inside the object on line {}, so it is cut off", last.number);
+        }
+        Ok(Some(Block { text, lines }))
+    }
+
+    fn chunk(&mut self, Block { text, lines }: Block) -> Option<Chunk> {
         let mut rows = Rows::new(text.clone(), self.sorter.width(), lines.len());
         let valid = simdutf8::basic::from_utf8(&text).ok();
         for Line { number, span, ending } in lines {
             let bytes = &text[span.clone()];
-            if ending != Ending::Overlong && lines::is_blank(bytes) {
-                continue;
-            }
-            if ending == Ending::Open && is_unfinished(bytes) {
-                bail!("it ends inside the object on line {number}, so it is cut off");
-            }
             let line = valid.and_then(|valid| valid.get(span.clone())).or_else(|| str::from_utf8(bytes).ok());
             let outcome = match line {
                 _ if ending == Ending::Overlong => Err(self.blocks.overlong()),
@@ -141,25 +151,33 @@ impl JsonlFile {
             };
             rows.end(number, span, outcome);
         }
-        Ok(rows.finish(&self.name, text))
+        rows.finish(&self.name, text)
     }
 }
 
 impl FileReader for JsonlFile {
     fn read(&mut self) -> Result<Option<Chunk>> {
-        loop {
-            let block = match self.ahead.take() {
-                None => self.blocks.next(most_records(self.sorter.width()))?,
-                ahead => ahead,
-            };
-            let Some(block) = block else { return Ok(None) };
-            if let Some(chunk) = self.chunk(block)? {
+        while let Some(block) = self.block()? {
+            if let Some(chunk) = self.chunk(block) {
                 return Ok(Some(chunk));
             }
         }
+        Ok(None)
     }
 
     fn share_read(&self, size: u64) -> Option<f64> {
         self.blocks.window.share_read(size)
+    }
+
+    fn skim(&mut self) -> Result<Option<u64>> {
+        Ok(self.block()?.map(|block| block.lines.len() as u64))
+    }
+
+    fn landmark(&self) -> Option<Landmark> {
+        self.blocks.landmark()
+    }
+
+    fn jump(&mut self, landmark: Landmark) -> Result<()> {
+        self.blocks.window.jump(landmark)
     }
 }

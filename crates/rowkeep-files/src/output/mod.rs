@@ -4,7 +4,7 @@ mod column;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::fit::{Lack, Room};
@@ -125,13 +125,19 @@ impl<R: RecordWriter> FileFormat for TextFormat<R> {
             Some(old) => self.copy_records(old, &mut file).context(|| format!("can't add to {}", old.display()))?,
             None => self.header.clone(),
         };
-        Ok(Box::new(TextWriter { file, pending, records: self.records.clone() }))
+        Ok(Box::new(TextWriter {
+            file,
+            pending,
+            header_bytes: self.header.len() as u64,
+            records: self.records.clone(),
+        }))
     }
 }
 
 struct TextWriter<R> {
     file: File,
     pending: Vec<u8>,
+    header_bytes: u64,
     records: R,
 }
 
@@ -148,7 +154,13 @@ impl<R: RecordWriter> FileWriter for TextWriter<R> {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        Ok(self.file.write_all(&self.pending)?)
+    fn finish(mut self: Box<Self>, pieces: &[PathBuf]) -> Result<()> {
+        self.file.write_all(&self.pending)?;
+        for piece in pieces {
+            let mut piece = File::open(piece).context(|| piece.display())?;
+            piece.seek(SeekFrom::Start(self.header_bytes))?;
+            io::copy(&mut piece, &mut self.file)?;
+        }
+        Ok(())
     }
 }

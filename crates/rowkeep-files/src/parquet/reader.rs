@@ -8,6 +8,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::{LogicalType, Type as Physical};
+use rowkeep_core::parts::Landmark;
 use rowkeep_core::{Chunk, Context, DataType, Field, Result, Source, bail};
 
 use super::text;
@@ -131,5 +132,21 @@ impl FileReader for ParquetFile {
 
     fn share_read(&self, _: u64) -> Option<f64> {
         Some(self.rows_read as f64 / self.metadata.metadata().file_metadata().num_rows().max(1) as f64)
+    }
+
+    fn skim(&mut self) -> Result<Option<u64>> {
+        let Some(group) = self.metadata.metadata().row_groups().get(self.next_group) else { return Ok(None) };
+        let rows = u64::from(u32::try_from(group.num_rows()).context(|| DAMAGED)?);
+        (self.next_group, self.rows_read) = (self.next_group + 1, self.rows_read + rows);
+        Ok(Some(rows))
+    }
+
+    fn landmark(&self) -> Option<Landmark> {
+        Some(Landmark { offset: self.next_group as u64, line: self.rows_read + 1 })
+    }
+
+    fn jump(&mut self, Landmark { offset, line }: Landmark) -> Result<()> {
+        (self.next_group, self.rows_read) = (offset as usize, line.saturating_sub(1));
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Writing Parquet with plain logical types, which every reader knows.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -12,8 +12,11 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, Parq
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter, parquet_to_arrow_schema};
 use parquet::basic::{Compression, Encoding};
+use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 use rowkeep_core::fit::Room;
 use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWriter, Result, bail, names};
@@ -154,10 +157,40 @@ impl FileWriter for ParquetWriter {
         self.append(&rows)
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.writer.close().map_err(explain)?;
-        Ok(())
+    fn finish(self: Box<Self>, pieces: &[PathBuf]) -> Result<()> {
+        let (mut writer, _) = self.writer.into_serialized_writer().map_err(explain)?;
+        for piece in pieces {
+            copy_row_groups(piece, &mut writer).map_err(explain).context(|| piece.display())?;
+        }
+        writer.close().map(drop).map_err(explain)
     }
+}
+
+/// Copies them as they are encoded, which takes a small part of the time that writing them did.
+fn copy_row_groups(piece: &Path, writer: &mut SerializedFileWriter<File>) -> Result<(), ParquetError> {
+    let file = File::open(piece)?;
+    // The library panics if only some of a file's columns have an offset index.
+    let stored =
+        ParquetMetaDataReader::new().with_offset_index_policy(PageIndexPolicy::Optional).parse_and_finish(&file)?;
+    if stored.file_metadata().schema() != writer.schema_descr().root_schema() {
+        return Err(ParquetError::General("it has other columns".into()));
+    }
+    for (at, group) in stored.row_groups().iter().enumerate() {
+        let mut copy = writer.next_row_group()?;
+        for (nth, column) in group.columns().iter().enumerate() {
+            let described = ColumnCloseResult {
+                bytes_written: column.compressed_size() as u64,
+                rows_written: group.num_rows() as u64,
+                metadata: column.clone(),
+                bloom_filter: None,
+                column_index: None,
+                offset_index: stored.offset_index().and_then(|indexes| indexes.get(at)?.get(nth)).cloned(),
+            };
+            copy.append_column(&file, described)?;
+        }
+        copy.close()?;
+    }
+    Ok(())
 }
 
 fn narrow<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {

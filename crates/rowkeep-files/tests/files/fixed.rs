@@ -8,12 +8,12 @@ use rowkeep_files::{FixedColumn, FixedOptions, OutputColumn, OutputOptions, fixe
 
 use crate::harness::{Outcome, drain, seeded, store};
 
-fn slot(start: usize, picture: &str, usage: Usage, sign: Option<Sign>) -> Slot {
+pub fn slot(start: usize, picture: &str, usage: Usage, sign: Option<Sign>) -> Slot {
     let picture = Picture::parse(picture, usage, sign).unwrap();
     Slot { start, width: picture.width(), digits: if let Picture::Number(it) = picture { Some(it) } else { None } }
 }
 
-fn options(slots: &[Slot], encoding: &str) -> FixedOptions {
+pub fn options(slots: &[Slot], encoding: &str) -> FixedOptions {
     let column = |slot: &Slot| FixedColumn {
         name: "c".into(),
         slot: slot.clone(),
@@ -119,7 +119,7 @@ proptest! {
         let file = tempfile::NamedTempFile::new().unwrap();
         let mut writer = format.start(file.reopen().unwrap(), None).unwrap();
         writer.write(&Batch::of_inserts(arrays)).unwrap();
-        writer.finish().unwrap();
+        writer.finish(&[]).unwrap();
 
         let outcome = read(&std::fs::read(file.path()).unwrap(), &options(&slots, encoding)).unwrap();
         let expected = rows.iter().zip(numbers).map(|((_, text), it)| Ok(vec![Some(text.clone()), Value::Decimal(it, scale).to_text()]));

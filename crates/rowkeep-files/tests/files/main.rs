@@ -11,6 +11,7 @@ mod inputs;
 mod jsonl;
 mod model;
 mod parquet_sources;
+mod parts;
 mod properties;
 mod records;
 mod workbooks;

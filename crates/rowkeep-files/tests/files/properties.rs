@@ -7,7 +7,7 @@ use proptest::sample::select;
 use crate::harness::{options, read, read_files, seeded};
 use crate::model::Model;
 
-fn hostile(extra: &[&'static [u8]]) -> impl Strategy<Value = Vec<u8>> + use<> {
+pub fn hostile(extra: &[&'static [u8]]) -> impl Strategy<Value = Vec<u8>> + use<> {
     let usual: &[&[u8]] =
         &[b",", b",", b",,", b"\"", b"\"", b",\"", b"\",", b"\n", b"\n", b"\r", b"\r\n", b"\\", b" ", b"a", b"b"];
     let rare: &[&[u8]] = &[b"\xC3\xBC", b"\xC3", b"\0", b"more than twelve bytes", b"\n1,2\n"];

@@ -36,7 +36,7 @@ fn extend_parquet(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn 
 fn write(format: Format, file: File, columns: &[Column], batches: &[Batch]) -> Result<()> {
     let mut writer = format(file, columns)?;
     batches.iter().try_for_each(|batch| writer.write(batch))?;
-    writer.finish()
+    writer.finish(&[])
 }
 
 fn written(format: Format, columns: &[Column], batches: &[Batch]) -> NamedTempFile {
@@ -155,7 +155,7 @@ fn extended(extend: Extension, old: &Path, columns: &[Column], batch: &Batch) ->
     let new = NamedTempFile::new()?;
     let mut writer = extend(old, new.reopen()?, columns)?;
     writer.write(batch)?;
-    writer.finish()?;
+    writer.finish(&[])?;
     Ok(fs::read(new)?)
 }
 

@@ -52,7 +52,6 @@ impl Planner<'_> {
             }
         }
 
-        self.relates_rows = false;
         let (place, input) = (&node.place.at(kind), &received.clone());
         let mut planned = match spec {
             StepSpec { expression: Some(columns), .. } => self.compute(columns, &spec.variables, input, &node.place),

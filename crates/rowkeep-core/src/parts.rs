@@ -1,0 +1,44 @@
+//! Splitting a source into parts, and the processes that run them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+/// Consecutive records of a source's files. It is stored in checkpoints.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stretch {
+    /// How many records of all the files come before it.
+    pub start: u64,
+    pub records: u64,
+    /// The nearest place before it at which reading can begin.
+    pub entry: Entry,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// How many records of all the files come before it.
+    pub start: u64,
+    /// The position among the files.
+    pub file: usize,
+    /// `None` at the file's start.
+    pub landmark: Option<Landmark>,
+}
+
+/// A place between two records, in the terms of a file's format.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landmark {
+    pub offset: u64,
+    pub line: u64,
+}
+
+/// Processes on this machine or on a cluster. They end when this is dropped, or when its process dies.
+pub trait Crew {
+    /// How many parts it runs at once.
+    fn size(&self) -> usize;
+
+    /// Has each of the parts carry out the order, and gives how each ended. A lost process is a transient error.
+    /// It calls `meanwhile` several times a second, and gives up if that fails.
+    fn run(&mut self, order: &str, parts: &[usize], meanwhile: Meanwhile) -> Result<Vec<Result<()>>>;
+}
+
+pub type Meanwhile<'a> = &'a mut dyn FnMut() -> Result<()>;

@@ -1,0 +1,213 @@
+//! The run of a mapping whose rows other processes load, in parts.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rowkeep_core::names::count;
+use rowkeep_core::{Context, Error, Result, bail, mishap};
+use rowkeep_job::MOST_PARTS;
+use rowkeep_plan::{Destination, Input};
+use rowkeep_store::Halt;
+
+use super::{Attempt, HEARTBEAT};
+use crate::checkpoint::Checkpoint;
+use crate::parcel::Parcel;
+use crate::parts::{Depot, Division, Ending, Findings, Gathering, Order, Part};
+use crate::tally::Tally;
+use crate::{Progress, supplies};
+
+/// Parts that haven't heard of an abort by then are left to end with their crew.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+impl Attempt<'_, '_> {
+    pub(super) fn gather_parts(&mut self, inputs: Vec<Input>) -> Result<Option<Halt>> {
+        self.destinations.verdicts = None;
+        let division = match self.session.checkpoint.division.clone() {
+            Some(division) => self.open_group().and_then(|()| self.destinations.roll_back()).map(|()| division)?,
+            None => self.open_for_parts(inputs)?,
+        };
+        let Some(gathering) = &division.gathering else { bail!("its checkpoint is that of a load under --split") };
+        gathering.folder.iter().try_for_each(|folder| {
+            std::fs::create_dir_all(folder).context(|| format!("can't make the folder {}", folder.display()))
+        })?;
+        let mut depot = Depot::new(gathering, &self.session.recipe.request, self.session.engine.connectors);
+
+        let loaded = self.have_parts_loaded(&division, &mut depot);
+        mishap::point("before gathering the parts")?;
+        let so_far = std::mem::replace(&mut self.tally, Tally::new(self.plan));
+        let gathered = self.take_over(&division, gathering, &mut depot).inspect_err(|_| self.tally = so_far);
+        match (gathered, self.session.engine.control.halt()) {
+            (Ok(true), _) => self.begin().and_then(|()| self.end_group()).map(|()| None),
+            (Ok(false), halt @ Some(_)) => Ok(halt),
+            (gathered, _) => loaded.and(gathered).and_then(|_| bail!("a part ended without finishing")),
+        }
+    }
+
+    /// Divides the input, and commits that with all that comes before the first row.
+    fn open_for_parts(&mut self, inputs: Vec<Input>) -> Result<Division> {
+        supplies::run_pre_sql(self.session, self.plan, &inputs)?;
+        let own = self.session.crew()?.size().clamp(1, MOST_PARTS);
+        let (request, connectors) = (&self.session.recipe.request, self.session.engine.connectors);
+        let mut division =
+            Division::of(self.plan, inputs, request.mapping().parallel.jobs.unwrap_or(own), request, connectors)?;
+        let emptied = self.plan.targets().filter(|(_, target)| target.table().is_some_and(|it| it.truncate.is_some()));
+        if let Some(least) = emptied.map(|(_, target)| target.min_rows).find(|least| division.rows() < *least) {
+            let rows = count(division.rows(), "row");
+            bail!("the input has {rows}, and --min-rows asks for {least} (it is 1 by default under --truncate)");
+        }
+        division.gathering = Some(self.gathering());
+        self.open_group()?;
+        self.session.checkpoint.division = Some(division.clone());
+        self.commit(false).map(|()| division)
+    }
+
+    fn gathering(&self) -> Gathering {
+        let (plan, id) = (self.plan, self.session.run.recovery.id.clone());
+        let connection =
+            plan.targets().find_map(|(_, target)| Some(plan.connections[target.table()?.connection].clone()));
+        let files = plan.targets().filter_map(|(_, target)| match &target.destination {
+            Destination::File(file) if !file.is_discarded() => Some(file),
+            _ => None,
+        });
+        // A command's input is in the home, which is the last place that other machines would see.
+        let beside = files.min_by_key(|file| file.command.is_some()).and_then(|file| file.path.parent());
+        let parent = beside.map(Path::to_path_buf).or(connection.is_none().then(|| self.session.cache()));
+        Gathering { folder: parent.map(|parent| parent.join(format!(".rowkeep-{}.parts", &id[..12]))), id, connection }
+    }
+
+    /// Runs the unfinished parts, and again those that a deadlock or a lost connection or process ended. A part that
+    /// fails for good doesn't hold up the others, so the outcome doesn't depend on their speeds.
+    fn have_parts_loaded(&mut self, division: &Division, depot: &mut Depot) -> Result<()> {
+        let order = serde_json::to_string(&Order::new(self.session, self.plan, division)?)?;
+        depot.put_text(Order::NOTE, &Order::note(&self.session.owner, None))?;
+        let (mut failed, mut setbacks) = (BTreeMap::<usize, Error>::new(), Vec::<(usize, Error)>::new());
+        let (mut commits_before, mut failures) = (0, 0);
+        while self.session.engine.control.halt().is_none() {
+            let checkpoints =
+                (1..=division.parts).map(|part| depot.checkpoint(part, None)).collect::<Result<Vec<_>>>()?;
+            let is_left = |part: &usize| !checkpoints[part - 1].finished && !failed.contains_key(part);
+            let (left, commits): (Vec<usize>, u64) =
+                ((1..=division.parts).filter(is_left).collect(), checkpoints.iter().map(|it| it.commits).sum());
+            setbacks.retain(|(part, _)| left.contains(part));
+            if !setbacks.is_empty() {
+                failures = if commits > commits_before { 1 } else { failures + 1 };
+                if failures > self.session.engine.retries {
+                    failed.extend(setbacks);
+                    break;
+                }
+                self.session.pause(failures);
+            }
+            for (part, error) in setbacks.drain(..) {
+                self.session.warn(format!("part {part} went on from its last commit after this: {error}"));
+            }
+            if left.is_empty() {
+                break;
+            }
+            commits_before = commits;
+            let tallies = checkpoints.into_iter().map(|checkpoint| checkpoint.tally).collect();
+            let outcomes = self.run_round(&order, &left, Watch::new(division, tallies), depot)?;
+            for (part, error) in left.iter().zip(outcomes).filter_map(|(part, outcome)| Some((*part, outcome.err()?))) {
+                if error.is_transient() { setbacks.push((part, error)) } else { failed.extend([(part, error)]) }
+            }
+            if setbacks.is_empty() {
+                break;
+            }
+        }
+        let Some((part, error)) = failed.pop_first() else { return Ok(()) };
+        let others = (!failed.is_empty()).then(|| format!("\n{} failed too.", count(failed.len() as u64, "more part")));
+        bail!("part {part} of {}: {error}{}", division.parts, others.unwrap_or_default())
+    }
+
+    fn run_round(
+        &mut self,
+        order: &str,
+        parts: &[usize],
+        mut watch: Watch,
+        depot: &mut Depot,
+    ) -> Result<Vec<Result<()>>> {
+        self.session.crew()?;
+        let mut crew = self.session.crew.take().expect("it was just made");
+        let outcomes = crew.run(order, parts, &mut || self.look_at_parts(parts, &mut watch, depot))?;
+        self.session.crew = Some(crew);
+        Ok(outcomes)
+    }
+
+    /// Passes a halt on to the parts, and shows their progress. A failure to do either is made up for next time.
+    fn look_at_parts(&mut self, parts: &[usize], watch: &mut Watch, depot: &mut Depot) -> Result<()> {
+        let halt = self.session.engine.control.halt();
+        if halt != watch.told && depot.put_text(Order::NOTE, &Order::note(&self.session.owner, halt)).is_ok() {
+            watch.told = halt;
+        }
+        if halt == Some(Halt::Abort) && watch.aborted_at.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            bail!("the run was aborted");
+        }
+        if watch.looked_at.is_some_and(|time| time.elapsed() < HEARTBEAT) {
+            return Ok(());
+        }
+        for part in parts.iter().filter(|_| watch.looked_at.is_some()) {
+            let Ok(latest) = depot.get(&Part::progress_note(*part)) else { break };
+            watch.tallies[part - 1] = latest.or(watch.tallies[part - 1].take());
+        }
+        self.tally = Tally::new(self.plan);
+        watch.tallies.iter().flatten().for_each(|tally| self.tally.add_part(tally));
+        let rows = self.tally.ledger.rows;
+        (self.session.engine.on_progress)(Progress {
+            rows,
+            share: Some((rows.read as f64 / watch.rows as f64).min(1.0)),
+        });
+        watch.looked_at = Some(Instant::now());
+        self.record(Parcel::of_late(0, Vec::new()), None, Vec::new())
+    }
+
+    /// Makes the parts' counts, rejects and pieces of files the run's own, and says whether all have finished.
+    fn take_over(&mut self, division: &Division, gathering: &Gathering, depot: &mut Depot) -> Result<bool> {
+        let mut are_finished = true;
+        for part in 1..=division.parts {
+            let checkpoint = depot.checkpoint(part, Some(&self.session.owner))?;
+            let ending: Option<Ending> = depot.get(&Ending::note(part))?;
+            let ending = ending.filter(|ending| ending.commits == checkpoint.commits);
+            let pages = Part::pages(part, &checkpoint).chain(ending.iter().flat_map(|ending| ending.pages.clone()));
+            let before = (division.rows_before(part), self.tally.ledger.rows.read);
+            if let Some(tally) = ending.as_ref().map(|ending| &ending.tally).or(checkpoint.tally.as_ref()) {
+                self.tally.add_part(&tally.without_rejects());
+            }
+            Findings::read(depot, pages, &mut |findings| self.count(renumbered(findings, before), false))?;
+            are_finished &= checkpoint.finished;
+            self.note_pieces(&checkpoint, gathering);
+        }
+        Ok(are_finished)
+    }
+
+    fn note_pieces(&mut self, checkpoint: &Checkpoint, gathering: &Gathering) {
+        for (stage, _) in self.plan.targets() {
+            let own = checkpoint.renames.iter().filter(|rename| Some(&rename.path) == gathering.piece(stage).as_ref());
+            self.destinations.pieces[stage].extend(own.map(|rename| rename.draft.clone()));
+        }
+    }
+}
+
+/// What is known of the parts while they run.
+struct Watch {
+    tallies: Vec<Option<Tally>>,
+    rows: u64,
+    told: Option<Halt>,
+    looked_at: Option<Instant>,
+    aborted_at: Option<Instant>,
+}
+
+impl Watch {
+    fn new(division: &Division, tallies: Vec<Option<Tally>>) -> Watch {
+        Watch { tallies, rows: division.rows().max(1), told: None, looked_at: None, aborted_at: None }
+    }
+}
+
+/// A part counts its rows from 1, and the lines of a table too, which has none of its own.
+fn renumbered(Findings { mut rejects, mut cuts }: Findings, (rows, lines): (u64, u64)) -> Parcel {
+    let of_rejects = rejects.iter_mut().map(|it| (&mut it.reject.row, &mut it.reject.origin));
+    for (row, origin) in of_rejects.chain(cuts.iter_mut().map(|it| (&mut it.row, &mut it.origin))) {
+        *row += rows;
+        origin.line = origin.line.map(|line| if origin.file.is_none() { line + lines } else { line });
+    }
+    Parcel { cuts, rejects, ..Parcel::of_late(0, Vec::new()) }
+}

@@ -1,0 +1,132 @@
+//! Where the parts of a gathered run leave their checkpoints, progress and rejects, and find their orders.
+//!
+//! It is the target's checkpoint table, so that rejects commit with the rows and outlive the machine that found
+//! them. A run that writes only files uses a folder beside them.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use rowkeep_core::{CheckpointKey, Claim, Context, Database, Result, bail};
+use rowkeep_plan::Connectors;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Gathering;
+use crate::Request;
+use crate::checkpoint::Checkpoint;
+use crate::recipe::CheckpointPlace;
+
+pub(crate) struct Depot<'a> {
+    gathering: Gathering,
+    request: Request,
+    connectors: &'a dyn Connectors,
+    /// Opened when it is needed, and again after an error.
+    database: Option<Box<dyn Database>>,
+}
+
+impl<'a> Depot<'a> {
+    pub fn new(gathering: &Gathering, request: &Request, connectors: &'a dyn Connectors) -> Depot<'a> {
+        Depot { gathering: gathering.clone(), request: request.clone(), connectors, database: None }
+    }
+
+    fn key(&self, kind: &str, name: &str) -> CheckpointKey {
+        let table = self.request.mapping().commit.checkpoint_table().into();
+        CheckpointKey { table, key: format!("{kind}:{}:{name}", self.gathering.id) }
+    }
+
+    pub fn note_key(&self, name: &str) -> CheckpointKey {
+        self.key("note", name)
+    }
+
+    /// Where a part keeps its checkpoint, if that is in a database.
+    pub fn checkpoint_place(&self, part: usize) -> Option<CheckpointPlace> {
+        let CheckpointKey { table, key } = self.key("part", &part.to_string());
+        Some(CheckpointPlace { connection: self.gathering.connection.clone()?, table, key })
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        self.gathering.folder.as_deref().filter(|_| self.gathering.connection.is_none())
+    }
+
+    fn connected<T>(&mut self, work: impl FnOnce(&mut dyn Database) -> Result<T>) -> Result<T> {
+        let connection = self.gathering.connection.as_deref().unwrap_or_default();
+        let mut database =
+            self.database.take().map_or_else(|| self.request.connect(connection, self.connectors), Ok)?;
+        work(database.as_mut()).inspect(|_| self.database = Some(database))
+    }
+
+    pub fn put_text(&mut self, name: &str, text: &str) -> Result<()> {
+        if let Some(folder) = self.folder() {
+            return replace(folder, name, text).context(|| format!("can't write in {}", folder.display()));
+        }
+        let key = self.note_key(name);
+        self.connected(|database| {
+            database.begin().and_then(|()| database.save_note(&key, text)).and_then(|()| database.commit())
+        })
+    }
+
+    pub fn text(&mut self, name: &str) -> Result<Option<String>> {
+        let Some(path) = self.folder().map(|folder| folder.join(name)) else {
+            let key = self.note_key(name);
+            return self.connected(|database| database.read_checkpoint(&key));
+        };
+        match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).context(|| format!("can't read {}", path.display())),
+        }
+    }
+
+    pub fn put(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.put_text(name, &serde_json::to_string(value)?)
+    }
+
+    pub fn get<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        let parsed = self.text(name)?.map(|text| serde_json::from_str(&text)).transpose();
+        parsed.context(|| format!("the note {name} is damaged"))
+    }
+
+    /// Takes the checkpoint of a part that has none in a database.
+    pub fn put_checkpoint(&mut self, part: usize, checkpoint: &Checkpoint) -> Result<()> {
+        self.put_text(&format!("checkpoint-{part}"), &checkpoint.to_json()?)
+    }
+
+    /// With an `owner`, it also keeps a process that has been given up for lost from committing after all.
+    pub fn checkpoint(&mut self, part: usize, owner: Option<&str>) -> Result<Checkpoint> {
+        let stored = match (self.checkpoint_place(part), owner) {
+            (None, _) => self.text(&format!("checkpoint-{part}"))?,
+            (Some(place), None) => self.connected(|database| database.read_checkpoint(&place.key()))?,
+            (Some(place), Some(owner)) => {
+                match self.connected(|database| database.claim_checkpoint(&place.key(), owner))? {
+                    Claim::Held(stored) => stored,
+                    Claim::Denied(why) => bail!("can't use the checkpoint of part {part}: {why}"),
+                }
+            }
+        };
+        Checkpoint::parse(stored.as_deref())
+    }
+
+    /// Removes all that holds users' data. The parts' checkpoints stay, so that a late one finds its work done.
+    pub fn clear(&mut self) -> Result<()> {
+        if let Some(folder) = self.gathering.folder.as_ref().filter(|folder| folder.exists()) {
+            std::fs::remove_dir_all(folder).context(|| format!("{} can be deleted, and was not", folder.display()))?;
+        }
+        if self.gathering.connection.is_none() {
+            return Ok(());
+        }
+        let start = self.note_key("");
+        let dropped = self.connected(|database| database.drop_notes(&start));
+        dropped.context(|| {
+            format!("the rows of {} whose keys begin with {} can be deleted, and were not", start.table, start.key)
+        })
+    }
+}
+
+/// Readers see the old text or the new, never a part of it.
+fn replace(folder: &Path, name: &str, text: &str) -> Result<()> {
+    // Spark's executors may be other users than the one who reads this; the folder decides who may.
+    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+    let mut draft = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(folder.join(name)).map(drop)?)
+}

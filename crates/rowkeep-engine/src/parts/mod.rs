@@ -1,0 +1,97 @@
+//! Loads in parts. Each part reads its share of the sources, and commits with a checkpoint of its own.
+//!
+//! Under `--split` each part is an ordinary run. Under `--jobs` and on Spark one run *gathers* them: it commits what
+//! comes before the first row, has a crew of processes load the parts, takes over their counts, rejects and files
+//! from the *depot*, and commits what comes after the last row.
+
+mod depot;
+mod shipment;
+mod split;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rowkeep_core::{Context, Result, bail};
+use rowkeep_plan::{Connectors, Cuts, Input, Pins, Plan, Share, Supply};
+use serde::{Deserialize, Serialize};
+
+use crate::Request;
+pub(crate) use depot::Depot;
+pub(crate) use shipment::{Findings, Spool};
+pub(crate) use worker::{Ending, Order, Part};
+
+/// The rows of a table's part are numbered from a multiple of this, since their number may change until it is read.
+const ROWS_PER_RANGE: u64 = 1_000_000_000;
+
+/// How a load is cut into parts. It is made once and kept in a checkpoint, so that all parts agree.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Division {
+    pub parts: usize,
+    /// The one SYSDATE of all parts.
+    started: i64,
+    /// By source.
+    cuts: BTreeMap<String, Cuts>,
+    /// `None` under `--split`.
+    pub gathering: Option<Gathering>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Gathering {
+    /// What the keys of its parts' checkpoints and notes have in common.
+    pub id: String,
+    /// The connection whose checkpoint table holds those; without one, the folder does.
+    pub connection: Option<String>,
+    /// Where the parts write their pieces of files.
+    pub folder: Option<PathBuf>,
+}
+
+impl Division {
+    /// Reads the sources' files to their ends, and asks their databases for keys.
+    pub fn of(
+        plan: &Plan,
+        inputs: Vec<Input>,
+        parts: usize,
+        request: &Request,
+        connectors: &dyn Connectors,
+    ) -> Result<Division> {
+        let mut cuts = BTreeMap::new();
+        for Input { stage, supply, .. } in inputs.into_iter().filter(|input| input.lookup.is_none()) {
+            let name = &plan.stages[stage].name;
+            let own = match supply {
+                Supply::Files(mut source) => Cuts::Records(source.divide(parts)?),
+                Supply::Query { connection, ranges: Some(ranges), .. } => ranges
+                    .cut(parts, &|| request.connect(&connection, connectors))
+                    .context(|| format!("can't split {name} by its key"))?,
+                Supply::Query { .. } => bail!("{name} no longer has a key to be split by"),
+            };
+            cuts.insert(name.clone(), own);
+        }
+        Ok(Division { parts, started: plan.pins.started, cuts, gathering: None })
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.cuts.values().map(Cuts::rows).sum()
+    }
+
+    /// What to add to the numbers of a part's rows to make them those of the whole.
+    pub fn rows_before(&self, part: usize) -> u64 {
+        let before = |cuts: &Cuts| match cuts.share(part) {
+            Share::Records(stretch) => stretch.start,
+            _ => (part as u64 - 1) * ROWS_PER_RANGE,
+        };
+        self.cuts.values().map(before).sum()
+    }
+
+    /// The pins of the whole, narrowed to one part, which counts from 1.
+    fn pins_of(&self, part: usize, whole: &Pins) -> Result<Pins> {
+        let mut pins = Pins { started: self.started, ..whole.clone() };
+        for (name, cuts) in &self.cuts {
+            let Some(source) = pins.sources.get_mut(name) else {
+                bail!("the load was split with a source {name}, and has none now")
+            };
+            source.share = Some(cuts.share(part));
+        }
+        Ok(pins)
+    }
+}

@@ -1,0 +1,224 @@
+//! One part of a gathered run, in a process of its own and with a home that nobody reads.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rowkeep_core::{Context, Database, Result, bail};
+use rowkeep_job::{ErrorLog, Parallel, SourceSpec};
+use rowkeep_plan::{Adding, Destination, Pins, Plan, Purpose};
+use rowkeep_store::{Halt, Home};
+use serde::{Deserialize, Serialize};
+
+use super::{Depot, Division, Gathering, Spool};
+use crate::checkpoint::Checkpoint;
+use crate::fingerprint::Fingerprint;
+use crate::session::{Beginning, Session};
+use crate::tally::Tally;
+use crate::{Control, Engine, Request};
+
+/// How often a part looks whether it is to go on, and tells how far it is.
+const PULSE: Duration = Duration::from_millis(250);
+
+/// All that a part needs. It holds passwords, so it travels only through pipes and Spark's tasks.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    request: Request,
+    pins: Pins,
+    division: Division,
+    /// What the `$PM` folders start from.
+    home: PathBuf,
+    inputs: Vec<Fingerprint>,
+    /// The process that gathers. A part ends when another has taken its place.
+    leader: String,
+    batch_rows: u64,
+}
+
+impl Order {
+    /// The note in which the leader names itself, and its wish to halt.
+    pub const NOTE: &str = "leader";
+
+    pub fn note(leader: &str, halt: Option<Halt>) -> String {
+        format!("{leader} {halt:?}")
+    }
+
+    /// Leaves out of the request what the run itself does around the parts.
+    pub fn new(session: &Session, plan: &Plan, division: &Division) -> Result<Order> {
+        let mut request = Request { run_key: None, within: None, ..session.recipe.request.clone() };
+        let mapping = request.mapping_mut();
+        (mapping.parallel, mapping.errors.error_log) = (Parallel::default(), Some(ErrorLog::None));
+        let lookups = mapping.steps.values_mut().filter_map(|step| Some(&mut step.lookup.as_mut()?.source));
+        for SourceSpec { pre_sql, post_sql, .. } in mapping.sources.values_mut().chain(lookups) {
+            (*pre_sql, *post_sql) = (None, None);
+        }
+        for target in mapping.targets.values_mut() {
+            (target.truncate, target.min_rows, target.pre_sql, target.post_sql) = Default::default();
+        }
+        Ok(Order {
+            request,
+            pins: session.recipe.pins.clone(),
+            division: division.clone(),
+            home: session.engine.home.path().into(),
+            inputs: plan.inputs.iter().flatten().map(|path| Fingerprint::of_start(path)).collect::<Result<_>>()?,
+            leader: session.owner.clone(),
+            batch_rows: session.engine.batch_rows,
+        })
+    }
+
+    /// How the leader wants the parts to halt, if it does.
+    fn halt(&self, depot: &mut Depot) -> Result<Option<Halt>> {
+        let note = depot.text(Order::NOTE)?;
+        let own = [None, Some(Halt::Stop)].into_iter().find(|halt| note == Some(Order::note(&self.leader, *halt)));
+        Ok(own.unwrap_or(Some(Halt::Abort)))
+    }
+}
+
+/// What a part that didn't finish had beyond its last commit.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ending {
+    /// The commits that it comes after. It is void once there are more.
+    pub commits: u64,
+    pub tally: Tally,
+    /// The names of the notes with its rejects.
+    pub pages: Vec<String>,
+}
+
+impl Ending {
+    pub fn note(part: usize) -> String {
+        format!("ending-{part}")
+    }
+}
+
+/// What makes a session a part.
+pub(crate) struct Part<'a> {
+    pub number: usize,
+    pub depot: Depot<'a>,
+    pub spool: Spool,
+    /// The counts that have yet to be told.
+    news: Arc<Mutex<Option<Tally>>>,
+}
+
+impl Part<'_> {
+    pub fn progress_note(part: usize) -> String {
+        format!("progress-{part}")
+    }
+
+    pub fn tell(&self, tally: &Tally) {
+        *self.news.lock().expect("no holder panics") = Some(tally.clone());
+    }
+
+    /// The names of the notes with the rejects that a part has committed.
+    pub fn pages(part: usize, checkpoint: &Checkpoint) -> impl Iterator<Item = String> + use<> {
+        (0..checkpoint.pages).map(move |page| Part::page(part, page))
+    }
+
+    fn page(part: usize, page: u64) -> String {
+        format!("rejects-{part}-{page}")
+    }
+
+    /// Puts the transaction's rejects into it, if it has a database, and gives the number of pages so far.
+    pub fn ship(&mut self, last: &Checkpoint, mut database: Option<&mut Box<dyn Database>>) -> Result<u64> {
+        self.spool.ship(last.pages, |page, text| {
+            let name = Part::page(self.number, page);
+            match &mut database {
+                Some(database) => database.save_note(&self.depot.note_key(&name), text),
+                None => self.depot.put_text(&name, text),
+            }
+        })
+    }
+
+    /// Leaves what was rolled back, so that the run can show the rejects that made it fail.
+    pub fn leave_ending(&mut self, last: &Checkpoint, tally: &Tally, owner: &str) -> Result<()> {
+        let name = |page: u64| format!("rolled-back-{owner}-{page}");
+        let pages = self.spool.ship(0, |page, text| self.depot.put_text(&name(page), text))?;
+        let ending = Ending { commits: last.commits, tally: tally.clone(), pages: (0..pages).map(name).collect() };
+        self.depot.put(&Ending::note(self.number), &ending)
+    }
+}
+
+impl Engine<'_> {
+    /// Loads one part of a gathered run from its checkpoint on. Being halted is no error.
+    pub fn run_part(&self, order: &str, number: usize) -> Result<()> {
+        let order: Order = serde_json::from_str(order).context(|| "the part's order is damaged")?;
+        let Some(gathering) =
+            order.division.gathering.as_ref().filter(|_| (1..=order.division.parts).contains(&number))
+        else {
+            bail!("the run has no part {number}")
+        };
+        let unshared = "every part must find the run's files at the same paths";
+        for input in &order.inputs {
+            input.check_start().map_err(|error| error.within(unshared))?;
+        }
+        if let Some(folder) = gathering.folder.as_ref().filter(|folder| !folder.is_dir()) {
+            bail!("{unshared}: there is no folder {}", folder.display());
+        }
+        let depot = || Depot::new(gathering, &order.request, self.connectors);
+        let mut pulse = depot();
+        if order.halt(&mut pulse)?.is_some() || pulse.checkpoint(number, None)?.finished {
+            return Ok(());
+        }
+
+        let at =
+            |home| Engine { home, control: self.control.clone(), batch_rows: order.batch_rows, retries: 0, ..*self };
+        let (pins, engine) = (order.division.pins_of(number, &order.pins)?, at(self.home.clone()));
+        let mut prepared = at(Home::new(&order.home)?).prepare(&order.request, Purpose::Resume(&pins))?;
+        redirect(&mut prepared.plan, gathering, &self.home);
+        let mut beginning = Beginning::new(&order.request, prepared)?;
+        beginning.recipe.checkpoints = pulse.checkpoint_place(number).into_iter().collect();
+        let news = Arc::default();
+        beginning.part =
+            Some(Part { number, depot: depot(), spool: Spool::new(self.home.path())?, news: Arc::clone(&news) });
+
+        let ((working, ended), control) = (channel::<()>(), &self.control);
+        std::thread::scope(|scope| {
+            scope.spawn(|| keep_in_touch(&order, number, pulse, &news, control, ended));
+            let _working = working;
+            Session::load_part(&engine, beginning)
+        })
+    }
+}
+
+/// Has the files written as pieces in the run's folder, and all else in the part's own home.
+fn redirect(plan: &mut Plan, gathering: &Gathering, home: &Home) {
+    // The leader recognises the input.
+    (plan.inputs, plan.budget.folder) = (Some(Vec::new()), home.path().join("Cache"));
+    // A piece is written anew by each attempt, so only a table gains from commits.
+    plan.commit.every.take_if(|_| gathering.connection.is_none());
+    for (at, stage) in plan.stages.iter_mut().enumerate() {
+        let rowkeep_plan::StageKind::Target(target) = &mut stage.kind else { continue };
+        if let (Destination::File(file), Some(piece)) = (&mut target.destination, gathering.piece(at))
+            && !file.is_discarded()
+        {
+            (file.path, file.adding, file.make_folder) = (piece, Adding::No, false);
+            (file.command, file.header, file.footer) = (None, None, None);
+        }
+    }
+}
+
+impl Gathering {
+    /// What the parts take a target's file to be. Each leaves its draft of that, which its checkpoint names.
+    pub fn piece(&self, stage: usize) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("stage-{stage}")))
+    }
+}
+
+/// Neither progress nor halting is worth failing a part for, so errors are passed over.
+fn keep_in_touch(
+    order: &Order,
+    number: usize,
+    mut depot: Depot,
+    news: &Mutex<Option<Tally>>,
+    control: &Control,
+    ended: Receiver<()>,
+) {
+    loop {
+        let is_over = ended.recv_timeout(PULSE) != Err(RecvTimeoutError::Timeout);
+        let latest = news.lock().expect("no holder panics").take();
+        let _ = latest.map(|tally| depot.put(&Part::progress_note(number), &tally));
+        if is_over {
+            return;
+        }
+        order.halt(&mut depot).ok().flatten().inspect(|halt| control.request(*halt));
+    }
+}

@@ -1,0 +1,149 @@
+//! Refuses to split a mapping whose parts would not add up to one pass.
+
+use rowkeep_core::Operation;
+use rowkeep_job::{Mode, Problem, SourceSpec, StepSpec, TargetSpec};
+
+use crate::graph::{Node, Spec};
+use crate::planner::Planner;
+use crate::schema::{At, Checked};
+use crate::source::OpenSource;
+use crate::{Destination, Purpose, Step, Target};
+
+/// Parts that another program starts have no first and no last among them.
+const ONCE: &str = "must happen once, which --split can't see to; do it before or after the parts, or use --jobs";
+
+impl Planner<'_> {
+    fn is_split(&self) -> bool {
+        self.mapping.parallel.split.is_some()
+    }
+
+    fn has_parts(&self) -> bool {
+        self.is_split() || self.mapping.parallel.gathers()
+    }
+
+    /// Why the stage that was just planned can't run in parts, if it is to.
+    pub fn obstacle_to_parts(&self, at: usize, node: &Node) -> Option<Problem> {
+        let stage = Some(&self.plan.stages[at]).filter(|_| self.has_parts())?;
+        let has_scripts = |spec: &SourceSpec| self.is_split() && (spec.pre_sql.is_some() || spec.post_sql.is_some());
+        let (noun, why) = match node.spec {
+            Spec::Source(spec) if has_scripts(spec) => ("source", format!("its pre- or post-SQL {ONCE}")),
+            Spec::Step(spec) if spec.lookup.as_ref().is_some_and(|lookup| has_scripts(&lookup.source)) => {
+                ("step", format!("its pre- or post-SQL {ONCE}"))
+            }
+            Spec::Source(_) => ("source", self.of_source(at)?),
+            Spec::Step(spec) => ("step", of_step(spec, stage.step()?)?),
+            Spec::Target(spec) => ("target", self.of_target(spec, stage.target())?),
+        };
+        Some(node.place.key_problem(format_args!("the {noun} {} can't be split into parts: {why}", node.name)))
+    }
+
+    fn of_source(&self, stage: usize) -> Option<String> {
+        let source = self.sources.iter().find(|source| source.stage == stage)?;
+        match &source.query {
+            Some(query) => query.ranges.as_ref().err().cloned(),
+            None if source.reader.source.is_none() => None,
+            None => self
+                .site
+                .connectors
+                .source_files(&source.spec, self.site.folder)
+                .is_none()
+                .then(|| "standard input and pipes can be read only once; save the data in a file".into()),
+        }
+    }
+
+    fn of_target(&self, spec: &TargetSpec, target: Option<&Target>) -> Option<String> {
+        let table = target.and_then(Target::table);
+        let changes_rows = spec.mode.is_some_and(|mode| mode != Mode::Insert)
+            || table.is_some_and(|table| table.writing.operations.iter().any(|it| *it != Operation::Insert));
+        Some(if changes_rows {
+            "what updates and deletes do depends on the order of the rows; only --mode insert doesn't".into()
+        } else if self.relates_rows {
+            format!("its `map` {RELATES}")
+        } else if table.is_some_and(|table| table.table.parents.contains(&table.table.name)) {
+            "its table refers to itself, and a row's parent may be in another part".into()
+        } else if self.is_split() && spec.truncate.how().is_some() {
+            format!("--truncate {ONCE}")
+        } else if self.is_split() && (spec.pre_sql.is_some() || spec.post_sql.is_some()) {
+            format!("its pre- or post-SQL {ONCE}")
+        } else {
+            return None;
+        })
+    }
+
+    /// Checks what no single stage shows, once all are planned.
+    pub fn plan_parts(&mut self) -> Checked<()> {
+        let (place, commit) = (self.place.at("parallel"), &self.mapping.commit);
+        self.mapping.parallel.check().at(&place)?;
+        let reads_range = |source: &OpenSource| {
+            source.query.is_some() && source.lookup.is_none() && (self.has_parts() || source.pins.share.is_some())
+        };
+        // A query's rows come in no set order, so another machine could not tell which of them are committed.
+        if self.sources.iter().any(reads_range) && self.plan.commit.every.take().is_some() {
+            self.plan.warnings.push("each part of a table is one transaction, so --commit-every has no effect".into());
+        }
+        if !self.has_parts() {
+            return Ok(());
+        }
+        let has_one_writer = |name: &&String| {
+            self.databases.iter().any(|(own, database)| own == *name && !database.takes_several_writers())
+        };
+        let why = if self.plan.groups > 1 {
+            "a later group of its load_order may need all the rows of an earlier one".into()
+        } else if commit.rollback_on_errors || commit.at_end == Some(false) {
+            "which rows it rolls back depends on where its transactions end".into()
+        } else if self.plan.connections.len() > 1 {
+            format!("it writes to several databases, {}", self.plan.connections.join(" and "))
+        } else if !self.is_split() && self.plan.connections.iter().any(|name| has_one_writer(&name)) {
+            "SQLite takes one writer at a time; leave out --jobs and --engine".into()
+        } else if let Some(source) = self.sources.iter().find(|source| self.reads_a_target(source)) {
+            format!("{} reads a table that the mapping writes, so a part could see another's rows", source.name)
+        } else {
+            self.warn_of_partial_files();
+            return Ok(());
+        };
+        let subject = if self.site.has_names { &self.plan.name } else { "the load" };
+        Err(vec![place.key_problem(format_args!("{subject} can't be split into parts: {why}"))])
+    }
+
+    fn reads_a_target(&self, source: &OpenSource) -> bool {
+        let mut tables = self.plan.targets().filter_map(|(_, target)| target.table());
+        source.query.as_ref().is_some_and(|query| {
+            tables.any(|it| {
+                self.plan.connections[it.connection] == query.connection && query.table.as_ref() == Some(&it.table.name)
+            })
+        })
+    }
+
+    fn warn_of_partial_files(&mut self) {
+        let Some(split) = self.mapping.parallel.split.filter(|_| matches!(self.purpose, Purpose::Start)) else {
+            return;
+        };
+        let replaced = self.plan.targets().filter_map(|(_, target)| match &target.destination {
+            Destination::File(file) if file.is_replaced() => Some(file.path.file_name()?.display()),
+            _ => None,
+        });
+        let warnings: Vec<_> =
+            replaced.map(|name| format!("{name} holds only part {split}; give each part a file of its own")).collect();
+        self.plan.warnings.extend(warnings);
+    }
+}
+
+const RELATES: &str = "gives a row a value that depends on other rows, by a variable, a running total or RAND";
+
+fn of_step(spec: &StepSpec, step: &Step) -> Option<String> {
+    Some(if spec.sequence.is_some() || spec.normalize.as_ref().is_some_and(|normalize| normalize.key.is_some()) {
+        "it numbers all rows in one sequence".into()
+    } else if spec.transaction_control.is_some() {
+        "it ends transactions by the order of all rows".into()
+    } else if spec.sql.is_some() {
+        "its statement may read or change what other rows wrote".into()
+    } else if spec.holds() {
+        format!("its `{}` needs all rows at once", spec.kinds().concat())
+    } else if step.relates_rows && spec.lookup.is_some() {
+        "a dynamic lookup depends on the rows that came before".into()
+    } else if step.relates_rows {
+        format!("it {RELATES}")
+    } else {
+        return None;
+    })
+}
