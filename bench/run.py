@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times rowkeep and a peer in turns, and prints a Markdown table of the medians.
 
-It needs a release build, Debian's postgresql, mariadb-server and sqlite3, and the Python package duckdb.
+It needs a release build, Debian's postgresql, mariadb-server and sqlite3, and the Python packages duckdb,
+pyodbc and pyspark.
 """
 
 import argparse
@@ -11,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import chart
+import cluster
 import formats
 import mappings
 import mariadb
@@ -50,6 +52,17 @@ CASES: dict[str, tuple[Load, Load]] = {
     "group": (mappings.group, mappings.group_in_duckdb),
     "sort": (mappings.sort, mappings.sort_in_duckdb),
     "sort-2gb": (mappings.sort_two_gigabytes, mappings.sort),
+    "jobs": (lambda b: cluster.into_postgres(b, cluster.JOBS), lambda b: cluster.into_postgres(b, ())),
+    "jobs-parquet": (lambda b: cluster.into_parquet(b, cluster.JOBS), lambda b: cluster.into_parquet(b, ())),
+    "spark": (
+        lambda b: cluster.into_postgres(b, cluster.SPARK),
+        lambda b: cluster.jobs_and_start_up(b, cluster.into_postgres),
+    ),
+    "spark-parquet": (
+        lambda b: cluster.into_parquet(b, cluster.SPARK),
+        lambda b: cluster.jobs_and_start_up(b, cluster.into_parquet),
+    ),
+    "spark-reader": (lambda b: cluster.into_parquet(b, cluster.SPARK), cluster.own_reader),
     "wide": (lambda b: b.wide(ours=True), lambda b: b.wide(ours=False)),
 }
 
