@@ -16,6 +16,7 @@ pub struct Ddl {
     /// The database; only its kind matters, and it is not contacted
     #[arg(value_name = "DEST")]
     destination: String,
+    /// Where commits note their position
     #[arg(long, value_name = "NAME", default_value = Commit::CHECKPOINT_TABLE)]
     checkpoint_table: String,
     /// What the names of the PMERR tables begin with
@@ -26,7 +27,6 @@ pub struct Ddl {
 impl Ddl {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let script = rowkeep_db::ddl(&address(&self.destination)?, &self.checkpoint_table, &self.error_log_prefix)?;
-        global.show(&serde_json::json!({ "ddl": script }), |out| Ok(writeln!(out, "{}", script.trim_end())?))?;
-        Ok(Exit::Clean)
+        global.show_text("ddl", &script)
     }
 }

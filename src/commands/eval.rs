@@ -12,6 +12,7 @@ use crate::report;
 #[derive(Args)]
 #[command(after_help = "Example:\n  rowkeep eval \"ADD_TO_DATE(TO_DATE('2026-01-31', 'YYYY-MM-DD'), 'MM', 1)\"")]
 pub struct Eval {
+    /// The expression, in the language of mappings
     #[arg(value_name = "EXPR", allow_hyphen_values = true)]
     expression: String,
 }

@@ -15,7 +15,7 @@ use crate::report;
 #[derive(Args)]
 #[command(after_help = "Example:\n  rowkeep import mappings/*.xml workflows/*.xml --out job.yaml")]
 pub struct Import {
-    /// Repository exports, which are read as one estate
+    /// PowerCenter exports (.xml), which are read together
     #[arg(required = true, value_name = "EXPORT", value_hint = ValueHint::FilePath)]
     exports: Vec<PathBuf>,
     /// The job file to write; one that is there is replaced

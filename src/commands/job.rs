@@ -15,7 +15,7 @@ use crate::report;
 
 #[derive(Args)]
 pub struct JobFile {
-    /// A job file, in YAML
+    /// A job file, or a PowerCenter export (.xml)
     #[arg(value_hint = ValueHint::FilePath)]
     pub job: PathBuf,
 }
@@ -119,7 +119,7 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let document = Document::read(&self.file.job)?;
+        let document = Document::read(&self.file.converted(global)?.job)?;
         let (problems, warnings) = self.file.review(&document, &self.values, global)?;
         if !problems.is_empty() {
             report::complain(&document.report(&problems, false));
@@ -135,7 +135,7 @@ impl Check {
             .map(|(job, chosen)| rowkeep_workflow::diagram(job, chosen));
         let located = document.locate(&problems);
         global.show(
-            &json!({ "valid": job.is_some(), "problems": located, "warnings": warnings, "graph": graph }),
+            &json!({ "valid": job.is_some(), "mistakes": located, "warnings": warnings, "graph": graph }),
             |out| {
                 match (job, &graph) {
                     (_, Some(graph)) => writeln!(out, "{graph}")?,

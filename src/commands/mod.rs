@@ -10,6 +10,7 @@ mod halt;
 mod import;
 mod job;
 mod load;
+mod man;
 mod part;
 mod pmcmd;
 mod prune;
@@ -26,6 +27,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use rowkeep_core::{Result, bail};
 use rowkeep_store::{Halt, Home, Run, Store};
+use serde_json::json;
 
 use crate::report;
 
@@ -71,8 +73,10 @@ enum Command {
     Replay(again::Replay),
     Resume(again::Resume),
     /// End a run's reading, and commit what it has read
+    #[command(after_help = "Example:\n  rowkeep stop 12")]
     Stop(halt::Halting),
     /// End a run, and roll back what it has not committed
+    #[command(after_help = "Example:\n  rowkeep abort 12")]
     Abort(halt::Halting),
     Explain(explain::Explain),
     Prune(prune::Prune),
@@ -84,12 +88,17 @@ enum Command {
     #[command(hide = true)]
     Part(part::Part),
     /// Print the JSON Schema of job files, for editors
+    #[command(after_help = "Example:\n  rowkeep schema > job.schema.json")]
     Schema,
     /// Print a script that completes rowkeep's commands in a shell
     #[command(after_help = "Example:\n  source <(rowkeep completions bash)")]
     Completions {
+        /// The shell that is to read it
         shell: clap_complete::Shell,
     },
+    /// Print the manual page, which covers every command
+    #[command(after_help = "Example:\n  rowkeep man | man -l -")]
+    Man,
 }
 
 #[derive(Clone, Copy)]
@@ -107,7 +116,14 @@ impl Cli {
         if words.first().and_then(|program| Path::new(program).file_name()).is_some_and(|name| name == "pmcmd") {
             words.splice(..1, ["rowkeep", "pmcmd"].map(OsString::from));
         }
-        Cli::parse_from(words)
+        Cli::try_parse_from(&words).unwrap_or_else(|error| {
+            if error.use_stderr() && words.iter().take_while(|word| *word != "--").any(|word| word == "--json") {
+                let text = error.to_string();
+                let reason = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+                let _ = report::print_json(&json!({ "error": reason.trim_end() }));
+            }
+            error.exit()
+        })
     }
 
     /// Gives the exit status.
@@ -138,13 +154,14 @@ impl Cli {
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "rowkeep", &mut script);
-                report::print(|out| Ok(out.write_all(&script)?)).map(|()| Exit::Clean)
+                global.show_text("completions", &String::from_utf8_lossy(&script))
             }
+            Command::Man => man::page(Cli::command()).and_then(|page| global.show_text("man", &page)),
         };
         outcome.unwrap_or_else(|error| {
             report::complain(&error);
             if global.json {
-                let _ = report::print_json(&serde_json::json!({ "error": error.to_string() }));
+                let _ = report::print_json(&json!({ "error": error.to_string() }));
             }
             Exit::Refused
         }) as u8
@@ -202,6 +219,11 @@ impl Global {
         describe: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
         if self.json { report::print_json(document) } else { report::print(describe) }
+    }
+
+    /// Prints a text that is for another program; under `--json` it is the value of `key`.
+    fn show_text(&self, key: &str, text: &str) -> Result<Exit> {
+        self.show(&json!({ key: text }), |out| Ok(writeln!(out, "{}", text.trim_end())?)).map(|()| Exit::Clean)
     }
 
     fn show_run(&self, store: &Store, run: &Run) -> Result<()> {

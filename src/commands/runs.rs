@@ -2,17 +2,31 @@
 
 use clap::Args;
 use rowkeep_core::Result;
-use rowkeep_store::{Run, RunFilter, Store};
+use rowkeep_store::{Run, RunFilter, Status, Store};
 
+use super::flags::one_of;
 use super::{Exit, Global};
 use crate::report;
 
+const STATUSES: &[&str] = &["running", "succeeded", "failed", "stopped", "aborted", "suspended", "interrupted"];
+
 /// List the runs, newest first, or show one
 #[derive(Args)]
-#[command(after_help = "Examples:\n  rowkeep runs\n  rowkeep runs 12 --json")]
+#[command(
+    after_help = "Examples:\n  rowkeep runs\n  rowkeep runs --job wf_orders --status failed\n  rowkeep runs 12 --json"
+)]
 pub struct Runs {
-    /// A run's number
+    /// The run's number
     run: Option<u64>,
+    /// List only the runs of this workflow or mapping, or the loads of this table or file
+    #[arg(long, value_name = "NAME", conflicts_with = "run")]
+    job: Option<String>,
+    /// List only the runs with this status
+    #[arg(long, value_parser = one_of::<Status>(STATUSES), conflicts_with = "run")]
+    status: Option<Status>,
+    /// List only the runs with a lower number
+    #[arg(long, value_name = "RUN", conflicts_with = "run")]
+    before: Option<u64>,
     /// List only the newest N
     #[arg(long, value_name = "N", conflicts_with = "run")]
     limit: Option<u64>,
@@ -25,8 +39,9 @@ impl Runs {
             global.show_run(&store, &run)?;
             return Ok(Exit::Clean);
         }
+        let Runs { job, status, before, limit, .. } = self;
         let runs = match Store::open_existing(&global.home()?)? {
-            Some(store) => store.runs(&RunFilter { limit: self.limit, ..RunFilter::default() })?,
+            Some(store) => store.runs(&RunFilter { job, status, before, limit, ..RunFilter::default() })?,
             None => Vec::new(),
         };
         global.show(&runs.iter().map(Run::summary).collect::<Vec<_>>(), |out| report::run_list(out, &runs))?;

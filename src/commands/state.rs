@@ -20,15 +20,16 @@ use super::{Exit, Global};
 pub struct State {
     #[command(flatten)]
     file: JobFile,
-    /// A variable's value or a sequence's next one; the name of its mapping or workflow may be left out where that is clear
+    /// Save a variable's value or a sequence's next one; repeat it for several. The name of its mapping or workflow may be left out where that is clear
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
     settings: Vec<Setting>,
 }
 
 impl State {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let (job, home) = (self.file.read(&Default::default(), global)?.1, global.home()?);
-        let (key, known) = (Request::job_key(&job, Some(&self.file.place()?.0)), saved_names(&job));
+        let file = self.file.converted(global)?;
+        let (job, home) = (file.read(&Default::default(), global)?.1, global.home()?);
+        let (key, known) = (Request::job_key(&job, Some(&file.place()?.0)), saved_names(&job));
         let changes = self
             .settings
             .iter()
