@@ -7,6 +7,7 @@ mod manual;
 mod monitor;
 mod outages;
 mod parts;
+mod release;
 mod sandbox;
 mod scripts;
 mod spark;
