@@ -1,0 +1,3 @@
+orders
+gzip <orders.csv >2026-01.csv.gz
+after large.csv '[[ $(wc -l <large.csv) == 2 ]]'

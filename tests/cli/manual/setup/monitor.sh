@@ -1,0 +1,3 @@
+part_of 'schedule:' 'version: 1
+@
+    tasks: { one: { command: "true" } }'
