@@ -185,6 +185,30 @@ fn an_abort_reaches_the_parts_and_the_ledger_balances() {
 }
 
 #[test]
+fn a_stop_commits_what_the_parts_have_read() {
+    let sandbox = dirty_job(Kind::Postgres).with("ROWKEEP_BATCH_ROWS", 10);
+    let run = start_and_hold(&sandbox, "");
+    let stop = sandbox.start("stop 1");
+    let told = "select 1 from rowkeep_checkpoints where state like '%Stop%'";
+    wait_until("the parts to be told", || !sandbox.db.rows(told).is_empty());
+    // Each later row takes long enough for the part to hear of it.
+    sandbox.db.run(
+        "create or replace function wait_at_gate() returns trigger language plpgsql as $$ begin
+            perform pg_sleep(0.05); return new;
+        end $$",
+    );
+    open_gate(&sandbox);
+    let summary = ended(run).expect(1).json();
+    ended(stop).expect(0);
+    assert_eq!(summary["status"], "stopped");
+    let applied = summary["rows"]["applied"].to_string();
+    assert_eq!(sandbox.db.rows("select count(*), count(*) filter (where id = 650) from t"), [applied + "|1"]);
+    sandbox.db.run("drop trigger gate on t");
+    sandbox.rowkeep("resume 1").expect(3);
+    assert_eq!(sandbox.db.rows("select count(*) - count(distinct id), max(id) from t"), ["0|2000"]);
+}
+
+#[test]
 fn parts_that_want_each_others_keys_all_finish() {
     for kind in [Kind::Postgres, Kind::MariaDb] {
         let sandbox = Sandbox::new(kind);

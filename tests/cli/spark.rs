@@ -85,7 +85,7 @@ fn what_is_missing_is_named_before_anything_changes() {
     sandbox.write("bare", "#!/bin/sh\nexec \"$PYSPARK_PYTHON\" -S \"$@\"\n");
     for (environment, master, expected) in [
         ("JAVA_HOME=/nowhere", "local", "apt install openjdk-17-jre-headless"),
-        ("chmod +x bare; PYSPARK_DRIVER_PYTHON=./bare", "local", "pip install pyspark"),
+        ("chmod +x bare; SPARK_HOME= PYSPARK_DRIVER_PYTHON=./bare", "local", "pip install pyspark"),
         ("PYSPARK_DRIVER_PYTHON=nothing", "local", "install Python"),
         ("", "nonsense", "Spark can't start on nonsense"),
     ] {

@@ -74,6 +74,8 @@ class Application:
         os._exit(0)
 
     def start(self, master: str, program: str) -> bool:
+        if spark_home := os.environ.get("SPARK_HOME"):
+            sys.path.extend(map(str, Path(spark_home, "python", "lib").glob("*.zip")))
         try:
             from pyspark import SparkConf, SparkContext
         except ImportError:

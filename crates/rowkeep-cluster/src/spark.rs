@@ -17,9 +17,7 @@ use tempfile::TempDir;
 use crate::{ATTENTION, FAILED, TRY_AGAIN, outcome};
 
 const DRIVER: &str = include_str!("driver.py");
-const INSTALL_SPARK: &str =
-    "install it with `pip install pyspark`, or name a Python that has it in PYSPARK_DRIVER_PYTHON";
-const INSTALL_JAVA: &str = "install it, on Debian with `apt install openjdk-17-jre-headless`, or set JAVA_HOME";
+const NEEDS: &str = "--engine spark needs Java 17 and a Python with pyspark";
 
 pub struct Spark {
     driver: Child,
@@ -56,10 +54,7 @@ impl Spark {
         command.arg(script).arg(master).arg(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.1);
         let mut driver = match command.process_group(0).spawn() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                bail!(
-                    "--engine spark needs Python with pyspark, and there is no {}; install Python, and then pyspark with `pip install pyspark`",
-                    python.display()
-                )
+                bail!("{NEEDS}, and there is no {}; install Python, and then `pip install pyspark`", python.display())
             }
             started => started.context(|| format!("can't start {}", python.display()))?,
         };
@@ -75,10 +70,15 @@ impl Spark {
         let mut spark = Spark { driver, replies, cores: 0, log: log.0, _folder: folder };
         spark.cores = match spark.reply(meanwhile)? {
             Reply::Ready(cores) => cores,
-            Reply::NoSpark(()) => {
-                bail!("--engine spark needs pyspark, which {} lacks; {INSTALL_SPARK}", python.display())
+            Reply::NoSpark(()) => bail!(
+                "{NEEDS}, which {} lacks; `pip install pyspark`, or set SPARK_HOME or PYSPARK_DRIVER_PYTHON",
+                python.display()
+            ),
+            Reply::NoJava(()) => {
+                bail!(
+                    "{NEEDS}, and there is no java; on Debian, `apt install openjdk-17-jre-headless`, or set JAVA_HOME"
+                )
             }
-            Reply::NoJava(()) => bail!("--engine spark needs Java 17, and there is no java; {INSTALL_JAVA}"),
             other => bail!("Spark can't start on {master}: {}", spark.trouble(other)),
         };
         Ok(spark)

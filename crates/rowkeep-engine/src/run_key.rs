@@ -61,7 +61,10 @@ impl Engine<'_> {
         }
         let checkpoint = Checkpoint::parse(database.read_checkpoint(&place.key())?.as_deref())?;
         check_same_load(&checkpoint, recipe, None)?;
-        match self.unfinished_run(&name, recipe, &checkpoint)? {
+        let unfinished = self.unfinished_run(&name, recipe, &checkpoint)?;
+        // A load that is done needs no crew.
+        beginning.recipe.is_gathered &= !checkpoint.finished;
+        match unfinished {
             Some(number) => {
                 let mut session = Session::reopen(self, number)?;
                 // The files may have moved and the limits changed; the checkpoint's place is the same.
