@@ -9,7 +9,7 @@ use rowkeep_job::{ERROR_LOG_CONNECTION, Errors};
 use rowkeep_workflow::Launch;
 
 use super::execution::Execution;
-use super::flags::{ConnectionFlags, CrewFlags, LimitFlags, PolicyFlags};
+use super::flags::{ConnectionFlags, CrewFlags, LimitFlags, PolicyFlags, size};
 use super::job::Values;
 use super::{Exit, Global};
 
@@ -19,14 +19,17 @@ use super::{Exit, Global};
 pub struct Resume {
     /// The run's number
     run: u64,
+    /// For a workflow: values in place of those that it began with
+    #[command(flatten)]
+    values: Values,
+    /// What sorts, aggregates and joins may keep before they spill to disk
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
     #[command(flatten)]
     again: Again,
     /// Fail if fewer rows are applied
     #[arg(long, value_name = "N", help_heading = "Bad rows")]
     min_rows: Option<u64>,
-    /// For a workflow: values in place of those that it began with
-    #[command(flatten)]
-    values: Values,
     #[command(flatten)]
     crew: CrewFlags,
 }
@@ -46,7 +49,7 @@ pub struct Replay {
     /// A corrected csv or xlsx export of its rejects
     #[arg(value_hint = ValueHint::FilePath)]
     fixed: Option<PathBuf>,
-    /// Do everything but commit
+    /// Do everything, constraints included, and roll it back
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -86,7 +89,12 @@ impl Again {
 
 impl Resume {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let changes = Changes { min_rows: self.min_rows, parallel: self.crew.into_spec(), ..self.again.changes()? };
+        let changes = Changes {
+            min_rows: self.min_rows,
+            memory: self.memory,
+            parallel: self.crew.into_spec(),
+            ..self.again.changes()?
+        };
         let Values { settings, params } = self.values;
         if global.find_run(self.run)?.1.details.workflow.is_none() {
             if !settings.is_empty() || params.is_some() {
@@ -101,6 +109,7 @@ impl Resume {
         let change = |launch: &mut Launch| {
             launch.overrides.errors.overlay(&changes.errors);
             launch.overrides.connections.overlay(changes.connections);
+            launch.overrides.memory = changes.memory.or(launch.overrides.memory);
             launch.overrides.parallel.overlay(&changes.parallel);
             launch.settings.extend(settings);
             launch.params = params.or(launch.params.take());

@@ -8,11 +8,12 @@ use clap::{Args, ValueHint};
 use rowkeep_core::{Result, bail};
 use rowkeep_db::Address;
 use rowkeep_engine::Request;
-use rowkeep_job::{ColumnList, Commit, Format, Job, Mapping, Mode, SourceSpec, TargetSpec, Truncate};
+use rowkeep_job::{ColumnList, Format, Job, Mapping, Mode, SourceSpec, TargetSpec, Truncate};
 use rowkeep_store::Store;
 
 use super::execution::Execution;
-use super::flags::{LimitFlags, LogFlags, PartFlags, PolicyFlags, ReadingFlags, one_of, parsed};
+use super::flags::{CommitFlags, LimitFlags, LogFlags, PartFlags, PolicyFlags, one_of, parsed};
+use super::reading::ReadingFlags;
 use super::{Exit, Global};
 
 const EXAMPLES: &str = "\
@@ -122,23 +123,6 @@ impl SelectionFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Commits")]
-struct CommitFlags {
-    /// Commit after each N source rows [default: once, at the end]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    commit_every: Option<u64>,
-    /// Where commits note their position [default: rowkeep_checkpoints]
-    #[arg(long, value_name = "NAME")]
-    checkpoint_table: Option<String>,
-    /// Name the load in its database, so that repeating the command loads nothing twice
-    #[arg(long, value_name = "TEXT", conflicts_with = "dry_run")]
-    run_key: Option<String>,
-    /// Do the whole load, constraints included, and roll it back
-    #[arg(long)]
-    dry_run: bool,
-}
-
-#[derive(Args)]
 #[command(next_help_heading = "Target")]
 struct TargetFlags {
     /// The table, with or without its schema [default: the name of the first file, or of --from-table]
@@ -148,7 +132,7 @@ struct TargetFlags {
     #[arg(long)]
     create: bool,
     /// The columns to write, as in "id bigint not null, amount decimal(10,2)"
-    #[arg(long, value_name = "LIST", value_parser = parsed::<ColumnList>)]
+    #[arg(long, value_name = "COLUMNS", value_parser = parsed::<ColumnList>)]
     columns: Option<ColumnList>,
     /// Refuse a file that lacks any of the table's columns
     #[arg(long)]
@@ -160,8 +144,8 @@ struct TargetFlags {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     key: Vec<String>,
     /// Empty the table first, inside the load's transaction
-    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "truncate")]
-    #[arg(value_parser = one_of::<Truncate>(&["truncate", "delete"]))]
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = one_of::<Truncate>(&["true", "delete"]))]
     truncate: Option<Truncate>,
     /// Fail if fewer rows are applied [default: 1 under --truncate]
     #[arg(long, value_name = "N")]
@@ -236,11 +220,7 @@ impl Load {
             targets: [(name, spec)].into(),
             errors,
             parallel: parts.into_spec(),
-            commit: Commit {
-                every: commits.commit_every,
-                checkpoint_table: commits.checkpoint_table,
-                ..Commit::default()
-            },
+            commit: commits.spec(),
             ..Mapping::default()
         };
         job.mappings.insert(MAPPING.into(), mapping);

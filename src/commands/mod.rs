@@ -14,6 +14,7 @@ mod man;
 mod part;
 mod pmcmd;
 mod prune;
+mod reading;
 mod rejects;
 mod run;
 mod runs;

@@ -7,7 +7,7 @@ use rowkeep_job::{Job, Swaps};
 use rowkeep_workflow::{Choice, Given, Launch, Overrides, Selection};
 
 use super::execution::Execution;
-use super::flags::{ConnectionFlags, LimitFlags, LogFlags, PartFlags, PolicyFlags, named_value, size};
+use super::flags::{CommitFlags, ConnectionFlags, LimitFlags, LogFlags, PartFlags, PolicyFlags, named_value, size};
 use super::job::{JobFile, Values};
 use super::{Exit, Global};
 
@@ -44,15 +44,8 @@ pub struct Run {
     /// What sorts, aggregates and joins may keep before they spill to disk [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
-    /// Commit after each N source rows
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    commit_every: Option<u64>,
-    /// Name the run, so that repeating the command does nothing twice
-    #[arg(long, value_name = "TEXT", conflicts_with = "dry_run")]
-    run_key: Option<String>,
-    /// Do everything of a mapping but commit
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    commits: CommitFlags,
     #[command(flatten)]
     parts: PartFlags,
     #[command(flatten)]
@@ -94,22 +87,22 @@ impl Run {
         let choice = rowkeep_workflow::choose(&job, self.name.as_deref())?;
         let (Choice::Workflow(name) | Choice::Mapping(name)) = choice;
         let title = self.parts.titled(format!("run {name} of {}", self.file.job.display()));
-        let (memory, commit_every, parallel) = (self.memory, self.commit_every, self.parts.into_spec());
-        let overrides = Overrides { errors, memory, commit_every, parallel, connections, swaps };
-        let (Values { settings, params }, run_key) = (self.values, self.run_key);
+        let (memory, commit, parallel) = (self.memory, self.commits.spec(), self.parts.into_spec());
+        let overrides = Overrides { errors, memory, commit, parallel, connections, swaps };
+        let (Values { settings, params }, CommitFlags { run_key, dry_run, .. }) = (self.values, self.commits);
         if choice == Choice::Mapping(name) {
             if !self.from.is_empty() || !self.only.is_empty() {
                 bail!("--from and --only choose among a workflow's tasks, and {name} is a mapping");
             }
             let given = Given::new(&job, global.home()?.path(), &settings, params.as_deref())?;
             let request = rowkeep_workflow::prepare_mapping(&job, name, &given, &overrides, &folder)?;
-            let request = Request { title, folder, dry_run: self.dry_run, run_key, file: Some(file), ..request };
+            let request = Request { title, folder, dry_run, run_key, file: Some(file), ..request };
             return self.execution.carry_out(global, |engine| engine.run(&request));
         }
         if overrides.parallel.split.is_some() {
             bail!("a workflow's commands and mail would be repeated by each part; give --split the name of a mapping");
         }
-        if self.dry_run {
+        if dry_run {
             bail!("a workflow's commands and mail can't be rolled back; give --dry-run the name of a mapping");
         }
         let (selection, params) =

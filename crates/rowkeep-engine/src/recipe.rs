@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Error, Result, Setting, bail};
-use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, Parallel, SourceSpec, address_in_environment};
+use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, Parallel, Size, SourceSpec, address_in_environment};
 use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,7 @@ pub struct Changes {
     pub connections: Addresses,
     pub errors: Errors,
     pub min_rows: Option<u64>,
+    pub memory: Option<usize>,
     pub parallel: Parallel,
 }
 
@@ -130,6 +131,7 @@ impl Request {
         self.readdress(&changes.connections, connectors);
         let mapping = self.mapping_mut();
         mapping.errors.overlay(&changes.errors);
+        mapping.memory = changes.memory.map(|bytes| Size(bytes.to_string())).or(mapping.memory.take());
         mapping.parallel.overlay(&changes.parallel);
         mapping.targets.values_mut().for_each(|target| target.min_rows = changes.min_rows.or(target.min_rows));
         Ok(())

@@ -50,6 +50,20 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Messages name the flags of `load`, which a job spells as keys.
+    pub fn with_keys_for_flags(self) -> Problem {
+        let is_part = |letter: char| letter.is_ascii_lowercase() || letter == '-';
+        let mut flags = self.message.split(|letter| !is_part(letter)).filter_map(|word| word.strip_prefix("--"));
+        static SCHEMA: std::sync::LazyLock<serde_json::Value> = std::sync::LazyLock::new(crate::json_schema);
+        let is_key = |flag: &&str| {
+            ["SourceSpec", "TargetSpec"]
+                .iter()
+                .any(|spec| SCHEMA["$defs"][spec]["properties"].get(flag.replace('-', "_")).is_some())
+        };
+        let help = flags.find(is_key).map(|flag| format!("in a job, --{flag} is the key `{}`", flag.replace('-', "_")));
+        Problem { help: self.help.clone().or(help), ..self }
+    }
+
     /// Suggests the candidate that `name` may have meant, or else lists a few.
     pub fn suggesting<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> Problem {
         const FEW: usize = 12;

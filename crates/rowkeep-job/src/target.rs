@@ -209,7 +209,6 @@ pub enum NoMatch {
 pub enum Truncate {
     #[default]
     False,
-    #[serde(alias = "truncate")]
     True,
     Delete,
 }

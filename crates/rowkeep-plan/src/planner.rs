@@ -140,7 +140,9 @@ pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Pr
         stages[at] = planner.add(&nodes[at], ports, &mut problems);
     }
     let finished = planner.finish();
-    both(if problems.is_empty() { Ok(()) } else { Err(problems) }, finished).map(|((), prepared)| prepared)
+    let checked = both(if problems.is_empty() { Ok(()) } else { Err(problems) }, finished);
+    let explained = |problem: Problem| if site.has_names { problem.with_keys_for_flags() } else { problem };
+    checked.map(|((), prepared)| prepared).map_err(|problems| problems.into_iter().map(explained).collect())
 }
 
 impl<'a> Planner<'a> {

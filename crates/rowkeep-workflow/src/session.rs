@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rowkeep_core::{Result, Setting, bail, full_name};
 use rowkeep_engine::{Engine, Request};
-use rowkeep_job::{Addresses, Errors, Job, Mapping, Parallel, Size, Swaps, TaskSpec, Workflow};
+use rowkeep_job::{Addresses, Commit, Errors, Job, Mapping, Parallel, Size, Swaps, TaskSpec, Workflow};
 use rowkeep_store::{RejectFilter, Run, SessionState, Store, TaskError};
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ use crate::predefined::{moment, status_type};
 pub struct Overrides {
     pub errors: Errors,
     pub memory: Option<usize>,
-    pub commit_every: Option<u64>,
+    pub commit: Commit,
     pub parallel: Parallel,
     /// They are stored without their passwords.
     pub connections: Addresses,
@@ -84,8 +84,7 @@ impl Names<'_> {
         let mut job = self.graph.job.with_only(name);
         let mapping = &mut job.mappings[0];
         task.spec.errors.iter().chain([&overrides.errors]).for_each(|errors| mapping.errors.overlay(errors));
-        task.spec.commit.iter().for_each(|commit| mapping.commit.overlay(commit));
-        mapping.commit.every = overrides.commit_every.or(mapping.commit.every);
+        task.spec.commit.iter().chain([&overrides.commit]).for_each(|commit| mapping.commit.overlay(commit));
         mapping.parallel.overlay(&overrides.parallel);
         mapping.memory = overrides.memory.map(|bytes| Size(bytes.to_string())).or(mapping.memory.take());
         let threshold = self.paste("$PMSessionErrorThreshold")?.trim().parse().ok().filter(|count| *count > 0);

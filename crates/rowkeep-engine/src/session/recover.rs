@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
         errors.abort_after = errors.abort_after.or(old.abort_after.and(Some(0)));
         errors.abort_percent = errors.abort_percent.or(old.abort_percent.and(Some(100.0)));
         let essence = |request: &Request| {
-            let mapping = Mapping { errors: Errors::default(), ..request.mapping().clone() };
+            let mapping = Mapping { errors: Errors::default(), memory: None, ..request.mapping().clone() };
             (mapping, request.settings.clone())
         };
         let is_same = essence(request) == essence(&self.recipe.request)
@@ -70,7 +70,8 @@ impl<'a> Session<'a> {
             && self.recipe.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(|input| input.check().is_ok()));
         let connections = Addresses(request.job.connections.clone().into_iter().collect());
         let parallel = if self.recipe.is_gathered { request.mapping().parallel.clone() } else { Default::default() };
-        self.change(&Changes { connections, errors, parallel, ..Changes::default() })?;
+        let memory = request.mapping().memory.as_ref().map(|size| size.bytes()).transpose()?;
+        self.change(&Changes { connections, errors, memory, parallel, ..Changes::default() })?;
         if is_same {
             return Ok(false);
         }
