@@ -8,12 +8,13 @@ use rowkeep_core::names::{count, one_line};
 use rowkeep_core::{Result, bail};
 use rowkeep_files::{BadRecord, BadRow, DelimitedOptions, Input};
 use rowkeep_job::ColumnList;
+use rowkeep_store::JsonList;
 use serde_json::json;
 
 use super::flags::parsed;
 use super::{Exit, Global};
 use crate::connectors::address;
-use crate::report::{self, JsonList};
+use crate::report;
 
 const ROW_INDICATORS: [&str; 10] = [
     "insert",

@@ -11,11 +11,11 @@ use rowkeep_core::{Context, Result, bail, names};
 use rowkeep_engine::Engine;
 use rowkeep_engine::fixes::Layout;
 use rowkeep_files::FixFormat;
-use rowkeep_store::{Durability, RejectFilter, Run, Status, Store};
+use rowkeep_store::{Durability, JsonList, RejectFilter, Run, Status, Store};
 use serde_json::json;
 
 use super::{Exit, Global};
-use crate::report::{self, JsonList};
+use crate::report;
 
 const EXAMPLES: &str = "\
 Examples:

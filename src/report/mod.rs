@@ -43,27 +43,6 @@ pub fn print_json(document: &impl serde::Serialize) -> Result<()> {
     print(|out| Ok(writeln!(out, "{}", serde_json::to_string(document)?)?))
 }
 
-/// Writes a JSON list an item at a time, so that it needn't fit in memory.
-pub struct JsonList<'a> {
-    out: &'a mut dyn Write,
-    is_empty: bool,
-}
-
-impl<'a> JsonList<'a> {
-    pub fn new(out: &'a mut dyn Write) -> Self {
-        JsonList { out, is_empty: true }
-    }
-
-    pub fn push(&mut self, item: &impl serde::Serialize) -> Result<()> {
-        self.out.write_all(if std::mem::take(&mut self.is_empty) { b"[" } else { b",\n" })?;
-        Ok(serde_json::to_writer(&mut *self.out, item)?)
-    }
-
-    pub fn finish(self) -> Result<()> {
-        Ok(self.out.write_all(if self.is_empty { b"[]\n" } else { b"]\n" })?)
-    }
-}
-
 pub fn complain(error: &dyn Display) {
     let message = error.to_string();
     let lines: Vec<_> = message.lines().map(one_line).collect();

@@ -1,6 +1,6 @@
 //! The JSON routes. Their documents are those of the command line.
 
-use rowkeep_store::{RejectFilter, Run, RunFilter};
+use rowkeep_store::{JsonList, RejectFilter, Run, RunFilter};
 
 use crate::exchange::{Answer, Failure, JSON, Reply};
 use crate::routes::Visit;
@@ -27,19 +27,17 @@ pub fn rejects(run: &Run, Visit { request, store, .. }: Visit) -> Answer {
     let (after_run, after_id) = request.text("after").map_or(Ok((0, 0)), |after| position(after, &chosen))?;
     let limit: Option<u64> = request.number("limit")?;
     Ok(Reply::streamed(JSON, move |out| {
-        let mut count = 0;
-        out.write_all(b"[")?;
+        let (mut list, mut count) = (JsonList::new(out), 0);
         for (run, filter) in chosen.into_iter().filter(|(run, _)| run.number >= after_run) {
             let first = if run.number == after_run { after_id.saturating_add(1) } else { 1 };
             let filter =
                 RejectFilter { ids: Some(first..=u64::MAX), limit: limit.map(|limit| limit - count), ..filter };
             store.each_reject(run.number, &filter, |reject| {
-                out.write_all(if count > 0 { b",\n" } else { b"\n" })?;
                 count += 1;
-                Ok(serde_json::to_writer(&mut *out, &reject.view(&run))?)
+                list.push(&reject.view(&run))
             })?;
         }
-        Ok(out.write_all(b"]\n")?)
+        list.finish()
     }))
 }
 

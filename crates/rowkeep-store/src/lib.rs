@@ -7,6 +7,7 @@ mod home;
 mod listing;
 mod mails;
 mod prune;
+mod public;
 mod rejects;
 mod replays;
 mod runs;
@@ -26,8 +27,9 @@ pub use home::{Halt, Home, RunLock};
 pub use listing::RunFilter;
 pub use mails::SentMail;
 pub use prune::Pruned;
+pub use public::{JsonList, Summary};
 pub use rejects::{RejectFilter, RejectGroup, RejectState, StoredReject};
-pub use runs::{Details, Edge, Recovery, Run, Status, Summary, length};
+pub use runs::{Details, Edge, Recovery, Run, Status, length};
 pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};
 
 /// Other runs hold the store only for one batch of rejects at a time.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rowkeep_core::{Cause, Fault, Operation, Origin, Reject, Result, bail, names};
+use rowkeep_core::{Cause, Origin, Reject, Result, bail, names};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -29,41 +29,6 @@ pub struct StoredReject {
     pub id: u64,
     pub state: RejectState,
     pub reject: Reject,
-}
-
-impl StoredReject {
-    /// The reject as public JSON.
-    pub fn view<'a>(&'a self, run: &'a Run) -> impl Serialize + 'a {
-        #[derive(Serialize)]
-        struct View<'a> {
-            id: u64,
-            state: RejectState,
-            stage: &'a str,
-            operation: Operation,
-            file: Option<&'a str>,
-            line: Option<u64>,
-            record: std::borrow::Cow<'a, str>,
-            faults: &'a [Fault],
-            /// Only for a session of a workflow.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            run: Option<u64>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            task: Option<&'a str>,
-        }
-        let Reject { stage, operation, origin, faults, .. } = &self.reject;
-        View {
-            id: self.id,
-            state: self.state,
-            stage: &run.ledger.stages[*stage].name,
-            operation: *operation,
-            file: origin.file.as_deref(),
-            line: origin.line,
-            record: String::from_utf8_lossy(&origin.record),
-            faults,
-            run: run.part_of.map(|_| run.number),
-            task: run.details.task.as_deref(),
-        }
-    }
 }
 
 /// Chooses among a run's rejects; the default chooses all.

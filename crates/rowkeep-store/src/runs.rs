@@ -8,7 +8,6 @@ use rowkeep_core::{Error, Ledger, Redaction, Result};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::tasks::TaskSummary;
 use crate::{RunLock, Store, TaskState, json, variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,28 +105,6 @@ pub struct Recovery {
     pub spool: Option<PathBuf>,
 }
 
-/// A run as public JSON.
-#[derive(Serialize)]
-pub struct Summary<'a> {
-    run: u64,
-    status: Status,
-    error: Option<&'a str>,
-    #[serde(flatten)]
-    ledger: &'a Ledger,
-    title: &'a str,
-    job: &'a str,
-    started: Timestamp,
-    ended: Option<Timestamp>,
-    inferred: Vec<String>,
-    warnings: &'a [String],
-    files: &'a [PathBuf],
-    dry_run: bool,
-    replay_of: Option<u64>,
-    part_of: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tasks: Option<Vec<TaskSummary<'a>>>,
-}
-
 impl Run {
     /// A run that begins now, and has yet to get its number.
     pub fn new(title: &str, ledger: Ledger, details: Details, id: String) -> Run {
@@ -155,26 +132,6 @@ impl Run {
 
     pub fn can_resume(&self) -> bool {
         self.details.resumable && !matches!(self.status, Status::Succeeded | Status::Running)
-    }
-
-    pub fn summary(&self) -> Summary<'_> {
-        Summary {
-            run: self.number,
-            status: self.status,
-            error: self.error.as_deref(),
-            ledger: &self.ledger,
-            title: &self.title,
-            job: &self.details.job,
-            started: self.started,
-            ended: self.ended,
-            inferred: self.details.inferred.iter().map(|(flag, value)| format!("--{flag}={value}")).collect(),
-            warnings: &self.details.warnings,
-            files: &self.details.files,
-            dry_run: self.details.dry_run,
-            replay_of: self.replay_of,
-            part_of: self.part_of,
-            tasks: self.tasks.get(1..).map(|tasks| tasks.iter().map(TaskState::summary).collect()),
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use rowkeep_core::{Ledger, Result, Rows, Setting, StageRows};
+use rowkeep_core::{Ledger, Result, Setting, StageRows};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -91,36 +91,10 @@ pub struct SessionState {
     pub row_errors: Option<[TaskError; 2]>,
 }
 
-/// A task as public JSON.
-#[derive(Serialize)]
-pub(crate) struct TaskSummary<'a> {
-    name: &'a str,
-    kind: &'a str,
-    status: TaskStatus,
-    rows: Option<Rows>,
-    run: Option<u64>,
-    error: Option<&'a str>,
-    started: Option<Timestamp>,
-    ended: Option<Timestamp>,
-}
-
 impl TaskState {
     /// From its start to its end or, while it runs, to now.
     pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
         self.started.zip(self.ended.or((self.status == TaskStatus::Running).then(Timestamp::now)))
-    }
-
-    pub(crate) fn summary(&self) -> TaskSummary<'_> {
-        TaskSummary {
-            name: &self.name,
-            kind: &self.kind,
-            status: self.status,
-            rows: self.session.as_ref().map(|session| session.ledger.rows),
-            run: self.session.as_ref().map(|session| session.run),
-            error: self.error.as_ref().map(|error| error.message.as_str()),
-            started: self.started,
-            ended: self.ended,
-        }
     }
 }
 

@@ -1,0 +1,135 @@
+//! Runs, tasks and rejects as the JSON that the command line prints and the monitor serves. Programs rely on it.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use rowkeep_core::{Fault, Ledger, Operation, Reject, Result, Rows};
+use serde::Serialize;
+
+use crate::{RejectState, Run, Status, StoredReject, TaskState, TaskStatus};
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    run: u64,
+    status: Status,
+    error: Option<&'a str>,
+    #[serde(flatten)]
+    ledger: &'a Ledger,
+    title: &'a str,
+    job: &'a str,
+    started: Timestamp,
+    ended: Option<Timestamp>,
+    inferred: Vec<String>,
+    warnings: &'a [String],
+    files: &'a [PathBuf],
+    dry_run: bool,
+    replay_of: Option<u64>,
+    part_of: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks: Option<Vec<TaskSummary<'a>>>,
+}
+
+impl Run {
+    pub fn summary(&self) -> Summary<'_> {
+        Summary {
+            run: self.number,
+            status: self.status,
+            error: self.error.as_deref(),
+            ledger: &self.ledger,
+            title: &self.title,
+            job: &self.details.job,
+            started: self.started,
+            ended: self.ended,
+            inferred: self.details.inferred.iter().map(|(flag, value)| format!("--{flag}={value}")).collect(),
+            warnings: &self.details.warnings,
+            files: &self.details.files,
+            dry_run: self.details.dry_run,
+            replay_of: self.replay_of,
+            part_of: self.part_of,
+            tasks: self.tasks.get(1..).map(|tasks| tasks.iter().map(TaskState::summary).collect()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct TaskSummary<'a> {
+    name: &'a str,
+    kind: &'a str,
+    status: TaskStatus,
+    rows: Option<Rows>,
+    run: Option<u64>,
+    error: Option<&'a str>,
+    started: Option<Timestamp>,
+    ended: Option<Timestamp>,
+}
+
+impl TaskState {
+    fn summary(&self) -> TaskSummary<'_> {
+        TaskSummary {
+            name: &self.name,
+            kind: &self.kind,
+            status: self.status,
+            rows: self.session.as_ref().map(|session| session.ledger.rows),
+            run: self.session.as_ref().map(|session| session.run),
+            error: self.error.as_ref().map(|error| error.message.as_str()),
+            started: self.started,
+            ended: self.ended,
+        }
+    }
+}
+
+impl StoredReject {
+    pub fn view<'a>(&'a self, run: &'a Run) -> impl Serialize + 'a {
+        #[derive(Serialize)]
+        struct View<'a> {
+            id: u64,
+            state: RejectState,
+            stage: &'a str,
+            operation: Operation,
+            file: Option<&'a str>,
+            line: Option<u64>,
+            record: std::borrow::Cow<'a, str>,
+            faults: &'a [Fault],
+            /// Only for a session of a workflow.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            run: Option<u64>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            task: Option<&'a str>,
+        }
+        let Reject { stage, operation, origin, faults, .. } = &self.reject;
+        View {
+            id: self.id,
+            state: self.state,
+            stage: &run.ledger.stages[*stage].name,
+            operation: *operation,
+            file: origin.file.as_deref(),
+            line: origin.line,
+            record: String::from_utf8_lossy(&origin.record),
+            faults,
+            run: run.part_of.map(|_| run.number),
+            task: run.details.task.as_deref(),
+        }
+    }
+}
+
+/// Writes a JSON list an item at a time, so that it needn't fit in memory.
+pub struct JsonList<'a> {
+    out: &'a mut dyn Write,
+    is_empty: bool,
+}
+
+impl<'a> JsonList<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        JsonList { out, is_empty: true }
+    }
+
+    pub fn push(&mut self, item: &impl Serialize) -> Result<()> {
+        self.out.write_all(if std::mem::take(&mut self.is_empty) { b"[" } else { b",\n" })?;
+        Ok(serde_json::to_writer(&mut *self.out, item)?)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        Ok(self.out.write_all(if self.is_empty { b"[]\n" } else { b"]\n" })?)
+    }
+}
