@@ -25,7 +25,7 @@ pub fn reject_table(out: &mut dyn Write, store: &Store, run: &Run, filter: &Reje
         let stage = &run.ledger.stages[group.first.reject.stage].name;
         let heading = style(one_line(&kind(&group.first.reject)).into_owned()).bold();
         writeln!(out, "\n{heading}: {} at {}", count(group.count, "row"), one_line(stage))?;
-        let members = RejectFilter { limit: (!all).then_some(EXAMPLES), ..group.filter() };
+        let members = RejectFilter { limit: (!all).then_some(EXAMPLES), ..group.members };
         store.each_reject(run.number, &members, |stored| show(out, run, &stored))?;
         if !all && group.count > EXAMPLES {
             writeln!(out, "  … and {} more; --all shows them", grouped(group.count - EXAMPLES))?;
@@ -43,7 +43,7 @@ pub(super) fn kind(reject: &Reject) -> String {
 }
 
 fn show(out: &mut dyn Write, run: &Run, StoredReject { id, reject, state }: &StoredReject) -> Result<()> {
-    let state = if *state == RejectState::Open { String::new() } else { format!(" ({state:?})").to_lowercase() };
+    let state = if *state == RejectState::Open { String::new() } else { format!(" ({state})") };
     let place = format!("  #{id}{state} {}  ", one_line(&reject.origin.place(reject.row)));
     let indent = " ".repeat(measure_text_width(&place));
     let (row, marks) = marked_row(reject, &run.details.columns[reject.stage]);

@@ -6,7 +6,7 @@ use hyper::StatusCode;
 use rowkeep_core::fix::Exported;
 use rowkeep_core::{Reject, Result};
 use rowkeep_engine::fixes::Layout;
-use rowkeep_store::{RejectFilter, RejectState, Run, Store, StoredReject};
+use rowkeep_store::{RejectState, Run, Store, StoredReject};
 
 use crate::exchange::{Answer, Failure, Request};
 use crate::routes::Visit;
@@ -68,7 +68,7 @@ pub fn of_form(visit: &Visit, run: &Run) -> Answer<Corrections> {
     let shown = typed.keys().filter_map(|name| name.split_once(':')?.0.parse().ok());
     let (mut rows, mut has_changes) = (Vec::new(), false);
     for id in shown.chain(ticked.iter().copied()).collect::<BTreeSet<u64>>() {
-        let found = visit.store.rejects(run.number, &RejectFilter { ids: Some(id..=id), ..Default::default() })?.pop();
+        let found = visit.store.reject(run.number, id)?;
         let stored = found.ok_or_else(|| Failure::refused(format!("run {} has no reject #{id}", run.number)))?;
         let is_open = stored.state == RejectState::Open;
         let (mut row, mut is_changed) = (layout.export(Draft::of(&visit.store, run, stored)?.stored), false);

@@ -1,11 +1,12 @@
 //! How many rejects each stage, cause and column has, kept so that nobody has to count them.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rowkeep_core::{Cause, Reject, Result};
 use rusqlite::params;
 
-use crate::{Store, variant};
+use crate::{RejectFilter, Store, StoredReject, variant};
 
 pub struct RejectCount {
     pub stage: usize,
@@ -14,6 +15,14 @@ pub struct RejectCount {
     pub column: String,
     pub total: u64,
     pub open: u64,
+}
+
+/// The rejects of one stage, cause and column.
+pub struct RejectGroup {
+    pub count: u64,
+    pub first: StoredReject,
+    /// Chooses all of them.
+    pub members: RejectFilter,
 }
 
 impl Store {
@@ -44,6 +53,27 @@ impl Store {
             Ok(RejectCount { stage, cause, column, total: row.get(3)?, open: row.get(4)? })
         })?;
         counts.collect()
+    }
+
+    /// The whole groups that have the filter's stage and one of its causes, the largest first.
+    pub fn reject_groups(&self, run: u64, filter: &RejectFilter) -> Result<Vec<RejectGroup>> {
+        let is_chosen = |count: &RejectCount| {
+            filter.stage.is_none_or(|stage| stage == count.stage)
+                && (filter.causes.is_empty() || filter.causes.contains(&count.cause))
+        };
+        let mut groups = Vec::new();
+        for RejectCount { stage, cause, column, total, .. } in self.reject_counts(run)?.into_iter().filter(is_chosen) {
+            let members = RejectFilter {
+                causes: vec![cause],
+                stage: Some(stage),
+                column: Some(column),
+                ..RejectFilter::default()
+            };
+            let first = self.rejects(run, &RejectFilter { limit: Some(1), ..members.clone() })?.pop();
+            groups.extend(first.map(|first| RejectGroup { count: total, first, members }));
+        }
+        groups.sort_by_key(|group| (Reverse(group.count), group.first.id));
+        Ok(groups)
     }
 
     pub fn open_rejects(&self, run: u64) -> Result<u64> {

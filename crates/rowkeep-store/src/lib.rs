@@ -22,13 +22,13 @@ use rowkeep_core::{Context, Error, Result, mishap};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use appends::Append;
-pub use counts::RejectCount;
+pub use counts::{RejectCount, RejectGroup};
 pub use home::{Halt, Home, RunLock};
 pub use listing::RunFilter;
 pub use mails::SentMail;
 pub use prune::Pruned;
 pub use public::{JsonList, Summary};
-pub use rejects::{RejectFilter, RejectGroup, RejectState, StoredReject};
+pub use rejects::{RejectFilter, RejectState, StoredReject};
 pub use runs::{Details, Edge, Recovery, Run, Status, length};
 pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};
 

@@ -1,5 +1,6 @@
 //! The one record of rejects. A run's ids count from 1, in input order.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use rowkeep_core::{Cause, Origin, Reject, Result, bail, names};
@@ -22,6 +23,12 @@ pub enum RejectState {
     Open,
     Resolved,
     Dismissed,
+}
+
+impl fmt::Display for RejectState {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,27 +104,6 @@ impl RejectFilter {
     }
 }
 
-/// The rejects of one stage, cause and column.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RejectGroup {
-    pub count: u64,
-    pub first: StoredReject,
-}
-
-impl RejectGroup {
-    /// Chooses the group's members.
-    pub fn filter(&self) -> RejectFilter {
-        let reject = &self.first.reject;
-        RejectFilter {
-            causes: vec![reject.cause()],
-            stage: Some(reject.stage),
-            column: Some(reject.faults[0].column.clone().unwrap_or_default()),
-            ids: Some(self.first.id..=u64::MAX),
-            ..RejectFilter::default()
-        }
-    }
-}
-
 impl Store {
     /// Adds open rejects, with ids from `first_id` on.
     pub fn add_rejects(&self, run: u64, first_id: u64, rejects: &[Reject]) -> Result<()> {
@@ -130,7 +116,7 @@ impl Store {
                 key(run, id),
                 reject.stage,
                 reject.cause().name(),
-                reject.faults[0].column,
+                reject.faults[0].column.as_deref().filter(|column| !column.is_empty()),
                 reject.row,
                 reject.operation.name(),
                 reject.origin.file,
@@ -170,54 +156,11 @@ impl Store {
         mut visit: impl FnMut(StoredReject) -> Result<()>,
     ) -> Result<()> {
         let columns = "key, state, stage, row, operation, file, line, faults, record, cells";
-        self.each_row(&format!("SELECT {columns} {} ORDER BY key", filter.query()), run, filter, |row| {
-            let file = row.get::<_, Option<String>>(5)?.map(Into::into);
-            let reject = Reject {
-                stage: row.get(2)?,
-                row: row.get(3)?,
-                operation: variant(row, 4)?,
-                origin: Origin { file, line: row.get(6)?, record: row.get(8)? },
-                faults: json(row, 7)?,
-                values: json(row, 9)?,
-            };
-            visit(StoredReject { id: row.get::<_, u64>(0)? & LAST_ID, state: variant(row, 1)?, reject })
-        })
-    }
-
-    pub fn rejects(&self, run: u64, filter: &RejectFilter) -> Result<Vec<StoredReject>> {
-        let mut rejects = Vec::new();
-        self.each_reject(run, filter, |reject| {
-            rejects.push(reject);
-            Ok(())
-        })?;
-        Ok(rejects)
-    }
-
-    /// The chosen rejects by stage, cause and column, the largest group first.
-    pub fn reject_groups(&self, run: u64, filter: &RejectFilter) -> Result<Vec<RejectGroup>> {
-        let query =
-            format!("SELECT count(*), min(key) {} GROUP BY stage, cause, field ORDER BY 1 DESC, 2", filter.query());
-        let mut groups = Vec::new();
-        self.each_row(&query, run, filter, |row| {
-            let (count, id) = (row.get(0)?, row.get::<_, u64>(1)? & LAST_ID);
-            let first = self.rejects(run, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?;
-            groups.extend(first.into_iter().map(|first| RejectGroup { count, first }));
-            Ok(())
-        })?;
-        Ok(groups)
-    }
-
-    fn each_row(
-        &self,
-        query: &str,
-        run: u64,
-        filter: &RejectFilter,
-        mut visit: impl FnMut(&rusqlite::Row) -> Result<()>,
-    ) -> Result<()> {
+        let query = format!("SELECT {columns} {} ORDER BY key LIMIT ?6", filter.query());
         let (first, last) = filter.ids.clone().map_or((1, LAST_ID), RangeInclusive::into_inner);
         let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
         let causes = serde_json::to_string(&filter.causes)?;
-        let mut select = self.connection.prepare_cached(&format!("{query} LIMIT ?6"))?;
+        let mut select = self.connection.prepare_cached(&query)?;
         let mut rows = select.query(params![
             key(run, first),
             key(run, last),
@@ -229,8 +172,30 @@ impl Store {
             filter.search
         ])?;
         while let Some(row) = rows.next()? {
-            visit(row)?;
+            let file = row.get::<_, Option<String>>(5)?.map(Into::into);
+            let reject = Reject {
+                stage: row.get(2)?,
+                row: row.get(3)?,
+                operation: variant(row, 4)?,
+                origin: Origin { file, line: row.get(6)?, record: row.get(8)? },
+                faults: json(row, 7)?,
+                values: json(row, 9)?,
+            };
+            visit(StoredReject { id: row.get::<_, u64>(0)? & LAST_ID, state: variant(row, 1)?, reject })?;
         }
         Ok(())
+    }
+
+    pub fn rejects(&self, run: u64, filter: &RejectFilter) -> Result<Vec<StoredReject>> {
+        let mut rejects = Vec::new();
+        self.each_reject(run, filter, |reject| {
+            rejects.push(reject);
+            Ok(())
+        })?;
+        Ok(rejects)
+    }
+
+    pub fn reject(&self, run: u64, id: u64) -> Result<Option<StoredReject>> {
+        Ok(self.rejects(run, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?.pop())
     }
 }

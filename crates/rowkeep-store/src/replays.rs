@@ -5,7 +5,7 @@ use rowkeep_core::{Reject, Result};
 use rusqlite::{OptionalExtension, params};
 
 use crate::rejects::{ID_BITS, LAST_ID, key};
-use crate::{RejectFilter, Run, Store};
+use crate::{Run, Store};
 
 impl Store {
     pub fn replays_of(&self, run: u64) -> Result<Vec<Run>> {
@@ -49,7 +49,7 @@ impl Store {
         let found: Option<u64> =
             self.connection.prepare_cached(first)?.query_row(bounds, |row| row.get(0)).optional()?;
         let Some(id) = found.map(|key| key & LAST_ID) else { return Ok(None) };
-        let again = self.rejects(replay, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?.pop();
+        let again = self.reject(replay, id)?;
         Ok(again.filter(|again| again.reject.row == row).map(|again| (replay, again.reject)))
     }
 

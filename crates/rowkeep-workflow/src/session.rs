@@ -7,7 +7,7 @@ use std::path::Path;
 use rowkeep_core::{Result, Setting, bail, full_name};
 use rowkeep_engine::{Engine, Request};
 use rowkeep_job::{Addresses, Commit, Errors, Job, Mapping, Parallel, Size, Swaps, TaskSpec, Workflow};
-use rowkeep_store::{RejectFilter, Run, SessionState, Store, TaskError};
+use rowkeep_store::{Run, SessionState, Store, TaskError};
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -182,8 +182,7 @@ pub(crate) fn run(engine: &Engine, request: &Request, variables: &[(String, Stri
 }
 
 fn row_error(store: &Store, run: &Run, id: u64) -> Result<Option<TaskError>> {
-    let found = store.rejects(run.number, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?;
-    Ok(found.first().map(|stored| {
+    Ok(store.reject(run.number, id)?.map(|stored| {
         let reject = run.details.redaction.reject(&stored.reject, &run.details.columns[stored.reject.stage]);
         let message = format!("{}: {}", reject.origin.place(reject.row), reject.faults[0].describe());
         TaskError { code: rowkeep_engine::error_code(run, &reject).into(), message }

@@ -46,7 +46,7 @@ fn row(run: &Run, layout: &Layout, Draft { stored, replay, elsewhere }: Draft, c
             tr {
                 th rowspan="2" scope="rowgroup" {
                     label { @if is_open { input type="checkbox" name=(TICK) value=(id); " " } "#" (id) }
-                    div { (parts::badge(format!("{state:?}").to_lowercase())) }
+                    div { (parts::badge(state)) }
                 }
                 @if let Some(whole) = &exported.record {
                     td.faulty colspan=(layout.columns.len().max(1)) { (cell(id, None, Some(whole), is_open && redaction.0.is_empty(), true)) }
