@@ -118,6 +118,18 @@ class Routes(Served):
     def start(self):
         return self.post("/jobs", "/jobs/start", {"file": self.folder / "home/Jobs/job.yaml", "workflow": "wf"})
 
+    def test_a_workflows_last_run_is_not_a_namesakes(self):
+        self.workflow("{tasks: {t: {command: 'true'}}}")
+        self.load_orders()
+        self.rowkeep("load", "orders.csv", "shop.db", "--table", "wf", "--create")
+        shutil.copy(self.folder / "home/Jobs/job.yaml", self.folder)
+        self.rowkeep("run", "job.yaml")
+        self.serve()
+        self.assertIn(">never<", self.ask("/jobs")[1])
+        self.rowkeep("run", "home/Jobs/job.yaml")
+        self.rowkeep("run", "job.yaml")
+        self.assertIn(">run 4<", self.ask("/jobs")[1])
+
     def test_a_workflow_is_started_halted_and_resumed(self):
         self.workflow(
             "{tasks: {wait: {wait_for_file: go}, say: {after: wait, command: 'echo pg://u:hunter2@h PWD=hunter2'}}}"

@@ -6,7 +6,7 @@ use std::io::Write;
 use hyper::StatusCode;
 use rowkeep_core::Error;
 use rowkeep_files::FixFormat;
-use rowkeep_store::{Run, RunFilter};
+use rowkeep_store::Run;
 use rowkeep_workflow::Catalogue;
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -34,8 +34,7 @@ pub fn start(visit: &Visit) -> Answer {
             request.text("workflow") == Some(it.name) && request.text("file") == Some(&it.file.path.to_string_lossy())
         })
         .ok_or_else(|| Failure::missing("that workflow is not under Jobs"))?;
-    let newest = RunFilter { job: Some(workflow.name.into()), limit: Some(1), ..RunFilter::default() };
-    let newest = || Some(visit.store.runs(&newest).ok()?.pop()?.number);
+    let newest = || Some(workflow.last_run(&visit.store).ok()??.number);
     let before = newest();
     let ended = commands::start_workflow(home, workflow)?.wait(|| newest() > before).map_err(conflict)?;
     match ended.and_then(|summary| summary["run"].as_u64()).or(newest().filter(|number| Some(*number) > before)) {

@@ -16,9 +16,9 @@ pub fn runs(request: &Request) -> Answer<RunFilter> {
     Ok(RunFilter {
         job: request.text("job").map(String::from),
         status: request.text("status").map(status).transpose()?,
-        only_regular: false,
         before: request.number("before")?,
         limit: request.number("limit")?,
+        ..RunFilter::default()
     })
 }
 

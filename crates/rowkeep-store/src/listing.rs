@@ -1,20 +1,37 @@
 //! Lists of runs, without the sessions of workflows.
 
+use std::path::{Path, PathBuf};
+
 use rowkeep_core::Result;
 use rusqlite::types::Value;
 
 use crate::{Run, Status, Store};
 
+const WORKFLOW_FILE: &str = "details ->> 'workflow_file'";
+
 /// The default chooses all.
 #[derive(Clone, Debug, Default)]
 pub struct RunFilter {
     pub job: Option<String>,
+    pub workflow_file: Option<PathBuf>,
     pub status: Option<Status>,
     /// Without replays and dry runs, which tell nothing of how a job fares.
     pub only_regular: bool,
     /// Only runs with a lower number.
     pub before: Option<u64>,
     pub limit: Option<u64>,
+}
+
+impl RunFilter {
+    /// The newest runs of the workflow in this job file.
+    pub fn of_workflow(file: &Path, workflow: &str, limit: u64) -> RunFilter {
+        RunFilter {
+            job: Some(workflow.into()),
+            workflow_file: Some(file.into()),
+            limit: Some(limit),
+            ..RunFilter::default()
+        }
+    }
 }
 
 impl Store {
@@ -26,7 +43,12 @@ impl Store {
         let status = if is_unended { Some(Status::Running) } else { filter.status };
 
         let (mut condition, mut values) = (String::from("part_of IS NULL"), Vec::<Value>::new());
-        for (column, value) in [("job", filter.job.clone()), ("status", status.map(|status| status.to_string()))] {
+        let wanted = [
+            ("job", filter.job.clone()),
+            ("status", status.map(|status| status.to_string())),
+            (WORKFLOW_FILE, filter.workflow_file.as_ref().map(|file| file.to_string_lossy().into())),
+        ];
+        for (column, value) in wanted {
             if let Some(value) = value {
                 condition += &format!(" AND {column} = ?");
                 values.push(value.into());
@@ -42,6 +64,14 @@ impl Store {
         runs.retain(|run| filter.status.is_none_or(|status| run.status == status));
         runs.truncate(bound(filter.limit) as usize);
         Ok(runs)
+    }
+
+    /// The numbers of all runs of the workflow in this job file, newest first, without the cost of reading their tasks.
+    pub fn runs_of_workflow(&self, file: &Path, workflow: &str) -> Result<Vec<u64>> {
+        let mut select = self.connection.prepare_cached(&format!(
+            "SELECT number FROM runs WHERE part_of IS NULL AND job = ? AND {WORKFLOW_FILE} = ? ORDER BY number DESC"
+        ))?;
+        Ok(select.query_map([workflow, &file.to_string_lossy()], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// The names of all that has run, in order.

@@ -72,6 +72,8 @@ pub struct Details {
     pub resumable: bool,
     /// The workflow that it runs.
     pub workflow: Option<String>,
+    /// The real path of that workflow's job file, which tells it from its namesakes.
+    pub workflow_file: Option<PathBuf>,
     /// The task of its workflow that it is.
     pub task: Option<String>,
 }

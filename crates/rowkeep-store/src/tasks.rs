@@ -121,21 +121,6 @@ impl Store {
         if run.details.workflow.is_some() { self.sessions_of(run.number) } else { Ok(vec![run.clone()]) }
     }
 
-    pub fn last_run_of(&self, workflow: &str, except: u64) -> Result<Option<Run>> {
-        let condition = "details ->> 'workflow' = ? AND number <> ? ORDER BY number DESC LIMIT 1";
-        Ok(self.runs_where(condition, params![workflow, except])?.pop())
-    }
-
-    /// The numbers of the runs of workflows with this name, newest first.
-    pub fn runs_of_workflow(&self, workflow: &str) -> Result<Vec<u64>> {
-        let select = "SELECT number FROM runs WHERE details ->> 'workflow' = ? ORDER BY number DESC";
-        Ok(self
-            .connection
-            .prepare_cached(select)?
-            .query_map([workflow], |row| row.get(0))?
-            .collect::<Result<_, _>>()?)
-    }
-
     pub fn last_session(&self, run: u64, task: &str) -> Result<Option<u64>> {
         let select = "SELECT max(number) FROM runs WHERE part_of = ? AND details ->> 'task' = ?";
         Ok(self.connection.query_row(select, params![run, task], |row| row.get(0))?)

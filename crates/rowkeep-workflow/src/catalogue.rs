@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rowkeep_core::{Context, Error, Result, names};
 use rowkeep_job::{Document, Job};
-use rowkeep_store::{Home, Store};
+use rowkeep_store::{Home, Run, RunFilter, Store};
 
 use crate::Launch;
 
@@ -96,9 +96,11 @@ impl FiledWorkflow<'_> {
 
     /// The numbers of its runs with what each was asked to do, newest first, however they were started.
     pub fn runs(&self, store: &Store) -> Result<Vec<(u64, Launch)>> {
-        let launches = store.runs_of_workflow(self.name)?.into_iter().map(|number| Ok((number, store.recipe(number)?)));
-        let mut runs: Vec<(u64, Launch)> = launches.collect::<Result<_>>()?;
-        runs.retain(|(_, launch)| launch.file == self.file.real_path);
-        Ok(runs)
+        let numbers = store.runs_of_workflow(&self.file.real_path, self.name)?;
+        numbers.into_iter().map(|number| Ok((number, store.recipe(number)?))).collect()
+    }
+
+    pub fn last_run(&self, store: &Store) -> Result<Option<Run>> {
+        Ok(store.runs(&RunFilter::of_workflow(&self.file.real_path, self.name, 1))?.pop())
     }
 }

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 use rowkeep_job::Schedule;
-use rowkeep_store::RunFilter;
 use rowkeep_workflow::{Catalogue, FiledWorkflow};
 
 use super::{Frame, chart, parts};
@@ -17,11 +16,7 @@ const MOST_CHARTS: usize = 24;
 pub fn jobs(visit: &Visit) -> Answer {
     let (store, folder) = (&visit.store, visit.monitor.home.jobs());
     let catalogue = Catalogue::read(&visit.monitor.home);
-    let has_namesake = |name: &str| catalogue.workflows().filter(|other| other.name == name).count() > 1;
-    let rows = catalogue
-        .workflows()
-        .map(|workflow| row(visit, workflow, has_namesake(workflow.name)))
-        .collect::<Answer<Vec<_>>>()?;
+    let rows = catalogue.workflows().map(|workflow| row(visit, workflow)).collect::<Answer<Vec<_>>>()?;
     let jobs = store.jobs()?;
     Frame { title: "Jobs", section: "/jobs", live: None }.reply(&html! {
         h1 { "Jobs" }
@@ -50,14 +45,9 @@ pub fn jobs(visit: &Visit) -> Answer {
     })
 }
 
-fn row(visit: &Visit, workflow: FiledWorkflow, has_namesake: bool) -> Answer<Markup> {
+fn row(visit: &Visit, workflow: FiledWorkflow) -> Answer<Markup> {
     let (path, schedule) = (&workflow.file.path, schedules::of(workflow));
-    let newest = RunFilter { job: Some(workflow.name.into()), limit: Some(1), ..RunFilter::default() };
-    let last = if has_namesake {
-        workflow.runs(&visit.store)?.first().map(|(number, _)| visit.store.run(*number)).transpose()?.flatten()
-    } else {
-        visit.store.runs(&newest)?.pop()
-    };
+    let last = workflow.last_run(&visit.store)?;
     Ok(html! { tr {
         td {
             span.strong { (parts::job_link(workflow.name)) }

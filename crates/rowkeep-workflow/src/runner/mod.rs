@@ -9,7 +9,7 @@ use rowkeep_core::{Error, Ledger, Result, Setting, bail, names};
 use rowkeep_engine::{Engine, Progress, Request};
 use rowkeep_job::{Document, Job};
 use rowkeep_plan::{Connectors, Site};
-use rowkeep_store::{Details, Durability, Run, RunLock, Status, Store, TaskState};
+use rowkeep_store::{Details, Durability, Run, RunFilter, RunLock, Status, Store, TaskState};
 use serde::{Deserialize, Serialize};
 
 use crate::check::check_workflow;
@@ -76,7 +76,7 @@ impl Runner<'_> {
         if let Some((key, store)) = launch.run_key.as_ref().zip(store) {
             let is_same = |run: &&Run| {
                 run.details.workflow.as_ref() == Some(&launch.workflow)
-                    && store.recipe::<Launch>(run.number).is_ok_and(|earlier| earlier.file == launch.file)
+                    && run.details.workflow_file.as_ref() == Some(&launch.file)
             };
             if let Some(earlier) = store.runs_with_key(key)?.iter().find(is_same) {
                 return self.resume(earlier.number, |stored| *stored = launch.clone());
@@ -144,8 +144,13 @@ impl Runner<'_> {
         let (mut run, _lock) = match earlier {
             Some(earlier) => earlier,
             None => {
-                let details =
-                    Details { job: name.into(), workflow: Some(name.into()), resumable: true, ..Details::default() };
+                let details = Details {
+                    job: name.into(),
+                    workflow: Some(name.into()),
+                    workflow_file: Some(launch.file.clone()),
+                    resumable: true,
+                    ..Details::default()
+                };
                 let run = Run::new(&launch.title, Ledger::default(), details, rowkeep_engine::random_id());
                 let mut run = Run { run_key: launch.run_key.clone(), ..run };
                 let lock = store.atomically(Durability::Process, || {
@@ -180,8 +185,8 @@ fn running_mappings<'j>(graph: &Graph<'j>) -> Vec<&'j str> {
 
 /// A word about another run that may have loaded the same rows.
 fn overlap(store: &Store, run: &Run, launch: &Launch) -> Result<Option<String>> {
-    let is_same = |other: &Run| store.recipe::<Launch>(other.number).is_ok_and(|theirs| theirs.file == launch.file);
-    let Some(last) = store.last_run_of(&launch.workflow, run.number)?.filter(is_same) else { return Ok(None) };
+    let newest = store.runs(&RunFilter::of_workflow(&launch.file, &run.details.job, 2))?;
+    let Some(last) = newest.iter().find(|other| other.number != run.number) else { return Ok(None) };
     let (number, applied) = (last.number, names::count(last.ledger.rows.applied, "row"));
     let is_unfinished = ![Status::Succeeded, Status::Running].contains(&last.status);
     Ok((last.ledger.rows.applied > 0 && (is_unfinished || number > run.number)).then(|| match number > run.number {
