@@ -54,7 +54,7 @@ pub fn resume(visit: &Visit, run: &Run) -> Answer {
     let started = commands::start(&visit.monitor.home, &["resume", &run.number.to_string()], None)?;
     // Holding the lock is not yet running: a resume can still be refused then.
     let is_running =
-        || visit.store.run(run.number).is_ok_and(|now| now.is_some_and(|now| now.ended.is_none() && now != *run));
+        || visit.find_run(run.number).is_ok_and(|now| now.is_some_and(|now| now.ended.is_none() && now != *run));
     started.wait(is_running).map_err(conflict)?;
     to_run(run.number)
 }

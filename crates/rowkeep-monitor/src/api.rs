@@ -2,9 +2,9 @@
 
 use rowkeep_store::{JsonList, RejectFilter, Run, RunFilter};
 
+use crate::choice;
 use crate::exchange::{Answer, Failure, JSON, Reply};
 use crate::routes::Visit;
-use crate::{choice, secrets};
 
 const USUAL_RUNS: u64 = 100;
 const MOST_RUNS: u64 = 1000;
@@ -15,8 +15,7 @@ pub fn runs(visit: &Visit) -> Answer {
     if limit > MOST_RUNS {
         return Err(Failure::refused(format!("limit can be {MOST_RUNS} at most; `before` gives the next runs")));
     }
-    let runs = visit.store.runs(&RunFilter { limit: Some(limit), ..filter })?;
-    let runs: Vec<Run> = runs.into_iter().map(secrets::masked).collect();
+    let runs = visit.runs(&RunFilter { limit: Some(limit), ..filter })?;
     Reply::json(&runs.iter().map(Run::summary).collect::<Vec<_>>())
 }
 

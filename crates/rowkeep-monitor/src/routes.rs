@@ -1,7 +1,8 @@
 //! Which path is served by what.
 
 use hyper::StatusCode;
-use rowkeep_store::{Run, Store};
+use rowkeep_core::Result;
+use rowkeep_store::{Run, RunFilter, Store};
 use serde_json::json;
 
 use crate::exchange::{Answer, Body, Failure, JSON, Reply, Request};
@@ -14,10 +15,19 @@ pub struct Visit<'a> {
     pub store: Store,
 }
 
+/// Runs whose text is to be shown come from here, with their passwords masked.
 impl Visit<'_> {
+    pub fn find_run(&self, number: u64) -> Result<Option<Run>> {
+        Ok(self.store.run(number)?.map(secrets::masked))
+    }
+
+    pub fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
+        Ok(self.store.runs(filter)?.into_iter().map(secrets::masked).collect())
+    }
+
     fn run(&self, number: &str) -> Answer<Run> {
-        let run = number.parse().ok().map(|number| self.store.run(number)).transpose()?.flatten();
-        run.map(secrets::masked).ok_or_else(|| Failure::missing(format!("there is no run {number}")))
+        let run = number.parse().ok().map(|number| self.find_run(number)).transpose()?.flatten();
+        run.ok_or_else(|| Failure::missing(format!("there is no run {number}")))
     }
 }
 

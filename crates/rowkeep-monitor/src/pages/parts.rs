@@ -14,8 +14,11 @@ use crate::routes::Visit;
 
 /// The name is that of a run's, a task's or a reject's state, and also its class in the style sheet.
 pub fn badge(state: impl Display) -> Markup {
-    let name = state.to_string();
-    html! { span class={ "badge " (name) } { (name.replace("notstarted", "not started")) } }
+    html! { span class={ "badge " (state) } { (in_words(&state)) } }
+}
+
+pub fn in_words(state: impl Display) -> String {
+    state.to_string().replace("notstarted", "not started")
 }
 
 pub fn status(run: &Run) -> Markup {

@@ -39,7 +39,7 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
     let counts = store.reject_counts(run.number)?;
     let open: u64 = counts.iter().map(|count| count.open).sum();
     let can_replay = run.status == Status::Succeeded && !run.details.dry_run && open > 0;
-    let replay = request.number("notice")?.map(|number| store.run(number)).transpose()?.flatten();
+    let replay = request.number("notice")?.map(|number| visit.find_run(number)).transpose()?.flatten();
     let replay = replay.filter(|replay| replay.replay_of == Some(run.replay_of.unwrap_or(run.number)));
     let rows = rows.into_iter().map(|stored| Draft::of(store, run, stored)).collect::<Result<Vec<_>, _>>()?;
     let hidden = html! {
@@ -102,7 +102,7 @@ fn notice(replay: &Run) -> Markup {
         div.note.good[has_succeeded && rows.rejected == 0].bad[!has_succeeded] role="status" {
             "Replayed in " (parts::run_link(replay.number)) ": "
             @if has_succeeded { (grouped(rows.applied)) " applied, " (grouped(rows.rejected)) " rejected again." }
-            @else { (replay.status) ". " (crate::secrets::without_passwords(replay.error.as_deref().unwrap_or_default())) }
+            @else { (replay.status) ". " (replay.error.as_deref().unwrap_or_default()) }
         }
     }
 }

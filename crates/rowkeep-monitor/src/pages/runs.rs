@@ -7,14 +7,13 @@ use super::{Frame, chart, parts};
 use crate::choice::{self, STATUSES};
 use crate::exchange::Answer;
 use crate::routes::Visit;
-use crate::secrets::without_passwords;
 
 const PAGE: usize = 40;
 
 pub fn runs(visit: &Visit) -> Answer {
     let (store, request) = (&visit.store, visit.request);
     let filter = RunFilter { limit: Some(PAGE as u64 + 1), ..choice::runs(request)? };
-    let mut runs = store.runs(&filter)?;
+    let mut runs = visit.runs(&filter)?;
     let older = (runs.len() > PAGE).then(|| runs[PAGE - 1].number.to_string());
     runs.truncate(PAGE);
     let (jobs, job) = (store.jobs()?, filter.job.as_deref());
@@ -72,7 +71,7 @@ fn table(runs: &[Run]) -> Markup {
                 tr {
                     td { a.strong href={ "/runs/" (run.number) } { "#" (run.number) } }
                     td { (parts::status(run)) }
-                    td { (parts::job_link(&run.details.job)) div.small.muted.clipped { (without_passwords(&run.title)) } }
+                    td { (parts::job_link(&run.details.job)) div.small.muted.clipped { (run.title) } }
                     td.muted { (parts::time(run.started)) }
                     td.number { (parts::took(run)) }
                     (parts::count_cell(rows.read))

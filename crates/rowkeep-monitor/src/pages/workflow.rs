@@ -15,7 +15,7 @@ pub fn tasks(tasks: &[TaskState]) -> Markup {
     let node = |task: &TaskState| Node {
         name: task.name.clone(),
         kind: task.kind.clone(),
-        note: task.status.to_string().replace("notstarted", "not started"),
+        note: parts::in_words(task.status),
         state: task.status.to_string(),
         link: task.session.as_ref().map(|session| format!("/runs/{}", session.run)),
     };
