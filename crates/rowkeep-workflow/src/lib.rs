@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod check;
+mod checker;
 mod choice;
 mod command;
 mod connections;
