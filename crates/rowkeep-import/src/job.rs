@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rowkeep_core::Result;
-use rowkeep_job::Problem;
+use rowkeep_job::{Job, Problem};
 
 use crate::estate::{Estate, Object};
 use crate::mapping::{self, Session};
@@ -145,7 +145,7 @@ impl<'a> Importer<'a> {
     }
 
     pub fn job(&self) -> Map {
-        let mut job = Map::of("version", "1");
+        let mut job = Map::of("version", Job::VERSION.to_string());
         let owners = if self.workflows.is_empty() { "MAPPING" } else { "WORKFLOW" };
         let folders: BTreeSet<&str> = self.estate.all(owners).map(|object| object.folder).collect();
         job.offer("repository", self.estate.repository);

@@ -1,4 +1,5 @@
-//! The store's format. A released migration is never edited: a change is a new one.
+//! The store's format. A released migration is never edited: a change is a new one. The version covers the JSON
+//! in the columns too, so a change that older JSON can't be read under needs a migration.
 
 use rowkeep_core::{Result, bail};
 use rusqlite::Connection;

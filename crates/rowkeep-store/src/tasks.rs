@@ -96,6 +96,18 @@ impl TaskState {
     pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
         self.started.zip(self.ended.or((self.status == TaskStatus::Running).then(Timestamp::now)))
     }
+
+    /// The rows that its session rejected at the stages of the kinds that are counted.
+    pub fn rejected_at(&self, is_counted: impl Fn(&str) -> bool) -> u64 {
+        let stages = self.session.iter().flat_map(|session| &session.ledger.stages);
+        stages.filter(|stage| is_counted(&stage.kind)).map(|stage| stage.rejected).sum()
+    }
+
+    /// That of its session's first reject, or else its own.
+    pub fn first_error(&self) -> Option<&TaskError> {
+        let row_errors = self.session.as_ref().and_then(|session| session.row_errors.as_ref());
+        row_errors.map(|[first, _]| first).or(self.error.as_ref())
+    }
 }
 
 impl Store {

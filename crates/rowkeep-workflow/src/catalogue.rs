@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Context, Error, Result, names};
+use rowkeep_core::{Result, names};
 use rowkeep_job::{Document, Job};
 use rowkeep_store::{Home, Run, RunFilter, Store};
 
@@ -13,9 +13,9 @@ use crate::Launch;
 #[derive(Default)]
 pub struct Catalogue {
     /// In the order of their paths. One with mistakes is here too, as far as it could be read.
-    pub jobs: Vec<FiledJob>,
+    jobs: Vec<FiledJob>,
     /// The files and folders that have mistakes or can't be read, and so may lack workflows.
-    pub broken: Vec<(PathBuf, Error)>,
+    pub broken: Vec<PathBuf>,
 }
 
 pub struct FiledJob {
@@ -39,7 +39,7 @@ impl Catalogue {
         while let Some(path) = waiting.pop() {
             match catalogue.take_in(&path, &mut seen) {
                 Ok(within) => waiting.extend(within.into_iter().rev()),
-                Err(error) => catalogue.broken.push((path, error)),
+                Err(_) => catalogue.broken.push(path),
             }
         }
         catalogue
@@ -51,7 +51,7 @@ impl Catalogue {
             path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"));
         let real_path = match path.canonicalize() {
             Err(error) if error.kind() == ErrorKind::NotFound && !is_job => return Ok(Vec::new()),
-            found => found.context(|| format!("can't read {}", path.display()))?,
+            found => found?,
         };
         if path.is_dir() && seen.insert(real_path.clone()) {
             let mut within = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
@@ -62,7 +62,7 @@ impl Catalogue {
         if is_job && path.is_file() && seen.insert(real_path.clone()) {
             let document = Document::read(path)?;
             if !document.problems.is_empty() {
-                self.broken.push((path.into(), Error::new(document.report(&document.problems, false))));
+                self.broken.push(path.into());
             }
             self.jobs.extend(document.job.clone().map(|job| FiledJob { path: path.into(), real_path, document, job }));
         }

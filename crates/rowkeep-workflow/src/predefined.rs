@@ -1,7 +1,7 @@
 //! The names that can't be set: facts about the run, and `$task.Status` with its relatives.
 
 use jiff::Timestamp;
-use rowkeep_core::{DataType, Setting, StageRows, names};
+use rowkeep_core::{DataType, Setting, names};
 use rowkeep_store::{TaskError, TaskState, TaskStatus};
 
 use crate::graph::Kind;
@@ -112,7 +112,7 @@ impl Names<'_> {
         let has_run = !matches!(state.status, TaskStatus::NotStarted | TaskStatus::Disabled);
         let row_errors = state.session.as_ref().and_then(|session| session.row_errors.as_ref());
         let error = match attribute.starts_with("First") {
-            true => row_errors.map(|[first, _]| first).or(state.error.as_ref()),
+            true => state.first_error(),
             false => state.error.as_ref().or(row_errors.map(|[_, last]| last)),
         };
         let error: Option<TaskError> = has_run.then(|| error.cloned().unwrap_or_default());
@@ -131,11 +131,11 @@ impl Names<'_> {
             }
             "Condition" => number(name, state.condition.map(u8::from)),
             "File" => Setting { is_data: true, ..text(name, state.file.as_deref()) },
-            "SrcSuccessRows" => count(rows.read - rejected(state, |stage| stage.kind == "source")),
-            "SrcFailedRows" => count(rejected(state, |stage| stage.kind == "source")),
+            "SrcSuccessRows" => count(rows.read - state.rejected_at(|kind| kind == "source")),
+            "SrcFailedRows" => count(state.rejected_at(|kind| kind == "source")),
             "TgtSuccessRows" => count(rows.applied),
-            "TgtFailedRows" => count(rejected(state, |stage| stage.kind == "target")),
-            "TotalTransErrors" => count(rejected(state, |stage| stage.kind != "source" && stage.kind != "target")),
+            "TgtFailedRows" => count(state.rejected_at(|kind| kind == "target")),
+            "TotalTransErrors" => count(state.rejected_at(|kind| kind != "source" && kind != "target")),
             _ => count(rows.rejected),
         }
     }
@@ -147,9 +147,4 @@ impl Names<'_> {
         }
         Some(task)
     }
-}
-
-fn rejected(state: &TaskState, is_counted: fn(&StageRows) -> bool) -> u64 {
-    let stages = state.session.iter().flat_map(|session| &session.ledger.stages);
-    stages.filter(|stage| is_counted(stage)).map(|stage| stage.rejected).sum()
 }

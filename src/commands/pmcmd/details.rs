@@ -44,15 +44,14 @@ pub fn of_session(subject: &Subject) -> Outcome {
     describe_task(subject, &run, task);
     label("Mapping", rowkeep_engine::Engine::mapping_of(&store, session.run)?);
     label("Session log file", store.home().session_log(session.run).display());
-    let rejected =
-        |kind: &str| session.ledger.stages.iter().filter(|it| it.kind == kind).map(|it| it.rejected).sum::<u64>();
+    let rejected = |kind: &str| task.rejected_at(|own| own == kind);
     let (rows, of_sources, of_targets) = (session.ledger.rows, rejected("source"), rejected("target"));
     label("Source success rows", rows.read.saturating_sub(of_sources));
     label("Source failed rows", of_sources);
     label("Target success rows", rows.applied);
     label("Target failed rows", of_targets);
     label("Number of transformation errors", rows.rejected.saturating_sub(of_sources + of_targets));
-    error("First error", session.row_errors.as_ref().map(|[first, _]| first).or(task.error.as_ref()));
+    error("First error", task.first_error());
     Ok(())
 }
 

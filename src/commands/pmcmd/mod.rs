@@ -94,15 +94,11 @@ fn end(subject: &Subject, how: Halt) -> Outcome {
 
 /// Says how the run ended, or the one task that it was to run.
 fn verdict(subject: &Subject, run: &Run) -> Outcome {
-    let (what, failure) = match subject.task_in(run) {
-        Some(task) if task.status != TaskStatus::Succeeded => (
-            format!("Task [{}]", task.name),
-            Some(task.error.as_ref().map_or(task.status.to_string(), |it| it.message.clone())),
-        ),
-        task => (
-            task.map_or(format!("Workflow [{}]", subject.workflow.name), |task| format!("Task [{}]", task.name)),
-            (run.status != Status::Succeeded).then(|| run.error.clone().unwrap_or(run.status.to_string())),
-        ),
+    let task = subject.task_in(run);
+    let what = task.map_or(format!("Workflow [{}]", subject.workflow.name), |task| format!("Task [{}]", task.name));
+    let failure = match task.filter(|task| task.status != TaskStatus::Succeeded) {
+        Some(task) => Some(task.error.as_ref().map_or(task.status.to_string(), |it| it.message.clone())),
+        None => (run.status != Status::Succeeded).then(|| run.error.clone().unwrap_or(run.status.to_string())),
     };
     if let Some(why) = failure {
         return Err(Code::Failed.because(format_args!("{what}: Execution failed.\nRun {}: {why}", run.number)));

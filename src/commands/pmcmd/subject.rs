@@ -23,7 +23,7 @@ impl<'a> Subject<'a> {
             [] => {
                 let within = line.folder.as_ref().map(|folder| format!(" of folder [{folder}]")).unwrap_or_default();
                 let others = catalogue.workflows().map(|it| it.name).filter(|other| !names::alike(other, name));
-                let broken = catalogue.broken.iter().map(|(path, _)| {
+                let broken = catalogue.broken.iter().map(|path| {
                     format!("\n{} has mistakes or can't be read; `rowkeep check` tells more.", path.display())
                 });
                 let (jobs, hint, broken) = (home.jobs(), names::suggestion(name, others), broken.collect::<String>());

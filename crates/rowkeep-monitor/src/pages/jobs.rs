@@ -21,7 +21,7 @@ pub fn jobs(visit: &Visit) -> Answer {
     Frame { title: "Jobs", section: "/jobs", live: None }.reply(&html! {
         h1 { "Jobs" }
         // The mistakes themselves quote the file, which may hold passwords.
-        @for (path, _) in &catalogue.broken {
+        @for path in &catalogue.broken {
             div.note.bad { "A job has mistakes, or can't be read. To see why: " code { "rowkeep check " (path.display()) } }
         }
         @if rows.is_empty() {

@@ -88,18 +88,15 @@ impl Codes<'_> {
             'c' => times.map(|(_, end)| clock(end)).unwrap_or_default(),
             'd' => named("$PMRepositoryServiceName")?,
             'e' => state.map_or("", |state| if state.error.is_some() { "Failed" } else { "Succeeded" }).into(),
-            'g' => match state.and_then(|state| Some((state.session.as_ref()?.run, &state.name))) {
-                Some((run, name)) => {
-                    self.add(Attachment::File(self.home.session_log(run), format!("{name}.log")));
-                    String::new()
-                }
-                // It was refused before it had a log of its own.
-                None => {
-                    let name = format!("{}.log", names.states[0].name);
-                    self.add(Attachment::File(self.home.workflow_log(names.given.run), name));
-                    String::new()
-                }
-            },
+            'g' => {
+                let (path, name) = match state.and_then(|state| Some((state.session.as_ref()?.run, &state.name))) {
+                    Some((run, name)) => (self.home.session_log(run), name),
+                    // It was refused before it had a log of its own.
+                    None => (self.home.workflow_log(names.given.run), &names.states[0].name),
+                };
+                self.add(Attachment::File(path, format!("{name}.log")));
+                String::new()
+            }
             'i' => times.map_or(String::new(), |(start, end)| {
                 let seconds = end.duration_since(start).as_secs();
                 format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
