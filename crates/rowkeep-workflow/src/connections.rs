@@ -44,8 +44,12 @@ impl Names<'_> {
                     continue;
                 }
                 let hint = if is_declared { String::new() } else { names::suggestion(&meant, known()) };
-                let message =
-                    format!("the connection {meant} has no address; give it with --connection {meant}=URL{hint}");
+                let variable =
+                    meant.trim_start_matches('$').replace(|it: char| !it.is_ascii_alphanumeric(), "_").to_uppercase();
+                let message = format!(
+                    "the connection {meant} has no address; set ROWKEEP_CONNECTION_{variable}, \
+                     or give `rowkeep run` --connection {meant}=URL{hint}"
+                );
                 lacks.push(Lack { message, names: parameter.into_iter().collect() });
             }
             request.aliases.extend((meant != name).then(|| (name.clone(), meant)));
