@@ -35,19 +35,17 @@ const ROW_INDICATORS: [&str; 10] = [
     after_help = "Examples:\n  rowkeep explain orders.bad\n  rowkeep explain orders.bad postgres://host/db --table orders"
 )]
 pub struct Explain {
+    /// The reject file
     #[arg(value_name = "FILE.bad", value_hint = ValueHint::FilePath)]
     file: String,
     /// A database to take the columns' names from
     #[arg(value_name = "DEST")]
     destination: Option<String>,
-    /// The same as DEST
-    #[arg(long, value_name = "DEST", conflicts_with = "destination")]
-    to: Option<String>,
     /// The table in that database [default: the file's name]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
     /// The columns' names, in the file's order
-    #[arg(long, value_name = "LIST", value_parser = parsed::<ColumnList>)]
+    #[arg(long, value_name = "COLUMNS", value_parser = parsed::<ColumnList>)]
     columns: Option<ColumnList>,
     /// The character set [default: UTF-8, or by the byte order mark]
     #[arg(long, value_name = "NAME")]
@@ -74,7 +72,7 @@ impl Explain {
         if let Some(listed) = &self.columns {
             return Ok(listed.0.iter().map(|column| column.name.clone()).collect());
         }
-        let Some(destination) = self.destination.as_ref().or(self.to.as_ref()) else {
+        let Some(destination) = &self.destination else {
             if self.table.is_some() {
                 bail!("--table needs its database: rowkeep explain FILE.bad DEST --table NAME");
             }

@@ -42,7 +42,7 @@ pub struct Rejects {
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// [default: by the extension of --out, else table]
+    /// How to write them [default: by the extension of --out, else table]
     #[arg(long)]
     format: Option<Format>,
     /// Give up on these rejects: ids such as 3 or 12-3, ranges such as 7..9, or `all` that are chosen

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use rowkeep_core::{DataType, Setting, names};
-use rowkeep_store::{TaskError, TaskState, TaskStatus};
+use rowkeep_store::{TaskError, TaskStatus};
 
 use crate::graph::Kind;
 use crate::names::Names;

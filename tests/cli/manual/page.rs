@@ -45,10 +45,14 @@ impl Page {
                     "sh" => page.shown.extend(commands(&block)?.into_iter().map(Shown::Command)),
                     "yaml" => page.shown.push(Shown::Yaml(whole)),
                     "sql" => page.shown.push(Shown::Sql(whole)),
-                    "text" | "json" if !block.iter().any(|line| line.starts_with("rowkeep ")) => {
+                    "text" | "json" | "python" if !block.iter().any(|line| line.starts_with("rowkeep ")) => {
                         page.shown.push(Shown::Text(whole))
                     }
-                    _ => return Err(format!("commands go in sh blocks, others are yaml, sql, json or text: {whole}")),
+                    _ => {
+                        return Err(format!(
+                            "commands go in sh blocks, others are yaml, sql, json, python or text: {whole}"
+                        ));
+                    }
                 }
                 continue;
             }
