@@ -110,10 +110,11 @@ impl Engine<'_> {
     }
 
     pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {
+        // A resume has its start values pinned, and may be a part that can't reach the home.
         let store = request
             .file
             .as_ref()
-            .filter(|_| matches!(purpose, Purpose::Start))
+            .filter(|_| !matches!(purpose, Purpose::Resume(_)))
             .map(|_| Store::open_existing(&self.home))
             .transpose()?
             .flatten();
