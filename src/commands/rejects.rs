@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use rowkeep_core::{Context, Result, bail, names};
 use rowkeep_engine::Engine;
-use rowkeep_engine::fixes::Layout;
-use rowkeep_files::FixFormat;
-use rowkeep_store::{Durability, JsonList, RejectFilter, Run, Status, Store};
+use rowkeep_files::{FixFormat, Input};
+use rowkeep_store::fixes::{Layout, is_foreign};
+use rowkeep_store::{Durability, JsonList, RejectFilter, RejectState, Run, Status, Store};
 use serde_json::json;
 
 use super::{Exit, Global};
@@ -39,7 +39,7 @@ pub struct Rejects {
     /// Every reject: not just the first few of each group in a table, nor just the open ones in csv and xlsx
     #[arg(long)]
     all: bool,
-    /// Write to this file instead of standard output
+    /// Write or replace this file, unless it has corrections that wait for a replay
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// How to write them [default: by the extension of --out, else table]
@@ -64,7 +64,11 @@ impl Rejects {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let extension = self.out.as_ref().and_then(|out| Format::from_str(out.extension()?.to_str()?, true).ok());
         let format = self.format.or(extension).unwrap_or(if global.json { Format::Json } else { Format::Table });
-        let (store, run) = match matches!(format, Format::Csv | Format::Xlsx) || !self.dismiss.is_empty() {
+        let is_fix_file = matches!(format, Format::Csv | Format::Xlsx);
+        if is_fix_file && global.json && self.out.is_none() {
+            bail!("--json leaves standard output to JSON; give --out FILE");
+        }
+        let (store, run) = match is_fix_file || !self.dismiss.is_empty() {
             true => global.find_run_with_rejects(self.run, "rejects")?,
             false => global.find_run(self.run)?,
         };
@@ -86,11 +90,17 @@ impl Rejects {
         if real(path).is_some() && files.iter().flatten().any(|file| real(file) == real(path)) {
             bail!("{} is a file of run {} itself; choose another for --out", path.display(), run.number);
         }
+        if has_unreplayed_edits(path, &store, &run)? {
+            bail!(
+                "{} has corrections that were not replayed; replay it, delete it, or choose another --out",
+                path.display()
+            );
+        }
         console::set_colors_enabled(false);
         save(path, write).context(|| format!("can't write {}", path.display()))?;
         global.show(&json!({ "run": run.number, "files": [path] }), |out| {
             let file = report::shell_word(&path.to_string_lossy());
-            if matches!(format, Format::Csv | Format::Xlsx) && run.status == Status::Succeeded {
+            if is_fix_file && run.status == Status::Succeeded {
                 writeln!(
                     out,
                     "Correct the rows in {file}, and then: {} replay {} {file}",
@@ -160,6 +170,27 @@ pub fn export(format: FixFormat, out: &mut dyn Write, store: &Store, run: &Run, 
     let mut writer = rowkeep_files::write_fixes(format, out, &layout.columns)?;
     store.each_reject(run.number, filter, |reject| writer.push(&layout.export(reject)))?;
     writer.finish()
+}
+
+/// Whether it is a fix file of this run that has been corrected since the last replay.
+fn has_unreplayed_edits(path: &Path, store: &Store, run: &Run) -> Result<bool> {
+    let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else { return Ok(false) };
+    let (layout, changed) = (Layout::new(run), jiff::Timestamp::try_from(metadata.modified()?)?);
+    let replays = store.replays_of(run.replay_of.unwrap_or(run.number))?;
+    if replays.iter().any(|replay| !replay.details.dry_run && replay.started >= changed) {
+        return Ok(false);
+    }
+    let input = Input { name: path.display().to_string(), path: path.into() };
+    for row in rowkeep_files::read_fixes(&input, &layout.columns).unwrap_or_default() {
+        let id = row.id.trim().strip_prefix(&format!("{}-", run.number)).and_then(|id| id.parse().ok());
+        let stored = id.map(|id| store.reject(run.number, id)).transpose()?.flatten();
+        if !is_foreign(&row.reason, run)
+            && stored.is_some_and(|stored| stored.state == RejectState::Open && layout.is_edited(&row, stored))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn id_range(text: &str, run: &Run) -> Result<RangeInclusive<u64>> {

@@ -1,5 +1,7 @@
 """The Spark application that runs rowkeep's parts: driver.py MASTER PROGRAM.
 
+It takes over PROGRAM's folder, and removes it at the end.
+
 Each line of standard input asks for a round of parts, and gets a line in reply. Orders hold passwords, so they travel
 inside the tasks, and never as an argument or a property of Spark's.
 """
@@ -71,6 +73,7 @@ class Application:
             self.rounds.put(json.loads(line))
         with contextlib.suppress(Exception):
             self.context.stop()
+        shutil.rmtree(Path(sys.argv[2]).parent, ignore_errors=True)
         os._exit(0)
 
     def start(self, master: str, program: str) -> bool:

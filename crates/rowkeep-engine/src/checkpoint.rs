@@ -84,6 +84,10 @@ impl Checkpoint {
         self.tally.as_ref().map_or(0, |tally| tally.ledger.rows.rejected)
     }
 
+    pub fn missing_draft(&self) -> Option<&Path> {
+        self.renames.iter().map(|rename| rename.draft.as_path()).find(|draft| !draft.exists())
+    }
+
     /// Gives the files their names, unless that has been done.
     pub fn rename_files(&self) -> Result<()> {
         for Rename { draft, path, replaces } in self.renames.iter().filter(|rename| rename.draft.exists()) {
@@ -102,11 +106,4 @@ impl Checkpoint {
         }
         Ok(())
     }
-}
-
-/// 128 random bits, for a run or for the process that owns its checkpoint.
-pub fn random_id() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    // The standard hasher is keyed by the operating system's generator.
-    format!("{:016x}{:016x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1))
 }

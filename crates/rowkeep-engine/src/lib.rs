@@ -7,7 +7,6 @@ mod control;
 mod destinations;
 mod engine;
 mod fingerprint;
-pub mod fixes;
 mod flow;
 mod limits;
 mod origins;
@@ -22,7 +21,6 @@ mod session;
 mod supplies;
 mod tally;
 
-pub use checkpoint::random_id;
 pub use control::Control;
 pub use engine::{Engine, Progress};
 pub use outputs::error_code;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hyper::StatusCode;
 use rowkeep_core::fix::Exported;
 use rowkeep_core::{Reject, Result};
-use rowkeep_engine::fixes::Layout;
+use rowkeep_store::fixes::Layout;
 use rowkeep_store::{RejectState, Run, Store, StoredReject};
 
 use crate::exchange::{Answer, Failure, Request};

@@ -30,7 +30,7 @@ impl Guard {
         if token.as_ref().is_some_and(|token| token.len() < SHORTEST_TOKEN) {
             bail!("a token needs at least {SHORTEST_TOKEN} characters; `openssl rand -hex 16` makes one");
         }
-        Ok(Guard { is_loopback: public.is_none(), token, form_key: rowkeep_engine::random_id() })
+        Ok(Guard { is_loopback: public.is_none(), token, form_key: rowkeep_store::random_id() })
     }
 
     pub fn admit(&self, headers: &HeaderMap) -> Answer<()> {

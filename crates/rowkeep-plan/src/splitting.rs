@@ -1,6 +1,6 @@
 //! Refuses to split a mapping whose parts would not add up to one pass.
 
-use rowkeep_core::Operation;
+use rowkeep_core::{Operation, Table, TableName};
 use rowkeep_job::{Mode, Problem, SourceSpec, StepSpec, TargetSpec};
 
 use crate::graph::{Node, Spec};
@@ -31,7 +31,7 @@ impl Planner<'_> {
                 ("step", format!("its pre- or post-SQL {ONCE}"))
             }
             Spec::Source(_) => ("source", self.of_source(at)?),
-            Spec::Step(spec) => ("step", of_step(spec, stage.step()?)?),
+            Spec::Step(spec) => ("step", of_step(spec, stage.step()?).or_else(|| self.of_source(at))?),
             Spec::Target(spec) => ("target", self.of_target(spec, stage.target())?),
         };
         Some(node.place.key_problem(format_args!("the {noun} {} can't be split into parts: {why}", node.name)))
@@ -40,7 +40,7 @@ impl Planner<'_> {
     fn of_source(&self, stage: usize) -> Option<String> {
         let source = self.sources.iter().find(|source| source.stage == stage)?;
         match &source.query {
-            Some(query) => query.ranges.as_ref().err().cloned(),
+            Some(query) => query.ranges.as_ref().err().filter(|_| source.lookup.is_none()).cloned(),
             None if source.reader.source.is_none() => None,
             None => self
                 .site
@@ -97,12 +97,21 @@ impl Planner<'_> {
             "SQLite takes one writer at a time; leave out --jobs and --engine".into()
         } else if let Some(source) = self.sources.iter().find(|source| self.reads_a_target(source)) {
             format!("{} reads a table that the mapping writes, so a part could see another's rows", source.name)
+        } else if let Some((child, parent)) = self.related_targets() {
+            format!("{child} refers to {parent}, and a row's parent may be in another part")
         } else {
             self.warn_of_partial_files();
             return Ok(());
         };
         let subject = if self.site.has_names { &self.plan.name } else { "the load" };
         Err(vec![place.key_problem(format_args!("{subject} can't be split into parts: {why}"))])
+    }
+
+    /// A table that is written, and another that is written and holds its parents.
+    fn related_targets(&self) -> Option<(&TableName, &TableName)> {
+        let tables = || self.plan.targets().filter_map(|(_, target)| Some(&target.table()?.table));
+        let parent_of = |child: &Table| tables().find(|parent| child.parents.contains(&parent.name));
+        tables().find_map(|child| Some((&child.name, &parent_of(child)?.name)))
     }
 
     fn reads_a_target(&self, source: &OpenSource) -> bool {

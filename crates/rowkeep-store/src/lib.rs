@@ -3,6 +3,7 @@
 
 mod appends;
 mod counts;
+pub mod fixes;
 mod home;
 mod listing;
 mod mails;
@@ -29,7 +30,7 @@ pub use mails::SentMail;
 pub use prune::Pruned;
 pub use public::{JsonList, Summary};
 pub use rejects::{RejectFilter, RejectState, StoredReject};
-pub use runs::{Details, Edge, Recovery, Run, Status, length};
+pub use runs::{Details, Edge, Recovery, Run, Status, length, random_id};
 pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};
 
 /// Other runs hold the store only for one batch of rejects at a time.

@@ -76,7 +76,7 @@ impl RejectFilter {
         let chosen: Vec<_> =
             runs.iter().filter_map(|run| position(run).map(|at| (run.clone(), filter(Some(at))))).collect();
         if chosen.is_empty() {
-            let known: Vec<&str> = runs.iter().flat_map(stages).collect();
+            let known = Vec::from_iter(runs.iter().flat_map(stages).collect::<std::collections::BTreeSet<_>>());
             bail!("run {} has no stage '{name}'; it has {}", run.number, known.join(", "));
         }
         Ok(chosen)

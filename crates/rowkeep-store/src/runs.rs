@@ -235,3 +235,10 @@ impl Store {
         runs.collect()
     }
 }
+
+/// 128 random bits, for a run or for the process that owns its checkpoint.
+pub fn random_id() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    // The standard hasher is keyed by the operating system's generator.
+    format!("{:016x}{:016x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1))
+}

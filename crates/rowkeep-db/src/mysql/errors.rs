@@ -7,7 +7,7 @@ use rowkeep_core::{Cause, Error, Result};
 
 /// Too many connections, shutdown, broken network, lock timeouts and deadlocks, a changed table, a killed session.
 const TRANSIENT: &[u16] =
-    &[1020, 1040, 1053, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1412, 1613, 1614, 1927, 3058, 3169, 4031];
+    &[1020, 1040, 1053, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1226, 1412, 1613, 1614, 1927, 3058, 3169, 4031];
 const DENIED: &[u16] = &[1044, 1142, 1143, 1227, 1290, 1792];
 /// A statement that would commit or end an XA transaction.
 const NOT_WITHIN_XA: u16 = 1399;

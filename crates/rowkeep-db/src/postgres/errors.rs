@@ -16,7 +16,8 @@ enum Blame {
 fn blame(error: &DbError) -> Blame {
     let code = error.code().code();
     match (code.get(..2).unwrap_or_default(), code, error.routine().unwrap_or_default()) {
-        ("08" | "40", ..) | (_, "57P01" | "57P02" | "57P03", _) => Blame::Transient,
+        // Besides a shutdown, these are an idle session's timeout and too many connections.
+        ("08" | "40", ..) | (_, "57P01" | "57P02" | "57P03" | "57P05" | "53300", _) => Blame::Transient,
         _ if error.parsed_severity() != Some(Severity::Error) => Blame::Fatal,
         // Row-level security shares its code with a missing privilege.
         (_, "42501", "ExecWithCheckOptions") => Blame::Row,

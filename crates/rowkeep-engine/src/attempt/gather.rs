@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rowkeep_core::names::count;
+use rowkeep_core::names::{count, grouped};
 use rowkeep_core::{Context, Error, Result, bail, mishap};
 use rowkeep_job::MOST_PARTS;
-use rowkeep_plan::{Destination, Input};
+use rowkeep_plan::{Destination, Input, Supply, TableTarget};
 use rowkeep_store::Halt;
 
 use super::{Attempt, HEARTBEAT};
 use crate::checkpoint::Checkpoint;
 use crate::parcel::Parcel;
-use crate::parts::{Depot, Division, Ending, Findings, Gathering, Order, Part};
+use crate::parts::{Depot, Division, Ending, Findings, Gathering, Offsets, Order, Part};
 use crate::tally::Tally;
 use crate::{Progress, supplies};
 
@@ -23,6 +23,12 @@ const PATIENCE: Duration = Duration::from_secs(10);
 impl Attempt<'_, '_> {
     pub(super) fn gather_parts(&mut self, inputs: Vec<Input>) -> Result<Option<Halt>> {
         self.destinations.verdicts = None;
+        self.reserve_emptied_tables()?;
+        let read_connections = inputs.iter().filter_map(|input| match &input.supply {
+            Supply::Query { connection, .. } => Some(connection),
+            Supply::Files(_) => None,
+        });
+        let used: Vec<String> = self.plan.connections.iter().chain(read_connections).cloned().collect();
         let division = match self.session.checkpoint.division.clone() {
             Some(division) => self.open_group().and_then(|()| self.destinations.roll_back()).map(|()| division)?,
             None => self.open_for_parts(inputs)?,
@@ -33,14 +39,43 @@ impl Attempt<'_, '_> {
         })?;
         let mut depot = Depot::new(gathering, &self.session.recipe.request, self.session.engine.connectors);
 
-        let loaded = self.have_parts_loaded(&division, &mut depot);
+        let order = serde_json::to_string(&Order::new(self.session, self.plan, &division, &used)?)?;
+        let loaded = self.have_parts_loaded(&order, &division, &mut depot);
         mishap::point("before gathering the parts")?;
         let so_far = std::mem::replace(&mut self.tally, Tally::new(self.plan));
         let gathered = self.take_over(&division, gathering, &mut depot).inspect_err(|_| self.tally = so_far);
         match (gathered, self.session.engine.control.halt()) {
-            (Ok(true), _) => self.begin().and_then(|()| self.end_group()).map(|()| None),
+            (Ok(true), _) => {
+                self.warn_of_changed_sources(&division);
+                self.begin().and_then(|()| self.end_group()).map(|()| None)
+            }
             (Ok(false), halt @ Some(_)) => Ok(halt),
             (gathered, _) => loaded.and(gathered).and_then(|_| bail!("a part ended without finishing")),
+        }
+    }
+
+    /// The emptying commits before the parts do, so its lock can't keep two such loads from adding up.
+    fn reserve_emptied_tables(&mut self) -> Result<()> {
+        let tables = self.plan.targets().filter_map(|(_, target)| target.table());
+        for TableTarget { connection, table, .. } in tables.filter(|table| table.truncate.is_some()) {
+            if !self.destinations.databases[*connection].reserve(&format!("refill:{}", table.name))? {
+                bail!("another load is emptying {} and filling it in parts", table.name);
+            }
+        }
+        Ok(())
+    }
+
+    /// Each part runs a query anew, and nothing but the count can show that it gave other rows.
+    fn warn_of_changed_sources(&mut self, division: &Division) {
+        for stage in &self.tally.ledger.stages {
+            if let Some(rows) = division.rows_of(&stage.name).filter(|rows| *rows != stage.received) {
+                self.session.warn(format!(
+                    "{} had {} when it was split, and its parts read {}; if its keys changed, rows are missing or doubled",
+                    stage.name,
+                    count(rows, "row"),
+                    grouped(stage.received)
+                ));
+            }
         }
     }
 
@@ -78,8 +113,7 @@ impl Attempt<'_, '_> {
 
     /// Runs the unfinished parts, and again those that a deadlock or a lost connection or process ended. A part that
     /// fails for good doesn't hold up the others, so the outcome doesn't depend on their speeds.
-    fn have_parts_loaded(&mut self, division: &Division, depot: &mut Depot) -> Result<()> {
-        let order = serde_json::to_string(&Order::new(self.session, self.plan, division)?)?;
+    fn have_parts_loaded(&mut self, order: &str, division: &Division, depot: &mut Depot) -> Result<()> {
         depot.put_text(Order::NOTE, &Order::note(&self.session.owner, None))?;
         let (mut failed, mut setbacks) = (BTreeMap::<usize, Error>::new(), Vec::<(usize, Error)>::new());
         let (mut commits_before, mut failures) = (0, 0);
@@ -106,7 +140,7 @@ impl Attempt<'_, '_> {
             }
             commits_before = commits;
             let tallies = checkpoints.into_iter().map(|checkpoint| checkpoint.tally).collect();
-            let outcomes = self.run_round(&order, &left, Watch::new(division, tallies), depot)?;
+            let outcomes = self.run_round(order, &left, Watch::new(division, tallies), depot)?;
             for (part, error) in left.iter().zip(outcomes).filter_map(|(part, outcome)| Some((*part, outcome.err()?))) {
                 if error.is_transient() { setbacks.push((part, error)) } else { failed.extend([(part, error)]) }
             }
@@ -149,6 +183,12 @@ impl Attempt<'_, '_> {
             let Ok(latest) = depot.get(&Part::progress_note(*part)) else { break };
             watch.tallies[part - 1] = latest.or(watch.tallies[part - 1].take());
         }
+        // A server may close an idle connection, and this one holds the run's reservations.
+        if let Some((database, place)) =
+            self.destinations.databases.first_mut().zip(self.session.recipe.checkpoints.first())
+        {
+            let _ = database.read_checkpoint(&place.key());
+        }
         self.tally = Tally::new(self.plan);
         watch.tallies.iter().flatten().for_each(|tally| self.tally.add_part(tally));
         let rows = self.tally.ledger.rows;
@@ -168,22 +208,32 @@ impl Attempt<'_, '_> {
             let ending: Option<Ending> = depot.get(&Ending::note(part))?;
             let ending = ending.filter(|ending| ending.commits == checkpoint.commits);
             let pages = Part::pages(part, &checkpoint).chain(ending.iter().flat_map(|ending| ending.pages.clone()));
-            let before = (division.rows_before(part), self.tally.ledger.rows.read);
-            if let Some(tally) = ending.as_ref().map(|ending| &ending.tally).or(checkpoint.tally.as_ref()) {
-                self.tally.add_part(&tally.without_rejects());
-            }
-            Findings::read(depot, pages, &mut |findings| self.count(renumbered(findings, before), false))?;
+            let Some(tally) = ending.as_ref().map(|ending| &ending.tally).or(checkpoint.tally.as_ref()) else {
+                are_finished = false;
+                continue;
+            };
+            let offsets = Offsets::new(division.rows_before(part), &self.tally, tally);
+            self.tally.add_part(&tally.without_rejects());
+            Findings::read(depot, pages, &mut |findings| self.count(offsets.renumber(findings), false))?;
             are_finished &= checkpoint.finished;
-            self.note_pieces(&checkpoint, gathering);
+            self.note_pieces(&checkpoint, gathering).context(|| format!("part {part}"))?;
         }
         Ok(are_finished)
     }
 
-    fn note_pieces(&mut self, checkpoint: &Checkpoint, gathering: &Gathering) {
+    fn note_pieces(&mut self, checkpoint: &Checkpoint, gathering: &Gathering) -> Result<()> {
+        if let Some(piece) = checkpoint.missing_draft() {
+            bail!(
+                "its rows are committed, and its piece of a file, {}, is gone; put that back, or take the run's \
+                 rows out of its tables and start anew",
+                piece.display()
+            );
+        }
         for (stage, _) in self.plan.targets() {
             let own = checkpoint.renames.iter().filter(|rename| Some(&rename.path) == gathering.piece(stage).as_ref());
             self.destinations.pieces[stage].extend(own.map(|rename| rename.draft.clone()));
         }
+        Ok(())
     }
 }
 
@@ -200,14 +250,4 @@ impl Watch {
     fn new(division: &Division, tallies: Vec<Option<Tally>>) -> Watch {
         Watch { tallies, rows: division.rows().max(1), told: None, looked_at: None, aborted_at: None }
     }
-}
-
-/// A part counts its rows from 1, and the lines of a table too, which has none of its own.
-fn renumbered(Findings { mut rejects, mut cuts }: Findings, (rows, lines): (u64, u64)) -> Parcel {
-    let of_rejects = rejects.iter_mut().map(|it| (&mut it.reject.row, &mut it.reject.origin));
-    for (row, origin) in of_rejects.chain(cuts.iter_mut().map(|it| (&mut it.row, &mut it.origin))) {
-        *row += rows;
-        origin.line = origin.line.map(|line| if origin.file.is_none() { line + lines } else { line });
-    }
-    Parcel { cuts, rejects, ..Parcel::of_late(0, Vec::new()) }
 }

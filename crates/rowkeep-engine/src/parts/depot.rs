@@ -102,7 +102,10 @@ impl<'a> Depot<'a> {
                 }
             }
         };
-        Checkpoint::parse(stored.as_deref())
+        let checkpoint = Checkpoint::parse(stored.as_deref())?;
+        // A part that writes only files can be done again.
+        let is_lost = self.folder().is_some() && checkpoint.missing_draft().is_some();
+        Ok(if is_lost { Checkpoint::default() } else { checkpoint })
     }
 
     /// Removes all that holds users' data. The parts' checkpoints stay, so that a late one finds its work done.

@@ -5,6 +5,7 @@
 //! from the *depot*, and commits what comes after the last row.
 
 mod depot;
+mod offsets;
 mod shipment;
 mod split;
 mod worker;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Request;
 pub(crate) use depot::Depot;
+pub(crate) use offsets::Offsets;
 pub(crate) use shipment::{Findings, Spool};
 pub(crate) use worker::{Ending, Order, Part};
 
@@ -72,6 +74,10 @@ impl Division {
 
     pub fn rows(&self) -> u64 {
         self.cuts.values().map(Cuts::rows).sum()
+    }
+
+    pub fn rows_of(&self, source: &str) -> Option<u64> {
+        self.cuts.get(source).map(Cuts::rows)
     }
 
     /// What to add to the numbers of a part's rows to make them those of the whole.

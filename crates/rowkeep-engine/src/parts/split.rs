@@ -3,10 +3,11 @@
 use rowkeep_core::{Claim, Database, Result, bail};
 use rowkeep_job::Split;
 use rowkeep_plan::{Cuts, Destination, Plan, Prepared, Purpose, Target};
+use rowkeep_store::random_id;
 
 use super::Division;
 use crate::Engine;
-use crate::checkpoint::{Checkpoint, random_id};
+use crate::checkpoint::Checkpoint;
 use crate::recipe::{CheckpointPlace, Recipe};
 use crate::session::Beginning;
 

@@ -43,9 +43,16 @@ impl Order {
         format!("{leader} {halt:?}")
     }
 
-    /// Leaves out of the request what the run itself does around the parts.
-    pub fn new(session: &Session, plan: &Plan, division: &Division) -> Result<Order> {
+    /// Leaves out of the request what the run itself does around the parts, and the passwords of other places
+    /// than those of the `used` connections.
+    pub fn new(session: &Session, plan: &Plan, division: &Division, used: &[String]) -> Result<Order> {
         let mut request = Request { run_key: None, within: None, ..session.recipe.request.clone() };
+        let connectors = session.engine.connectors;
+        let place = |address: &str| connectors.place_of(address, &request.folder).unwrap_or_else(|| address.into());
+        let places: Vec<_> = used.iter().map(|name| place(&request.job.connections[name])).collect();
+        for address in request.job.connections.values_mut().filter(|address| !places.contains(&place(address))) {
+            *address = connectors.without_password(address);
+        }
         let mapping = request.mapping_mut();
         (mapping.parallel, mapping.errors.error_log) = (Parallel::default(), Some(ErrorLog::None));
         let lookups = mapping.steps.values_mut().filter_map(|step| Some(&mut step.lookup.as_mut()?.source));

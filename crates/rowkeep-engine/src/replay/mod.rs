@@ -11,13 +11,14 @@ use std::sync::Arc;
 
 use rowkeep_core::fix::{Cell, Correction};
 use rowkeep_core::names::{self, excerpt};
+use rowkeep_core::parse::{DecimalMark, Number};
 use rowkeep_core::{Cause, Error, Fault, Operation, Reject, Result, StageRows, bail};
 use rowkeep_job::Errors;
 use rowkeep_plan::{Plan, Purpose};
+use rowkeep_store::fixes::{Layout, corrected, is_foreign};
 use rowkeep_store::{RejectFilter, RejectState, Run, Status, Store, StoredReject};
 use serde::{Deserialize, Serialize};
 
-use crate::fixes::{Layout, corrected, is_foreign};
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::{Changes, Engine};
@@ -143,6 +144,9 @@ impl Engine<'_> {
         let marks = columns.iter().map(|name| {
             fields().find(|(field, _)| names::alike(&field.name, name)).map(|(_, it)| it.mark()).unwrap_or_default()
         });
+        for ((name, cell), mark) in columns.iter().zip(cells).zip(marks.clone()) {
+            check_number_mark(&reject, name, cell, mark)?;
+        }
         let (is_split, had_values) = (reject.values.is_some(), reject.values.iter().flatten().any(Option::is_some));
         let stored = reject.values.unwrap_or_else(|| vec![None; cells.len()]).into_iter().zip(cells).zip(marks);
         let values: Vec<_> = stored.map(|((stored, cell), mark)| corrected(stored, cell, mark)).collect();
@@ -183,6 +187,24 @@ impl Engine<'_> {
             }
         }
     }
+}
+
+/// Whoever corrects a number may write decimals with the mark by which the input sets off thousands.
+fn check_number_mark(reject: &Reject, column: &str, cell: &Cell, mark: DecimalMark) -> Result<(), Fault> {
+    let is_of_number = |fault: &&Fault| {
+        matches!(fault.cause, Cause::NotANumber | Cause::Overflow)
+            && fault.columns().any(|own| names::alike(own, column))
+    };
+    let (Cell::Text(text), Some(fault)) = (cell, reject.faults.iter().find(is_of_number)) else { return Ok(()) };
+    let reads_both_ways = [mark, mark.other()].iter().all(|mark| Number::parse(text, *mark).is_some());
+    if !reads_both_ways || !text.contains(mark.other().symbol()) || fault.value.as_ref() == Some(text) {
+        return Ok(());
+    }
+    let message = format!(
+        "'{text}' may have decimals or thousands; write decimals with '{}', as the input does, and thousands without a mark",
+        mark.symbol()
+    );
+    Err(Fault { cause: Cause::NotANumber, value: Some(text.clone()), message, ..fault.clone() })
 }
 
 /// Where a stage of an earlier run stands in the plan.

@@ -2,10 +2,10 @@
 
 use rowkeep_core::{Claim, Error, Ledger, Result};
 use rowkeep_plan::{Outlet, Plan, Prepared, Stage};
-use rowkeep_store::{Details, Durability, Edge, Run, Store};
+use rowkeep_store::{Details, Durability, Edge, Run, Store, random_id};
 
 use super::Session;
-use crate::checkpoint::{Checkpoint, random_id};
+use crate::checkpoint::Checkpoint;
 use crate::parts::Part;
 use crate::recipe::{CheckpointPlace, Recipe};
 use crate::tally::Tally;

@@ -15,11 +15,11 @@ use rowkeep_core::parts::Crew;
 use rowkeep_core::{Database, Error, Result, bail};
 use rowkeep_plan::{Plan, Prepared};
 use rowkeep_shell::Script;
-use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store};
+use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store, random_id};
 
 use crate::Engine;
 use crate::attempt::Attempt;
-use crate::checkpoint::{Checkpoint, random_id};
+use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
 use crate::outputs::session_log;
 use crate::parts::Part;

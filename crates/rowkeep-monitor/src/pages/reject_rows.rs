@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use rowkeep_core::Reject;
 use rowkeep_core::names::{self, excerpt};
-use rowkeep_engine::fixes::Layout;
+use rowkeep_store::fixes::Layout;
 use rowkeep_store::{RejectState, Run, StoredReject};
 
 use super::parts;

@@ -52,7 +52,7 @@ impl Post {
         let message = self.message(letter, home, rejects)?;
         let (envelope, bytes) = (message.envelope().clone(), message.formatted());
         let keep = || -> Result<String> {
-            let (time, id) = (Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f"), rowkeep_engine::random_id());
+            let (time, id) = (Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f"), rowkeep_store::random_id());
             let path = home.outbox().join(format!("{time}-{}.eml", &id[..6]));
             home.create_private(&path)?.write_all(&bytes)?;
             Ok(path.display().to_string())

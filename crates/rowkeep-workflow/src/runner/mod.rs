@@ -151,7 +151,7 @@ impl Runner<'_> {
                     resumable: true,
                     ..Details::default()
                 };
-                let run = Run::new(&launch.title, Ledger::default(), details, rowkeep_engine::random_id());
+                let run = Run::new(&launch.title, Ledger::default(), details, rowkeep_store::random_id());
                 let mut run = Run { run_key: launch.run_key.clone(), ..run };
                 let lock = store.atomically(Durability::Process, || {
                     store.start_run(&mut run, &launch.without_passwords(connectors))

@@ -1,9 +1,10 @@
 //! A run's rejects as the rows of a fix file, and a corrected row as the values to load.
 
-use rowkeep_core::fix::{Cell, Exported};
+use rowkeep_core::fix::{Cell, Correction, Exported};
 use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Fault, names};
-use rowkeep_store::{Run, StoredReject};
+
+use crate::{Run, StoredReject};
 
 /// Every home has a run 1, so a reason ends with the start of its run's random id.
 const STAMP: &str = " [run ";
@@ -13,7 +14,7 @@ fn stamp(run: &Run) -> &str {
 }
 
 /// Whether the reason shows that its row was exported from another run.
-pub(crate) fn is_foreign(reason: &str, run: &Run) -> bool {
+pub fn is_foreign(reason: &str, run: &Run) -> bool {
     reason
         .trim_end()
         .strip_suffix(']')
@@ -67,15 +68,22 @@ impl<'a> Layout<'a> {
         exported
     }
 
+    /// Whether the row differs from the reject as it is exported.
+    pub fn is_edited(&self, row: &Correction, stored: StoredReject) -> bool {
+        let Exported { cells, record, .. } = self.export(stored);
+        let mut pairs = cells.into_iter().chain([record]).zip(row.cells.iter().chain([&row.record]));
+        pairs.any(|(exported, cell)| corrected(exported.clone(), cell, DecimalMark::Point) != exported)
+    }
+
     /// The cells of a corrected row that belong to the stage, in its order.
-    pub(crate) fn cells_of(&self, stage: usize, cells: &[Cell]) -> Vec<Cell> {
+    pub fn cells_of(&self, stage: usize, cells: &[Cell]) -> Vec<Cell> {
         self.positions[stage].iter().map(|at| cells[*at].clone()).collect()
     }
 }
 
 /// The value to load. A cell that looks as it was exported keeps the stored value, since editors blur the
 /// difference between NULL and empty text, and between line ends.
-pub(crate) fn corrected(stored: Option<String>, cell: &Cell, mark: DecimalMark) -> Option<String> {
+pub fn corrected(stored: Option<String>, cell: &Cell, mark: DecimalMark) -> Option<String> {
     let text = match cell {
         Cell::Kept => return stored,
         Cell::Text(text) => text.clone(),
