@@ -92,6 +92,7 @@ impl Sandbox {
         let name = self.folder.path().file_name().unwrap().to_string_lossy().replace('.', "");
         command.env("ME", format!("{name}@example.com")).env_remove("ROWKEEP_SMTP_URL");
         command.env("EXAMPLES", concat!(env!("CARGO_MANIFEST_DIR"), "/examples"));
+        command.env("STORED", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored"));
         command.env("EXPORTS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/exports")).envs(self.env.iter().cloned());
         command
     }

@@ -51,6 +51,7 @@ scripts!(
     reports,
     spellings,
     steps,
+    stored,
     targets,
     transactions,
     values,
