@@ -31,6 +31,9 @@ impl Import {
         if is_export(&self.out) || self.exports.iter().any(is_out) {
             bail!("--out would replace the export {}; name a job file, such as job.yaml", self.out.display());
         }
+        if !std::path::absolute(&self.out)?.parent().is_some_and(Path::is_dir) {
+            bail!("can't write {}: its folder doesn't exist", self.out.display());
+        }
         let report = convert(&self.exports, &self.out, global)?;
         global.show(&report, |out| report::import(out, &report, &self.out))?;
         Ok(if report.is_complete() { Exit::Clean } else { Exit::Rejects })

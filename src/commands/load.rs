@@ -38,7 +38,7 @@ pub struct Load {
     /// Delimited, fixed-width, .jsonl or .bad files, also as .gz or .zst; .xlsx or .parquet files; - is standard input. Or one database
     #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
-    /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl or .csv
+    /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl, .csv or .tsv
     #[arg(value_name = "DEST", value_hint = ValueHint::FilePath)]
     destination: String,
     #[command(flatten)]
@@ -71,9 +71,9 @@ struct SelectionFlags {
     #[arg(long, value_name = "NAME")]
     from_table: Option<String>,
     /// The query to read
-    #[arg(long, value_name = "SQL", conflicts_with = "from_table", allow_hyphen_values = true)]
+    #[arg(long, value_name = "SQL|@FILE", conflicts_with = "from_table", allow_hyphen_values = true)]
     query: Option<String>,
-    /// The column by whose ranges the parts are made [default: the first of the primary key]
+    /// The column by whose ranges the parts are made; its values must not change meanwhile [default: the first of the primary key]
     #[arg(long, value_name = "COLUMN")]
     split_key: Option<String>,
 }

@@ -13,11 +13,15 @@ use super::{Exit, Global};
 #[command(after_help = "Example:\n  rowkeep prune --older-than 30d")]
 pub struct Prune {
     /// How long ago a run must have ended, such as 12h, 30d or 6mo
-    #[arg(long, value_name = "AGE")]
+    #[arg(long, value_name = "AGE", value_parser = age)]
     older_than: Span,
     /// Also delete runs that have open rejects, or have committed only a part
     #[arg(long)]
     include_open: bool,
+}
+
+fn age(text: &str) -> Result<Span, &'static str> {
+    text.parse().map_err(|_| "an age has a unit, as in 12h, 30d or 6mo")
 }
 
 impl Prune {

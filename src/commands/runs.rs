@@ -40,11 +40,17 @@ impl Runs {
             return Ok(Exit::Clean);
         }
         let Runs { job, status, before, limit, .. } = self;
+        let none = match job.is_some() || status.is_some() || before.is_some() || limit == Some(0) {
+            true => "No run matches. A workflow's sessions are listed in its own run.",
+            false => "No runs yet. `rowkeep load FILE DEST` makes the first.",
+        };
         let runs = match Store::open_existing(&global.home()?)? {
             Some(store) => store.runs(&RunFilter { job, status, before, limit, ..RunFilter::default() })?,
             None => Vec::new(),
         };
-        global.show(&runs.iter().map(Run::summary).collect::<Vec<_>>(), |out| report::run_list(out, &runs))?;
+        global.show(&runs.iter().map(Run::summary).collect::<Vec<_>>(), |out| {
+            if runs.is_empty() { Ok(writeln!(out, "{none}")?) } else { report::run_list(out, &runs) }
+        })?;
         Ok(Exit::Clean)
     }
 }

@@ -62,7 +62,7 @@ fn output_column(spec: &TargetSpec, format: Format, column: &Column, layout: &Co
         column: column.clone(),
         slot: (format == Format::Fixed).then(|| layout.slot()).transpose()?,
         align: layout.align,
-        mask: mask.map(|mask| mask.parse::<Mask>()).transpose().context(|| "date_format")?,
+        mask: mask.map(|mask| Mask::checked(mask)).transpose().context(|| "date_format")?,
         decimal: decimal.or(spec.decimal).unwrap_or_default(),
         thousands,
     })

@@ -145,9 +145,6 @@ fn reject_commands(run: &Run, open_rejects: u64) -> Vec<String> {
 }
 
 pub fn run_list(out: &mut dyn Write, runs: &[Run]) -> Result<()> {
-    if runs.is_empty() {
-        return Ok(writeln!(out, "No runs yet. `rowkeep load FILE DEST` makes the first.")?);
-    }
     let header = format!(
         "{:>5}  {:<11}  {:<16}  {:>9}  {:>11}  {:>11}  {:>9}  What",
         "Run", "Status", "Started", "Took", "Read", "Applied", "Rejected"

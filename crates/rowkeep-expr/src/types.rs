@@ -110,7 +110,8 @@ impl Type {
 
     /// How to get a value of this type where `wanted` is needed.
     pub fn advice(self, wanted: Type) -> Option<String> {
-        let declare = |function| format!("declare the column's type under the source's `columns`, or use {function}");
+        let declare =
+            |function| format!("use {function} or, for a source's column, declare the column's type under `columns`");
         match (self, wanted) {
             (Type::Text, Type::Moment) => Some(declare("TO_DATE")),
             (Type::Text, _) if wanted.is_number() => Some(declare("TO_DECIMAL")),

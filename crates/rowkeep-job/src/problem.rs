@@ -2,6 +2,11 @@
 
 use std::fmt::Display;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use schemars::{Schema, schema_for};
+
+use crate::{SourceSpec, TargetSpec};
 
 /// The keys and list positions that lead from the top of a job to one of its parts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,12 +59,9 @@ impl Problem {
     pub fn with_keys_for_flags(self) -> Problem {
         let is_part = |letter: char| letter.is_ascii_lowercase() || letter == '-';
         let mut flags = self.message.split(|letter| !is_part(letter)).filter_map(|word| word.strip_prefix("--"));
-        static SCHEMA: std::sync::LazyLock<serde_json::Value> = std::sync::LazyLock::new(crate::json_schema);
-        let is_key = |flag: &&str| {
-            ["SourceSpec", "TargetSpec"]
-                .iter()
-                .any(|spec| SCHEMA["$defs"][spec]["properties"].get(flag.replace('-', "_")).is_some())
-        };
+        static STAGES: LazyLock<[Schema; 2]> = LazyLock::new(|| [schema_for!(SourceSpec), schema_for!(TargetSpec)]);
+        let is_key =
+            |flag: &&str| STAGES.iter().any(|it| it.as_value()["properties"].get(flag.replace('-', "_")).is_some());
         let help = flags.find(is_key).map(|flag| format!("in a job, --{flag} is the key `{}`", flag.replace('-', "_")));
         Problem { help: self.help.clone().or(help), ..self }
     }

@@ -54,7 +54,7 @@ impl Parameters {
 
 /// A mapping's `date_format`, and its form in SQL, where PowerCenter leaves out the fraction of a second.
 pub fn date_formats(text: &str) -> Result<(Mask, Mask)> {
-    let mask: Mask = text.parse()?;
+    let mask = Mask::checked(text)?;
     if !mask.has_date() {
         bail!("'{text}' lacks a year or a month; a mask looks like DD/MM/YYYY HH24:MI:SS");
     }

@@ -158,7 +158,7 @@ impl<'a> Planner<'a> {
                 .iter()
                 .map(|((_, field), it)| Reading { field: *field, data_type: &it.column.data_type })
                 .collect();
-            let spellings = survey::spellings(source, &readings, &mut self.plan.inferred)?;
+            let spellings = survey::spellings(source, &readings, &mut self.plan)?;
             for ((_, fitter), spelling) in same_source.iter_mut().zip(spellings) {
                 (fitter.spelling, fitter.time_zone) = (spelling, source.time_zone.clone());
             }

@@ -28,12 +28,11 @@ impl Planner<'_> {
         place: &Place,
     ) -> Checked<(Query, Vec<Field>)> {
         let syntax = Syntax::of(self.connect(connection, false, &place.at("connection"))?.1);
-        let paste = |text: &Option<String>, key: &str| {
-            text.as_deref().map(|text| self.parameters.paste_sql(text, syntax)).transpose().at(&place.at(key))
-        };
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
         let table = table.transpose().at(&place.at("table"))?;
-        let (query, condition) = (paste(&spec.query, "query")?, paste(&spec.condition, "where")?);
+        let query = self.sql_script(spec.query.as_deref(), syntax).at(&place.at("query"))?;
+        let condition = spec.condition.as_deref().map(|text| self.parameters.paste_sql(text, syntax));
+        let condition = condition.transpose().at(&place.at("where"))?;
         if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
             return Err(vec![
                 place.key_problem("a source in a database has either `table`, perhaps with `where`, or `query`"),

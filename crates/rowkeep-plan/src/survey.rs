@@ -8,6 +8,7 @@ use rowkeep_core::parse::{DateEvidence, DecimalMark, Mask, NumberEvidence, Spell
 use rowkeep_core::{Context, DataType, Field, Result, Source, bail};
 use rowkeep_job::{Format, SourceSpec};
 
+use crate::Plan;
 use crate::look_ahead::LookAhead;
 use crate::source::OpenSource;
 
@@ -47,19 +48,15 @@ struct Signs {
     semicolons: bool,
 }
 
-/// The spelling for each reading. What had to be found out is added to `inferred`.
-pub(crate) fn spellings(
-    source: &mut OpenSource,
-    readings: &[Reading],
-    inferred: &mut Vec<(String, String)>,
-) -> Result<Vec<Spelling>> {
+/// The spelling for each reading. What had to be found out is added to the plan.
+pub(crate) fn spellings(source: &mut OpenSource, readings: &[Reading], plan: &mut Plan) -> Result<Vec<Spelling>> {
     if !source.is_pinned {
-        settle(source, readings, inferred)?;
+        settle(source, readings, plan)?;
     }
     Ok(readings.iter().map(|reading| source.pins.spellings[reading.field].clone()).collect())
 }
 
-fn settle(source: &mut OpenSource, readings: &[Reading], inferred: &mut Vec<(String, String)>) -> Result<()> {
+fn settle(source: &mut OpenSource, readings: &[Reading], Plan { inferred, warnings, .. }: &mut Plan) -> Result<()> {
     let masks = given_masks(&source.spec, source.fields())?;
     let format = source.spec.format();
     for ((spelling, mask), field) in source.pins.spellings.iter_mut().zip(masks).zip(&source.reader.fields) {
@@ -90,6 +87,15 @@ fn settle(source: &mut OpenSource, readings: &[Reading], inferred: &mut Vec<(Str
                 mask.is_none_or(|mask| spelling.mask.get_or_insert(mask.clone()).order() == mask.order())
             } else {
                 let mark = decimal_mark(name, &evidence.numbers, reading.is_whole(), signs)?;
+                if let Verdict::Doubtful(value) = evidence.numbers.verdict()
+                    && signs.semicolons
+                    && !(signs.point || signs.comma)
+                {
+                    let value = excerpt(&value);
+                    warnings.push(format!(
+                        "'{value}' in {name} was read as having decimals; --decimal , makes them thousands"
+                    ));
+                }
                 mark.is_none_or(|mark| *spelling.decimal.get_or_insert(mark) == mark)
             };
             if !agrees {
@@ -145,7 +151,7 @@ pub(crate) fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Opt
     let mut masks = vec![None; fields.len()];
     for given in &spec.date_format {
         let (column, text) = given.rsplit_once('=').map_or((None, given.as_str()), |(name, mask)| (Some(name), mask));
-        let mask: Mask = text.parse().context(|| "--date-format")?;
+        let mask = Mask::checked(text).context(|| "--date-format")?;
         if !mask.has_date() {
             bail!("--date-format '{text}' lacks a year or a month; a mask looks like DD/MM/YYYY HH24:MI:SS");
         }

@@ -1,8 +1,9 @@
 //! Plans a target: finds or drafts its columns, and decides how each is filled.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rowkeep_core::fit::Fitter;
+use rowkeep_core::parse::{DecimalMark, Moment, Number};
 use rowkeep_core::picture::Usage;
 use rowkeep_core::{Column, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
 use rowkeep_job::{ColumnList, ColumnSpec, Format, NoMatch, Place, ShellCommand, TargetSpec};
@@ -60,6 +61,16 @@ pub(crate) fn existing_table(database: &mut dyn Database, name: &str) -> Result<
     Ok(table)
 }
 
+/// Whether a finished file may take this name. `/dev/stdout` can lead to an ordinary file, by way of `/proc`.
+fn can_be_replaced(path: &Path) -> bool {
+    const MOST_LINKS: usize = 40;
+    let followed = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let is_stream =
+        |link: PathBuf| link.parent().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with("/proc"));
+    let mut links = std::iter::successors(Some(path.to_path_buf()), followed).take(MOST_LINKS);
+    path == Path::new("/dev/null") || (path.is_file() || !path.exists()) && !links.any(is_stream)
+}
+
 impl Planner<'_> {
     pub fn shape(&mut self, name: &str, spec: &TargetSpec) -> Checked<Shape> {
         let place = self.place.at("targets").at(name);
@@ -103,6 +114,15 @@ impl Planner<'_> {
                         format_args!("can't write {file}: it is a folder, or its folder doesn't exist"),
                     );
                 }
+                if !can_be_replaced(&path) {
+                    return mistake(
+                        &place,
+                        format_args!(
+                            "can't write {file}: it is a pipe, a device or an open stream, and a target is written \
+                             whole and then renamed; name a file, or in a job give the target a `command`"
+                        ),
+                    );
+                }
                 (Home::File(path, None), (is_typed || spec.create) && !is_checking)
             }
             _ => {
@@ -126,6 +146,16 @@ impl Planner<'_> {
         let shape = self.mapping.targets.get_index_of(name).and_then(|at| self.shapes[at].clone());
         let Some(shape) = shape.filter(|_| !input.open) else { return Err(Vec::new()) };
         let fields: Vec<Field> = offered.iter().map(|(_, column)| column.field.clone()).collect();
+        if matches!(shape.home, Home::NewTable { .. }) && shape.listed.is_none() {
+            let is_value =
+                |name: &str| Number::parse(name, DecimalMark::Point).is_some() || Moment::parse(name, None).is_ok();
+            self.plan.warnings.extend(fields.iter().find(|field| is_value(&field.name)).map(|field| {
+                format!(
+                    "the header '{}' looks like a value; if the first line is data, give --no-header and --columns",
+                    field.name
+                )
+            }));
+        }
         let (mut destination, columns) = self.destination(name, spec, shape, &offered).at(place)?;
         let known = || columns.iter().map(|column| column.name.as_str());
         let demanded = spec.map.keys().map(|name| ("map", name)).chain(spec.only.iter().map(|name| ("only", name)));

@@ -3,7 +3,7 @@
 use rowkeep_core::{DataType, Piece, full_name, names};
 use rowkeep_job::{Assignments, EmailChoice, Part, Place, Problem, ShellCommand, TaskSpec, Timer};
 
-use crate::evaluate::{is_always, typed};
+use crate::evaluate::{bare_status, is_always, typed};
 use crate::graph::Kind;
 use crate::mail::{Post, recipients};
 use crate::names::Names;
@@ -119,6 +119,11 @@ impl Checker<'_> {
                 true => Problem {
                     help: mistake.help,
                     ..place.problem(format_args!("'{word}' is no constant; a variable is $${word}"))
+                },
+                // There are no columns here, which the language's own help speaks of.
+                false if text.split('\'').skip(1).step_by(2).any(|quoted| bare_status(quoted).is_some()) => Problem {
+                    help: Some("a status has no quotes: $task.Status = FAILED".into()),
+                    ..place.problem(mistake.message)
                 },
                 false => Problem { help: mistake.help, ..place.problem(mistake.message) },
             };

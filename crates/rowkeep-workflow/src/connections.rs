@@ -46,9 +46,10 @@ impl Names<'_> {
                 let hint = if is_declared { String::new() } else { names::suggestion(&meant, known()) };
                 let variable =
                     meant.trim_start_matches('$').replace(|it: char| !it.is_ascii_alphanumeric(), "_").to_uppercase();
+                let quote = if meant.contains([' ', '$']) { "'" } else { "" };
                 let message = format!(
                     "the connection {meant} has no address; set ROWKEEP_CONNECTION_{variable}, \
-                     or give `rowkeep run` --connection {meant}=URL{hint}"
+                     or give `rowkeep run` --connection {quote}{meant}=URL{quote}{hint}"
                 );
                 lacks.push(Lack { message, names: parameter.into_iter().collect() });
             }

@@ -11,6 +11,11 @@ pub(crate) fn is_always(condition: &str) -> bool {
     condition.trim().eq_ignore_ascii_case("always")
 }
 
+/// The status that a text is no more than, as its place among [`STATUSES`].
+pub(crate) fn bare_status(text: &str) -> Option<usize> {
+    STATUSES.iter().position(|word| word.eq_ignore_ascii_case(text.trim()))
+}
+
 /// The value as an expression takes it.
 pub(crate) fn typed(setting: Setting) -> Result<Setting> {
     if setting.data_type != Some(status_type()) {

@@ -109,6 +109,25 @@ impl Mask {
         &self.tokens
     }
 
+    /// Parses a mask, and refuses the `HH:mm` of other languages, whose `mm` would be the month here.
+    pub fn checked(text: &str) -> Result<Mask> {
+        let mask: Mask = text.parse()?;
+        let months = mask
+            .tokens
+            .iter()
+            .filter(|token| matches!(token, Token::Month | Token::MonthAbbreviation | Token::MonthName));
+        let mut from_hour = mask.tokens.iter().skip_while(|token| !matches!(token, Token::Hour12 | Token::Hour24));
+        let is_slip = match [from_hour.next(), from_hour.next(), from_hour.next()] {
+            [None, ..] => false,
+            [_, Some(Token::Literal(colon)), Some(Token::Month)] if colon == ":" => true,
+            _ => months.count() > 1,
+        };
+        if is_slip && !mask.tokens.contains(&Token::Minute) {
+            bail!("MM is the month in the date mask '{text}'; a time is HH24:MI:SS");
+        }
+        Ok(mask)
+    }
+
     /// Whether it names a year, a month and a day, or the like.
     pub fn has_date(&self) -> bool {
         let has = |wanted: fn(&Token) -> bool| self.tokens.iter().any(wanted);
@@ -249,8 +268,8 @@ impl FromStr for Mask {
                 (Token::Literal(rest[1..=end].into()), end + 2)
             } else if letter == '%' || letter.is_alphabetic() && letter != 'T' {
                 bail!(
-                    "'{letter}' means nothing in the date mask '{text}'; masks are made of YYYY, YY, RR, MM, MON, DD, \
-                     HH24, HH12, AM, MI, SS and US, with other text in double quotes"
+                    "'{letter}' means nothing in the date mask '{text}'; masks are made of YYYY, YY, RR, MM, MON, \
+                     MONTH, DD, DDD, DY, DAY, HH24, HH12, AM, MI, SS, MS, US and NS, with other text in double quotes"
                 )
             } else {
                 (Token::Literal(letter.into()), letter.len_utf8())

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(extend("enum" = [".", ",", "point", "comma"]))]
 pub enum DecimalMark {
     #[default]
     #[serde(rename = ".", alias = "point")]

@@ -17,7 +17,7 @@ pub fn parse(text: &str) -> Outcome<Mask> {
 }
 
 pub fn parse_readable(text: &str) -> Outcome<Mask> {
-    let mask = parse(text)?;
+    let mask = Mask::checked(text).map_err(|error| error.to_string())?;
     let is_output =
         |token| matches!(token, &Token::Weekday | &Token::Quarter | &Token::WeekOfMonth | &Token::WeekOfYear);
     if mask.tokens().iter().any(is_output) {

@@ -93,7 +93,8 @@ fn conform_map(entries: &[(Node, Node)], schema: &Value, place: &Place, problems
             (Some(_), _) if value.is_blank() => continue,
             (Some(own), _) | (None, own @ Value::Object(_)) => own,
             (None, _) => {
-                problems.push(place.key_problem(format_args!("'{key}' is not a key here")).suggesting(key, known()));
+                let problem = place.key_problem(format_args!("'{key}' is not a key here")).suggesting(key, known());
+                problems.push(Problem { help: true_place(key, schema).or(problem.help.clone()), ..problem });
                 continue;
             }
         };
@@ -107,6 +108,26 @@ fn conform_map(entries: &[(Node, Node)], schema: &Value, place: &Place, problems
         problems.push(place.key_problem(format_args!("'{key}' is missing")));
     }
     missing.is_empty().then_some(Value::Object(object))
+}
+
+/// Where a key belongs that is written as a flag of `load` or as in another tool, or one level too high.
+fn true_place(key: &str, schema: &Value) -> Option<String> {
+    const SYNONYMS: [(&str, &str); 5] = [
+        ("from_table", "table"),
+        ("depends_on", "after"),
+        ("needs", "after"),
+        ("mapping", "session"),
+        ("sql", "query"),
+    ];
+    let (key, own) = (key.replace('-', "_"), schema["properties"].as_object()?);
+    if let Some((_, meant)) = SYNONYMS.iter().find(|(other, meant)| *other == key && own.contains_key(*meant)) {
+        return Some(format!("did you mean '{meant}'?"));
+    }
+    ["errors", "commit", "parallel"].into_iter().find_map(|group| {
+        let inner = key.strip_prefix(group).and_then(|rest| rest.strip_prefix('_')).unwrap_or(&key);
+        let has_it = forms(own.get(group)?).iter().any(|form| form["properties"].get(inner).is_some());
+        has_it.then(|| format!("write `{group}: {{ {inner}: … }}`"))
+    })
 }
 
 fn scalar(written: &str, style: ScalarStyle, form: &Value) -> Outcome<Value> {

@@ -4,7 +4,7 @@ use rowkeep_job::Join;
 use rowkeep_store::TaskStatus;
 
 use super::{Action, Scheduler, failure};
-use crate::evaluate::is_always;
+use crate::evaluate::{bare_status, is_always};
 use crate::graph::{Kind, Link};
 
 impl Scheduler<'_> {
@@ -89,7 +89,10 @@ impl Scheduler<'_> {
             let verdict = match link.condition {
                 None => Ok(Some(self.states[at].status == TaskStatus::Succeeded)),
                 Some(condition) if is_always(condition) => Ok(Some(true)),
-                Some(condition) => self.names(next).outside().holds(condition, self.now),
+                Some(condition) => match bare_status(condition) {
+                    Some(status) => Ok(Some(self.states[at].status as usize == status)),
+                    None => self.names(next).outside().holds(condition, self.now),
+                },
             };
             match verdict {
                 Ok(verdict) => {
