@@ -27,7 +27,9 @@ def try_program(_: int) -> str:
     from pyspark import SparkFiles
 
     try:
-        return subprocess.run([SparkFiles.get(PROGRAM), "--version"], capture_output=True, text=True, check=False).stderr
+        return subprocess.run(
+            [SparkFiles.get(PROGRAM), "--version"], capture_output=True, text=True, check=False
+        ).stderr
     except OSError as error:
         return str(error)
 
