@@ -34,6 +34,9 @@ impl Import {
         if !std::path::absolute(&self.out)?.parent().is_some_and(Path::is_dir) {
             bail!("can't write {}: its folder doesn't exist", self.out.display());
         }
+        if !rowkeep_plan::can_be_replaced(&self.out) {
+            bail!("can't write {}: it is no ordinary file", self.out.display());
+        }
         let report = convert(&self.exports, &self.out, global)?;
         global.show(&report, |out| report::import(out, &report, &self.out))?;
         Ok(if report.is_complete() { Exit::Clean } else { Exit::Rejects })

@@ -244,8 +244,8 @@ fn is_another_input(destination: &str, first: &str, global: &Global) -> Result<b
         return Ok(false);
     }
     let runs = Store::open_existing(&global.home()?)?.map(|store| store.runs(&Default::default())).transpose()?;
-    let path = std::path::absolute(destination)?;
-    Ok(!runs.iter().flatten().any(|run| run.details.files.contains(&path)))
+    let paths = [std::path::absolute(destination)?, std::fs::canonicalize(destination)?];
+    Ok(!runs.iter().flatten().any(|run| paths.iter().any(|path| run.details.files.contains(path))))
 }
 
 /// `orders` of `in/orders.csv.gz`.

@@ -172,22 +172,32 @@ pub fn export(format: FixFormat, out: &mut dyn Write, store: &Store, run: &Run, 
     writer.finish()
 }
 
-/// Whether it is a fix file of this run that has been corrected since the last replay.
+/// Whether it is a fix file of this run or its relatives by replay, with a correction that no replay has judged.
 fn has_unreplayed_edits(path: &Path, store: &Store, run: &Run) -> Result<bool> {
     let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else { return Ok(false) };
-    let (layout, changed) = (Layout::new(run), jiff::Timestamp::try_from(metadata.modified()?)?);
-    let replays = store.replays_of(run.replay_of.unwrap_or(run.number))?;
-    if replays.iter().any(|replay| !replay.details.dry_run && replay.started >= changed) {
-        return Ok(false);
-    }
-    let input = Input { name: path.display().to_string(), path: path.into() };
-    for row in rowkeep_files::read_fixes(&input, &layout.columns).unwrap_or_default() {
-        let id = row.id.trim().strip_prefix(&format!("{}-", run.number)).and_then(|id| id.parse().ok());
-        let stored = id.map(|id| store.reject(run.number, id)).transpose()?.flatten();
-        if !is_foreign(&row.reason, run)
-            && stored.is_some_and(|stored| stored.state == RejectState::Open && layout.is_edited(&row, stored))
-        {
-            return Ok(true);
+    let (first, changed) = (run.replay_of.unwrap_or(run.number), jiff::Timestamp::try_from(metadata.modified()?)?);
+    let (input, mut runs) = (Input { name: path.display().to_string(), path: path.into() }, store.replays_of(first)?);
+    let has_judged =
+        |replay: &&Run| replay.status == Status::Succeeded && !replay.details.dry_run && replay.started >= changed;
+    let judges: Vec<u64> = runs.iter().filter(has_judged).map(|replay| replay.number).collect();
+    runs.push(Store::open_run(store.home(), first)?.1);
+    for run in runs.iter().filter(|run| run.ledger.rows.rejected > 0) {
+        let layout = Layout::new(run);
+        // A file that can't be read so is none of this run's.
+        for row in rowkeep_files::read_fixes(&input, &layout.columns).unwrap_or_default() {
+            let id = row.id.trim().strip_prefix(&format!("{}-", run.number)).and_then(|id| id.parse().ok());
+            let stored = id.map(|id| store.reject(run.number, id)).transpose()?.flatten();
+            let Some(stored) = stored.filter(|it| it.state == RejectState::Open && !is_foreign(&row.reason, run))
+            else {
+                continue;
+            };
+            let was_judged = store.last_refusal(run.number, stored.id)?.is_some_and(|(replay, again)| {
+                judges.contains(&replay)
+                    && (again.values, again.faults) != (stored.reject.values.clone(), stored.reject.faults.clone())
+            });
+            if !was_judged && layout.is_edited(&row, stored) {
+                return Ok(true);
+            }
         }
     }
     Ok(false)

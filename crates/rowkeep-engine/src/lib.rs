@@ -15,6 +15,7 @@ mod parcel;
 mod parts;
 mod recipe;
 mod recorder;
+mod refill;
 mod replay;
 mod run_key;
 mod session;

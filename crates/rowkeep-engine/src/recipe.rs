@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fingerprint::Fingerprint;
 use crate::outputs::error_stages;
+use crate::refill::Refill;
 use crate::replay::Replayed;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -146,6 +147,8 @@ pub(crate) struct Recipe {
     pub inputs: Option<Vec<Fingerprint>>,
     /// One for each of the plan's connections; none if the store holds the checkpoint.
     pub checkpoints: Vec<CheckpointPlace>,
+    /// The tables that it empties.
+    pub refills: Vec<Refill>,
     /// What a replay loads in place of the sources.
     pub replayed: Option<Arc<Replayed>>,
     /// The names of the sequences that it saves.
@@ -200,11 +203,13 @@ impl Recipe {
                 .as_ref()
                 .map_or_else(|| format!("run:{run_id}"), |key| crate::run_key::scoped(key, plan)),
         });
+        let checkpoints: Vec<_> = checkpoints.collect();
         Ok(Recipe {
             request: request.clone(),
             pins: plan.pins.clone(),
             inputs: plan.inputs.as_ref().map(fingerprints).transpose()?,
-            checkpoints: checkpoints.collect(),
+            refills: Refill::all(plan, &checkpoints),
+            checkpoints,
             replayed: None,
             is_gathered,
             sequences: plan.sequences.iter().map(|(name, _)| name.clone()).collect(),

@@ -37,3 +37,4 @@ pub use plan::*;
 pub use planner::{Input, Prepared, Site, Supply, prepare};
 pub use shares::{Cuts, KeyRanges, Share};
 pub use source::time_zone;
+pub use target::can_be_replaced;

@@ -381,7 +381,7 @@ impl<'a> Planner<'a> {
             Some(file) => std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?,
             None => given.into(),
         };
-        self.parameters.paste_sql(&text, syntax).map(Some)
+        self.parameters.paste_sql(text.trim_start_matches('\u{feff}'), syntax).map(Some)
     }
 
     /// Fits values to a column under the present stage's policy, with plain spellings.

@@ -61,14 +61,20 @@ pub(crate) fn existing_table(database: &mut dyn Database, name: &str) -> Result<
     Ok(table)
 }
 
+/// Years are common headers.
+fn looks_like_data(header: &str) -> bool {
+    let is_value = Number::parse(header, DecimalMark::Point).is_some() || Moment::parse(header, None).is_ok();
+    is_value && !header.parse().is_ok_and(|year: u32| (1900..2200).contains(&year))
+}
+
 /// Whether a finished file may take this name. `/dev/stdout` can lead to an ordinary file, by way of `/proc`.
-fn can_be_replaced(path: &Path) -> bool {
+pub fn can_be_replaced(path: &Path) -> bool {
     const MOST_LINKS: usize = 40;
     let followed = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
     let is_stream =
         |link: PathBuf| link.parent().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with("/proc"));
     let mut links = std::iter::successors(Some(path.to_path_buf()), followed).take(MOST_LINKS);
-    path == Path::new("/dev/null") || (path.is_file() || !path.exists()) && !links.any(is_stream)
+    (path.is_file() || !path.exists()) && !links.any(is_stream)
 }
 
 impl Planner<'_> {
@@ -114,7 +120,7 @@ impl Planner<'_> {
                         format_args!("can't write {file}: it is a folder, or its folder doesn't exist"),
                     );
                 }
-                if !can_be_replaced(&path) {
+                if path != Path::new("/dev/null") && !can_be_replaced(&path) {
                     return mistake(
                         &place,
                         format_args!(
@@ -146,10 +152,8 @@ impl Planner<'_> {
         let shape = self.mapping.targets.get_index_of(name).and_then(|at| self.shapes[at].clone());
         let Some(shape) = shape.filter(|_| !input.open) else { return Err(Vec::new()) };
         let fields: Vec<Field> = offered.iter().map(|(_, column)| column.field.clone()).collect();
-        if matches!(shape.home, Home::NewTable { .. }) && shape.listed.is_none() {
-            let is_value =
-                |name: &str| Number::parse(name, DecimalMark::Point).is_some() || Moment::parse(name, None).is_ok();
-            self.plan.warnings.extend(fields.iter().find(|field| is_value(&field.name)).map(|field| {
+        if shape.infers_types && shape.listed.is_none() && self.sources.iter().all(|source| source.query.is_none()) {
+            self.plan.warnings.extend(fields.iter().find(|field| looks_like_data(&field.name)).map(|field| {
                 format!(
                     "the header '{}' looks like a value; if the first line is data, give --no-header and --columns",
                     field.name

@@ -3,7 +3,7 @@
 use rowkeep_core::{DataType, Piece, full_name, names};
 use rowkeep_job::{Assignments, EmailChoice, Part, Place, Problem, ShellCommand, TaskSpec, Timer};
 
-use crate::evaluate::{bare_status, is_always, typed};
+use crate::evaluate::{bare_status, is_always, status_for_truth, typed};
 use crate::graph::Kind;
 use crate::mail::{Post, recipients};
 use crate::names::Names;
@@ -21,7 +21,9 @@ impl Checker<'_> {
         self.misplaced_keys();
         let mut outside = Checker { names: names.outside(), problems: self.problems };
         for link in &task.links {
-            link.condition.filter(|text| !is_always(text)).map(|text| outside.expression(text, true, &link.place));
+            link.condition
+                .filter(|text| !is_always(text) && bare_status(text).is_none())
+                .map(|text| outside.expression(text, true, &link.place));
         }
         let commands: [(&str, &[ShellCommand]); 4] = [
             ("command", spec.command.as_deref().unwrap_or_default()),
@@ -110,6 +112,11 @@ impl Checker<'_> {
     }
 
     pub fn expression(&mut self, text: &str, is_condition: bool, place: &Place) -> Option<DataType> {
+        if let Some(status) = status_for_truth(text).filter(|_| is_condition) {
+            self.problems.push(
+                place.problem(format_args!("{status} is compared with nothing here; write $task.Status = {status}")),
+            );
+        }
         let compiled =
             self.names.compile(text, is_condition).map_err(|error| self.problems.push(place.problem(error))).ok()?;
         let report = |mistake: rowkeep_expr::Mistake| {

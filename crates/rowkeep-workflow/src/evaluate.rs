@@ -16,6 +16,15 @@ pub(crate) fn bare_status(text: &str) -> Option<usize> {
     STATUSES.iter().position(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
+/// A status that stands where a truth value should, and as a constant would be true whatever has happened.
+pub(crate) fn status_for_truth(condition: &str) -> Option<String> {
+    let unquoted = condition.split('\'').step_by(2).collect::<Vec<_>>().join(" '' ").replace(['(', ')'], " ");
+    let words: Vec<&str> = ["AND"].into_iter().chain(unquoted.split_whitespace()).chain(["AND"]).collect();
+    let is_logic = |word: &str| ["AND", "OR", "NOT"].iter().any(|it| it.eq_ignore_ascii_case(word));
+    let found = words.windows(3).find(|it| is_logic(it[0]) && bare_status(it[1]).is_some() && is_logic(it[2]));
+    found.map(|it| it[1].to_uppercase())
+}
+
 /// The value as an expression takes it.
 pub(crate) fn typed(setting: Setting) -> Result<Setting> {
     if setting.data_type != Some(status_type()) {

@@ -7,9 +7,9 @@ CREATE TABLE IF NOT EXISTS "rowkeep_checkpoints" (
   state text,
   updated_at timestamp NOT NULL
 );
-INSERT INTO rowkeep_checkpoints VALUES('key:whole:first',1,'47a083a89e01d92d6aa350c87ee3e092','{"version":1,"run":"3235ccd1f4aed9be5d17e3c2b4412931","input":"cfdd9c11e9d63666dddd057f21b48bec","commits":1,"through":6,"groups_opened":1,"groups_done":1,"tally":{"ledger":{"rows":{"read":6,"applied":4,"rejected":2,"filtered":0,"rolled_back":0,"truncated":0},"causes":{"not-a-number":2},"stages":[{"name":"input","kind":"source","in":6,"out":6,"rejected":0,"filtered":0,"truncated":0},{"name":"whole","kind":"target","in":6,"out":4,"rejected":2,"filtered":0,"truncated":0}]},"errors":[0,2],"in_tables":{"rows":0,"truncated":0},"in_files":{"rows":0,"truncated":0}},"finished":true,"renames":[],"variables":[],"division":null,"pages":0}','2026-12-26 16:21:54.585811');
-INSERT INTO rowkeep_checkpoints VALUES('run:786d5deb19b92cdb1b547f2baf09236c',1,'25baa42e2f14d91c32ff5f6d6e700c61','{"version":1,"run":"786d5deb19b92cdb1b547f2baf09236c","input":"cfdd9c11e9d63666dddd057f21b48bec","commits":2,"through":4,"groups_opened":1,"groups_done":0,"tally":{"ledger":{"rows":{"read":4,"applied":3,"rejected":1,"filtered":0,"rolled_back":0,"truncated":0},"causes":{"not-a-number":1},"stages":[{"name":"input","kind":"source","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0},{"name":"halfway","kind":"target","in":4,"out":3,"rejected":1,"filtered":0,"truncated":0}]},"errors":[0,1],"in_tables":{"rows":0,"truncated":0},"in_files":{"rows":0,"truncated":0}},"finished":false,"renames":[],"variables":[],"division":null,"pages":0}','2026-12-26 16:21:54.651161');
-INSERT INTO rowkeep_checkpoints VALUES('run:04be2c533a2606f4e8b5f320dd8756f8',1,'e1d4cbe66961f287b19826c6bd6bc333','{"version":1,"run":"04be2c533a2606f4e8b5f320dd8756f8","input":"7b36d478df1a54f10902c680a2b29d44","commits":1,"through":6,"groups_opened":1,"groups_done":1,"tally":{"ledger":{"rows":{"read":6,"applied":4,"rejected":2,"filtered":0,"rolled_back":0,"truncated":0},"causes":{"not-a-number":2},"stages":[{"name":"src","kind":"source","in":6,"out":4,"rejected":2,"filtered":0,"truncated":0},{"name":"numbered","kind":"sequence","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0},{"name":"marked","kind":"expression","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0},{"name":"t","kind":"target","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0}]},"errors":[2,0,0,0],"in_tables":{"rows":0,"truncated":0},"in_files":{"rows":0,"truncated":0}},"finished":true,"renames":[],"variables":[["m.Highest","60"]],"division":null,"pages":0}','2026-12-26 16:21:54.856659');
+INSERT INTO rowkeep_checkpoints VALUES('key:whole:first',1,'efc75b9001c106ddbf96b3bddb5d4012','{"version":1,"run":"271dd249da1e67f9beac824ec34b6914","input":"cfdd9c11e9d63666dddd057f21b48bec","commits":1,"through":6,"groups_opened":1,"groups_done":1,"tally":{"ledger":{"rows":{"read":6,"applied":4,"rejected":2,"filtered":0,"rolled_back":0,"truncated":0},"causes":{"not-a-number":2},"stages":[{"name":"input","kind":"source","in":6,"out":6,"rejected":0,"filtered":0,"truncated":0},{"name":"whole","kind":"target","in":6,"out":4,"rejected":2,"filtered":0,"truncated":0}]},"errors":[0,2],"in_tables":{"rows":0,"truncated":0},"in_files":{"rows":0,"truncated":0}},"finished":true,"renames":[],"variables":[],"division":null,"pages":0}','2026-12-26 16:58:04.910314');
+INSERT INTO rowkeep_checkpoints VALUES('run:f8b80044a23de74ecdf6ec3dd809a86a',1,'6b037b29d7bb78e37444b43f23e6dd1b','{"version":1,"run":"f8b80044a23de74ecdf6ec3dd809a86a","input":"cfdd9c11e9d63666dddd057f21b48bec","commits":2,"through":4,"groups_opened":1,"groups_done":0,"tally":{"ledger":{"rows":{"read":4,"applied":3,"rejected":1,"filtered":0,"rolled_back":0,"truncated":0},"causes":{"not-a-number":1},"stages":[{"name":"input","kind":"source","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0},{"name":"halfway","kind":"target","in":4,"out":3,"rejected":1,"filtered":0,"truncated":0}]},"errors":[0,1],"in_tables":{"rows":0,"truncated":0},"in_files":{"rows":0,"truncated":0}},"finished":false,"renames":[],"variables":[],"division":null,"pages":0}','2026-12-26 16:58:04.981325');
+INSERT INTO rowkeep_checkpoints VALUES('run:4f5b9d1405f4547eff7bd27ad6f4441f',1,'5d9ec716c0894711cb3cbd1c2890e523','{"version":1,"run":"4f5b9d1405f4547eff7bd27ad6f4441f","input":"7b36d478df1a54f10902c680a2b29d44","commits":1,"through":6,"groups_opened":1,"groups_done":1,"tally":{"ledger":{"rows":{"read":6,"applied":4,"rejected":2,"filtered":0,"rolled_back":0,"truncated":0},"causes":{"not-a-number":2},"stages":[{"name":"src","kind":"source","in":6,"out":4,"rejected":2,"filtered":0,"truncated":0},{"name":"numbered","kind":"sequence","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0},{"name":"marked","kind":"expression","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0},{"name":"t","kind":"target","in":4,"out":4,"rejected":0,"filtered":0,"truncated":0}]},"errors":[2,0,0,0],"in_tables":{"rows":0,"truncated":0},"in_files":{"rows":0,"truncated":0}},"finished":true,"renames":[],"variables":[["m.Highest","60"]],"division":null,"pages":0}','2026-12-26 16:58:05.17608');
 CREATE TABLE IF NOT EXISTS "whole" (
   "id" integer,
   "amount" integer
@@ -33,7 +33,7 @@ CREATE TABLE PMERR_SESS (
   LINE_NO bigint NOT NULL,
   CONSTRAINT PMERR_SESS_PK PRIMARY KEY (WORKFLOW_RUN_ID, SESS_INST_ID, LINE_NO)
 );
-INSERT INTO PMERR_SESS VALUES('3235ccd1f4aed9be5d17e3c2b4412931',1,0,1,'2026-12-26 16:21:54.567292',1798302114,'rowkeep','default','load','load in.csv into whole','load',1);
+INSERT INTO PMERR_SESS VALUES('271dd249da1e67f9beac824ec34b6914',1,0,1,'2026-12-26 16:58:04.884777',1798304284,'rowkeep','default','load','load in.csv into whole','load',1);
 CREATE TABLE PMERR_MSG (
   REPOSITORY_GID varchar(240),
   WORKFLOW_RUN_ID bigint NOT NULL,
@@ -53,8 +53,8 @@ CREATE TABLE PMERR_MSG (
   LINE_NO bigint NOT NULL,
   CONSTRAINT PMERR_MSG_PK PRIMARY KEY (WORKFLOW_RUN_ID, SESS_INST_ID, TRANS_NAME, TRANS_ROW_ID, ERROR_SEQ_NUM, LINE_NO)
 );
-INSERT INTO PMERR_MSG VALUES('3235ccd1f4aed9be5d17e3c2b4412931',1,0,1,'n/a','whole','input',1,2,1,'2026-12-26 16:21:54.591665',1798302114,8229,'''x'' is not a number',2,1);
-INSERT INTO PMERR_MSG VALUES('3235ccd1f4aed9be5d17e3c2b4412931',1,0,1,'n/a','whole','input',1,5,1,'2026-12-26 16:21:54.591665',1798302114,8229,'''y'' is not a number',2,1);
+INSERT INTO PMERR_MSG VALUES('271dd249da1e67f9beac824ec34b6914',1,0,1,'n/a','whole','input',1,2,1,'2026-12-26 16:58:04.91757',1798304284,8229,'''x'' is not a number',2,1);
+INSERT INTO PMERR_MSG VALUES('271dd249da1e67f9beac824ec34b6914',1,0,1,'n/a','whole','input',1,5,1,'2026-12-26 16:58:04.91757',1798304284,8229,'''y'' is not a number',2,1);
 CREATE TABLE PMERR_DATA (
   REPOSITORY_GID varchar(240),
   WORKFLOW_RUN_ID bigint NOT NULL,
@@ -72,8 +72,8 @@ CREATE TABLE PMERR_DATA (
   LINE_NO bigint NOT NULL,
   CONSTRAINT PMERR_DATA_PK PRIMARY KEY (WORKFLOW_RUN_ID, SESS_INST_ID, TRANS_NAME, TRANS_ROW_ID, LINE_NO)
 );
-INSERT INTO PMERR_DATA VALUES('3235ccd1f4aed9be5d17e3c2b4412931',1,0,1,'n/a','whole','input',1,2,'D:2|O:x',2,0,'D:2|D:x',1);
-INSERT INTO PMERR_DATA VALUES('3235ccd1f4aed9be5d17e3c2b4412931',1,0,1,'n/a','whole','input',1,5,'D:5|O:y',5,0,'D:5|D:y',1);
+INSERT INTO PMERR_DATA VALUES('271dd249da1e67f9beac824ec34b6914',1,0,1,'n/a','whole','input',1,2,'D:2|O:x',2,0,'D:2|D:x',1);
+INSERT INTO PMERR_DATA VALUES('271dd249da1e67f9beac824ec34b6914',1,0,1,'n/a','whole','input',1,5,'D:5|O:y',5,0,'D:5|D:y',1);
 CREATE TABLE PMERR_TRANS (
   REPOSITORY_GID varchar(240),
   WORKFLOW_RUN_ID bigint NOT NULL,
@@ -89,7 +89,7 @@ CREATE TABLE PMERR_TRANS (
   LINE_NO bigint NOT NULL,
   CONSTRAINT PMERR_TRANS_PK PRIMARY KEY (WORKFLOW_RUN_ID, SESS_INST_ID, TRANS_NAME, LINE_NO)
 );
-INSERT INTO PMERR_TRANS VALUES('3235ccd1f4aed9be5d17e3c2b4412931',1,0,1,'n/a','whole','input','id:bigint, amount:bigint','n/a','input','id:text, amount:text',1);
+INSERT INTO PMERR_TRANS VALUES('271dd249da1e67f9beac824ec34b6914',1,0,1,'n/a','whole','input','id:bigint, amount:bigint','n/a','input','id:text, amount:text',1);
 CREATE TABLE IF NOT EXISTS "halfway" (
   "id" integer,
   "amount" integer

@@ -6,6 +6,7 @@ use rowkeep_store::{Durability, Halt};
 
 use super::Attempt;
 use crate::checkpoint::Checkpoint;
+use crate::session::Session;
 
 impl Attempt<'_, '_> {
     pub(super) fn commit(&mut self, ends_group: bool) -> Result<()> {
@@ -91,7 +92,30 @@ impl Attempt<'_, '_> {
 
     fn save_checkpoint(&mut self, connection: usize, json: &str) -> Result<()> {
         let Some(place) = self.session.recipe.checkpoints.get(connection) else { return Ok(()) };
-        self.destinations.databases[connection].save_checkpoint(&place.key(), &self.session.owner, json)
+        let (recipe, database) = (&self.session.recipe, self.destinations.databases[connection].as_mut());
+        // One transaction needs only the table's lock, at which a later load waits its turn.
+        if self.plan.commits_in_parts()
+            || recipe.is_gathered
+            || self.session.part.is_some()
+            || self.session.checkpoint.commits > 0
+        {
+            let mut own = recipe.refills.iter().filter(|refill| refill.connection == connection);
+            own.try_for_each(|refill| refill.confirm(database, place))?;
+        }
+        database.save_checkpoint(&place.key(), &self.session.owner, json)
+    }
+
+    /// Claims the tables that the run is to empty or, once it has committed, makes sure that they are still its own.
+    pub(super) fn claim_refills(&mut self) -> Result<()> {
+        let Session { recipe, checkpoint, part, .. } = &*self.session;
+        recipe.refills.iter().try_for_each(|refill| {
+            let (database, place) =
+                (self.destinations.databases[refill.connection].as_mut(), &recipe.checkpoints[refill.connection]);
+            if checkpoint.commits == 0 && part.is_none() {
+                return refill.claim(database, place);
+            }
+            database.begin().and_then(|()| refill.confirm(database, place)).and_then(|()| database.rollback())
+        })
     }
 
     /// Only a lost connection leaves a doubt; any other error is the database's no. If earlier connections have

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rowkeep_core::names::{count, grouped};
 use rowkeep_core::{Context, Error, Result, bail, mishap};
 use rowkeep_job::MOST_PARTS;
-use rowkeep_plan::{Destination, Input, Supply, TableTarget};
+use rowkeep_plan::{Destination, Input, Supply};
 use rowkeep_store::Halt;
 
 use super::{Attempt, HEARTBEAT};
@@ -23,7 +23,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 impl Attempt<'_, '_> {
     pub(super) fn gather_parts(&mut self, inputs: Vec<Input>) -> Result<Option<Halt>> {
         self.destinations.verdicts = None;
-        self.reserve_emptied_tables()?;
         let read_connections = inputs.iter().filter_map(|input| match &input.supply {
             Supply::Query { connection, .. } => Some(connection),
             Supply::Files(_) => None,
@@ -52,17 +51,6 @@ impl Attempt<'_, '_> {
             (Ok(false), halt @ Some(_)) => Ok(halt),
             (gathered, _) => loaded.and(gathered).and_then(|_| bail!("a part ended without finishing")),
         }
-    }
-
-    /// The emptying commits before the parts do, so its lock can't keep two such loads from adding up.
-    fn reserve_emptied_tables(&mut self) -> Result<()> {
-        let tables = self.plan.targets().filter_map(|(_, target)| target.table());
-        for TableTarget { connection, table, .. } in tables.filter(|table| table.truncate.is_some()) {
-            if !self.destinations.databases[*connection].reserve(&format!("refill:{}", table.name))? {
-                bail!("another load is emptying {} and filling it in parts", table.name);
-            }
-        }
-        Ok(())
     }
 
     /// Each part runs a query anew, and nothing but the count can show that it gave other rows.
@@ -183,7 +171,7 @@ impl Attempt<'_, '_> {
             let Ok(latest) = depot.get(&Part::progress_note(*part)) else { break };
             watch.tallies[part - 1] = latest.or(watch.tallies[part - 1].take());
         }
-        // A server may close an idle connection, and this one holds the run's reservations.
+        // A server may close an idle connection, and this one holds the run key's lock.
         if let Some((database, place)) =
             self.destinations.databases.first_mut().zip(self.session.recipe.checkpoints.first())
         {

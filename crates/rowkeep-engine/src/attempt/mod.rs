@@ -79,10 +79,10 @@ impl Attempt<'_, '_> {
             streams_query: false,
             recorded_at: Instant::now(),
         };
-        let outcome = match attempt.session.recipe.is_gathered {
+        let outcome = attempt.claim_refills().and_then(|()| match attempt.session.recipe.is_gathered {
             true => attempt.gather_parts(inputs),
             false => attempt.fetch_verdicts().and_then(|()| attempt.load_groups(early, inputs)),
-        };
+        });
         engine.control.cancel_with(Vec::new());
         attempt.warn_of_diverted_rows();
         if matches!(outcome, Ok(None)) {

@@ -12,6 +12,8 @@ pub(super) struct Draft {
     pub file: File,
     pub temporary: PathBuf,
     pub path: PathBuf,
+    /// The file that it replaces: `path`, or where that leads if it is a link.
+    pub real: PathBuf,
     pub keep: bool,
     /// The file that it adds to, locked so that no other run adds to it meanwhile.
     extended: Option<File>,
@@ -22,14 +24,22 @@ pub(super) struct Draft {
 impl Draft {
     /// The name is the run's own, so a resume takes over what a dead process left.
     pub fn create(path: &Path, run_id: &str, adding: Adding) -> Result<Draft> {
+        let (given, path) = (path, &path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path.into()));
         let name = path.file_name().unwrap_or_default().display();
         let stand_in = path.with_file_name(format!(".{name}.lock"));
         let is_new = || adding == Adding::IfThere && !path.exists();
         let stand_in = is_new().then(|| locked(&stand_in, true)).transpose()?.map(|lock| (stand_in, lock));
         let extended = (adding != Adding::No && !is_new()).then(|| locked(path, false)).transpose()?;
         let temporary = path.with_file_name(format!(".{name}.{}.part", &run_id[..12]));
-        let draft =
-            Draft { file: File::create(&temporary)?, temporary, path: path.into(), keep: false, extended, stand_in };
+        let draft = Draft {
+            file: File::create(&temporary)?,
+            temporary,
+            path: given.into(),
+            real: path.into(),
+            keep: false,
+            extended,
+            stand_in,
+        };
         if let Ok(replaced) = fs::metadata(path) {
             draft.file.set_permissions(replaced.permissions())?;
         }

@@ -256,7 +256,7 @@ impl<'a> Destinations<'a> {
     }
 
     pub fn renames(&self) -> Vec<Rename> {
-        self.drafts.iter().map(|draft| Rename::new(&draft.temporary, &draft.path)).collect()
+        self.drafts.iter().map(|draft| Rename::new(&draft.temporary, &draft.real)).collect()
     }
 
     /// Whether the drafts outlive this attempt, as they must once a checkpoint may name them.

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{Depot, Division, Gathering, Spool};
 use crate::checkpoint::Checkpoint;
 use crate::fingerprint::Fingerprint;
+use crate::refill::Refill;
 use crate::session::{Beginning, Session};
 use crate::tally::Tally;
 use crate::{Control, Engine, Request};
@@ -30,6 +31,7 @@ pub(crate) struct Order {
     /// What the `$PM` folders start from.
     home: PathBuf,
     inputs: Vec<Fingerprint>,
+    refills: Vec<Refill>,
     /// The process that gathers. A part ends when another has taken its place.
     leader: String,
     batch_rows: u64,
@@ -68,6 +70,7 @@ impl Order {
             division: division.clone(),
             home: session.engine.home.path().into(),
             inputs: plan.inputs.iter().flatten().map(|path| Fingerprint::of_start(path)).collect::<Result<_>>()?,
+            refills: session.recipe.refills.clone(),
             leader: session.owner.clone(),
             batch_rows: session.engine.batch_rows,
         })
@@ -173,6 +176,7 @@ impl Engine<'_> {
         redirect(&mut prepared.plan, gathering, &self.home);
         let mut beginning = Beginning::new(&order.request, prepared)?;
         beginning.recipe.checkpoints = pulse.checkpoint_place(number).into_iter().collect();
+        beginning.recipe.refills.clone_from(&order.refills);
         let news = Arc::default();
         beginning.part =
             Some(Part { number, depot: depot(), spool: Spool::new(self.home.path())?, news: Arc::clone(&news) });

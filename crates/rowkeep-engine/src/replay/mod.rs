@@ -4,6 +4,7 @@
 //! tells, even after a crash, which of them are resolved; and no replay begins before the earlier ones are settled.
 
 mod dealer;
+mod fractions;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,7 +12,6 @@ use std::sync::Arc;
 
 use rowkeep_core::fix::{Cell, Correction};
 use rowkeep_core::names::{self, excerpt};
-use rowkeep_core::parse::{DecimalMark, Number};
 use rowkeep_core::{Cause, Error, Fault, Operation, Reject, Result, StageRows, bail};
 use rowkeep_job::Errors;
 use rowkeep_plan::{Plan, Purpose};
@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::{Changes, Engine};
+use fractions::Fractions;
 
 /// The rejects to load, and what they were corrected to. It is stored with the replay.
 #[derive(Serialize, Deserialize)]
@@ -103,8 +104,9 @@ impl Engine<'_> {
                 .any(|own| name.ends_with(&format!(".{}", own.trim_start_matches('$'))))
         });
 
+        let mut prepared = self.prepare(&recipe.request, Purpose::Replay(&recipe.pins))?;
         let replayed = match fixed {
-            Some(path) => self.corrections(&store, &run, &recipe, path)?,
+            Some(path) => self.corrections(&store, &run, &recipe, &prepared.plan, path)?,
             None => {
                 let mut ids = Vec::new();
                 store.each_reject(number, &RejectFilter { only_open: true, ..RejectFilter::default() }, |stored| {
@@ -114,7 +116,6 @@ impl Engine<'_> {
                 Replayed { run: number, ids, corrected: BTreeMap::new() }
             }
         };
-        let mut prepared = self.prepare(&recipe.request, Purpose::Replay(&recipe.pins))?;
         check_replayable(&store, &run, &replayed.ids, &prepared.plan, if reads_tables { &load_order } else { &[] })?;
         prepared.plan.inputs = None;
         let mut beginning = Beginning::new(&recipe.request, prepared)?;
@@ -122,16 +123,19 @@ impl Engine<'_> {
         Session::begin(self, beginning)
     }
 
-    fn corrections(&self, store: &Store, run: &Run, recipe: &Recipe, path: &Path) -> Result<Replayed> {
+    fn corrections(&self, store: &Store, run: &Run, recipe: &Recipe, plan: &Plan, path: &Path) -> Result<Replayed> {
         let layout = Layout::new(run);
-        let mut corrected = BTreeMap::new();
+        let (mut corrected, fractions) = (BTreeMap::new(), Fractions::of(plan, &recipe.pins));
         for Correction { place, id, reason, cells, record } in self.connectors.read_fixes(path, &layout.columns)? {
             let stored = find(store, run, &id).map_err(|error| error.within(&place))?;
             if is_foreign(&reason, run) {
                 bail!("{place}: the reject {id} was exported from a run {} in another home", run.number);
             }
             let cells = layout.cells_of(stored.reject.stage, &cells);
-            if corrected.insert(stored.id, self.correct(recipe, run, stored.reject, &cells, &record)).is_some() {
+            let row = self.correct(recipe, run, stored.reject.clone(), &cells, &record).and_then(|row| {
+                fractions.check(&stored.reject, &run.details.columns[stored.reject.stage], &row.1).map(|()| row)
+            });
+            if corrected.insert(stored.id, row).is_some() {
                 bail!("{place}: the reject {id} stands in the file twice");
             }
         }
@@ -144,9 +148,6 @@ impl Engine<'_> {
         let marks = columns.iter().map(|name| {
             fields().find(|(field, _)| names::alike(&field.name, name)).map(|(_, it)| it.mark()).unwrap_or_default()
         });
-        for ((name, cell), mark) in columns.iter().zip(cells).zip(marks.clone()) {
-            check_number_mark(&reject, name, cell, mark)?;
-        }
         let (is_split, had_values) = (reject.values.is_some(), reject.values.iter().flatten().any(Option::is_some));
         let stored = reject.values.unwrap_or_else(|| vec![None; cells.len()]).into_iter().zip(cells).zip(marks);
         let values: Vec<_> = stored.map(|((stored, cell), mark)| corrected(stored, cell, mark)).collect();
@@ -187,24 +188,6 @@ impl Engine<'_> {
             }
         }
     }
-}
-
-/// Whoever corrects a number may write decimals with the mark by which the input sets off thousands.
-fn check_number_mark(reject: &Reject, column: &str, cell: &Cell, mark: DecimalMark) -> Result<(), Fault> {
-    let is_of_number = |fault: &&Fault| {
-        matches!(fault.cause, Cause::NotANumber | Cause::Overflow)
-            && fault.columns().any(|own| names::alike(own, column))
-    };
-    let (Cell::Text(text), Some(fault)) = (cell, reject.faults.iter().find(is_of_number)) else { return Ok(()) };
-    let reads_both_ways = [mark, mark.other()].iter().all(|mark| Number::parse(text, *mark).is_some());
-    if !reads_both_ways || !text.contains(mark.other().symbol()) || fault.value.as_ref() == Some(text) {
-        return Ok(());
-    }
-    let message = format!(
-        "'{text}' may have decimals or thousands; write decimals with '{}', as the input does, and thousands without a mark",
-        mark.symbol()
-    );
-    Err(Fault { cause: Cause::NotANumber, value: Some(text.clone()), message, ..fault.clone() })
 }
 
 /// Where a stage of an earlier run stands in the plan.

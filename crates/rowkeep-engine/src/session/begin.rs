@@ -55,7 +55,7 @@ impl Beginning<'_> {
             .details
             .warnings
             .push(format!("a crash during the commit could not be resumed, since {why}; {remedy}"));
-        self.recipe.checkpoints.clear();
+        (self.recipe.checkpoints, self.recipe.refills) = Default::default();
         Ok(Checkpoint::default())
     }
 }

@@ -1,0 +1,50 @@
+//! Keeps two loads that empty one table from adding up.
+//!
+//! The table's lock ends with the first commit. So each such load claims a row of the checkpoint table in the
+//! table's name, and one that commits in parts can commit only while that claim is its own.
+
+use rowkeep_core::{CheckpointKey, Database, Error, Result};
+use rowkeep_plan::Plan;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::recipe::CheckpointPlace;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Refill {
+    /// The position among the plan's connections.
+    pub connection: usize,
+    table: String,
+    /// The same for all processes that go on with the load.
+    owner: String,
+}
+
+impl Refill {
+    pub fn all(plan: &Plan, checkpoints: &[CheckpointPlace]) -> Vec<Refill> {
+        let emptied = plan.targets().filter_map(|(_, target)| target.table().filter(|it| it.truncate.is_some()));
+        let refills = emptied.filter_map(|target| {
+            let owner = format!("{:032x}", xxh3_128(checkpoints.get(target.connection)?.key.as_bytes()));
+            Some(Refill { connection: target.connection, table: target.table.name.to_string(), owner })
+        });
+        refills.collect()
+    }
+
+    fn key(&self, place: &CheckpointPlace) -> CheckpointKey {
+        CheckpointKey { table: place.table.clone(), key: format!("refill:{:032x}", xxh3_128(self.table.as_bytes())) }
+    }
+
+    pub fn claim(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
+        database.claim_checkpoint(&self.key(place), &self.owner).map(drop)
+    }
+
+    /// Inside the transaction, which then keeps others from claiming until it ends.
+    pub fn confirm(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
+        database.save_checkpoint(&self.key(place), &self.owner, &self.table).map_err(|error| match error.is_transient() {
+            true => error,
+            false => Error::new(format!(
+                "a later load has begun to empty {}, so this one can't go on; start it anew if it is still needed ({error})",
+                self.table
+            )),
+        })
+    }
+}
