@@ -17,7 +17,7 @@ pub fn days_in_month(year: i32, month: u32) -> u32 {
 }
 
 /// `None` unless the date exists and its year is from 1 to 9999.
-#[inline]
+#[inline(always)]
 pub fn days(year: i32, month: u32, day: u32) -> Option<i32> {
     if !(1..=9999).contains(&year) || !(1..=12).contains(&month) || day == 0 || day > days_in_month(year, month) {
         return None;

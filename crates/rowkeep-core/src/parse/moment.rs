@@ -64,19 +64,21 @@ impl Moment {
 /// The two spellings that nearly all files use, without a loop.
 #[inline(always)]
 fn iso(bytes: &[u8]) -> Option<Moment> {
-    let pair = |at: usize| {
-        let (tens, ones) = (bytes[at].wrapping_sub(b'0'), bytes[at + 1].wrapping_sub(b'0'));
-        (tens < 10 && ones < 10).then_some(u32::from(tens) * 10 + u32::from(ones))
-    };
     let nanos = match bytes {
         [_, _, _, _, b'-', _, _, b'-', _, _] => 0,
         [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', _, _] => {
-            clock(pair(11)?, pair(14)?, pair(17)?)?
+            clock(pair(bytes, 11)?, pair(bytes, 14)?, pair(bytes, 17)?)?
         }
         _ => return None,
     };
-    let days = calendar::days((pair(0)? * 100 + pair(2)?) as i32, pair(5)?, pair(8)?)?;
+    let days = calendar::days((pair(bytes, 0)? * 100 + pair(bytes, 2)?) as i32, pair(bytes, 5)?, pair(bytes, 8)?)?;
     Some(Moment { days, nanos, offset: None })
+}
+
+#[inline(always)]
+fn pair(bytes: &[u8], at: usize) -> Option<u32> {
+    let (tens, ones) = (bytes[at].wrapping_sub(b'0'), bytes[at + 1].wrapping_sub(b'0'));
+    (tens < 10 && ones < 10).then_some(u32::from(tens) * 10 + u32::from(ones))
 }
 
 #[inline(always)]

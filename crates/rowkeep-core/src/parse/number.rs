@@ -42,9 +42,45 @@ pub fn plain_number(text: &str, mark: DecimalMark) -> Option<(i64, u8)> {
         [b'-', rest @ ..] => (true, rest),
         all => (false, all),
     };
-    if !(1..=18).contains(&bytes.len()) {
-        return None;
+    let (digits, decimals) = match bytes.len() {
+        1..=8 => short_digits(bytes, mark)?,
+        9..=18 => long_digits(bytes, mark)?,
+        _ => return None,
+    };
+    Some((if negative { -digits } else { digits }, decimals))
+}
+
+/// Reads up to eight bytes as one word, since a loop's end is mispredicted where lengths vary.
+#[inline(always)]
+fn short_digits(bytes: &[u8], mark: DecimalMark) -> Option<(i64, u8)> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let length = bytes.len();
+    let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+    let word = match bytes.first_chunk().zip(bytes.last_chunk()) {
+        Some((first, last)) => {
+            u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (length - 4))
+        }
+        None => byte(0) | byte(length / 2) | byte(length - 1),
+    };
+    // Each byte is now a digit's value, with the last digit in the highest byte and zeros before the first.
+    let mut digits = (word ^ (EACH_BYTE * u64::from(b'0'))) << (8 * (8 - length));
+    let above_nine = (digits.wrapping_add(EACH_BYTE * (0x80 - 10)) | digits) & (EACH_BYTE * 0x80);
+    let mut decimals = 0;
+    if above_nine != 0 {
+        let at = above_nine.trailing_zeros() / 8;
+        if !above_nine.is_power_of_two() || at == 7 || (digits >> (8 * at)) as u8 != mark.symbol() as u8 ^ b'0' {
+            return None;
+        }
+        let before_mark = (1 << (8 * at)) - 1;
+        digits = (digits & before_mark) << 8 | digits & (!before_mark << 8);
+        decimals = 7 - at as u8;
     }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((((fours & 0xffff) * 10_000 + (fours >> 32)) as i64, decimals))
+}
+
+fn long_digits(bytes: &[u8], mark: DecimalMark) -> Option<(i64, u8)> {
     let (mut digits, mut decimals) = (0i64, 0);
     for (at, &byte) in bytes.iter().enumerate() {
         if byte.is_ascii_digit() {
@@ -55,7 +91,7 @@ pub fn plain_number(text: &str, mark: DecimalMark) -> Option<(i64, u8)> {
             return None;
         }
     }
-    Some((if negative { -digits } else { digits }, decimals))
+    Some((digits, decimals))
 }
 
 /// A number of any size: `digits` with the last `scale` of them after the point.

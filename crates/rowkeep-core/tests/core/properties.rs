@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use rowkeep_core::parse::Rounding;
+use rowkeep_core::parse::{DecimalMark, Rounding, plain_number};
 use rowkeep_core::{Value, calendar};
 
 use crate::fitting::{fitter, outcome};
@@ -31,6 +31,16 @@ proptest! {
         let mut fitter = fitter("numeric(12,4)");
         fitter.rounding = if half_up { Rounding::HalfUp } else { Rounding::Down };
         prop_assert_eq!(outcome(&fitter, &Value::Decimal(digits, scale).to_string()), expected);
+    }
+
+    #[test]
+    fn plain_numbers_are_read_as_the_standard_library_reads_them(
+        text in "-?([0-9]{0,4}[.,/:é ]?[0-9]{0,5}\\.?|[0-9]{0,10}\\.?[0-9]{0,10})",
+    ) {
+        let (whole, decimals) = text.split_once('.').unwrap_or((&text, ""));
+        let is_plain = !text.ends_with('.') && text.trim_start_matches('-').len() <= 18;
+        let digits = format!("{whole}{decimals}").parse::<i64>().ok().filter(|_| is_plain);
+        prop_assert_eq!(plain_number(&text, DecimalMark::Point), digits.map(|digits| (digits, decimals.len() as u8)));
     }
 
     #[test]
