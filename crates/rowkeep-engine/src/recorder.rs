@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
 
 use rowkeep_core::{Error, Reject, Result};
 use rowkeep_plan::Plan;
@@ -11,6 +12,10 @@ use crate::outputs::Outputs;
 use crate::parcel::{Cut, Parcel, Rejected};
 use crate::parts::Findings;
 use crate::session::Session;
+
+/// Each transaction writes the same dozen pages of the store again, so orders wait this long for others to share one.
+const GATHERING: Duration = Duration::from_millis(200);
+const MOST_GATHERED_BYTES: usize = 2 << 20;
 
 pub(crate) struct Recorder {
     orders: SyncSender<Order>,
@@ -27,30 +32,47 @@ struct Order {
     /// In a replay, the rejected rows that are past the stage which refused them before.
     branched: Vec<u64>,
     durability: Durability,
+    is_awaited: bool,
+}
+
+impl Order {
+    fn durable(run: &Run, is_awaited: bool) -> Order {
+        let (rejects, cuts, branched) = Default::default();
+        Order { run: run.clone(), rejects, cuts, sort_after: None, branched, durability: Durability::Power, is_awaited }
+    }
+
+    /// Roughly the memory that it holds.
+    fn bytes(&self) -> usize {
+        let of_reject = |Rejected { reject, .. }: &Rejected| {
+            let values = reject.values.iter().flatten().map(|value| 40 + value.as_ref().map_or(0, String::len));
+            300 + reject.origin.record.len() + values.sum::<usize>()
+        };
+        let cuts = self.cuts.iter().map(|cut| 300 + 2 * cut.origin.record.len());
+        self.rejects.iter().map(of_reject).chain(cuts).sum()
+    }
 }
 
 impl Recorder {
     /// A part only spools its rejects, for the run that gathers it to record.
     pub fn start(plan: &Arc<Plan>, session: &Session) -> Result<Recorder> {
         if let Some(spool) = session.part.as_ref().map(|part| part.spool.writer()).transpose()? {
-            return Ok(Recorder::with(move |Order { rejects, cuts, .. }| {
-                match rejects.is_empty() && cuts.is_empty() {
-                    true => Ok(()),
-                    false => Findings { rejects, cuts }.write(&spool),
-                }
+            return Ok(Recorder::with(move |orders| {
+                let mut found = orders.into_iter().filter(|order| !order.rejects.is_empty() || !order.cuts.is_empty());
+                found.try_for_each(|Order { rejects, cuts, .. }| Findings { rejects, cuts }.write(&spool))
             }));
         }
         let (store, outputs) = (Store::open(&session.engine.home)?, Outputs::new(plan.clone(), session)?);
-        Ok(Recorder::with(move |order| record(&store, &outputs, order)))
+        Ok(Recorder::with(move |orders| record(&store, &outputs, orders)))
     }
 
-    fn with(record: impl Fn(Order) -> Result<()> + Send + 'static) -> Recorder {
+    fn with(record: impl Fn(Vec<Order>) -> Result<()> + Send + 'static) -> Recorder {
         let (orders, inbox) = sync_channel::<Order>(1);
         let (outbox, replies) = sync_channel(1);
         std::thread::spawn(move || {
-            for order in inbox {
-                let is_awaited = order.durability == Durability::Power;
-                let recorded = record(order);
+            while let Ok(first) = inbox.recv() {
+                let orders = gather(first, &inbox);
+                let is_awaited = orders.iter().any(|order| order.is_awaited);
+                let recorded = record(orders);
                 let failed = recorded.is_err();
                 if is_awaited || failed {
                     let _ = outbox.send(recorded);
@@ -71,23 +93,24 @@ impl Recorder {
         sort_after: Option<u64>,
         branched: Vec<u64>,
     ) -> Result<()> {
-        let order = Order { run: run.clone(), rejects, cuts, sort_after, branched, durability: Durability::Process };
-        self.orders.send(order).or_else(|_| self.reply())
+        let (run, durability) = (run.clone(), Durability::Process);
+        self.queue(Order { run, rejects, cuts, sort_after, branched, durability, is_awaited: false })
+    }
+
+    /// Begins to make all that was queued durable, which leaves a later flush little to wait for.
+    pub fn start_flush(&self, run: &Run) -> Result<()> {
+        self.queue(Order::durable(run, false))
     }
 
     /// Waits until the run, and all that was queued, is durable.
     pub fn flush(&self, run: &Run) -> Result<()> {
-        let order = Order {
-            run: run.clone(),
-            rejects: Vec::new(),
-            cuts: Vec::new(),
-            sort_after: None,
-            branched: Vec::new(),
-            durability: Durability::Power,
-        };
-        // If the thread has ended, its reply says why.
-        let _ = self.orders.send(order);
+        self.queue(Order::durable(run, true))?;
         self.reply()
+    }
+
+    /// If the thread has ended, its reply says why.
+    fn queue(&self, order: Order) -> Result<()> {
+        self.orders.send(order).or_else(|_| self.reply())
     }
 
     fn reply(&self) -> Result<()> {
@@ -95,15 +118,37 @@ impl Recorder {
     }
 }
 
-fn record(store: &Store, outputs: &Outputs, order: Order) -> Result<()> {
-    let Order { run, rejects, cuts, sort_after, branched, durability } = order;
-    let appends = if run.details.dry_run { Vec::new() } else { outputs.render(&run, &rejects, &cuts) };
-    let rejects: Vec<Reject> = rejects.into_iter().map(|rejected| rejected.reject).collect();
+/// The orders for one transaction. One that is to be durable is the last.
+fn gather(first: Order, inbox: &Receiver<Order>) -> Vec<Order> {
+    let (began, mut bytes, mut orders) = (Instant::now(), 0, Vec::new());
+    let mut next = Some(first);
+    while let Some(order) = next.take() {
+        bytes += order.bytes();
+        if order.durability == Durability::Process && bytes < MOST_GATHERED_BYTES {
+            next = GATHERING.checked_sub(began.elapsed()).and_then(|left| inbox.recv_timeout(left).ok());
+        }
+        orders.push(order);
+    }
+    orders
+}
+
+fn record(store: &Store, outputs: &Outputs, orders: Vec<Order>) -> Result<()> {
+    let Some((latest, durability)) = orders.last().map(|last| (last.run.clone(), last.durability)) else {
+        return Ok(());
+    };
+    // Other runs wait while the store is held, so the lines are rendered first.
+    let render = |Order { run, rejects, cuts, .. }: &Order| {
+        if run.details.dry_run { Vec::new() } else { outputs.render(run, rejects, cuts) }
+    };
+    let appends: Vec<_> = orders.iter().map(render).collect();
     store.atomically(durability, || {
-        store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
-        sort_after.map_or(Ok(()), |kept| store.sort_rejects(run.number, kept))?;
-        branched.iter().try_for_each(|row| store.note_branched(run.number, *row))?;
-        appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;
-        store.save_run(&run)
+        for (Order { run, rejects, sort_after, branched, .. }, appends) in orders.into_iter().zip(appends) {
+            let rejects: Vec<Reject> = rejects.into_iter().map(|rejected| rejected.reject).collect();
+            store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
+            sort_after.map_or(Ok(()), |kept| store.sort_rejects(run.number, kept))?;
+            branched.iter().try_for_each(|row| store.note_branched(run.number, *row))?;
+            appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;
+        }
+        store.save_run(&latest)
     })
 }

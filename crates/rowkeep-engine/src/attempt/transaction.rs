@@ -167,6 +167,7 @@ impl Attempt<'_, '_> {
         }
         self.tally.end_group(self.plan, self.group);
         limits::check_end(self.plan, self.group, &self.tally)?;
+        self.recorder.start_flush(&self.session.run)?;
         self.destinations.finish(self.group, &self.session.shell())?;
         self.destinations.run_commands(&self.session.shell())?;
         self.commit(true)
