@@ -47,8 +47,10 @@ pub(crate) fn open(
                 .context(|| name)?,
         };
         let Some((table, convert)) = lookup else {
+            // A plain load into a database waits for the database, and gains nothing from another thread.
+            let is_busy = plan.connections.is_empty() || plan.stages.iter().any(|stage| stage.step().is_some());
             // What has been taken from a pipe must reach the targets after a stop, so a pipe is never read ahead.
-            let overlaps = plan.inputs.is_some() && plan.stages.iter().any(|stage| stage.step().is_some());
+            let overlaps = is_busy && plan.inputs.is_some();
             let source = if overlaps { Box::new(ReadAhead::new(source)) } else { source };
             dealers.push(Box::new(Feed::new(stage, source, outlive_records.then(|| places.clone()))));
             continue;

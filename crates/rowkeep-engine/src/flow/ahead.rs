@@ -1,4 +1,4 @@
-//! Reads a source on a thread of its own, so that splitting records overlaps with the steps' work.
+//! Reads a source on a thread of its own, so that splitting records overlaps with the work on their values.
 
 use std::sync::mpsc::{Receiver, sync_channel};
 

@@ -23,6 +23,8 @@ use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWrit
 
 /// A row group is held in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 24 << 20;
+/// Readers share out a file by row groups, and a short last one leaves little to write after the last row.
+const ROW_GROUP_ROWS: usize = 128 << 10;
 /// Each dictionary starts with a large hash table, so wider tables go without.
 const MOST_COLUMNS_WITH_DICTIONARIES: usize = 256;
 /// An open page holds two bytes for each value, NULL or not, and the writer's own count leaves them out.
@@ -75,6 +77,7 @@ fn properties(schema: &Schema) -> WriterProperties {
     let width = schema.fields().len().max(1);
     let page_rows = (OPEN_PAGE_VALUES / width).clamp(128, 20_000);
     let mut properties = WriterProperties::builder()
+        .set_max_row_group_size(ROW_GROUP_ROWS)
         .set_data_page_row_count_limit(page_rows)
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
