@@ -47,7 +47,7 @@ pub(crate) fn open(
                 .context(|| name)?,
         };
         let Some((table, convert)) = lookup else {
-            // A plain load into a database waits for the database, and gains nothing from another thread.
+            // Reading ahead costs memory, so a plain load into a database, which shares its work, does without.
             let is_busy = plan.connections.is_empty() || plan.stages.iter().any(|stage| stage.step().is_some());
             // What has been taken from a pipe must reach the targets after a stop, so a pipe is never read ahead.
             let overlaps = is_busy && plan.inputs.is_some();
