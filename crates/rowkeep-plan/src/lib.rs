@@ -32,7 +32,7 @@ pub use parameters::{
     variable_type,
 };
 pub use paste::as_glob;
-pub use pins::{Pins, Purpose, SourcePins};
+pub use pins::{Edition, Pins, Purpose, SourcePins};
 pub use plan::*;
 pub use planner::{Input, Prepared, Site, Supply, prepare};
 pub use shares::{Cuts, KeyRanges, Share};

@@ -19,6 +19,28 @@ pub struct Pins {
     pub started: i64,
     /// What its saved variables and its sequences began with.
     pub start_values: BTreeMap<String, String>,
+    #[serde(default = "Edition::first")]
+    pub edition: Edition,
+}
+
+/// The rules that decide the order of a run's rows. A resume skips committed rows by their positions, so a run
+/// keeps the edition that it began under.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Edition {
+    /// Sources are read in the order of the job file, and the order of a spilled step's rows follows from its budget.
+    First {
+        /// The budget in bytes that the run began with, if a resume has given the mapping another.
+        memory: Option<usize>,
+    },
+    #[default]
+    Second,
+}
+
+impl Edition {
+    fn first() -> Edition {
+        Edition::First { memory: None }
+    }
 }
 
 impl Pins {

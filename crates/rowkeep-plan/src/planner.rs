@@ -17,7 +17,7 @@ use crate::schema::{At, Checked, Col, Schema, both, mistake};
 use crate::source::OpenSource;
 use crate::sql_syntax::Syntax;
 use crate::target::Shape;
-use crate::{Connectors, KeyRanges, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
+use crate::{Connectors, Edition, KeyRanges, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
 
 const DEFAULT_MEMORY: usize = 512 << 20;
 /// Stage numbers share a word with row numbers, and a mapping this large is a mistake.
@@ -152,7 +152,11 @@ impl<'a> Planner<'a> {
             return mistake(&place, format_args!("a mapping may have {MOST_STAGES} stages"));
         }
         let started = purpose.pins().map_or_else(|| jiff::Timestamp::now().as_microsecond(), |pins| pins.started);
-        let mut pins = Pins { started, ..Pins::default() };
+        let edition = match purpose {
+            Purpose::Resume(pins) => pins.edition,
+            _ => Edition::default(),
+        };
+        let mut pins = Pins { started, edition, ..Pins::default() };
         let saved = purpose.pins().map_or(site.saved, |pins| &pins.start_values);
         let parameters = Parameters::new(job, (name, mapping), site, saved, &mut pins);
         let (mut parameters, limits) = both(parameters, limits(&mapping.errors, &place.at("errors")))?;

@@ -35,19 +35,6 @@ impl Graph {
         (graph(early), graph(late))
     }
 
-    pub(super) fn run_early(&mut self, parcel: &mut Parcel) -> Result<()> {
-        let plan = self.plan.clone();
-        for (at, stage) in plan.stages.iter().enumerate().filter(|(_, stage)| !stage.late) {
-            self.run_stage(at, parcel, &mut |_, _, _| unreachable!("sql steps are late"))?;
-            if stage.target().is_none() {
-                self.link(at, parcel)?;
-            }
-        }
-        parcel.passing.retain(|(port, _)| plan.consumers(*port).any(|stage| stage.late));
-        parcel.sort();
-        Ok(())
-    }
-
     /// Sends the stage's rejects down its link, once they are all known.
     pub fn link(&self, stage: usize, parcel: &mut Parcel) -> Result<()> {
         let port = Port { stage, outlet: Outlet::Rejects };

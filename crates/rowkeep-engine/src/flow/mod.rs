@@ -1,6 +1,7 @@
 //! The reading side of a run: records become batches, and batches flow through the stages to the targets.
 
 mod ahead;
+mod early;
 mod feed;
 mod fitting;
 mod graph;
