@@ -54,4 +54,6 @@ pub struct Effects {
     pub relates_rows: bool,
     /// Positions in [`Context::lookups`].
     pub lookups: Vec<usize>,
+    /// The positions of the input's columns that it reads.
+    pub columns: Vec<usize>,
 }

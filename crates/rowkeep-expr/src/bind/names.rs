@@ -56,6 +56,9 @@ impl Binder<'_> {
         };
         let found = &self.names[first];
         self.reads.push(found.slot);
+        if found.slot < self.scope.columns.len() {
+            self.effects.columns.push(found.slot);
+        }
         let Some(data_type) = &found.data_type else { return Ok(Node::unknown()) };
         let mut node = Node::read(found.slot, data_type, self.high_precision());
         for round in &mut self.aggregates[..self.level] {
