@@ -49,6 +49,7 @@ scripts!(
     refusals,
     replays,
     reports,
+    run_keys,
     spellings,
     steps,
     stored,

@@ -1,16 +1,21 @@
 //! What commits together with the rows: all that a resume needs to go on from there.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Context, Result, bail};
+use rowkeep_plan::{Edition, Pins, Plan, SourcePins};
 use serde::{Deserialize, Serialize};
 
+use crate::digest::{JobDigest, RowDigest};
 use crate::parts::Division;
+use crate::recipe::Recipe;
 use crate::tally::Tally;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// It is stored as JSON in users' databases. The default is the state before the first commit.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -19,6 +24,17 @@ pub(crate) struct Checkpoint {
     pub run: String,
     /// A digest of the input.
     pub input: Option<String>,
+    /// Version 1 has neither the job, nor the start, nor the digests.
+    #[serde(default)]
+    pub job: Option<JobDigest>,
+    #[serde(default)]
+    pub start: Option<Start>,
+    /// Of the rows so far, by stage.
+    #[serde(default)]
+    pub digests: Option<BTreeMap<usize, RowDigest>>,
+    /// The next number of each saved sequence, once the run has finished.
+    #[serde(default)]
+    pub sequences: Vec<(String, String)>,
     pub commits: u64,
     /// The number of the last input row that is dealt with.
     pub through: u64,
@@ -34,6 +50,47 @@ pub(crate) struct Checkpoint {
     pub division: Option<Division>,
     /// For a part that is gathered: how many pages of rejects it has left in the depot.
     pub pages: u64,
+}
+
+/// What a run began with and can't be found out again, so that another home retraces the same rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Start {
+    /// The run's clock, which also seeds RAND.
+    clock: i64,
+    /// Of its saved variables and its sequences.
+    pub values: BTreeMap<String, String>,
+    edition: Edition,
+    /// By source and field, where a spelling was found.
+    spellings: BTreeMap<String, Vec<(usize, Spelling)>>,
+}
+
+impl Start {
+    pub fn of(pins: &Pins) -> Start {
+        let found = |source: &SourcePins| {
+            let spellings = source.spellings.iter().cloned().enumerate();
+            spellings.filter(|(_, spelling)| *spelling != Spelling::default()).collect()
+        };
+        Start {
+            clock: pins.started,
+            values: pins.start_values.clone(),
+            edition: pins.edition,
+            spellings: pins.sources.iter().map(|(name, source)| (name.clone(), found(source))).collect(),
+        }
+    }
+
+    /// Puts it in place of what a later plan has found.
+    pub fn apply(&self, pins: &mut Pins) {
+        pins.started = self.clock;
+        pins.start_values.clone_from(&self.values);
+        pins.edition = self.edition;
+        for (name, source) in &mut pins.sources {
+            let found = self.spellings.get(name).cloned().unwrap_or_default();
+            let mut found: BTreeMap<usize, Spelling> = found.into_iter().collect();
+            for (field, spelling) in source.spellings.iter_mut().enumerate() {
+                *spelling = found.remove(&field).unwrap_or_default();
+            }
+        }
+    }
 }
 
 /// A finished file that is to get its name.
@@ -63,6 +120,24 @@ struct Versioned<T> {
 }
 
 impl Checkpoint {
+    /// One that knows its load, and has no commit yet.
+    pub fn of_load(run: &str, recipe: &Recipe) -> Result<Checkpoint> {
+        Ok(Checkpoint {
+            run: run.into(),
+            input: recipe.input_digest(),
+            job: Some(JobDigest::of(&recipe.request)?),
+            start: Some(Start::of(&recipe.pins)),
+            ..Checkpoint::default()
+        })
+    }
+
+    /// Its counts go by the positions of stages, so they fit only a plan with the same stages.
+    pub fn fits(&self, plan: &Plan) -> bool {
+        let planned = plan.stages.iter().map(|stage| (stage.name.as_str(), stage.kind.name()));
+        let Some(tally) = &self.tally else { return true };
+        tally.ledger.stages.iter().map(|stage| (stage.name.as_str(), stage.kind.as_str())).eq(planned)
+    }
+
     pub fn parse(stored: Option<&str>) -> Result<Checkpoint> {
         let Some(stored) = stored else { return Ok(Checkpoint::default()) };
         let damaged = || "the checkpoint is damaged";

@@ -5,6 +5,7 @@ mod attempt;
 mod checkpoint;
 mod control;
 mod destinations;
+mod digest;
 mod engine;
 mod fingerprint;
 mod flow;

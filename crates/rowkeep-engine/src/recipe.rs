@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Error, Result, Setting, bail};
 use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, Parallel, Size, SourceSpec, address_in_environment};
-use rowkeep_plan::{Connectors, ErrorLog, Pins, Plan, Prepared};
+use rowkeep_plan::{Connectors, DEFAULT_MEMORY, Edition, ErrorLog, Pins, Plan, Prepared};
 use serde::{Deserialize, Serialize};
 
 use crate::fingerprint::Fingerprint;
@@ -215,6 +215,14 @@ impl Recipe {
             sequences: plan.sequences.iter().map(|(name, _)| name.clone()).collect(),
             error_tables: error_tables(plan).filter(|_| !request.dry_run),
         })
+    }
+
+    /// In the first edition the order of rows follows from the budget, so that outlives any change of the mapping's.
+    pub fn pin_memory(&mut self) -> Result<()> {
+        if let Edition::First { memory: pinned @ None } = &mut self.pins.edition {
+            *pinned = Some(self.request.mapping().memory.as_ref().map_or(Ok(DEFAULT_MEMORY), Size::bytes)?);
+        }
+        Ok(())
     }
 
     pub fn without_passwords(&self, connectors: &dyn Connectors) -> Recipe {

@@ -34,7 +34,7 @@ pub use parameters::{
 pub use paste::as_glob;
 pub use pins::{Edition, Pins, Purpose, SourcePins};
 pub use plan::*;
-pub use planner::{Input, Prepared, Site, Supply, prepare};
+pub use planner::{DEFAULT_MEMORY, Input, Prepared, Site, Supply, prepare};
 pub use shares::{Cuts, KeyRanges, Share};
 pub use source::time_zone;
 pub use target::can_be_replaced;

@@ -168,6 +168,8 @@ pub struct Step {
     pub dropped: Counter,
     /// What it does with a row depends on other rows.
     pub relates_rows: bool,
+    /// It takes numbers from a sequence.
+    pub draws_numbers: bool,
     pub controls_transactions: bool,
     pub call: Option<Call>,
 }

@@ -19,7 +19,7 @@ use crate::sql_syntax::Syntax;
 use crate::target::Shape;
 use crate::{Connectors, Edition, KeyRanges, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
 
-const DEFAULT_MEMORY: usize = 512 << 20;
+pub const DEFAULT_MEMORY: usize = 512 << 20;
 /// Stage numbers share a word with row numbers, and a mapping this large is a mistake.
 const MOST_STAGES: usize = 5_000;
 

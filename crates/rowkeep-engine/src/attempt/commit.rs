@@ -63,9 +63,12 @@ impl Attempt<'_, '_> {
         let saves_variables =
             finished && self.session.recipe.replayed.is_none() && self.plan.commit.at_end != Some(false);
         let variables = self.plan.variables.finals().into_iter().filter(|_| saves_variables);
+        let sequences = self.plan.sequences.iter().filter(|_| finished);
         Checkpoint {
-            run: self.session.run.recovery.id.clone(),
+            // A stop makes the hashes of the inputs cover all of them.
             input: self.session.recipe.input_digest(),
+            digests: Some(self.digests.so_far()),
+            sequences: sequences.map(|(name, next)| (name.clone(), next.get().to_string())).collect(),
             commits: self.session.checkpoint.commits + 1,
             through: self.through,
             groups_opened: self.group + 1,
@@ -77,7 +80,7 @@ impl Attempt<'_, '_> {
                 .filter_map(|(name, value)| Some((saved_name(&self.plan.name, name.trim_start_matches('$')), value?)))
                 .collect(),
             division: self.session.checkpoint.division.clone(),
-            pages: 0,
+            ..self.blank_checkpoint.clone()
         }
     }
 

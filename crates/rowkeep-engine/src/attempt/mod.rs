@@ -2,7 +2,8 @@
 //!
 //! A resume passes all rows through the steps again, which brings sequences, variables, sorts and files back to
 //! where they were. Until it reaches the checkpoint it is *retracing*: it counts nothing, takes the databases'
-//! verdicts from the store, and writes only to connections that missed the last commit.
+//! verdicts from the store, and writes only to connections that missed the last commit. It commits nothing unless
+//! the digests of the retraced rows are those of the checkpoint.
 
 mod commit;
 mod gather;
@@ -19,8 +20,10 @@ use rowkeep_plan::{Input, Plan, Prepared, Supply};
 use rowkeep_steps::{Boundary, Operator};
 use rowkeep_store::Halt;
 
+use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
 use crate::destinations::{Destinations, Verdicts};
+use crate::digest::RowDigests;
 use crate::flow::{self, Graph, Message};
 use crate::origins::Places;
 use crate::parcel::{Event, Parcel};
@@ -40,6 +43,9 @@ pub(crate) struct Attempt<'s, 'a> {
     destinations: Destinations<'s>,
     recorder: Recorder,
     tally: Tally,
+    digests: RowDigests,
+    /// What all of its checkpoints have in common.
+    blank_checkpoint: Checkpoint,
     group: usize,
     /// The number of the last row that is dealt with.
     through: u64,
@@ -72,6 +78,8 @@ impl Attempt<'_, '_> {
             destinations,
             recorder: Recorder::start(&plan, session)?,
             tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(&plan)),
+            digests: RowDigests::new(&plan),
+            blank_checkpoint: Checkpoint::of_load(&session.run.recovery.id, &session.recipe)?,
             session,
             group: 0,
             through: 0,
@@ -197,7 +205,7 @@ impl Attempt<'_, '_> {
             verdicts.advance(&self.session.store, self.session.run.number, *parcel.rows.end())?;
             self.wake_connections(*parcel.rows.end())?;
         }
-        self.destinations.write(&mut parcel)?;
+        self.deliver(&mut parcel)?;
         for (at, stage) in
             self.plan.stages.iter().enumerate().filter(|(_, stage)| stage.late || stage.target().is_some())
         {
@@ -205,11 +213,12 @@ impl Attempt<'_, '_> {
                 self.late.run_stage(at, &mut parcel, &mut |stage, row, arguments| {
                     self.destinations.call(stage, row, arguments)
                 })?;
-                self.destinations.write(&mut parcel)?;
+                self.deliver(&mut parcel)?;
             }
             self.late.link(at, &mut parcel)?;
         }
         parcel.sort();
+        self.digests.add_steps(self.plan, &parcel);
         self.opening.has_errors |= parcel.rejects.iter().any(|rejected| rejected.reject.cause().is_error());
         self.through = *parcel.rows.end();
         if self.is_retracing() {
@@ -224,6 +233,11 @@ impl Attempt<'_, '_> {
         self.count(parcel, is_late)?;
         (self.session.engine.on_progress)(Progress { rows: self.tally.ledger.rows, share: progress });
         breach.map_or(Ok(()), |breach| Err(Error::new(breach.message)))
+    }
+
+    fn deliver(&mut self, parcel: &mut Parcel) -> Result<()> {
+        self.digests.add_deliveries(self.plan, parcel);
+        self.destinations.write(parcel)
     }
 
     /// `late` rejects belong among those of the open transaction that are stored already.

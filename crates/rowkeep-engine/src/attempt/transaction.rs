@@ -32,6 +32,7 @@ impl Attempt<'_, '_> {
     }
 
     fn mark_opening(&mut self) {
+        self.digests.begin_transaction();
         self.opening = Opening { through: self.through, rejects: self.tally.ledger.rows.rejected, has_errors: false };
     }
 
@@ -65,10 +66,8 @@ impl Attempt<'_, '_> {
         if !self.is_retracing() || !is_reached {
             return Ok(());
         }
-        if self.through != checkpoint.through {
-            bail!("the input no longer gives the rows that were committed from it");
-        }
         self.retry_waiting()?;
+        self.verify_retrace()?;
         self.destinations.release_held_back()?;
         self.catch_up()?;
         self.destinations.end_transaction(self.group);
@@ -78,6 +77,29 @@ impl Attempt<'_, '_> {
             self.wake_connections(self.through + 1)?;
         }
         Ok(())
+    }
+
+    /// Rows are skipped by their positions, which is right only if they are the rows that were committed.
+    fn verify_retrace(&self) -> Result<()> {
+        let checkpoint = &self.session.checkpoint;
+        // `resume` takes a new policy only for a mapping in which no row affects another.
+        let jobs = checkpoint.job.as_ref().zip(self.blank_checkpoint.job.as_ref());
+        let has_same_policy = jobs.is_some_and(|(committed, own)| committed.has_policy_of(own));
+        let committed = checkpoint.digests.as_ref().filter(|_| has_same_policy);
+        let difference = committed.and_then(|committed| self.digests.difference(self.plan, committed));
+        let ends_elsewhere = || "the last commit came after another number of rows".to_string();
+        let Some(difference) = difference.or_else(|| (self.through != checkpoint.through).then(ends_elsewhere)) else {
+            return Ok(());
+        };
+        let remedy = if checkpoint.run == self.session.run.recovery.id {
+            "Restore what the mapping reads, and resume again"
+        } else {
+            "The home that made the last commit has the lookups and the databases' verdicts as they were; go on from there"
+        };
+        bail!(
+            "the mapping no longer gives the rows that were committed: {difference}. Nothing was written.\n\
+             {remedy}. Or take the committed rows out of their tables, and start anew without the old run key."
+        )
     }
 
     /// Gives the rows whose parents had not arrived their last chance.
@@ -130,6 +152,7 @@ impl Attempt<'_, '_> {
     /// Rolls the open transaction back, and makes rejects of its rows.
     pub(super) fn undo_transaction(&mut self) -> Result<()> {
         self.destinations.roll_back()?;
+        self.digests.roll_back();
         self.destinations.begin()?;
         self.prepare_again()?;
         let mut undone = self.destinations.end_transaction(self.group);

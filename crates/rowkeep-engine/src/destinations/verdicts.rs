@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rowkeep_core::{Cause, Fault, Refusal, Reject, Result};
 use rowkeep_plan::Plan;
-use rowkeep_store::{RejectFilter, Store};
+use rowkeep_store::{RejectFilter, Store, StoredReject};
 
 use crate::origins::Origins;
 use crate::parcel::{Delivery, Received};
@@ -13,7 +13,7 @@ const PAGE: u64 = 1_000;
 
 #[derive(Default)]
 pub(crate) struct Verdicts {
-    /// How many of the run's rejects have been looked at.
+    /// The id of the last reject that has been looked at. Ids begin above 1 if another home began the load.
     seen: u64,
     /// By stage and row.
     refused: HashMap<(usize, u64), Vec<Reject>>,
@@ -27,21 +27,20 @@ impl Verdicts {
         loop {
             let filter =
                 RejectFilter { ids: Some(self.seen + 1..=u64::MAX), limit: Some(page), ..RejectFilter::default() };
-            let before = self.seen;
-            for reject in store
-                .rejects(run, &filter)?
-                .into_iter()
-                .map(|stored| stored.reject)
-                .take_while(|reject| reject.row <= last_row)
-            {
-                self.seen += 1;
+            let mut taken = 0;
+            for StoredReject { id, reject, .. } in store.rejects(run, &filter)? {
+                if reject.row > last_row {
+                    return Ok(());
+                }
+                self.seen = id;
+                taken += 1;
                 if reject.faults[0].code.is_some()
                     || matches!(reject.cause(), Cause::RowNotUpdated | Cause::RowNotDeleted)
                 {
                     self.refused.entry((reject.stage, reject.row)).or_default().push(reject);
                 }
             }
-            if self.seen - before < page {
+            if taken < page {
                 return Ok(());
             }
             page = PAGE.min(page * 8);

@@ -62,7 +62,7 @@ fn agreed(
         return Ok(division);
     }
     let (division, owner, mut tries) = (divide()?, random_id(), 0);
-    let own = Checkpoint { run: owner.clone(), input: recipe.input_digest(), commits: 1, ..Checkpoint::default() };
+    let own = Checkpoint { commits: 1, ..Checkpoint::of_load(&owner, recipe)? };
     let own = Checkpoint { division: Some(division.clone()), ..own }.to_json()?;
     loop {
         match database.claim_checkpoint(&place.key(), &owner)? {

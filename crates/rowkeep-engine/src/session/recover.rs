@@ -22,7 +22,8 @@ impl<'a> Session<'a> {
         };
         // Only now can nobody else change it.
         let (store, run) = Store::open_run(&engine.home, number)?;
-        let recipe = store.recipe(number)?;
+        let mut recipe: Recipe = store.recipe(number)?;
+        recipe.pin_memory()?;
         Ok(Session::new(engine, store, run, recipe, lock))
     }
 
@@ -163,6 +164,9 @@ impl<'a> Session<'a> {
         }
         // A checkpoint is saved through the connection that claimed it.
         self.claim(Some(&mut prepared))?;
+        if !self.checkpoint.fits(&prepared.plan) {
+            bail!("the mapping of run {number} now has other stages than those that its checkpoint has counted");
+        }
         self.run.ledger = Tally::new(&prepared.plan).ledger;
         Ok(Some(prepared).filter(|_| !self.is_finished()))
     }

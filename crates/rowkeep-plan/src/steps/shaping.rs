@@ -42,7 +42,7 @@ impl Planner<'_> {
         }));
         let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
         // A sequence that starts over would give a replayed row the number of another.
-        let traits = Step { relates_rows: spec.reset, ..Step::default() };
+        let traits = Step { relates_rows: spec.reset, draws_numbers: true, ..Step::default() };
         Ok(Planned::passing(sequence, input.and([Field::new(&spec.column, DataType::BIGINT)])).with(traits))
     }
 
@@ -135,10 +135,9 @@ impl Planner<'_> {
         let added =
             number(&spec.key).into_iter().chain(groups.into_iter().map(|(field, _)| field)).chain(number(&spec.index));
         let output = input.with(kept.iter().map(|at| input.columns[*at].clone()).collect()).and(added);
-        Ok(Planned::passing(
-            Normalize { arrange, kept: kept.len(), occurrences, key, index: spec.index.is_some() },
-            output,
-        ))
+        let traits = Step { draws_numbers: key.is_some(), ..Step::default() };
+        let normalize = Normalize { arrange, kept: kept.len(), occurrences, key, index: spec.index.is_some() };
+        Ok(Planned::passing(normalize, output).with(traits))
     }
 
     pub(super) fn union(&mut self, from: &[String], inputs: &[Schema], place: &Place) -> Checked<Planned> {
