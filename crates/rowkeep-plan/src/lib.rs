@@ -1,6 +1,7 @@
 //! Checks a specification into a plan: every name resolved, every type known, every spelling settled.
 //! Nothing downstream knows where a plan came from.
 
+mod budgets;
 mod connectors;
 mod files;
 mod formats;

@@ -180,7 +180,7 @@ impl<'a> Planner<'a> {
             connections: Vec::new(),
             error_log: None,
             redaction: Redaction::default(),
-            budget: Budget { bytes, folder: site.home.join("Cache") },
+            budget: Budget::new(bytes, site.home.join("Cache")),
             inputs: Some(Vec::new()),
             sequences: Vec::new(),
             variables: variables.clone(),
@@ -335,12 +335,6 @@ impl<'a> Planner<'a> {
             databases.remove(databases.iter().position(|(own, _)| own == name).expect("it was opened")).1
         };
         Ok(Prepared { databases: plan.connections.iter().map(&mut take).collect(), plan, operators, inputs, spool })
-    }
-
-    /// One step's share of the memory.
-    pub fn budget(&self) -> Budget {
-        let holders = self.mapping.steps.values().filter(|step| step.holds()).count() + self.plan.groups - 1;
-        Budget { bytes: self.plan.budget.bytes / holders.max(1), ..self.plan.budget.clone() }
     }
 
     /// The connection's first name in the job, and it, opened on first use. Names of one address are one connection.

@@ -1,5 +1,6 @@
 //! The operators of a mapping's steps. They see batches, and know nothing of plans, runs or databases.
 
+mod budget;
 mod hold;
 mod keys;
 mod lookup;
@@ -7,10 +8,11 @@ mod row;
 pub mod spill;
 mod step;
 
+pub use budget::{Budget, Pool};
 pub use hold::{Aggregate, Buffer, Join, JoinSide, Rank, Sort};
 pub use keys::SortKey;
-pub use lookup::{CacheRules, Called, DynamicLookup, Lookup, LookupTable, Pick, Probe};
+pub use lookup::{CacheRules, Called, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe};
 pub use row::{
     Append, Compute, Convert, Counter, Filter, Normalize, Router, Sequence, TransactionControl, UpdateStrategy,
 };
-pub use step::{Boundary, Budget, Holder, Operator, Released, Step, Stepped};
+pub use step::{Boundary, Growth, Holder, Operator, Released, Step, Stepped};

@@ -10,7 +10,8 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use rowkeep_core::{Context, Result, compacted};
 
-const WRITING: &str = "can't keep rows on disk";
+pub(crate) const WRITING: &str = "can't keep rows on disk";
+pub(crate) const READING: &str = "can't read rows back from disk";
 
 pub struct Writer {
     file: File,
@@ -21,8 +22,7 @@ pub struct Writer {
 impl Writer {
     /// Writes to a nameless file, which goes when its reader does.
     pub fn temporary(folder: &Path) -> Result<Writer> {
-        make_private(folder)?;
-        Ok(Writer::to(tempfile::tempfile_in(folder).context(|| format!("{WRITING} in {}", folder.display()))?))
+        temporary_file(folder).map(Writer::to)
     }
 
     /// `file` is open to read and to write.
@@ -56,6 +56,11 @@ impl Writer {
     }
 }
 
+pub(crate) fn temporary_file(folder: &Path) -> Result<File> {
+    make_private(folder)?;
+    tempfile::tempfile_in(folder).context(|| format!("{WRITING} in {}", folder.display()))
+}
+
 pub fn make_private(folder: &Path) -> Result<()> {
     DirBuilder::new()
         .recursive(true)
@@ -71,5 +76,5 @@ pub fn read(file: File) -> Result<Reader> {
         return Ok(Box::new(std::iter::empty()));
     }
     let batches = StreamReader::try_new(BufReader::new(file), None)?;
-    Ok(Box::new(batches.map(|batch| Ok(batch.context(|| "can't read rows back from disk")?.into_parts().1))))
+    Ok(Box::new(batches.map(|batch| Ok(batch.context(|| READING)?.into_parts().1))))
 }

@@ -1,7 +1,5 @@
 //! What the engine asks of a step.
 
-use std::path::PathBuf;
-
 use arrow_array::ArrayRef;
 use rowkeep_core::fit::Faults;
 use rowkeep_core::{Batch, Operation, Result};
@@ -16,6 +14,19 @@ pub enum Operator {
 /// A step that deals with each row as it comes. The same rows give the same results, wherever batches end.
 pub trait Step: Send {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped>;
+
+    /// For a step whose output can be much larger than its input: about how much each of these rows would give.
+    /// Asking changes nothing.
+    fn growth(&mut self, _batch: &Batch) -> Result<Option<Growth>> {
+        Ok(None)
+    }
+}
+
+pub struct Growth {
+    /// For each input row, how many rows it gives at most.
+    pub copies: Vec<usize>,
+    /// The mean size of an output row.
+    pub row_bytes: usize,
 }
 
 /// A row that is in no output and was not rejected has been filtered.
@@ -34,8 +45,8 @@ pub enum Boundary {
     RollBack,
 }
 
-/// A step that needs all of its input first. The same rows and budget give the same results in the same order,
-/// wherever batches end: a resume relies on this.
+/// A step that needs all of its input first. The same rows give the same results in the same order, whatever the
+/// budget and wherever batches end: a resume relies on this.
 pub trait Holder: Send {
     /// Takes rows of its `input`th input, but for those that it rejects. Each row has a tag, which is never 0.
     fn hold(&mut self, input: usize, batch: &Batch, tags: &[u64]) -> Result<Faults>;
@@ -51,12 +62,4 @@ pub struct Released {
     pub tags: Vec<u64>,
     /// Rows that are to be rejected as they leave; they are still in `columns`.
     pub faults: Faults,
-}
-
-/// How much a step may keep in memory, and where the rest goes.
-#[derive(Clone, Debug)]
-pub struct Budget {
-    pub bytes: usize,
-    /// For nameless temporary files. It is made, for its owner alone, on first use.
-    pub folder: PathBuf,
 }

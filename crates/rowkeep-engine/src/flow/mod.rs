@@ -43,10 +43,12 @@ pub(crate) fn start(
     let (sender, receiver) = sync_channel(QUEUE);
     std::thread::spawn(move || {
         let run_all = || -> Result<Message> {
-            let send = |graph: &mut Graph, mut parcel: Parcel| -> Result<u64> {
-                graph.run_early(&mut parcel)?;
-                let length = next_length(&parcel);
-                sender.send(Ok(Message::Parcel(Box::new(parcel))))?;
+            let send = |graph: &mut Graph, parcel: Parcel| -> Result<u64> {
+                let mut length = MOST_ROWS;
+                graph.run_early(parcel, 0, &mut |piece| {
+                    length = length.min(next_length(&piece));
+                    Ok(sender.send(Ok(Message::Parcel(Box::new(piece))))?)
+                })?;
                 Ok(length)
             };
             for mut dealer in dealers {

@@ -188,7 +188,9 @@ impl Accumulator {
                 let blend = |low: f64, high: f64, share| {
                     if share == 0 { low } else { low + (high - low) * share as f64 / 100.0 }
                 };
-                Arc::new(Float64Array::from(percentiles(take(values), *percent, group_count, order_doubles, blend)))
+                // -0 and 0 get an order, since the sort is unstable and sees other groups' values too.
+                let order = |one: f64, other: f64| order_doubles(one, other).then_with(|| one.total_cmp(&other));
+                Arc::new(Float64Array::from(percentiles(take(values), *percent, group_count, order, blend)))
             }
         }
     }

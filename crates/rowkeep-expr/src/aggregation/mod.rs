@@ -153,9 +153,21 @@ impl Aggregation {
 
     /// Gives a row for each group, and starts afresh.
     pub fn finish(&mut self) -> Result<(Vec<ArrayRef>, Faults)> {
-        let operations = vec![Operation::Insert; std::mem::take(&mut self.group_count)];
-        let results = self.aggregates.iter_mut().map(|it| it.accumulator.finish(&it.result, operations.len()));
-        let slots: Vec<_> = results.map(Slot::new).collect();
+        let groups = self.group_count;
+        let totals = self.take_totals();
+        self.evaluate(totals, groups)
+    }
+
+    /// Gives what each call of an aggregate function has come to for each group, and starts afresh.
+    pub fn take_totals(&mut self) -> Vec<ArrayRef> {
+        let groups = std::mem::take(&mut self.group_count);
+        self.aggregates.iter_mut().map(|it| it.accumulator.finish(&it.result, groups)).collect()
+    }
+
+    /// The values of so many groups, from their totals.
+    pub fn evaluate(&mut self, totals: Vec<ArrayRef>, groups: usize) -> Result<(Vec<ArrayRef>, Faults)> {
+        let operations = vec![Operation::Insert; groups];
+        let slots: Vec<_> = totals.into_iter().map(Slot::new).collect();
         let (mut arrays, mut faults) = (Vec::new(), Faults::default());
         for value in &mut self.values {
             let (slot, more) = value.evaluate(&slots, &operations)?;

@@ -101,7 +101,11 @@ impl Planner<'_> {
             }
         };
         let traits = Step { relates_rows: true, folds: true, ..Step::default() };
-        Ok(Planned::holding(Aggregate::new(keys, inner, outer, self.budget()), traits, output))
+        let mut aggregate = Aggregate::new(keys, inner, outer, self.budget());
+        if let Some(bytes) = self.first_edition_budget() {
+            aggregate.follow_first_edition(bytes);
+        }
+        Ok(Planned::holding(aggregate, traits, output))
     }
 
     pub(super) fn join(
@@ -159,8 +163,9 @@ impl Planner<'_> {
         }
         let output = Schema { columns, open: left.open || right.open, marked: false };
         let (right, left) = (sides.remove(1), sides.remove(0));
-        let join =
+        let mut join =
             Join::new([left, right], pairs.into_iter().map(|(_, common)| common).collect(), shared, self.budget());
+        join.first_edition_budget = self.first_edition_budget();
         let traits = Step { relates_rows: true, folds: true, dropped: join.unmatched.clone(), ..Step::default() };
         Ok(Planned::holding(join, traits, output))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowkeep_core::fit::Policy;
 use rowkeep_core::{Column, DataType, Field, names};
 use rowkeep_job::{Dynamic, DynamicOptions, Expression as Text, LookupSpec, Multiple, Place};
-use rowkeep_steps::{Append, CacheRules, Called, Convert, DynamicLookup, Lookup, LookupTable, Pick, Probe};
+use rowkeep_steps::{Append, CacheRules, Called, Convert, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe};
 
 use super::lookup_condition::comparisons;
 use crate::planner::{Planned, Planner};
@@ -133,9 +133,9 @@ impl Planner<'_> {
         }
         let tests = parts.tests.into_iter().map(|test| test.holds_if).collect();
         let types = columns.into_iter().map(|(_, data_type)| data_type).collect();
-        let mut table = LookupTable::new(parts.name, types, tests, parts.pick, self.plan.budget.bytes);
-        (table.ignore_case, table.in_source_order) = (parts.spec.ignore_case, parts.spec.in_source_order);
-        let table = Arc::new(table);
+        let LookupSpec { ignore_case, in_source_order, .. } = *parts.spec;
+        let layout = Layout { types, tests, ignore_case, in_source_order };
+        let table = Arc::new(LookupTable::new(parts.name, layout, parts.pick, self.lookup_budget()));
         if let Some(source) = self.sources.last_mut().filter(|source| source.name == parts.name) {
             source.lookup = Some((table.clone(), uncut(convert)));
         }
@@ -280,7 +280,8 @@ impl Planner<'_> {
             old_values: options.old_values,
         };
         let when = options.when.as_ref().map(|text| self.condition(text, input, &place.at("when"))).transpose()?;
-        let lookup = DynamicLookup::new(self.table(parts, &types, &others, place)?, probe, values, when, rules);
+        let table = self.table(parts, &types, &others, place)?;
+        let lookup = DynamicLookup::new(table, probe, values, when, rules, self.budget());
         let output = output.and([Field::new("NewLookupRow", DataType::INTEGER)]);
         Ok(Planned::passing(lookup, output).with(Step { relates_rows: true, ..Step::default() }))
     }

@@ -1,7 +1,9 @@
 //! The `aggregate` step. Groups are gathered in a hash table until it fills its share of the budget. Rows of
 //! further groups are sorted on disk, and aggregated at the end, some groups at a time.
+//! Either way a group gets its rows in their order, so its values don't depend on the budget.
 
 use std::mem;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray};
@@ -23,13 +25,17 @@ pub struct Aggregate {
     aggregation: Aggregation,
     /// Runs over all groups, where aggregates are nested.
     outer: Option<Aggregation>,
-    table_budget: usize,
+    table_budget: Budget,
     numbers: KeyMap<u32>,
     /// For each group in the table: its encoded key, then its columns.
     groups: Vec<Vec<ArrayRef>>,
     table_bytes: usize,
     is_full: bool,
     overflow: Sorter,
+    /// Values such as `CUME(SUM(x))` depend on the groups before. Their groups wait here, to be evaluated in the
+    /// order of their first rows. Rows then carry their numbers as a last group column.
+    unevaluated: Option<Sorter>,
+    rows_held: usize,
     results: Sorter,
     /// What went wrong in finishing a group, by its key.
     misfits: KeyMap<Vec<Misfit>>,
@@ -38,20 +44,30 @@ pub struct Aggregate {
 
 impl Aggregate {
     pub fn new(keys: Vec<SortKey>, aggregation: Aggregation, outer: Option<Aggregation>, budget: Budget) -> Aggregate {
-        let sorter = || Sorter::new(Budget { bytes: budget.bytes / 4, ..budget.clone() });
+        let sorter = || Sorter::new(budget.divided(4));
+        let unevaluated = aggregation.effects().relates_rows.then(sorter);
         Aggregate {
             keys,
             aggregation,
             outer,
-            table_budget: budget.bytes / 3,
+            table_budget: budget.divided(3),
             numbers: KeyMap::default(),
             groups: Vec::new(),
             table_bytes: 0,
             is_full: false,
             overflow: sorter(),
+            unevaluated,
+            rows_held: 0,
             results: sorter(),
             misfits: KeyMap::default(),
             sorted: None,
+        }
+    }
+
+    /// Evaluates groups as the first edition did under this budget: whenever the table is emptied.
+    pub fn follow_first_edition(&mut self, bytes: usize) {
+        if self.unevaluated.take().is_some() {
+            self.table_budget = Budget::new(bytes / 3, self.table_budget.folder.clone());
         }
     }
 
@@ -69,7 +85,7 @@ impl Aggregate {
                 }
             }
         }
-        let (group, arguments) = rows.split_at(1 + self.keys.len());
+        let (group, arguments) = rows.split_at(1 + self.keys.len() + usize::from(self.unevaluated.is_some()));
         if !new.is_empty() {
             let group: Vec<ArrayRef> = take(group, new)?.iter().map(compacted).collect();
             self.table_bytes += 2 * weight(&group) + BYTES_PER_GROUP * group[0].len();
@@ -80,7 +96,7 @@ impl Aggregate {
         let arguments =
             if left_out.is_empty() { arguments.to_vec() } else { take(arguments, taken.collect::<Vec<_>>())? };
         self.aggregation.accumulate(&arguments, &numbers, self.numbers.len())?;
-        self.is_full = self.table_bytes + self.aggregation.bytes() > self.table_budget;
+        self.is_full = self.table_bytes + self.aggregation.bytes() > self.table_budget.available();
         Ok(left_out)
     }
 
@@ -91,8 +107,16 @@ impl Aggregate {
         if columns.is_empty() {
             return Ok(());
         }
+        let totals = self.aggregation.take_totals();
+        let Some(unevaluated) = &mut self.unevaluated else { return self.evaluate(columns, totals) };
+        let first_rows = columns.remove(columns.len() - 1);
+        unevaluated.push(first_rows.as_binary().clone(), &[columns, totals].concat())
+    }
+
+    /// `columns` are the groups' encoded keys and their own columns.
+    fn evaluate(&mut self, mut columns: Vec<ArrayRef>, totals: Vec<ArrayRef>) -> Result<()> {
         let keys: BinaryArray = columns.remove(0).as_binary().clone();
-        let (values, faults) = self.aggregation.finish()?;
+        let (values, faults) = self.aggregation.evaluate(totals, keys.len())?;
         if let Some((_, message)) = faults.abort {
             bail!("{message}");
         }
@@ -115,6 +139,13 @@ impl Aggregate {
             }
         }
         self.flush()?;
+        if let Some(mut unevaluated) = self.unevaluated.take() {
+            for part in unevaluated.finish()? {
+                let mut columns = part?.split_off(1);
+                let totals = columns.split_off(1 + self.keys.len());
+                self.evaluate(columns, totals)?;
+            }
+        }
         self.results.finish()
     }
 
@@ -157,10 +188,16 @@ fn summary_rows(columns: Vec<ArrayRef>, rows: usize, faults: Faults) -> Released
 impl Holder for Aggregate {
     fn hold(&mut self, _: usize, batch: &Batch, _: &[u64]) -> Result<Faults> {
         let (arguments, faults) = self.aggregation.arguments(batch)?;
-        let keys: ArrayRef = std::sync::Arc::new(keys::encode(&self.keys, batch.columns(), batch.len())?);
+        let keys: ArrayRef = Arc::new(keys::encode(&self.keys, batch.columns(), batch.len())?);
+        let first = self.rows_held;
+        self.rows_held += batch.len();
+        let numbers = self.unevaluated.is_some().then(|| {
+            Arc::new(BinaryArray::from_iter_values((first..first + batch.len()).map(usize::to_be_bytes))) as ArrayRef
+        });
         let mut rows: Vec<ArrayRef> = [keys]
             .into_iter()
             .chain(self.keys.iter().map(|key| batch.columns()[key.column].clone()))
+            .chain(numbers)
             .chain(arguments)
             .collect();
         if let Some(alive) = faults.survivors(batch.len()) {

@@ -30,7 +30,9 @@ impl Buffer {
             return Ok(());
         }
         self.weight += weight(columns);
-        if self.on_disk.is_none() && self.weight + self.in_memory.len() * columns.len() * OVERHEAD > self.budget.bytes {
+        if self.on_disk.is_none()
+            && self.weight + self.in_memory.len() * columns.len() * OVERHEAD > self.budget.available()
+        {
             self.on_disk = Some(Writer::temporary(&self.budget.folder)?);
         }
         match &mut self.on_disk {

@@ -13,7 +13,7 @@ use super::sorter::prefix;
 use crate::spill::Reader;
 
 /// Gives parts of at most `rows` rows: their encoded keys, then their columns.
-pub(super) struct Merge {
+pub(crate) struct Merge {
     heads: BinaryHeap<Head>,
     /// The parts that the heads stand in, and those that they have left since the last were given.
     parts: Vec<Vec<ArrayRef>>,

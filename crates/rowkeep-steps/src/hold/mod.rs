@@ -3,9 +3,9 @@
 mod aggregate;
 mod buffer;
 mod join;
-mod merge;
+pub(crate) mod merge;
 mod sort;
-mod sorter;
+pub(crate) mod sorter;
 
 use std::sync::Arc;
 
@@ -61,6 +61,11 @@ pub(crate) fn weight(columns: &[ArrayRef]) -> usize {
         }
     };
     columns.iter().map(of).sum()
+}
+
+/// The mean weight of a row.
+pub(crate) fn bytes_per_row(columns: &[ArrayRef]) -> usize {
+    weight(columns) / columns.first().map_or(1, |column| column.len().max(1))
 }
 
 pub(crate) fn take(columns: &[ArrayRef], positions: impl Into<UInt32Array>) -> Result<Vec<ArrayRef>> {

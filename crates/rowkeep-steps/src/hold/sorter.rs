@@ -19,7 +19,7 @@ const SMALLEST_RUN: usize = 64 << 10;
 const MOST_RUNS_ON_DISK: usize = 200;
 
 /// Each part is its rows' encoded keys, then their columns.
-pub(super) struct Sorter {
+pub(crate) struct Sorter {
     budget: Budget,
     unsorted: Vec<Vec<ArrayRef>>,
     unsorted_bytes: usize,
@@ -55,7 +55,7 @@ impl Sorter {
         (self.total_bytes, self.total_rows) = (self.total_bytes + bytes, self.total_rows + part[0].len());
         self.unsorted_bytes += bytes + 200 * part.len();
         self.unsorted.push(part);
-        if self.unsorted_bytes >= (self.budget.bytes / 8).clamp(SMALLEST_RUN, LARGEST_RUN) {
+        if self.unsorted_bytes >= (self.budget.available() / 8).clamp(SMALLEST_RUN, LARGEST_RUN) {
             self.start_run()?;
         }
         Ok(())
@@ -67,14 +67,15 @@ impl Sorter {
 
     fn start_run(&mut self) -> Result<()> {
         self.await_run()?;
-        let part_rows = self.rows_in((self.budget.bytes / 4 / MOST_RUNS_ON_DISK).clamp(4 << 10, RELEASED_BYTES / 4));
+        let part_rows =
+            self.rows_in((self.budget.available() / 4 / MOST_RUNS_ON_DISK).clamp(4 << 10, RELEASED_BYTES / 4));
         if self.runs_on_disk >= MOST_RUNS_ON_DISK {
             let merged = Merge::new(std::mem::take(&mut self.runs), part_rows)?;
             self.runs.push(on_disk(merged, &self.budget)?);
             self.runs_on_disk = 1;
         }
         let (parts, budget) = (std::mem::take(&mut self.unsorted), self.budget.clone());
-        let spills = self.total_bytes > budget.bytes / 2;
+        let spills = self.total_bytes > budget.available() / 2;
         (self.unsorted_bytes, self.runs_on_disk) = (0, self.runs_on_disk + usize::from(spills));
         self.sorting = Some(std::thread::spawn(move || {
             let order = sorted_order(&parts);

@@ -7,10 +7,10 @@ use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Batch, Column, Operation, Result, Values};
 use rowkeep_expr::Expression;
 
+use super::changes::{Changes, Row};
 use super::{LookupTable, Probe};
-use crate::keys::KeyMap;
 use crate::row::survivors;
-use crate::{Step, Stepped};
+use crate::{Budget, Growth, Step, Stepped};
 
 /// The values of `NewLookupRow`.
 const UNCHANGED: i64 = 0;
@@ -30,9 +30,6 @@ pub struct CacheRules {
     pub old_values: bool,
 }
 
-/// Values in their plain spelling, in which equal ones are the same text.
-type Row = Vec<Option<String>>;
-
 pub struct DynamicLookup {
     table: Arc<LookupTable>,
     keys: Probe,
@@ -40,8 +37,7 @@ pub struct DynamicLookup {
     when: Option<Expression>,
     rules: CacheRules,
     /// The rows that were inserted or updated, in front of the table's.
-    changed: KeyMap<Row>,
-    changed_bytes: usize,
+    changed: Changes,
     last_number: Option<i64>,
 }
 
@@ -52,37 +48,13 @@ impl DynamicLookup {
         values: Probe,
         when: Option<Expression>,
         rules: CacheRules,
+        budget: Budget,
     ) -> DynamicLookup {
-        DynamicLookup {
-            table,
-            keys,
-            values,
-            when,
-            rules,
-            changed: KeyMap::default(),
-            changed_bytes: 0,
-            last_number: None,
-        }
-    }
-
-    fn cached(&self, key: &[u8]) -> Result<Option<Row>> {
-        let loaded = self.table.loaded()?;
-        let stored = |row: u32| {
-            loaded.columns[self.table.tests.len()..]
-                .iter()
-                .map(|column| Values::new(column).get(row as usize).to_text())
-                .collect()
-        };
-        match self.changed.get(key) {
-            Some(row) => Ok(Some(row.clone())),
-            None => loaded.index.get(key).map(|rows| self.table.pick_among(rows).map(stored)).transpose(),
-        }
+        DynamicLookup { table, keys, values, when, rules, changed: Changes::new(budget), last_number: None }
     }
 
     fn next_number(&mut self, column: usize) -> Result<i64> {
-        let numbers =
-            self.table.loaded()?.columns[self.table.tests.len() + column].as_any().downcast_ref::<Int64Array>();
-        let last = self.last_number.or_else(|| numbers?.iter().flatten().max()).unwrap_or(0);
+        let last = self.last_number.or(self.table.greatest(column)?).unwrap_or(0);
         let Some(next) = last.checked_add(1) else {
             rowkeep_core::bail!("the lookup {} has run out of numbers", self.table.name)
         };
@@ -104,6 +76,10 @@ impl DynamicLookup {
 }
 
 impl Step for DynamicLookup {
+    fn growth(&mut self, batch: &Batch) -> Result<Option<Growth>> {
+        self.table.growth(&mut self.keys, batch)
+    }
+
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
         let ((keys, mut faults), (values, more)) = (self.keys.values(batch)?, self.values.values(batch)?);
         faults.extend(more);
@@ -112,16 +88,23 @@ impl Step for DynamicLookup {
             allowed
         });
         let (alive, values) = (faults.survivors(batch.len()), values.values());
-        let blank: Row = vec![None; self.table.types.len() - self.table.tests.len()];
+        let found = self.table.find(keys.columns(), batch.len())?;
+        if !found.faults.misfits.is_empty() {
+            rowkeep_core::bail!("the lookup {} has several rows with one key", self.table.name);
+        }
+        let stored: Vec<Values> = found.values.iter().map(|column| Values::new(column)).collect();
+        let stored = |position: usize| stored.iter().map(|column| column.get(position).to_text()).collect();
+        let blank: Row = vec![None; self.table.layout.returned().len()];
         let (mut rows, mut verdicts) = (Vec::new(), Vec::new());
-        for (position, key) in self.table.encode_key(keys.columns(), batch.len())?.iter().flatten().enumerate() {
+        for (position, key) in self.table.layout.encode(keys.columns(), batch.len())?.keys.iter().flatten().enumerate()
+        {
             let may_change = alive.iter().chain(&allowed).all(|bits| bits.value(position));
             let (inserts, updates) = match batch.operations()[position] {
                 Operation::Insert if may_change => (true, self.rules.insert_else_update),
                 Operation::Update if may_change => (self.rules.update_else_insert, true),
                 _ => (false, false),
             };
-            let cached = self.cached(key)?;
+            let cached = self.changed.get(key)?.or_else(|| found.matched.value(position).then(|| stored(position)));
             let mut old = cached.clone().unwrap_or_else(|| blank.clone());
             let (mut new, differs) = self.merged(&old, &values, position);
             let verdict = match cached {
@@ -133,17 +116,15 @@ impl Step for DynamicLookup {
                 new[column] = Some(self.next_number(column)?.to_string());
                 old[column] = new[column].clone();
             }
-            if verdict != UNCHANGED && self.changed.insert(key.into(), new.clone()).is_none() {
-                self.changed_bytes +=
-                    64 + key.len() + new.iter().map(|value| 40 + value.as_ref().map_or(0, String::len)).sum::<usize>();
-                self.table.check_size(self.changed_bytes)?;
+            if verdict != UNCHANGED {
+                self.changed.set(key, &new)?;
             }
             rows.push(if verdict == UNCHANGED || self.rules.old_values { old } else { new });
             verdicts.push(verdict);
         }
 
         let mut columns = batch.columns().to_vec();
-        for (at, data_type) in self.table.types[self.table.tests.len()..].iter().enumerate().take(self.rules.returned) {
+        for (at, data_type) in self.table.layout.returned().iter().enumerate().take(self.rules.returned) {
             columns.push(
                 Fitter::lossless(Column::new("", data_type.clone()))
                     .fit_texts(rows.iter().map(|row| row[at].as_deref()))

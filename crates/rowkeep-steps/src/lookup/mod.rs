@@ -1,20 +1,33 @@
 //! Lookups. A table is loaded once, before the rows that use it, and never sees later writes.
 
+mod changes;
 mod dynamic;
+mod in_memory;
+mod inequality;
+mod layout;
+mod on_disk;
+mod record;
 mod table;
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, BooleanArray};
+use arrow_array::{ArrayRef, BooleanArray};
 use rowkeep_core::fit::{Faults, Fitter};
 use rowkeep_core::{Batch, DataType, Result};
 use rowkeep_expr::Expression;
 
 pub use dynamic::{CacheRules, DynamicLookup};
+pub use layout::Layout;
 pub use table::{LookupTable, Pick};
 
+use crate::hold::bytes_per_row;
 use crate::row::survivors;
-use crate::{Append, Convert, Step, Stepped};
+use crate::{Append, Convert, Growth, Step, Stepped};
+
+/// A lookup that adds less than this to a row, once, leaves a batch about as large as it was.
+const WIDE_ROW: usize = 256;
+/// Where no key has more rows than this, counting each row's matches would cost more than it saves.
+const FEW_MATCHES: usize = 8;
 
 /// Gets values from our rows, in the types of a table's columns.
 pub struct Probe {
@@ -29,6 +42,27 @@ impl Probe {
         faults.extend(more);
         Ok((values, faults))
     }
+
+    /// Whether evaluating it changes what later rows get.
+    fn relates_rows(&self) -> bool {
+        self.append.0.iter().any(|(_, expression)| expression.effects().relates_rows)
+    }
+}
+
+impl LookupTable {
+    fn growth(&self, probe: &mut Probe, batch: &Batch) -> Result<Option<Growth>> {
+        let most = self.most_results()?;
+        if most == 1 && self.row_bytes()? < WIDE_ROW {
+            return Ok(None);
+        }
+        let copies = if most <= FEW_MATCHES || probe.relates_rows() {
+            vec![most; batch.len()]
+        } else {
+            let (keys, _) = probe.values(batch)?;
+            self.count(keys.columns(), batch.len())?.into_iter().map(|matches| matches.max(1)).collect()
+        };
+        Ok(Some(Growth { copies, row_bytes: bytes_per_row(batch.columns()) + self.row_bytes()? }))
+    }
 }
 
 /// Appends the table's columns, those that are tested aside.
@@ -40,12 +74,17 @@ pub struct Lookup {
 }
 
 impl Step for Lookup {
+    fn growth(&mut self, batch: &Batch) -> Result<Option<Growth>> {
+        self.table.growth(&mut self.probe, batch)
+    }
+
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
         let (keys, mut faults) = self.probe.values(batch)?;
         let found = self.table.find(keys.columns(), batch.len())?;
         faults.extend(found.faults);
-        let mut added = self.table.values(&found.rows)?;
-        for (at, expression, fitter) in self.defaults.iter_mut().filter(|_| found.rows.null_count() > 0) {
+        let mut added = found.values;
+        let has_misses = found.matched.count_set_bits() < found.matched.len();
+        for (at, expression, fitter) in self.defaults.iter_mut().filter(|_| has_misses) {
             let (value, mut own) = expression.evaluate(batch)?;
             let fitted = fitter.fit(&value);
             own.misfits.extend(fitted.misfits);
@@ -54,12 +93,12 @@ impl Step for Lookup {
             };
             faults
                 .misfits
-                .extend(own.misfits.into_iter().filter(|misfit| found.rows.is_null(first_copy(misfit.position))));
+                .extend(own.misfits.into_iter().filter(|misfit| !found.matched.value(first_copy(misfit.position))));
             let default = found
                 .positions
                 .clone()
                 .map_or(Ok(vec![fitted.array.clone()]), |positions| crate::hold::take(&[fitted.array], positions))?;
-            let matched = BooleanArray::from_iter(found.rows.iter().map(|row| Some(row.is_some())));
+            let matched = BooleanArray::new(found.matched.clone(), None);
             added[*at] = arrow_select::zip::zip(&matched, &added[*at], &default[0])?;
         }
         let Some(positions) = found.positions else {
@@ -96,8 +135,8 @@ impl rowkeep_expr::Lookup for Called {
 
     fn call(&self, arguments: &[ArrayRef], rows: usize) -> Result<(ArrayRef, Faults)> {
         let (keys, mut faults) = self.keys.columns(&Batch::of_inserts(arguments.to_vec()));
-        let found = self.table.find(keys.columns(), rows)?;
+        let mut found = self.table.find(keys.columns(), rows)?;
         faults.extend(found.faults);
-        Ok((self.table.values(&found.rows)?.remove(0), faults))
+        Ok((found.values.remove(0), faults))
     }
 }

@@ -7,7 +7,8 @@ use arrow_select::interleave::interleave;
 use rowkeep_core::{Batch, Result};
 
 use super::{Convert, Sequence};
-use crate::{Step, Stepped};
+use crate::hold::bytes_per_row;
+use crate::{Growth, Step, Stepped};
 
 /// Its output has the kept columns, the key if there is one, the new columns, and the index if asked.
 pub struct Normalize {
@@ -20,6 +21,13 @@ pub struct Normalize {
 }
 
 impl Step for Normalize {
+    fn growth(&mut self, batch: &Batch) -> Result<Option<Growth>> {
+        let inputs: Vec<_> = self.arrange.0.iter().map(|(at, _)| batch.columns()[*at].clone()).collect();
+        let (kept, repeated) = inputs.split_at(self.kept);
+        let row_bytes = bytes_per_row(kept) + bytes_per_row(repeated) / self.occurrences.max(1);
+        Ok(Some(Growth { copies: vec![self.occurrences; batch.len()], row_bytes }))
+    }
+
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
         let mut stepped = self.arrange.apply(batch)?;
         let arranged = &stepped.outputs[0];
