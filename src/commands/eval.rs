@@ -1,8 +1,9 @@
 //! `rowkeep eval`.
 
 use clap::Args;
+use rowkeep_core::fit::Lenient;
 use rowkeep_core::{DataType, Error, Result};
-use rowkeep_expr::{Context, Mistake};
+use rowkeep_expr::{Context, Evaluated, Mistake};
 use serde_json::json;
 
 use super::{Exit, Global};
@@ -22,7 +23,7 @@ impl Eval {
         let context =
             Context { high_precision: true, started: jiff::Timestamp::now().as_microsecond(), ..Context::default() };
         let outcome = rowkeep_expr::evaluate_constant(&self.expression, &context);
-        let (data_type, text) = match outcome.map_err(|mistakes| {
+        let Evaluated { data_type, text, lenient } = match outcome.map_err(|mistakes| {
             Error::new(mistakes.iter().map(|it| self.describe(it)).collect::<Vec<_>>().join("\n"))
         })? {
             Ok(value) => value,
@@ -32,6 +33,9 @@ impl Eval {
                 return Ok(Exit::Failed);
             }
         };
+        for Lenient { function, text, result, .. } in lenient {
+            report::warn(&format!("{function} did not use all of the text '{text}', and gave {result}"));
+        }
         // A number goes out with all of its digits, which a JSON value would round.
         let is_number = |text: &String| {
             (data_type.is_number() || data_type == DataType::Boolean) && text.parse::<f64>().is_ok_and(f64::is_finite)

@@ -109,7 +109,7 @@ impl Node {
         self.convert(to, Rounding::HalfUp)
     }
 
-    /// Converts NULL to anything, numbers and dates to text, and numbers and text to exact numbers.
+    /// Converts NULL to anything, numbers and dates to text, and numbers to other numbers.
     pub fn convert(mut self, to: Type, rounding: Rounding) -> Node {
         let (from, scale) = (self.of, self.of.scale());
         let is_wider = scale == to.scale() && from.whole() <= to.whole();
@@ -159,18 +159,11 @@ impl Node {
                     digits.filter(fits).ok_or_else(|| out_of_range(decimal::show(value(row), old), to))
                 })
             }
-            Type::Double => {
+            _ => {
                 let (value, mut scratch) = (doubles(&args[0]), String::new());
                 frame.map(args, |row| {
                     let digits = decimal::from_double(value(row), scale, rounding, &mut scratch);
                     digits.filter(fits).ok_or_else(|| out_of_range(Value::Double(value(row)), to))
-                })
-            }
-            _ => {
-                let text = texts(&args[0]);
-                frame.map(args, |row| {
-                    let digits = decimal::from_prefix(text(row), scale, rounding);
-                    digits.filter(fits).ok_or_else(|| out_of_range(text(row), to))
                 })
             }
         })

@@ -98,6 +98,26 @@ pub fn from_prefix(text: &str, scale: u8, rounding: Rounding) -> Option<i128> {
     if let Some((digits, decimals)) = plain_number(text, DecimalMark::default()) {
         return rescale(digits.into(), decimals, scale, rounding);
     }
+    from_any_prefix(text, scale, rounding)
+}
+
+/// Like [`from_prefix`], and also tells whether the text is anything but one number and blanks around it.
+#[inline(always)]
+pub fn from_text(text: &str, scale: u8, rounding: Rounding) -> (Option<i128>, bool) {
+    match plain_number(text, DecimalMark::default()) {
+        Some((digits, decimals)) => (rescale(digits.into(), decimals, scale, rounding), false),
+        None => (from_any_prefix(text, scale, rounding), !is_one_number(text)),
+    }
+}
+
+fn is_one_number(text: &str) -> bool {
+    let text = text.trim();
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    whole.len() + fraction.len() > 0 && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
+}
+
+fn from_any_prefix(text: &str, scale: u8, rounding: Rounding) -> Option<i128> {
     let text = text.trim_start();
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (whole, rest) = unsigned.split_at(unsigned.bytes().take_while(u8::is_ascii_digit).count());

@@ -118,6 +118,7 @@ impl Compiled {
             let errors = frame.faults.misfits.extract_if(.., |misfit| !misfit.cut);
             let replaced = bitmap(operations.len(), errors.map(|misfit| misfit.position));
             frame.failed = frame.failed.map(|failed| &failed & &!&replaced);
+            frame.faults.lenient.retain(|call| !replaced.value(call.position));
             frame.branch = replaced.clone();
             let fallback = fitted(default, self.fitter.as_ref(), &mut frame)?;
             array = vector::merge(&array, &[(replaced, fallback)], operations.len())?;

@@ -2,7 +2,7 @@
 
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
-use rowkeep_core::fit::Faults;
+use rowkeep_core::fit::{Faults, Lenient};
 use rowkeep_core::{Batch, DataType, Operation, Result, Values, bail};
 
 use crate::bind::{self, Binder};
@@ -68,18 +68,27 @@ impl Expression {
     }
 }
 
-/// A type, and a value of it in the plain spelling.
-type Typed = (DataType, Option<String>);
+/// The value of an expression that reads no column.
+pub struct Evaluated {
+    pub data_type: DataType,
+    /// In the plain spelling.
+    pub text: Option<String>,
+    pub lenient: Vec<Lenient>,
+}
 
 /// Evaluates an expression that reads no column. The inner error is a row error's message.
-pub fn evaluate_constant(text: &str, context: &Context) -> Result<Result<Typed, String>, Vec<Mistake>> {
+pub fn evaluate_constant(text: &str, context: &Context) -> Result<Result<Evaluated, String>, Vec<Mistake>> {
     let mut expression = Expression::compile(text, Scope { columns: &[], open: false, context })?;
     let row = Batch::new(Vec::new(), [1].into(), [Operation::Insert].into());
     Ok(expression.evaluate(&row).map_err(|error| error.to_string()).and_then(|(array, faults)| {
         let rejection = faults.misfits.into_iter().find(|misfit| !misfit.cut).map(|misfit| misfit.fault.message);
         match faults.abort.map(|(_, message)| message).or(rejection) {
             Some(message) => Err(message),
-            None => Ok((expression.data_type(), Values::new(array.as_ref()).get(0).to_text())),
+            None => Ok(Evaluated {
+                data_type: expression.data_type(),
+                text: Values::new(array.as_ref()).get(0).to_text(),
+                lenient: faults.lenient,
+            }),
         }
     }))
 }

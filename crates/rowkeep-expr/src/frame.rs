@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, PrimitiveArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
-use rowkeep_core::fit::{Faults, Misfit};
+use rowkeep_core::fit::{Faults, Lenient, Misfit};
+use rowkeep_core::names::excerpt;
 use rowkeep_core::{Cause, Fault, Operation, Result, bail};
 
 use crate::vector::{Native, text_builder, valid_among};
@@ -48,6 +49,11 @@ pub struct Frame<'a> {
 
 pub fn row_error(position: usize, message: String) -> Misfit {
     Misfit { position, fault: Fault::new(Cause::ExpressionError, message), cut: false }
+}
+
+#[cold]
+pub fn lenient(position: usize, function: &'static str, text: &str, result: &str) -> Lenient {
+    Lenient { position, function, text: excerpt(text).to_string(), result: excerpt(result).to_string() }
 }
 
 pub fn too_long() -> String {

@@ -23,7 +23,7 @@ pub use aggregation::Aggregation;
 pub use block::Block;
 pub use context::{Constant, Context, Effects, Lookup, Scope};
 pub use definition::{Definition, DefinitionMistake};
-pub use expression::{Expression, evaluate_constant};
+pub use expression::{Evaluated, Expression, evaluate_constant};
 pub use functions::{FAMILIES, Family, Function, reference_page};
 pub use mistake::Mistake;
 pub use syntax::names_in;

@@ -2,6 +2,7 @@
 
 use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
+use rowkeep_core::fit::Lenient;
 use rowkeep_core::{DataType, Operation, Result};
 
 use crate::frame::Frame;
@@ -24,7 +25,8 @@ pub struct Node {
 }
 
 enum Head {
-    Constant(ArrayRef),
+    /// With the lenient calls that went into the value, which count for every row that reaches it.
+    Constant(ArrayRef, Vec<Lenient>),
     Slot(usize),
     /// The subject of the innermost choice.
     Subject,
@@ -51,7 +53,7 @@ impl Node {
     }
 
     pub fn constant(of: Type, value: ArrayRef) -> Node {
-        Node::new(of, Head::Constant(value))
+        Node::new(of, Head::Constant(value, Vec::new()))
     }
 
     pub fn null(of: Type) -> Node {
@@ -92,7 +94,7 @@ impl Node {
     /// The value, if it is the same for every row.
     pub fn value(&self) -> Option<&ArrayRef> {
         match &self.head {
-            Head::Constant(value) if self.steps.is_empty() => Some(value),
+            Head::Constant(value, _) if self.steps.is_empty() => Some(value),
             _ => None,
         }
     }
@@ -143,7 +145,7 @@ impl Node {
         let mut frame = Frame::new(&[], &[Operation::Insert]);
         frame.longest_value = LONGEST_FOLDED;
         match self.evaluate(&mut frame) {
-            Ok(value) if frame.failed.is_none() => Node::constant(self.of, value),
+            Ok(value) if frame.failed.is_none() => Node::new(self.of, Head::Constant(value, frame.faults.lenient)),
             _ => self,
         }
     }
@@ -163,7 +165,16 @@ impl Node {
     /// The values of rows that aren't live mean nothing.
     pub fn evaluate(&mut self, frame: &mut Frame) -> Result<ArrayRef> {
         let mut value = match &mut self.head {
-            Head::Constant(value) => value.clone(),
+            Head::Constant(value, lenient) => {
+                for call in lenient {
+                    let live = frame.live();
+                    frame
+                        .faults
+                        .lenient
+                        .extend(live.set_indices().map(|position| Lenient { position, ..call.clone() }));
+                }
+                value.clone()
+            }
             Head::Slot(slot) => frame.read(*slot)?,
             Head::Subject => frame.subjects.last().cloned().expect("a subject is read only inside its choice"),
             Head::Choice(choice) => choice.evaluate(frame)?,

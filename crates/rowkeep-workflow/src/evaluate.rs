@@ -60,7 +60,8 @@ impl Names<'_> {
         let outcome = rowkeep_expr::evaluate_constant(text, &context(values, now));
         let outcome =
             outcome.map_err(|mistakes| mistakes.into_iter().map(|it| it.message).collect::<Vec<_>>().join("; "));
-        let (data_type, text) = outcome.and_then(|outcome| outcome).map_err(Error::new)?;
+        let rowkeep_expr::Evaluated { data_type, text, .. } =
+            outcome.and_then(|outcome| outcome).map_err(Error::new)?;
         // A quotient has many more decimals than anybody wants in a text.
         let is_padded = matches!(data_type, DataType::Decimal { scale: 10.., .. });
         let text = text.map(|it| if is_padded { it.trim_end_matches('0').trim_end_matches('.').into() } else { it });

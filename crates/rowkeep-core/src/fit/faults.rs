@@ -11,11 +11,26 @@ pub struct Faults {
     pub misfits: Vec<Misfit>,
     /// The first position at which the run is to fail, and why.
     pub abort: Option<(usize, String)>,
+    /// In any order of rows. They reject nothing, and a row may have several.
+    pub lenient: Vec<Lenient>,
+}
+
+/// A call that ignored some of its text and gave a result all the same, as `TO_DECIMAL('1,234.50')` gives 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lenient {
+    /// The row's position in the batch.
+    pub position: usize,
+    pub function: &'static str,
+    /// What the function was given, shortened if it is long.
+    pub text: String,
+    /// What it gave, likewise.
+    pub result: String,
 }
 
 impl Faults {
     pub fn extend(&mut self, more: Faults) {
         self.misfits.extend(more.misfits);
+        self.lenient.extend(more.lenient);
         self.abort = self.abort.take().into_iter().chain(more.abort).min_by_key(|(position, _)| *position);
     }
 

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::names::excerpt;
 use crate::parse::{Number, Rounding, Spelling};
 use crate::{Cause, Column, DataType, Fault, Value, Values};
-pub use faults::Faults;
+pub use faults::{Faults, Lenient};
 pub use room::{Lack, Room};
 
 /// What happens to a value that doesn't fit.

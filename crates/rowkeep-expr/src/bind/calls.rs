@@ -130,10 +130,10 @@ impl Binder<'_> {
             let keys = keys.collect::<rowkeep_core::Result<Vec<_>>>()?;
             let live = frame.live();
             let keys = keys.iter().map(|key| vector::only(&live, key)).collect::<rowkeep_core::Result<Vec<_>>>()?;
-            let (found, Faults { mut misfits, abort }) = lookup.call(&keys, frame.rows())?;
+            let (found, Faults { mut misfits, abort, .. }) = lookup.call(&keys, frame.rows())?;
             misfits.retain(|misfit| live.value(misfit.position));
             frame.report(misfits);
-            frame.faults.extend(Faults { misfits: Vec::new(), abort: abort.filter(|(row, _)| live.value(*row)) });
+            frame.faults.extend(Faults { abort: abort.filter(|(row, _)| live.value(*row)), ..Faults::default() });
             Ok(found)
         });
         Ok(call.import(&result, Type::of(&result, self.high_precision())))

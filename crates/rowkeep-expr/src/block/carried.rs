@@ -171,6 +171,7 @@ fn row_by_row(
             let (mut slot, mut more) = variables[at].compiled.evaluate(&row_slots, &operations[row..=row])?;
             slot.array = cell::detached(&slot.array, 0);
             more.misfits.iter_mut().for_each(|misfit| misfit.position = row);
+            more.lenient.iter_mut().for_each(|call| call.position = row);
             more.abort.iter_mut().for_each(|(position, _)| *position = row);
             faults.extend(more);
             values.push(slot.array.clone());

@@ -102,7 +102,7 @@ pub static FAMILY: Family = Family {
                 call.want(&[Want::Text])?.gives_each_row(Type::Null, |args, frame| {
                     let (message, live) = (texts_or_empty(&args[0]), frame.live());
                     let abort = live.set_indices().next().map(|row| (row, or_else(message(row), "ABORT was called")));
-                    frame.faults.extend(Faults { misfits: Vec::new(), abort });
+                    frame.faults.extend(Faults { abort, ..Faults::default() });
                     frame.fail_silently(live);
                     Ok(vector::null(Type::Null))
                 })

@@ -1,18 +1,21 @@
 //! Conversions, and the tests that tell whether they would work.
 
+use rowkeep_core::Value;
 use rowkeep_core::names::excerpt;
 use rowkeep_core::parse::Rounding;
 
 use super::{Built, Call, Family, Function, Want, masks};
 use crate::cast::out_of_range;
+use crate::frame::lenient;
 use crate::node::{Choice, Node};
 use crate::types::{GENEROUS_SCALE, Type};
 use crate::vector::{integers, texts};
-use crate::{Mistake, bind};
+use crate::{Mistake, bind, decimal};
 
 pub static FAMILY: Family = Family {
     title: "Conversions",
     introduction: "Text becomes a number by its leading digits, and 0 if it has none: test it with IS_NUMBER first. \
+                   A run counts the conversions that ignore text in this way, and warns of them. \
                    Masks are listed under [Date masks](expressions.md#date-masks).",
     functions: &[
         Function {
@@ -126,11 +129,36 @@ fn text_or_number(call: &Call) -> Result<(), Mistake> {
     if call.of(0) == Type::Text { Ok(()) } else { bind::number(call.of(0), call.span_of(0), call.name) }
 }
 
+/// Reads text as a decimal by its leading digits, and notes the rows in which that is not all of the text.
+fn read_if_text(value: Node, function: &'static str, to: Type, rounding: Rounding) -> Node {
+    if value.of != Type::Text {
+        return value;
+    }
+    let (fits, scale) = (decimal::fits(to), to.scale());
+    value.then(vec![], to, move |args, frame| {
+        let text = texts(&args[0]);
+        let mut noted = Vec::new();
+        let numbers = frame.map(args, |row| {
+            let (digits, is_lenient) = decimal::from_text(text(row), scale, rounding);
+            let digits = digits.filter(fits).ok_or_else(|| out_of_range(text(row), to))?;
+            if is_lenient {
+                noted.push(lenient(row, function, text(row), &decimal::show(digits, scale)));
+            }
+            Ok(digits)
+        });
+        frame.faults.lenient.append(&mut noted);
+        numbers
+    })
+}
+
 fn whole(call: Call) -> Built {
     text_or_number(&call)?;
     let mut call = call.or(1, Node::integer(0)).want(&[Want::Any, Want::Truth])?;
     let (value, cut) = (call.take(0), call.take(1));
-    let converted = |value: Node, cut| value.convert(Type::BIGINT, if cut { Rounding::Down } else { Rounding::HalfUp });
+    let converted = |value: Node, cut| {
+        let rounding = if cut { Rounding::Down } else { Rounding::HalfUp };
+        read_if_text(value, call.name, Type::Decimal(38, 0), rounding).convert(Type::BIGINT, rounding)
+    };
     if let Some(cut) = cut.constant_integer() {
         return Ok(converted(value, cut != 0));
     }
@@ -155,7 +183,8 @@ fn to_decimal(call: Call) -> Built {
         _ => GENEROUS_SCALE,
     };
     let whole = if is_exact { of.whole() + u8::from(scale < of.scale()) } else { 28u8.saturating_sub(scale).max(20) };
-    let decimal = call.take(0).cast(Type::decimal(whole, scale));
+    let to = Type::decimal(whole, scale);
+    let decimal = read_if_text(call.take(0), call.name, to, Rounding::HalfUp).cast(to);
     Ok(if call.context.high_precision { decimal } else { decimal.cast(Type::Double) })
 }
 
@@ -182,10 +211,21 @@ fn to_float(call: Call) -> Built {
     }
     call.gives(Type::Double, |args, frame| {
         let text = texts(&args[0]);
-        frame.map(args, |row| {
-            let value = float_prefix(text(row)).parse::<f64>().unwrap_or(0.0);
-            if value.is_finite() { Ok(value) } else { Err(out_of_range(text(row), Type::Double)) }
-        })
+        let mut noted = Vec::new();
+        let numbers = frame.map(args, |row| {
+            let text = text(row);
+            let number = float_prefix(text);
+            let value = number.parse::<f64>().unwrap_or(0.0);
+            if !value.is_finite() {
+                return Err(out_of_range(text, Type::Double));
+            }
+            if number.is_empty() || number.len() < text.len() && number != text.trim() {
+                noted.push(lenient(row, "TO_FLOAT", text, &Value::Double(value).to_string()));
+            }
+            Ok(value)
+        });
+        frame.faults.lenient.append(&mut noted);
+        numbers
     })
 }
 

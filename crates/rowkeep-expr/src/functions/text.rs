@@ -1,7 +1,7 @@
 //! Functions that cut, pad and recase text.
 
 use super::{Built, Call, Family, Function, Want};
-use crate::frame::too_long;
+use crate::frame::{lenient, too_long};
 use crate::node::Node;
 use crate::operators::concatenate;
 use crate::types::Type;
@@ -111,7 +111,7 @@ pub static FAMILY: Family = Family {
         Function {
             signature: "LPAD(text, length [, padding])",
             description: "Brings the text to a length by putting blanks or the padding before it. Longer text loses its \
-                          end. A negative length gives NULL.",
+                          end, with a warning unless that is blank. A negative length gives NULL.",
             examples: &[
                 ("LPAD(42, 5, '0')", "00042"),
                 ("LPAD('abcd', 2)", "ab"),
@@ -186,12 +186,19 @@ fn trim(call: Call, from_start: bool) -> Built {
 
 fn pad(call: Call, at_start: bool) -> Built {
     let call = call.or(2, Node::text(" ")).want(&[Want::Text, Want::Whole, Want::Text])?;
+    let function = call.name;
     call.gives(Type::Text, move |args, frame| {
         let (text, wanted, padding, longest) =
             (texts(&args[0]), integers(&args[1]), texts(&args[2]), frame.longest_value);
-        frame.map_optional_text(args, |row, out| {
+        let mut noted = Vec::new();
+        let padded = frame.map_optional_text(args, |row, out| {
             let Ok(wanted) = usize::try_from(wanted(row)) else { return Ok(false) };
-            let (text, padding) = (&text(row)[..offset(text(row), wanted)], padding(row));
+            let whole = text(row);
+            let (text, lost) = whole.split_at(offset(whole, wanted));
+            if lost.bytes().any(|byte| byte != b' ') {
+                noted.push(lenient(row, function, whole, text));
+            }
+            let padding = padding(row);
             let (missing, width) = (wanted - length(text), length(padding));
             let (copies, rest) = (missing.checked_div(width).unwrap_or(0), missing.checked_rem(width).unwrap_or(0));
             if copies.saturating_mul(padding.len()).saturating_add(text.len()) > longest {
@@ -202,6 +209,8 @@ fn pad(call: Call, at_start: bool) -> Built {
             out.push_str(&padding[..offset(padding, rest)]);
             out.push_str(if at_start { text } else { "" });
             Ok(true)
-        })
+        });
+        frame.faults.lenient.append(&mut noted);
+        padded
     })
 }

@@ -4,6 +4,7 @@ mod aggregation;
 mod blocks;
 mod examples;
 mod fuzz;
+mod lenient;
 mod limits;
 mod mistakes;
 mod operators;

@@ -59,7 +59,7 @@ impl Lookup for Echo {
 
     fn call(&self, arguments: &[ArrayRef], rows: usize) -> Result<(ArrayRef, Faults)> {
         let misfit = |position| Misfit { position, fault: Fault::new(Cause::ExpressionError, "no"), cut: false };
-        Ok((arguments[0].clone(), Faults { misfits: (0..rows).map(misfit).collect(), abort: None }))
+        Ok((arguments[0].clone(), Faults { misfits: (0..rows).map(misfit).collect(), ..Faults::default() }))
     }
 }
 

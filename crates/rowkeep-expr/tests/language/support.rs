@@ -59,7 +59,7 @@ pub fn show(array: &ArrayRef, faults: &Faults) -> String {
 
 pub fn constant(text: &str, context: &Context) -> String {
     match evaluate_constant(text, context) {
-        Ok(Ok((_, value))) => value.unwrap_or("NULL".into()),
+        Ok(Ok(value)) => value.text.unwrap_or("NULL".into()),
         Ok(Err(message)) => format!("error: {message}"),
         Err(mistakes) => format!("mistake: {}", mistakes[0].message),
     }

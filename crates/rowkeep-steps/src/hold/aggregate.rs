@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray};
-use rowkeep_core::fit::{Faults, Misfit};
+use rowkeep_core::fit::{Faults, Lenient, Misfit};
 use rowkeep_core::{Batch, Operation, Result, bail, compacted};
 use rowkeep_expr::Aggregation;
 
@@ -39,6 +39,8 @@ pub struct Aggregate {
     results: Sorter,
     /// What went wrong in finishing a group, by its key.
     misfits: KeyMap<Vec<Misfit>>,
+    /// The lenient calls in finishing a group, by its key.
+    lenient: KeyMap<Vec<Lenient>>,
     sorted: Option<Merge>,
 }
 
@@ -60,6 +62,7 @@ impl Aggregate {
             rows_held: 0,
             results: sorter(),
             misfits: KeyMap::default(),
+            lenient: KeyMap::default(),
             sorted: None,
         }
     }
@@ -124,6 +127,9 @@ impl Aggregate {
             .misfits
             .into_iter()
             .for_each(|misfit| self.misfits.entry(keys.value(misfit.position).into()).or_default().push(misfit));
+        for call in faults.lenient {
+            self.lenient.entry(keys.value(call.position).into()).or_default().push(call);
+        }
         self.results.push(keys, &[columns, values].concat())
     }
 
@@ -156,15 +162,19 @@ impl Aggregate {
             faults
                 .misfits
                 .extend(self.misfits.remove(key).into_iter().flatten().map(|misfit| Misfit { position, ..misfit }));
+            let calls = self.lenient.remove(key).into_iter().flatten();
+            faults.lenient.extend(calls.map(|call| Lenient { position, ..call }));
         }
         Ok(Some(summary_rows(columns, keys.len(), faults)))
     }
 
     fn across_groups(&mut self, mut outer: Aggregation) -> Result<Option<Released>> {
         let mut has_groups = false;
+        let mut lenient = Vec::new();
         while let Some(Released { mut columns, tags, mut faults, .. }) = self.next_groups()? {
             let (arguments, more) = outer.arguments(&Batch::of_inserts(columns.split_off(self.keys.len())))?;
             faults.extend(more);
+            lenient.extend(faults.lenient.into_iter().map(|call| Lenient { position: 0, ..call }));
             if let Some(message) = faults
                 .misfits
                 .into_iter()
@@ -177,7 +187,12 @@ impl Aggregate {
             outer.accumulate(&arguments, &vec![0; tags.len()], 1)?;
             has_groups = true;
         }
-        has_groups.then(|| outer.finish().map(|(columns, faults)| summary_rows(columns, 1, faults))).transpose()
+        if !has_groups {
+            return Ok(None);
+        }
+        let (columns, mut faults) = outer.finish()?;
+        faults.lenient.extend(lenient);
+        Ok(Some(summary_rows(columns, 1, faults)))
     }
 }
 

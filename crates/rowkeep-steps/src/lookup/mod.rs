@@ -91,9 +91,9 @@ impl Step for Lookup {
             let first_copy = |position: usize| {
                 found.positions.as_ref().map_or(position, |all| all.partition_point(|at| (*at as usize) < position))
             };
-            faults
-                .misfits
-                .extend(own.misfits.into_iter().filter(|misfit| !found.matched.value(first_copy(misfit.position))));
+            let is_missed = |position: usize| !found.matched.value(first_copy(position));
+            faults.misfits.extend(own.misfits.into_iter().filter(|misfit| is_missed(misfit.position)));
+            faults.lenient.extend(own.lenient.into_iter().filter(|call| is_missed(call.position)));
             let default = found
                 .positions
                 .clone()
