@@ -44,6 +44,7 @@ scripts!(
     operations,
     parameters,
     parts,
+    pasting,
     pmcmd,
     portability,
     refusals,

@@ -24,8 +24,8 @@ pub trait Database: Send {
 
     fn quote_table(&self, table: &TableName) -> String;
 
-    /// Whether backslashes escape within its quotes, and `#` starts a comment.
-    fn has_mysql_syntax(&self) -> bool;
+    /// How it reads the user's SQL.
+    fn dialect(&self) -> SqlDialect;
 
     /// Whether other connections can write while its transaction is open.
     fn takes_several_writers(&self) -> bool;
@@ -99,6 +99,28 @@ pub trait Database: Send {
     /// Makes the session's entries from row id `from_row` on be exactly `rows`, in a transaction of its own, so
     /// that repeating a call repeats no entry. It creates the tables that are missing.
     fn log_errors(&mut self, prefix: &str, session: &ErrorSession, from_row: u64, rows: &[ErrorRow]) -> Result<()>;
+}
+
+/// The rules by which a database finds quotes and comments in SQL.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SqlDialect {
+    Postgres,
+    /// MariaDB too. With the mode `ANSI_QUOTES`, double quotes hold a name rather than text.
+    MySql {
+        ansi_quotes: bool,
+    },
+    Sqlite,
+    SqlServer,
+    Oracle,
+    Db2,
+    /// A database that is known only to have an ODBC driver.
+    Generic,
+}
+
+impl SqlDialect {
+    pub fn is_mysql(self) -> bool {
+        matches!(self, SqlDialect::MySql { .. })
+    }
 }
 
 /// What a writer will be asked to do.

@@ -79,8 +79,11 @@ impl Setting {
         if let Some(name) = lacks.into_inner() {
             return Ok(Setting { text: None, lacks: Some(name), ..self });
         }
-        let is_data = pieces.iter().any(|piece| matches!(piece, Piece::Data(_)));
-        Ok(Setting { text: Some(pieces.iter().map(Piece::text).collect()), is_data, ..self })
+        let is_data = pieces.iter().any(|piece| matches!(piece, Piece::Data { .. }));
+        // Another name for a number from data is a number too, which its text alone would not show.
+        let inherited = || find(text).filter(|_| is_data)?.data_type.filter(DataType::is_number);
+        let data_type = self.data_type.clone().or_else(inherited);
+        Ok(Setting { text: Some(pieces.iter().map(Piece::text).collect()), data_type, is_data, ..self })
     }
 }
 
@@ -95,14 +98,15 @@ pub type Finder<'a> = &'a dyn Fn(&str) -> Option<Setting>;
 pub enum Piece {
     /// What the operator wrote, in the text or in a value.
     Own(String),
-    Data(String),
+    /// A value that came from data. It is a number if its type says so, whatever its text looks like.
+    Data { text: String, is_number: bool },
     /// What looks like a name, and has no value.
     Unknown(String),
 }
 
 impl Piece {
     pub fn text(&self) -> &str {
-        let (Piece::Own(text) | Piece::Data(text) | Piece::Unknown(text)) = self;
+        let (Piece::Own(text) | Piece::Data { text, .. } | Piece::Unknown(text)) = self;
         text
     }
 }
@@ -137,7 +141,8 @@ fn split(mut rest: &str, find: Finder, within: &mut Vec<String>, pieces: &mut Ve
         rest = &rest[end..];
         value.require()?;
         if value.is_data {
-            pieces.push(Piece::Data(value.text.unwrap_or_default()));
+            let is_number = value.data_type.as_ref().is_some_and(DataType::is_number);
+            pieces.push(Piece::Data { text: value.text.unwrap_or_default(), is_number });
         } else if within.iter().any(|outer| value.is(outer)) {
             bail!("{} stands in its own value: {} -> {}", value.name, within.join(" -> "), value.name);
         } else {

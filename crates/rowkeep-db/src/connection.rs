@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 
 use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
-    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Fault, Field, Result, Source, Table, TableName,
-    TableWriter, Truncation, Value, Writing, Written, bail,
+    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Fault, Field, Result, Source, SqlDialect, Table,
+    TableName, TableWriter, Truncation, Value, Writing, Written, bail,
 };
 
 use crate::cancel::Calls;
 use crate::checkpoint::Checkpoints;
 use crate::driver::Driver;
 use crate::error_log::ErrorLog;
-use crate::script;
 use crate::shape::column_named;
+use crate::statement::Statement;
 use crate::typed_name::{self, TypedName};
 use crate::writer::Writer;
 
@@ -33,6 +33,8 @@ pub struct Connection<D: Driver> {
     transaction: Transaction,
     checkpoints: Checkpoints,
     calls: Calls,
+    /// Those of `sql` steps, by their pieces. Each is run for every row, and is read and checked only once.
+    statements: HashMap<Vec<String>, Statement>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +54,7 @@ impl<D: Driver> Connection<D> {
             transaction: Transaction::None,
             checkpoints: Checkpoints::default(),
             calls: Calls::default(),
+            statements: HashMap::new(),
         }
     }
 
@@ -86,6 +89,11 @@ impl<D: Driver> Connection<D> {
         result
     }
 
+    fn run_with_parameters(&mut self, statement: &Statement) -> Result<()> {
+        let outcome = self.driver.call(&statement.sql, &statement.values(&[]))?;
+        outcome.map(drop).map_err(|fault| Error::new(fault.message))
+    }
+
     fn empty(&mut self, table: &TableName, how: Truncation) -> Result<()> {
         if how == Truncation::Truncate {
             let emptying = self.driver.emptying(table)?;
@@ -112,8 +120,8 @@ impl<D: Driver + 'static> Database for Connection<D> {
         D::quote_table(table)
     }
 
-    fn has_mysql_syntax(&self) -> bool {
-        D::DIALECT.mysql_syntax
+    fn dialect(&self) -> SqlDialect {
+        self.driver.dialect()
     }
 
     fn takes_several_writers(&self) -> bool {
@@ -137,11 +145,15 @@ impl<D: Driver + 'static> Database for Connection<D> {
     }
 
     fn call(&mut self, pieces: &[String], arguments: &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>> {
-        let marked =
-            pieces.iter().enumerate().map(|(at, piece)| if at == 0 { piece.clone() } else { D::parameter(at) + piece });
-        let statement: String = marked.collect();
-        script::check(&statement, D::DIALECT)?;
-        let outcome = self.change(|this| this.driver.call(&statement, arguments))?;
+        if !self.statements.contains_key(pieces) {
+            let statement = Statement::new::<D>(pieces, self.dialect());
+            rowkeep_sql::check_script(&statement.sql, self.dialect())?;
+            self.statements.insert(pieces.to_vec(), statement);
+        }
+        let outcome = self.change(|this| {
+            let statement = &this.statements[pieces];
+            this.driver.call(&statement.sql, &statement.values(arguments))
+        })?;
         Ok(outcome.map(|rows| rows.into_iter().map(|row| row.0).collect()))
     }
 
@@ -195,7 +207,17 @@ impl<D: Driver + 'static> Database for Connection<D> {
     }
 
     fn execute(&mut self, script: &str) -> Result<()> {
-        script::check(script, D::DIALECT)?;
+        let dialect = self.dialect();
+        rowkeep_sql::check_script(script, dialect)?;
+        // A call gathers the rows of a result, which a script has no use for.
+        let first_word = rowkeep_sql::words(script, dialect).into_iter().next();
+        let changes_rows = matches!(first_word.as_deref(), Some("INSERT" | "UPDATE" | "DELETE"));
+        if changes_rows && let [only] = rowkeep_sql::statements(script, dialect)[..] {
+            let statement = Statement::new::<D>(&[only], dialect);
+            if statement.has_parameters() {
+                return self.change(|this| this.run_with_parameters(&statement));
+            }
+        }
         self.change(|this| this.driver.run_script(script))
     }
 

@@ -1,11 +1,12 @@
 //! What one kind of database must supply.
 
-use rowkeep_core::{Batch, Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value, Values};
+use rowkeep_core::{
+    Batch, Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, Values,
+};
 
 use crate::cancel::Interrupt;
 use crate::rows::Gatherer;
 use crate::screening::Screening;
-use crate::script::Dialect;
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
@@ -16,12 +17,16 @@ pub trait Driver: Send {
     /// The database's error for a refused attempt, before the work of explaining it.
     type Objection;
 
-    const DIALECT: Dialect;
+    /// Whether a parameter of text gets its type from its place, as a literal does.
+    const BINDS_LIKE_LITERALS: bool = true;
     /// How the definitions of the checkpoint and error tables begin. The catalogue is asked first in any case.
     const CREATE_IF_MISSING: &str = "CREATE TABLE";
     /// What follows the closing bracket of every `CREATE TABLE`.
     const TABLE_OPTIONS: &str = "";
     const TAKES_SEVERAL_WRITERS: bool = true;
+
+    /// How this connection reads the user's SQL.
+    fn dialect(&self) -> SqlDialect;
 
     fn quote(name: &str) -> String {
         format!("\"{}\"", name.replace('"', "\"\""))

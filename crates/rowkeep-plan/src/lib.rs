@@ -22,7 +22,6 @@ mod shares;
 mod source;
 mod source_query;
 mod splitting;
-mod sql_syntax;
 mod steps;
 mod survey;
 mod target;

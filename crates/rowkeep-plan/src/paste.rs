@@ -1,13 +1,12 @@
 //! Pasting the values of names into paths and SQL. A value that came from data stays a value.
 
 use rowkeep_core::calendar::MICROS_PER_DAY;
-use rowkeep_core::parse::{Mask, Moment, plain_number};
-use rowkeep_core::{DataType, Piece, Result, Setting, bail, names};
+use rowkeep_core::parse::{Mask, Moment};
+use rowkeep_core::{DataType, Piece, Result, Setting, SqlDialect, bail, names};
 use rowkeep_job::ShellCommand;
 use rowkeep_shell::Script;
 
 use crate::parameters::Parameters;
-use crate::sql_syntax::Syntax;
 
 impl Parameters {
     /// The text with each name replaced by its value.
@@ -23,16 +22,10 @@ impl Parameters {
         Ok(as_glob(&self.pieces(text, true, None)?))
     }
 
-    pub fn paste_sql(&self, sql: &str, syntax: Syntax) -> Result<String> {
+    pub fn paste_sql(&self, sql: &str, dialect: SqlDialect) -> Result<String> {
         // PostgreSQL quotes with `$$` too, and there the closing one is followed by no name.
         let quotes = sql.split("$$").skip(1).any(|after| !after.starts_with(char::is_alphabetic));
-        let mut pasted = String::new();
-        for piece in self.pieces(sql, !quotes, self.sql_date_format.as_ref())? {
-            let spelled =
-                if let Piece::Data(value) = &piece { sql_value(&pasted, value, syntax)? } else { piece.text().into() };
-            pasted.push_str(&spelled);
-        }
-        Ok(pasted)
+        rowkeep_sql::paste(&self.pieces(sql, !quotes, self.sql_date_format.as_ref())?, dialect)
     }
 
     fn pieces(&self, text: &str, refuses_unknown: bool, dates: Option<&Mask>) -> Result<Vec<Piece>> {
@@ -75,50 +68,8 @@ fn masked(value: &Setting, mask: &Mask) -> Option<Setting> {
 pub fn as_glob(pieces: &[Piece]) -> Option<String> {
     let is_glob = pieces.iter().any(|piece| matches!(piece, Piece::Own(text) if text.contains(['*', '?', '['])));
     let spell = |piece: &Piece| match piece {
-        Piece::Data(value) => glob::Pattern::escape(value),
+        Piece::Data { text, .. } => glob::Pattern::escape(text),
         other => other.text().into(),
     };
     is_glob.then(|| pieces.iter().map(spell).collect())
-}
-
-/// The value as it must be written after `before`.
-fn sql_value(before: &str, value: &str, syntax: Syntax) -> Result<String> {
-    let open = syntax.open_at_end(before);
-    if plain_number(value, Default::default()).is_some() {
-        let is_apart = value.starts_with('-') && open.is_none();
-        return Ok(format!("{}{value}", if is_apart { " " } else { "" }));
-    }
-    match syntax {
-        Syntax::Standard if is_unsure(before, value) => {
-            bail!("a value from data can't be put safely after dollar quotes, escape strings or nested comments in SQL")
-        }
-        Syntax::MySql if is_unsure_in_mysql(before, open) => {
-            bail!("a value from data can't be put safely after a backslash, `--` or a comment that is run in SQL")
-        }
-        _ => {}
-    }
-    let value = if open == Some("`") { value.into() } else { syntax.escaped(value) };
-    Ok(match open {
-        None => format!(" '{}'", value.replace('\'', "''")),
-        Some("\n" | "*/") => String::new(),
-        Some(quote) => value.replace(quote, &quote.repeat(2)),
-    })
-}
-
-/// These quote by rules that differ between databases.
-fn is_unsure(before: &str, value: &str) -> bool {
-    value.contains('$') && before.contains('$')
-        || value.contains('\\')
-            && before
-                .split(|c: char| !c.is_alphanumeric() && c != '\'')
-                .any(|word| word.to_lowercase().starts_with("e'"))
-        || before.contains("\\'")
-        || before.matches("/*").count() > 1 && before.matches("*/").count() < before.matches("/*").count()
-}
-
-fn is_unsure_in_mysql(before: &str, open: Option<&str>) -> bool {
-    let backslashes = before.len() - before.trim_end_matches('\\').len();
-    // Whether such a comment is code depends on the server's version.
-    let has_code_comment = before.contains("/*!") || before.contains("/*M!");
-    backslashes % 2 == 1 || open.is_none() && before.ends_with("--") || has_code_comment
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::{Cause, Column, Context as _, DataType, Database, Field, Redaction, Setting, Source, names};
+use rowkeep_core::{
+    Cause, Column, Context as _, DataType, Database, Field, Redaction, Setting, Source, SqlDialect, names,
+};
 use rowkeep_expr::{Context, Variables};
 use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
 use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
@@ -15,7 +17,6 @@ use crate::graph::{self, Node, Spec};
 use crate::parameters::Parameters;
 use crate::schema::{At, Checked, Col, Schema, both, mistake};
 use crate::source::OpenSource;
-use crate::sql_syntax::Syntax;
 use crate::target::Shape;
 use crate::{Connectors, Edition, KeyRanges, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
 
@@ -373,13 +374,13 @@ impl<'a> Planner<'a> {
     }
 
     /// The SQL that is given, or that of the file which `@FILE` names, with the values of its names.
-    pub fn sql_script(&self, given: Option<&str>, syntax: Syntax) -> rowkeep_core::Result<Option<String>> {
+    pub fn sql_script(&self, given: Option<&str>, dialect: SqlDialect) -> rowkeep_core::Result<Option<String>> {
         let Some(given) = given else { return Ok(None) };
         let text = match given.strip_prefix('@') {
             Some(file) => std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?,
             None => given.into(),
         };
-        self.parameters.paste_sql(text.trim_start_matches('\u{feff}'), syntax).map(Some)
+        self.parameters.paste_sql(text.trim_start_matches('\u{feff}'), dialect).map(Some)
     }
 
     /// Fits values to a column under the present stage's policy, with plain spellings.

@@ -2,10 +2,8 @@
 
 use arrow_array::cast::AsArray;
 use rowkeep_core::parts::Stretch;
-use rowkeep_core::{Database, Result, bail};
+use rowkeep_core::{Database, Result, SqlDialect, bail};
 use serde::{Deserialize, Serialize};
-
-use crate::sql_syntax::Syntax;
 
 /// Where a source is cut. It is stored in checkpoints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +57,7 @@ pub struct KeyRanges {
     /// Quoted.
     pub(crate) key: String,
     pub(crate) is_number: bool,
-    pub(crate) syntax: Syntax,
+    pub(crate) dialect: SqlDialect,
 }
 
 impl KeyRanges {
@@ -95,7 +93,7 @@ impl KeyRanges {
 
     fn literal(&self, value: &str) -> String {
         let is_bare = self.is_number && value.parse::<f64>().is_ok_and(f64::is_finite);
-        if is_bare { value.into() } else { format!("'{}'", self.syntax.escaped(value).replace('\'', "''")) }
+        if is_bare { value.into() } else { rowkeep_sql::text_literal(value, self.dialect) }
     }
 }
 

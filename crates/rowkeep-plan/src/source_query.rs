@@ -5,7 +5,6 @@ use rowkeep_job::{ColumnPick, Place, SourceSpec};
 
 use crate::planner::Planner;
 use crate::schema::{At, Checked, all, mistake};
-use crate::sql_syntax::Syntax;
 use crate::{KeyRanges, Purpose, SourcePins, SourceScript};
 
 pub(crate) struct Query {
@@ -27,11 +26,11 @@ impl Planner<'_> {
         pinned: Option<&SourcePins>,
         place: &Place,
     ) -> Checked<(Query, Vec<Field>)> {
-        let syntax = Syntax::of(self.connect(connection, false, &place.at("connection"))?.1);
+        let dialect = self.connect(connection, false, &place.at("connection"))?.1.dialect();
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
         let table = table.transpose().at(&place.at("table"))?;
-        let query = self.sql_script(spec.query.as_deref(), syntax).at(&place.at("query"))?;
-        let condition = spec.condition.as_deref().map(|text| self.parameters.paste_sql(text, syntax));
+        let query = self.sql_script(spec.query.as_deref(), dialect).at(&place.at("query"))?;
+        let condition = spec.condition.as_deref().map(|text| self.parameters.paste_sql(text, dialect));
         let condition = condition.transpose().at(&place.at("where"))?;
         if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
             return Err(vec![
@@ -40,7 +39,7 @@ impl Planner<'_> {
         }
         let is_replay = matches!(self.purpose, Purpose::Replay(_));
         let script = |given: &Option<String>, key: &str| {
-            self.sql_script(given.as_deref().filter(|_| !is_replay), syntax).at(&place.at(key))
+            self.sql_script(given.as_deref().filter(|_| !is_replay), dialect).at(&place.at(key))
         };
         let (pre_sql, post_sql) = (script(&spec.pre_sql, "pre_sql")?, script(&spec.post_sql, "post_sql")?);
         let (connection, database) = self.connect(connection, false, &place.at("connection"))?;
@@ -59,7 +58,8 @@ impl Planner<'_> {
                 }
                 None => {
                     let sql = query.clone().unwrap_or_default();
-                    ("*".into(), format!("({}\n) whole WHERE", sql.trim_end().trim_end_matches(';')), sql)
+                    let whole = rowkeep_sql::statements(&sql, dialect).join("\n;");
+                    ("*".into(), format!("({whole}\n) whole WHERE"), sql)
                 }
             };
             // Some types are told from the first rows, which a resume may find changed.
@@ -69,7 +69,7 @@ impl Planner<'_> {
                 rows,
                 key: database.quote(&key.name),
                 is_number: key.data_type.is_number(),
-                syntax,
+                dialect,
             });
             if let Some(share) = pinned.and_then(|pins| pins.share.as_ref()) {
                 let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;

@@ -14,7 +14,6 @@ use crate::graph::Node;
 use crate::matching::Matching;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, both, mistake};
-use crate::sql_syntax::Syntax;
 use crate::{
     Adding, Conversion, Destination, FileTarget, Purpose, StageKind, TableTarget, Target, Treatment, operations,
 };
@@ -316,8 +315,8 @@ impl Planner<'_> {
         if !create {
             database.check_target(&table)?;
         }
-        let syntax = Syntax::of(&**database);
-        let script = |given: &Option<String>| self.sql_script(given.as_deref(), syntax);
+        let dialect = database.dialect();
+        let script = |given: &Option<String>| self.sql_script(given.as_deref(), dialect);
         let (pre_sql, post_sql, columns) = (script(&spec.pre_sql)?, script(&spec.post_sql)?, chosen(&table, listed)?);
         let (connection, writing, truncate) = (self.written(connection), Writing::inserts(), spec.truncate.how());
         Ok((

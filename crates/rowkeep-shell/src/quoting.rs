@@ -31,7 +31,7 @@ impl Script {
         let mut script = Script { written: written.trim().into(), text: String::new(), values: Vec::new() };
         for piece in pieces {
             match piece {
-                Piece::Data(value) if value.parse::<u64>().is_err() => script.refer_to(value)?,
+                Piece::Data { text: value, .. } if value.parse::<u64>().is_err() => script.refer_to(value)?,
                 other => script.text.push_str(other.text()),
             }
         }

@@ -48,7 +48,7 @@ pub struct MySql {
     pub(super) longest_statement: usize,
     pub(super) transaction: Transaction,
     /// Each after a comma.
-    reading_modes: String,
+    pub(super) reading_modes: String,
     upload: Arc<Mutex<Upload>>,
 }
 
@@ -143,7 +143,7 @@ impl MySql {
 
     pub(super) fn run_users(&mut self, script: &str) -> Result<()> {
         // The server takes an empty script for a mistake.
-        if crate::script::tokens(script, Self::DIALECT).iter().all(|token| token == ";") {
+        if rowkeep_sql::statements(script, self.dialect()).is_empty() {
             return Ok(());
         }
         locked(&self.upload).was_asked_for = false;

@@ -16,7 +16,7 @@ mod transaction;
 pub mod types;
 mod url;
 
-use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value};
 
 use self::errors::Objection;
 pub use self::link::MySql;
@@ -26,7 +26,6 @@ use crate::cancel::Interrupt;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::rows::Gatherer;
 use crate::screening::Screening;
-use crate::script::Dialect;
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
@@ -34,10 +33,13 @@ impl Driver for MySql {
     type Target = Target;
     type Objection = Objection;
 
-    const DIALECT: Dialect = Dialect::MYSQL;
     const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
     /// The usual collations would take keys that differ in case or accents for one.
     const TABLE_OPTIONS: &str = " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+
+    fn dialect(&self) -> SqlDialect {
+        SqlDialect::MySql { ansi_quotes: self.reading_modes.contains("ANSI_QUOTES") }
+    }
 
     fn quote(name: &str) -> String {
         format!("`{}`", name.replace('`', "``"))

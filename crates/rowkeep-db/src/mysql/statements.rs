@@ -8,6 +8,7 @@ use super::errors::{Objection, Verdict, failure};
 use super::{MySql, spelling, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
+use crate::statement::Statement;
 
 /// The rows of the first result. A procedure may give more, and fail after them.
 fn gather<P: Protocol>(results: mysql::Result<QueryResult<P>>) -> mysql::Result<Vec<mysql::Row>> {
@@ -61,8 +62,9 @@ const CUT_RESULTS: [i64; 2] = [1260, 1301];
 pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<()> {
     db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY")?;
     let (kill, mut room) = (db.query_killer(), String::new());
+    let query = Statement::new::<MySql>(&[query], db.dialect());
     // Prepared, since plain queries round a float to six digits.
-    let mut rows = db.connection.exec_iter(query, ()).map_err(failure)?;
+    let mut rows = db.connection.exec_iter(&query.sql, spelling::parameters(&query.values(&[]))).map_err(failure)?;
     let fetched = rows.try_for_each(|row| {
         each_value(&row.map_err(failure)?, &mut room, |at, text| gatherer.push(at, text))?;
         gatherer.end_row()

@@ -1,12 +1,10 @@
 //! All that differs between the databases behind ODBC.
 
 use rowkeep_core::Cause::{self, *};
-use rowkeep_core::Column;
+use rowkeep_core::{Column, SqlDialect};
 
 use crate::driver::Driver;
 use crate::mysql::{self, MySql};
-use crate::postgres::Postgres;
-use crate::script::Dialect as Syntax;
 
 pub struct Dialect {
     /// For `RowkeepDialect=`.
@@ -21,7 +19,7 @@ pub struct Dialect {
     /// Makes the transaction that begins see what others commit, where that may not be the default.
     pub read_committed: &'static str,
 
-    pub syntax: Syntax,
+    pub syntax: SqlDialect,
     /// One call can run several statements.
     pub takes_batches: bool,
     pub quotes: [char; 2],
@@ -90,7 +88,7 @@ const GENERIC: Dialect = Dialect {
     reading_options: "",
     settings: &[],
     read_committed: "",
-    syntax: Syntax::STANDARD,
+    syntax: SqlDialect::Generic,
     takes_batches: false,
     quotes: ['"', '"'],
     fold: str::to_string,
@@ -129,9 +127,10 @@ const POSTGRESQL: Dialect = Dialect {
               MaxVarcharSize=16777216;UseDeclareFetch=0;BatchSize=1",
     reading_options: "UseDeclareFetch=1;Fetch=4096",
     settings: &["SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = 'ISO, YMD'; SET CONSTRAINTS ALL IMMEDIATE;
+                 SET LOCAL standard_conforming_strings = on;
                  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"],
     read_committed: READ_COMMITTED,
-    syntax: Postgres::DIALECT,
+    syntax: SqlDialect::Postgres,
     takes_batches: true,
     fold: str::to_ascii_lowercase,
     truncates_in_transaction: true,
@@ -172,7 +171,7 @@ const MARIADB: Dialect = Dialect {
                      if(find_in_set('PIPES_AS_CONCAT', @@sql_mode), 'PIPES_AS_CONCAT', NULL),
                      if(find_in_set('ANSI_QUOTES', @@sql_mode), 'ANSI_QUOTES', NULL))"],
     read_committed: READ_COMMITTED,
-    syntax: Syntax::MYSQL,
+    syntax: SqlDialect::MySql { ansi_quotes: false },
     quotes: ['`', '`'],
     delete_free_rows: Some("DELETE IGNORE FROM"),
     locks: Some([
@@ -236,6 +235,7 @@ const MARIADB: Dialect = Dialect {
 
 const DB2: Dialect = Dialect {
     name: "db2",
+    syntax: SqlDialect::Db2,
     products: &["db2"],
     fold: str::to_ascii_uppercase,
     savepoint: ["SAVEPOINT rowkeep ON ROLLBACK RETAIN CURSORS", GENERIC.savepoint[1], GENERIC.savepoint[2]],
@@ -269,10 +269,7 @@ const ORACLE: Dialect = Dialect {
     name: "oracle",
     products: &["oracle"],
     settings: &["ALTER SESSION SET TIME_ZONE = 'UTC' NLS_NUMERIC_CHARACTERS = '.,'", "SET CONSTRAINTS ALL IMMEDIATE"],
-    syntax: Syntax {
-        committing: &["ALTER", "ANALYZE", "COMMENT", "CREATE", "DROP", "GRANT", "PURGE", "RENAME", "REVOKE", "TRUNCATE"],
-        ..Syntax::STANDARD
-    },
+    syntax: SqlDialect::Oracle,
     fold: str::to_ascii_uppercase,
     savepoint: [GENERIC.savepoint[0], GENERIC.savepoint[1], ""],
     types: &[
@@ -320,7 +317,7 @@ const SQL_SERVER: Dialect = Dialect {
     products: &["microsoft sql server"],
     // Reading a table begins the transaction, which a savepoint doesn't.
     settings: &["SET XACT_ABORT OFF; SET NOCOUNT OFF; SET ANSI_WARNINGS ON; SELECT 1 FROM sys.objects WHERE 1 = 0"],
-    syntax: Syntax { bracketed_names: true, nested_comments: true, ..Syntax::STANDARD },
+    syntax: SqlDialect::SqlServer,
     takes_batches: true,
     quotes: ['[', ']'],
     savepoint: ["SAVE TRANSACTION rowkeep", "ROLLBACK TRANSACTION rowkeep", ""],

@@ -1,6 +1,6 @@
 //! One connection: its statements, transactions, savepoints and locks.
 
-use rowkeep_core::{Context, Error, Fault, Field, Result, TableName, Value, bail};
+use rowkeep_core::{Context, Error, Fault, Field, Result, SqlDialect, TableName, Value, bail};
 
 use super::dialects::{DIALECTS, Dialect};
 use super::handles::{Called, Connection, Diagnostic, Statement};
@@ -10,13 +10,14 @@ use super::settings::{ARRAYS, SAVEPOINTS, Settings};
 use super::{errors, results};
 use crate::driver::Row;
 use crate::rows::Gatherer;
-use crate::script;
 
 pub struct Link {
     pub dialect: &'static Dialect,
     pub connection: Connection,
     settings: Settings,
     pub has_arrays: bool,
+    /// The dialect's, with what this server's settings change in it.
+    pub syntax: SqlDialect,
     pub has_savepoints: bool,
     in_transaction: bool,
     /// The locks to free, and the tables to drop unless it commits, when the transaction ends.
@@ -47,10 +48,16 @@ impl Link {
             settings: settings.clone(),
             has_arrays: settings.allows(ARRAYS),
             has_savepoints: settings.allows(SAVEPOINTS),
+            syntax: dialect.syntax,
             in_transaction: false,
             turns: Vec::new(),
             created: Vec::new(),
         };
+        if dialect.syntax.is_mysql() {
+            let modes = link.query("SELECT @@sql_mode", &[])?;
+            link.syntax =
+                SqlDialect::MySql { ansi_quotes: modes.iter().any(|row| row.text(0).contains("ANSI_QUOTES")) };
+        }
         if link.has_savepoints && dialect.products.is_empty() {
             link.has_savepoints = link.begin().is_ok() && dialect.savepoint.iter().all(|sql| link.try_run(sql).is_ok());
             link.rollback()?;
@@ -101,7 +108,7 @@ impl Link {
 
     fn with_dates_as_text(&self, query: &str) -> Result<String> {
         let fields = self.fields(query)?;
-        let statements = script::statements(query, self.dialect.syntax);
+        let statements = rowkeep_sql::statements(query, self.syntax);
         let ([query], true) = (&statements[..], fields.iter().any(|field| field.data_type.is_date())) else {
             return Ok(query.into());
         };
@@ -171,7 +178,7 @@ impl Link {
     pub fn run_script(&self, script: &str) -> Result<()> {
         match self.dialect.takes_batches {
             true => self.run(script.trim())?,
-            false => script::statements(script, self.dialect.syntax).into_iter().try_for_each(|sql| self.run(sql))?,
+            false => rowkeep_sql::statements(script, self.syntax).into_iter().try_for_each(|sql| self.run(sql))?,
         }
         self.apply_settings()
     }
@@ -181,7 +188,7 @@ impl Link {
     }
 
     pub fn create(&mut self, table: &TableName, definition: &str) -> Result<()> {
-        if self.dialect.syntax.committing.is_empty() {
+        if !rowkeep_sql::definitions_commit(self.syntax) {
             return self.run(definition);
         }
         Link::connect(&self.settings, self.dialect)?.run(definition)?;

@@ -12,7 +12,9 @@ mod settings;
 mod target;
 mod types;
 
-use rowkeep_core::{Cause, Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value, bail};
+use rowkeep_core::{
+    Cause, Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, bail,
+};
 
 use self::dialects::{DIALECTS, Dialect};
 use self::handles::Diagnostic;
@@ -74,8 +76,13 @@ impl<const DIALECT: usize> Driver for Odbc<DIALECT> {
     type Target = Target;
     type Objection = (Cause, Diagnostic);
 
-    const DIALECT: crate::script::Dialect = Self::OWN.syntax;
+    /// An ODBC parameter is declared as text, and not every server converts that.
+    const BINDS_LIKE_LITERALS: bool = false;
     const TABLE_OPTIONS: &str = Self::OWN.table_options;
+
+    fn dialect(&self) -> SqlDialect {
+        self.0.syntax
+    }
 
     fn quote(name: &str) -> String {
         Self::OWN.quote(name)

@@ -20,7 +20,7 @@ mod types;
 mod url;
 
 use crate::rows::Gatherer;
-use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value};
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -30,7 +30,6 @@ pub use self::url::Url;
 use crate::cancel::Interrupt;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::screening::Screening;
-use crate::script::Dialect;
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
@@ -57,15 +56,11 @@ impl Driver for Postgres {
     type Target = Target;
     type Objection = Box<DbError>;
 
-    const DIALECT: Dialect = Dialect {
-        extended_strings: true,
-        nested_comments: true,
-        line_ends: &['\n', '\r'],
-        objects_with_bodies: &["FUNCTION", "PROCEDURE"],
-        body_opener: &["BEGIN", "ATOMIC"],
-        ..Dialect::STANDARD
-    };
     const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
+
+    fn dialect(&self) -> SqlDialect {
+        SqlDialect::Postgres
+    }
 
     fn parameter(number: usize) -> String {
         format!("${number}")

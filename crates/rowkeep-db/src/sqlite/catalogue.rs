@@ -1,10 +1,9 @@
 //! What the main database says about its tables.
 
-use rowkeep_core::{Column, Result, Table, TableName, Value, bail};
+use rowkeep_core::{Column, Result, SqlDialect, Table, TableName, Value, bail};
 
 use super::{Sqlite, types};
 use crate::driver::{Driver, Listed, Row};
-use crate::script;
 use crate::typed_name::TypedName;
 
 /// What decides how rows can be inserted.
@@ -97,7 +96,7 @@ pub fn behaviour(db: &mut Sqlite, table: &TableName) -> Result<Behaviour> {
         WHERE tbl_name = ?1 COLLATE NOCASE";
     let objects = db.query(sql, &[Value::Text(&table.name)])?;
     let object = |kind: &str| objects.iter().find(|row| row.text(0) == kind);
-    let words = script::tokens(object("table").map_or("", |row| row.text(1)), Sqlite::DIALECT);
+    let words = rowkeep_sql::words(object("table").map_or("", |row| row.text(1)), SqlDialect::Sqlite);
     let says = |phrase: [&str; 2]| words.windows(2).any(|pair| pair == phrase);
     Ok(Behaviour {
         is_view: object("view").is_some(),

@@ -1,12 +1,11 @@
 //! Tells a row's fault from a failure of the run, and describes it.
 
-use rowkeep_core::{Cause, Error, Fault, Result, Value};
+use rowkeep_core::{Cause, Error, Fault, Result, SqlDialect, Value};
 use rusqlite::{ErrorCode, ffi};
 
 use super::Sqlite;
 use super::target::Target;
 use crate::driver::{Driver, blame_columns, values_in};
-use crate::script;
 
 /// Errors of functions in checks, indexes and generated columns, which have only the general code.
 const VALUE_ERRORS: [&str; 2] = ["malformed JSON", "integer overflow"];
@@ -77,7 +76,7 @@ fn listed_columns(target: &Target, list: &str) -> Vec<String> {
 
 /// The message of a check without a name is its expression.
 fn mentioned_columns(target: &Target, expression: &str) -> Vec<String> {
-    let words = script::tokens(expression, Sqlite::DIALECT);
+    let words = rowkeep_sql::words(expression, SqlDialect::Sqlite);
     let is_mentioned =
         |name: &&String| words.contains(&name.to_ascii_uppercase()) || expression.contains(&Sqlite::quote(name));
     target.shape.columns.iter().map(|column| &column.name).filter(is_mentioned).cloned().collect()

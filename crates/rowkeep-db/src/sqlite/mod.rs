@@ -15,7 +15,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::rows::Gatherer;
-use rowkeep_core::{Column, Context, DataType, Error, Fault, Field, Operation, Result, Table, TableName, Value, bail};
+use rowkeep_core::{
+    Column, Context, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, bail,
+};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Connection, OpenFlags};
 
@@ -24,7 +26,6 @@ use self::reservation::Reservation;
 use self::target::Target;
 use crate::cancel::Interrupt;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
-use crate::script::Dialect;
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
@@ -100,14 +101,12 @@ impl Driver for Sqlite {
     type Target = Target;
     type Objection = errors::Objection;
 
-    const DIALECT: Dialect = Dialect {
-        bracketed_names: true,
-        objects_with_bodies: &["TRIGGER"],
-        body_opener: &["BEGIN"],
-        ..Dialect::STANDARD
-    };
     const TAKES_SEVERAL_WRITERS: bool = false;
     const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
+
+    fn dialect(&self) -> SqlDialect {
+        SqlDialect::Sqlite
+    }
 
     fn parameter(number: usize) -> String {
         format!("?{number}")

@@ -1,6 +1,6 @@
 //! The user's own queries and statements.
 
-use rowkeep_core::{Cause, DataType, Fault, Field, Result, Value, bail};
+use rowkeep_core::{Cause, DataType, Fault, Field, Result, SqlDialect, Value, bail};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{Type, Value as Stored, ValueRef};
 
@@ -8,6 +8,7 @@ use super::errors::{Objection, failure};
 use super::{Sqlite, raw, types};
 use crate::driver::Row;
 use crate::rows::Gatherer;
+use crate::statement::Statement;
 
 /// A column without a declared type gets the one that its values have in so many rows.
 const ROWS_TO_TELL_TYPES: usize = 1_000;
@@ -77,7 +78,11 @@ pub fn fields(db: &Sqlite, query: &str) -> Result<Vec<Field>> {
 }
 
 pub fn each_row(db: &Sqlite, query: &str, gatherer: &mut Gatherer) -> Result<()> {
-    let mut statement = db.connection.prepare(query).map_err(failure)?;
+    let query = Statement::new::<Sqlite>(&[query], SqlDialect::Sqlite);
+    let mut statement = db.connection.prepare(&query.sql).map_err(failure)?;
+    for (number, value) in (1usize..).zip(query.values(&[])) {
+        statement.raw_bind_parameter(number, value.to_text()).map_err(failure)?;
+    }
     let (width, mut text) = (statement.column_count(), String::new());
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next().map_err(failure)? {

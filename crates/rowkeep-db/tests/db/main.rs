@@ -10,6 +10,7 @@ mod mariadb;
 mod mariadb_login;
 mod odbc;
 mod operations;
+mod pasting;
 mod postgres;
 mod postgres_login;
 mod postgres_screen;

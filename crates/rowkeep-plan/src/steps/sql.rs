@@ -1,21 +1,21 @@
 //! The `sql` step.
 
-use rowkeep_core::{Column, DataType, Field};
+use rowkeep_core::{Column, DataType, Field, SqlDialect};
 use rowkeep_job::{Expression, Place, SqlSpec};
+use rowkeep_sql::Marked;
 use rowkeep_steps::Append;
 
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Schema, all, both, mistake};
-use crate::sql_syntax::Syntax;
 use crate::{Call, Step};
 
 impl Planner<'_> {
     pub(super) fn sql(&mut self, spec: &SqlSpec, input: &Schema, place: &Place) -> Checked<Planned> {
         let connected = self.connect(&spec.connection, false, &place.at("connection"));
-        let connected = connected.map(|(name, database)| (name, Syntax::of(database)));
-        let syntax = connected.as_ref().map_or(Syntax::Standard, |(_, syntax)| *syntax);
-        let statement = self.parameters.paste_sql(&spec.statement, syntax).at(&place.at("statement"))?;
-        let (statement, marks) = marks(&statement, syntax);
+        let connected = connected.map(|(name, database)| (name, database.dialect()));
+        let dialect = connected.as_ref().map_or(SqlDialect::Generic, |(_, dialect)| *dialect);
+        let statement = self.parameters.paste_sql(&spec.statement, dialect).at(&place.at("statement"))?;
+        let Marked { pieces: statement, columns: marks } = rowkeep_sql::split_at_marks(&statement, dialect);
         let mut given = spec.arguments.iter().enumerate();
         let arguments = all(marks.into_iter().map(|mark| {
             let (text, place) = match (mark, &mut given) {
@@ -45,33 +45,4 @@ impl Planner<'_> {
         let call = Call { connection: self.written(connection), statement, returned };
         Ok(Planned::passing(Append(arguments), input.and(fields)).with(Step { call: Some(call), ..Step::default() }))
     }
-}
-
-/// The statement cut at its marks, and for each mark the column that it names, if any. `??` is a question mark.
-fn marks(statement: &str, syntax: Syntax) -> (Vec<String>, Vec<Option<String>>) {
-    let (mut pieces, mut marks, mut piece) = (Vec::new(), Vec::new(), String::new());
-    let mut rest = statement;
-    while let Some(letter) = rest.chars().next() {
-        let length = match letter {
-            '?' if rest.starts_with("??") => {
-                rest = &rest[1..];
-                1
-            }
-            '?' => {
-                let is_name = |name: &&str| {
-                    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
-                };
-                let column = rest[1..].split_once('?').map(|(name, _)| name).filter(is_name);
-                rest = &rest[column.map_or(1, |name| name.len() + 2)..];
-                marks.push(column.map(String::from));
-                pieces.push(std::mem::take(&mut piece));
-                continue;
-            }
-            other => syntax.enclosure(rest).map_or(other.len_utf8(), |(_, length)| length.unwrap_or(rest.len())),
-        };
-        piece.push_str(&rest[..length]);
-        rest = &rest[length..];
-    }
-    pieces.push(piece);
-    (pieces, marks)
 }

@@ -36,7 +36,10 @@ type Marked = Vec<(char, bool)>;
 
 fn marked(names: &Names, text: &str) -> Result<Marked> {
     let pieces = names.pieces(text)?;
-    Ok(pieces.iter().flat_map(|it| it.text().chars().map(|letter| (letter, !matches!(it, Piece::Data(_))))).collect())
+    Ok(pieces
+        .iter()
+        .flat_map(|it| it.text().chars().map(|letter| (letter, !matches!(it, Piece::Data { .. }))))
+        .collect())
 }
 
 fn plain(text: &[(char, bool)]) -> String {

@@ -1,0 +1,16 @@
+//! The one place that reads the user's SQL. It finds tokens as each database does, and on that rests all else:
+//! splitting and checking scripts, finding marks for arguments, and keeping values from data from becoming SQL.
+
+mod bind;
+mod literal;
+mod marks;
+mod paste;
+mod script;
+mod tokenizer;
+mod tokens;
+
+pub use bind::{Bindable, bindable};
+pub use literal::text_literal;
+pub use marks::{Marked, split_at_marks};
+pub use paste::paste;
+pub use script::{check_script, definitions_commit, statements, words};

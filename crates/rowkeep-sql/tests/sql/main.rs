@@ -1,0 +1,126 @@
+//! SQL in every dialect, without a server. The tests of `rowkeep-db` put the same rules to real ones.
+
+use rowkeep_core::{Piece, SqlDialect};
+use rowkeep_sql::{bindable, paste, split_at_marks, statements};
+
+const POSTGRES: SqlDialect = SqlDialect::Postgres;
+const MYSQL: SqlDialect = SqlDialect::MySql { ansi_quotes: false };
+const ANSI_MYSQL: SqlDialect = SqlDialect::MySql { ansi_quotes: true };
+const SQLITE: SqlDialect = SqlDialect::Sqlite;
+const SQL_SERVER: SqlDialect = SqlDialect::SqlServer;
+const ORACLE: SqlDialect = SqlDialect::Oracle;
+const DB2: SqlDialect = SqlDialect::Db2;
+const GENERIC: SqlDialect = SqlDialect::Generic;
+
+const REFUSED: &str = "refused";
+
+/// Puts the value in place of each `§`.
+fn pasted(dialect: SqlDialect, sql: &str, value: &str, is_number: bool) -> String {
+    let data = Piece::Data { text: value.into(), is_number };
+    let pieces: Vec<_> = sql.split('§').flat_map(|own| [data.clone(), Piece::Own(own.into())]).skip(1).collect();
+    paste(&pieces, dialect).unwrap_or(REFUSED.into())
+}
+
+fn check(cases: &[(SqlDialect, &str, &str, &str)], is_number: bool) {
+    let results = cases.iter().map(|case| (case, pasted(case.0, case.1, case.2, is_number)));
+    let wrong: Vec<_> = results.filter(|(case, found)| case.3 != found).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn text_is_spelled_for_its_place_or_refused() {
+    let cases = [
+        (SQLITE, "select §", "007", "select  '007'"),
+        (SQLITE, "select 1 [it's], §", "1+1", "select 1 [it's],  '1+1'"),
+        (SQLITE, "select 1 [it's], '§'", "O'Brien", "select 1 [it's], 'O''Brien'"),
+        (SQLITE, "select '§'", "", "select ''"),
+        (SQLITE, "select '§§'", "'", "select ''''''"),
+        (SQLITE, "select $a$, §, $a$", "x", "select $a$,  'x', $a$"),
+        (SQLITE, "select 1 [§]", "a]", REFUSED),
+        (SQLITE, "select 'a' ||/* it's */§", "x", "select 'a' ||/* it's */ 'x'"),
+        (SQLITE, "select 1 /*§/ */", "*", "select 1 /* / */"),
+        (SQLITE, "select * from t_§ limit §", "07", "select * from t_07 limit 07"),
+        (SQLITE, "select * from t_§", "x", REFUSED),
+        (SQLITE, "select §'a'", "x", REFUSED),
+        (SQLITE, "select 'a, §", "x", REFUSED),
+        (SQLITE, "select §", "a\0b", REFUSED),
+        (POSTGRES, "select $q$it's$q$, §", "1+1", "select $q$it's$q$,  '1+1'"),
+        (POSTGRES, "select $€$it's$€$, §", "x", "select $€$it's$€$,  'x'"),
+        (POSTGRES, "select /* /* */ it's */ §", "x", "select /* /* */ it's */  'x'"),
+        (POSTGRES, "select -- it's\r§", "x", "select -- it's\r 'x'"),
+        (POSTGRES, "select §", r"a\", r"select  E'a\\'"),
+        (POSTGRES, r"select '\', '§'", r"\", r"select '\', '\'"),
+        (POSTGRES, r"select E'\xc3\xa9 §'", r"\'", r"select E'\xc3\xa9 \\'''"),
+        (POSTGRES, "select E'a' -- b\n'§'", r"\", "select E'a' -- b\n'\\\\'"),
+        (POSTGRES, r"select E'\x4§'", "1", REFUSED),
+        (POSTGRES, "select U&'§'", r"\0041", r"select U&'\\0041'"),
+        (POSTGRES, "select U&'§' uescape '!'", "!0041", REFUSED),
+        (POSTGRES, "do $b$ begin perform §; end $b$", "it's", "do $b$ begin perform  'it''s'; end $b$"),
+        (POSTGRES, "do $b$ begin perform §; end $b$", "$b$", REFUSED),
+        (POSTGRES, "do $b$ f('§') $b$ language plperl", "it's", REFUSED),
+        (POSTGRES, "do 'begin perform §; end'", "f()", REFUSED),
+        (POSTGRES, "select $q$ a = '§' $q$", "2026-01-31", "select $q$ a = '2026-01-31' $q$"),
+        (POSTGRES, "select $q$ § $q$", "x", REFUSED),
+        (MYSQL, r#"select "\"", '\'§'"#, r"\'", r#"select "\"", '\'\\'''"#),
+        (ANSI_MYSQL, r#"select 1 "\", "§""#, r#"\""#, r#"select 1 "\", "\""""#),
+        (MYSQL, r"select '\§'", "n", REFUSED),
+        (MYSQL, "select 1--§", "x", REFUSED),
+        (MYSQL, "select 1--\u{a0}'\n§'", "'", "select 1--\u{a0}'\n'''"),
+        (MYSQL, "select 1 --\x01'\n§", "x", "select 1 --\x01'\n 'x'"),
+        (MYSQL, "select /*!99999 ' */ §", "x", REFUSED),
+        (MYSQL, "set sql_mode = ''; select §", r"\", REFUSED),
+        (MYSQL, "prepare s from 'select §'", "f()", REFUSED),
+        (SQL_SERVER, "select 1 [a]]'], §", "é", "select 1 [a]]'],  N'é'"),
+        (SQL_SERVER, "select 1 [§]", "a]", "select 1 [a]]]"),
+        (SQL_SERVER, "select §", "a\\\nb", REFUSED),
+        (SQL_SERVER, "select -- a\r§", "x", REFUSED),
+        (ORACLE, "select q'[it's]', §", "x", "select q'[it's]',  'x'"),
+        (ORACLE, "select q'|§|'", "it's", "select q'|it's|'"),
+        (ORACLE, "select q'[§]'", "]'", REFUSED),
+        (DB2, "select /* a */ §", "x", "select /* a */  'x'"),
+        (DB2, "select /* /* */ ' */ § '", "x", REFUSED),
+        (GENERIC, "select '§', §", "it's", "select 'it''s',  'it''s'"),
+        (GENERIC, "select [it's], §, [it's]", "1+1", REFUSED),
+        (GENERIC, "select §", r"\", REFUSED),
+    ];
+    check(&cases, false);
+}
+
+#[test]
+fn numbers_stand_bare() {
+    let cases = [
+        (POSTGRES, "select 1-§, '§'", "-5", "select 1- -5, '-5'"),
+        (POSTGRES, "select §", "NaN", "select  'NaN'"),
+        (POSTGRES, "select $q$ § $q$ /* § */", "1.5", "select $q$ 1.5 $q$ /* 1.5 */"),
+        (MYSQL, "select /*! 1, */ §", "5", "select /*! 1, */ 5"),
+        (MYSQL, "select 1--§", "-5", REFUSED),
+    ];
+    check(&cases, true);
+}
+
+#[test]
+fn text_is_bound_where_a_parameter_means_the_same() {
+    let cases = [
+        (POSTGRES, "delete from t where a = § and b in (1, §);", 2),
+        (MYSQL, "insert into t values (f(1), §)", 1),
+        (SQLITE, "update t set a = § where b like §", 2),
+        (POSTGRES, "select date §, f(§), a = §::int, '§'", 0),
+        (POSTGRES, "select a = §, count(*) from t group by a = §", 0),
+        (POSTGRES, "create view v as select a = §", 0),
+        (POSTGRES, "delete from t; delete from u where a = §", 0),
+        (ORACLE, "delete from t where a = §", 0),
+    ];
+    for (dialect, sql, count) in cases {
+        let value = r"it's \'";
+        let bound = bindable(&pasted(dialect, sql, value, false), dialect);
+        assert_eq!(bound.iter().map(|it| it.text.as_str()).collect::<Vec<_>>(), vec![value; count], "{sql}");
+    }
+}
+
+#[test]
+fn marks_and_semicolons_count_only_in_code() {
+    let marked = split_at_marks("select $q$?$q$, a ?? 'k?', ?, ?id?/* /* */ ? */", POSTGRES);
+    assert_eq!(marked.pieces, ["select $q$?$q$, a ? 'k?', ", ", ", "/* /* */ ? */"]);
+    assert_eq!(marked.columns, [None, Some("id".into())]);
+    assert_eq!(statements("a q'[';]'; -- é;\n; b.\"_c;\"", ORACLE), ["a q'[';]'", "b.\"_c;\""]);
+}
