@@ -45,7 +45,8 @@ pub trait Database: Send {
 
     fn begin(&mut self) -> Result<()>;
 
-    /// Creates a drafted table inside the transaction.
+    /// Creates a drafted table inside the transaction. If another connection has created it since the draft, or is
+    /// doing so, this waits for that table and takes it, provided that it has the drafted columns and key.
     fn create(&mut self, table: &Table) -> Result<()>;
 
     /// Empties the table inside the transaction.

@@ -13,6 +13,7 @@ use rowkeep_core::{
 
 use crate::cancel::Calls;
 use crate::checkpoint::Checkpoints;
+use crate::creation;
 use crate::driver::Driver;
 use crate::error_log::ErrorLog;
 use crate::shape::column_named;
@@ -33,6 +34,8 @@ pub struct Connection<D: Driver> {
     transaction: Transaction,
     checkpoints: Checkpoints,
     calls: Calls,
+    /// The tables that the open transaction has created. Several targets of one mapping may ask for the same.
+    created: Vec<TableName>,
     /// Those of `sql` steps, by their pieces. Each is run for every row, and is read and checked only once.
     statements: HashMap<Vec<String>, Statement>,
 }
@@ -54,6 +57,7 @@ impl<D: Driver> Connection<D> {
             transaction: Transaction::None,
             checkpoints: Checkpoints::default(),
             calls: Calls::default(),
+            created: Vec::new(),
             statements: HashMap::new(),
         }
     }
@@ -185,21 +189,18 @@ impl<D: Driver + 'static> Database for Connection<D> {
     fn begin(&mut self) -> Result<()> {
         self.apart(|this| this.driver.begin()).context(|| "cannot begin a transaction")?;
         self.transaction = Transaction::Open;
+        self.created.clear();
         Ok(())
     }
 
     fn create(&mut self, table: &Table) -> Result<()> {
-        let define = |column: &Column| {
-            let not_null = if column.not_null { " NOT NULL" } else { "" };
-            format!("{} {}{not_null}", D::quote(&column.name), D::declare(&column.data_type))
-        };
-        let mut parts: Vec<_> = table.columns.iter().map(define).collect();
-        if !table.primary_key.is_empty() {
-            parts.push(format!("PRIMARY KEY ({})", D::quote_list(&table.primary_key)));
-        }
-        let (name, parts) = (D::quote_table(&table.name), parts.join(",\n  "));
-        let sql = format!("CREATE TABLE {name} (\n  {parts}\n){}", D::TABLE_OPTIONS);
-        self.change(|this| this.driver.create(&table.name, &sql)).context(|| format!("cannot create {}", table.name))
+        let created = self.change(|this| {
+            if !this.created.contains(&table.name) && creation::create_or_adopt(&mut this.driver, table)? {
+                this.created.push(table.name.clone());
+            }
+            Ok(())
+        });
+        created.context(|| format!("cannot create {}", table.name))
     }
 
     fn truncate(&mut self, table: &Table, how: Truncation) -> Result<()> {

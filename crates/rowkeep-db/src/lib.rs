@@ -6,6 +6,7 @@ mod bookkeeping;
 mod cancel;
 mod checkpoint;
 mod connection;
+mod creation;
 mod driver;
 mod error_log;
 mod mysql;

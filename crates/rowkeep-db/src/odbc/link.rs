@@ -213,7 +213,8 @@ impl Link {
     pub fn commit(&mut self) -> Result<()> {
         // Whatever the outcome, the tables may now hold committed rows.
         self.created.clear();
-        self.end(sql::COMMIT)
+        self.end(sql::COMMIT)?;
+        self.end_turns()
     }
 
     pub fn rollback(&mut self) -> Result<()> {
@@ -226,13 +227,32 @@ impl Link {
             ended => ended?,
         }
         let created = std::mem::take(&mut self.created);
-        created.iter().rev().try_for_each(|table| self.run(&format!("DROP TABLE {}", self.dialect.quote_table(table))))
+        let dropped = created.iter().rev().try_for_each(|table| self.drop_if_empty(table));
+        self.end_turns().and(dropped)
+    }
+
+    /// Others could see the table, and may have put rows in.
+    fn drop_if_empty(&self, table: &TableName) -> Result<()> {
+        let table = self.dialect.quote_table(table);
+        // The lock waits for rows that are not yet committed. It takes a privilege of its own.
+        let is_locked = self.syntax.is_mysql() && self.try_run(&format!("LOCK TABLES {table} WRITE")).is_ok();
+        let dropped = self.query(&format!("SELECT count(*) FROM {table}"), &[]).and_then(|counted| {
+            let is_empty = counted.iter().all(|row| row.number(0) == Some(0));
+            if is_empty { self.run(&format!("DROP TABLE {table}")) } else { Ok(()) }
+        });
+        if is_locked {
+            self.run("UNLOCK TABLES")?;
+        }
+        dropped
     }
 
     fn end(&mut self, how: i16) -> Result<()> {
         self.checked(self.connection.end_transaction(how))?;
         self.in_transaction = false;
-        self.checked(self.connection.set_autocommit(true))?;
+        self.checked(self.connection.set_autocommit(true))
+    }
+
+    fn end_turns(&mut self) -> Result<()> {
         for name in std::mem::take(&mut self.turns) {
             self.lock(1, &name)?;
         }

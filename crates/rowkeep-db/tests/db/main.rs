@@ -3,6 +3,7 @@
 mod address;
 mod checkpoints;
 mod conformance;
+mod creation;
 mod error_tables;
 mod harness;
 mod lifecycle;

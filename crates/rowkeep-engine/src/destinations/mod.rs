@@ -10,7 +10,7 @@ use std::fs::File;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, Table, TableWriter, bail};
+use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
 use rowkeep_plan::{Destination, FileTarget, Plan, SourceScript, TableTarget, Target};
 use rowkeep_shell::Script;
 
@@ -57,10 +57,6 @@ enum Writer<'a> {
 
 fn writing(path: &Path) -> String {
     format!("can't write {}", path.display())
-}
-
-pub(crate) fn create_if_missing(database: &mut dyn Database, table: &Table) -> Result<()> {
-    if database.table(&database.quote_table(&table.name))?.is_none() { database.create(table) } else { Ok(()) }
 }
 
 fn columns_of(target: &Target) -> Vec<Column> {
@@ -158,7 +154,7 @@ impl<'a> Destinations<'a> {
         let database = &mut self.databases[connection];
         for (.., target) in &tables {
             match (target.create, prepares) {
-                (true, true) => create_if_missing(database.as_mut(), &target.table)?,
+                (true, true) => database.create(&target.table)?,
                 (true, false) => bail!("{} has been dropped since the run committed to it", target.table.name),
                 _ => {}
             }

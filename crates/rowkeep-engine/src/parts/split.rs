@@ -70,10 +70,10 @@ fn agreed(
             Claim::Held(stored @ Some(_)) => return Ok(found(stored)?.unwrap_or(division)),
             Claim::Held(None) => {}
         }
-        let saved = database.begin().and_then(|()| create_tables(database, plan));
-        match saved.and_then(|()| database.save_checkpoint(&place.key(), &owner, &own)).and_then(|()| database.commit())
-        {
-            Ok(()) => return Ok(division),
+        match database.begin().and_then(|()| database.save_checkpoint(&place.key(), &owner, &own)) {
+            // Nobody can take the key between the save and the commit. So only one part creates the tables, and it
+            // doesn't roll back and drop a table that the others have seen.
+            Ok(()) => return create_tables(database, plan).and_then(|()| database.commit()).map(|()| division),
             Err(error) if tries == MOST_TRIES => return Err(error),
             Err(_) => database.rollback()?,
         }
@@ -85,5 +85,5 @@ fn agreed(
 /// No part could see a table that another has made and not yet committed.
 fn create_tables(database: &mut dyn Database, plan: &Plan) -> Result<()> {
     let mut missing = plan.targets().filter_map(|(_, target)| target.table().filter(|table| table.create));
-    missing.try_for_each(|target| crate::destinations::create_if_missing(database, &target.table))
+    missing.try_for_each(|target| database.create(&target.table))
 }

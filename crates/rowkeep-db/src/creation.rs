@@ -1,0 +1,65 @@
+//! Creating a target's table, which other processes may be doing at the same time.
+
+use rowkeep_core::{Result, Table, bail, names};
+
+use crate::driver::{Driver, Listed};
+
+/// Creates the drafted table and gives `true`, or finds that another has made one that will do.
+pub fn create_or_adopt<D: Driver>(driver: &mut D, draft: &Table) -> Result<bool> {
+    let mut found = find(driver, draft)?;
+    if found.is_none() {
+        // The turn lasts as long as the transaction, so whoever waits for it finds the table committed or gone.
+        driver.take_turn(&format!("creating {}", draft.name))?;
+        found = find(driver, draft)?;
+    }
+    let found = match found {
+        Some(found) => found,
+        None => match driver.create(&draft.name, &definition::<D>(draft)) {
+            Ok(()) => return Ok(true),
+            Err(error) if error.is_transient() => return Err(error),
+            // Other programs take no turns, and some databases have no locks to take them with.
+            Err(error) => find(driver, draft).ok().flatten().ok_or(error)?,
+        },
+    };
+    driver.check_target(&found.name)?;
+    if let Some(difference) = difference(draft, &found) {
+        bail!("it has been created since this run was planned, {difference}; run again to load it as it is");
+    }
+    Ok(false)
+}
+
+fn find<D: Driver>(driver: &mut D, draft: &Table) -> Result<Option<Table>> {
+    let is_drafted = |listed: &Listed| match draft.name.schema {
+        Some(_) => listed.name == draft.name,
+        None => listed.on_path && listed.name.name == draft.name.name,
+    };
+    driver.tables()?.into_iter().find(is_drafted).map(|listed| driver.describe(&listed.name)).transpose()
+}
+
+/// Values were fitted to the draft, so in a column of another type the database could change them in silence.
+fn difference(draft: &Table, found: &Table) -> Option<String> {
+    for planned in &draft.columns {
+        let name = &planned.name;
+        match found.columns.iter().find(|column| names::alike(&column.name, name)) {
+            None => return Some(format!("without the column {name}")),
+            Some(column) if column.data_type != planned.data_type => {
+                return Some(format!("with {name} as {} rather than {}", column.data_type, planned.data_type));
+            }
+            Some(_) => {}
+        }
+    }
+    let lacks_key = !draft.primary_key.is_empty() && draft.primary_key != found.primary_key;
+    lacks_key.then(|| format!("without the primary key ({})", draft.primary_key.join(", ")))
+}
+
+fn definition<D: Driver>(table: &Table) -> String {
+    let mut parts = Vec::new();
+    for column in &table.columns {
+        let not_null = if column.not_null { " NOT NULL" } else { "" };
+        parts.push(format!("{} {}{not_null}", D::quote(&column.name), D::declare(&column.data_type)));
+    }
+    if !table.primary_key.is_empty() {
+        parts.push(format!("PRIMARY KEY ({})", D::quote_list(&table.primary_key)));
+    }
+    format!("CREATE TABLE {} (\n  {}\n){}", D::quote_table(&table.name), parts.join(",\n  "), D::TABLE_OPTIONS)
+}
