@@ -14,6 +14,7 @@ mod functions;
 mod mistake;
 mod node;
 mod operators;
+mod pattern;
 mod syntax;
 mod types;
 mod variables;

@@ -1,19 +1,19 @@
 //! Regular expressions.
 
-use regex::{Captures, Regex};
-use rowkeep_core::names::excerpt;
+use regex_automata::util::captures::Captures;
 
 use super::{Built, Call, Family, Function, Want};
 use crate::frame::Outcome;
 use crate::node::Node;
 use crate::operators::append;
+use crate::pattern::{Extent, Pattern, Search};
 use crate::types::Type;
 use crate::vector::{integers, texts, texts_or_empty};
 
 pub static FAMILY: Family = Family {
     title: "Regular expressions",
-    introduction: "Patterns are in Perl's style, without look-around and back-references, so that none can take \
-                   exponential time. Write a backslash once.",
+    introduction: "Patterns are Perl's, without look-around and back-references, so that none can take exponential \
+                   time. Write a backslash once. [Patterns](expressions.md#patterns) has the details.",
     functions: &[
         Function {
             signature: "REG_MATCH(text, pattern)",
@@ -25,11 +25,10 @@ pub static FAMILY: Family = Family {
             ],
             build: |call| {
                 let call = call.want(&[Want::Text])?;
-                let mut pattern =
-                    call.parsed(1, |text| compile(text).and_then(|_| compile(&format!(r"\A(?:{text})\z"))))?;
+                let mut pattern = call.parsed(1, |text| Pattern::new(text, Extent::WholeText))?;
                 call.gives(Type::FLAG, move |args, frame| {
                     let (text, patterns) = (texts(&args[0]), texts(&args[1]));
-                    frame.map(args, |row| Ok(i64::from(pattern.get(patterns, row)?.is_match(text(row)))))
+                    frame.map(args, |row| Ok(i64::from(pattern.get(patterns, row)?.search(text(row))?.is_match())))
                 })
             },
         },
@@ -58,13 +57,8 @@ pub static FAMILY: Family = Family {
     ],
 };
 
-fn compile(pattern: &str) -> Outcome<Regex> {
-    Regex::new(pattern).map_err(|error| {
-        // The lines before the last only draw the pattern again.
-        let error = error.to_string();
-        let why = error.lines().next_back().unwrap_or_default().trim_start_matches("error: ");
-        format!("the pattern '{}' can't be used: {why}", excerpt(pattern))
-    })
+fn compile(pattern: &str) -> Outcome<Pattern> {
+    Pattern::new(pattern, Extent::Anywhere)
 }
 
 fn extract(call: Call) -> Built {
@@ -74,24 +68,35 @@ fn extract(call: Call) -> Built {
     call.gives(Type::Text, move |args, frame| {
         let (text, patterns, group, from_start) =
             (texts(&args[0]), texts(&args[1]), integers(&args[2]), integers(&args[3]));
-        let mut reusable = pattern.constant.as_ref().map(Regex::capture_locations);
+        let mut reusable = pattern.constant.as_ref().map(Pattern::groups);
         frame.map_optional_text(args, |row, out| {
-            let (pattern, mut own) = (pattern.get(patterns, row)?, None);
-            let groups = reusable.as_mut().unwrap_or_else(|| own.insert(pattern.capture_locations()));
-            let found =
-                pattern.captures_read(groups, text(row)).filter(|found| from_start(row) == 0 || found.start() == 0);
-            let span =
-                found.and_then(|_| groups.get(usize::try_from(group(row)).ok().filter(|at| *at < groups.len())?));
-            Ok(span.map(|(start, end)| out.push_str(&text(row)[start..end])).is_some())
+            let pattern = pattern.get(patterns, row)?;
+            let mut own = None;
+            let groups = reusable.as_mut().unwrap_or_else(|| own.insert(pattern.groups()));
+            let search = pattern.search(text(row))?;
+            let is_found = search.find(0, Some(groups)).is_some_and(|found| from_start(row) == 0 || found.start == 0);
+            let span = match usize::try_from(group(row)) {
+                Ok(number) if is_found => search.group(groups, number)?,
+                _ => None,
+            };
+            Ok(span.map(|span| out.push_str(&text(row)[span])).is_some())
         })
     })
 }
 
-fn expand(mut replacement: &str, groups: &Captures, out: &mut String, longest: usize) -> Outcome<()> {
+/// Appends the replacement, with what the groups matched in `text`.
+fn expand(
+    mut replacement: &str,
+    (text, search, groups): (&str, &Search, &Captures),
+    out: &mut String,
+    longest: usize,
+) -> Outcome<()> {
     while let Some((before, after)) = replacement.split_once('$') {
         append(out, before, longest)?;
         let (inserted, used) = match after.bytes().next() {
-            Some(digit @ b'0'..=b'9') => (groups.get(usize::from(digit - b'0')).map_or("", |it| it.as_str()), 1),
+            Some(digit @ b'0'..=b'9') => {
+                (search.group(groups, usize::from(digit - b'0'))?.map_or("", |it| &text[it]), 1)
+            }
             _ => ("$", 0),
         };
         append(out, inserted, longest)?;
@@ -109,20 +114,20 @@ fn replace(call: Call) -> Built {
         frame.map_text(&[args[0].clone(), args[1].clone(), args[3].clone()], |row, out| {
             let (pattern, text, replacement) = (pattern.get(patterns, row)?, text(row), replacement(row));
             let count = if count(row) > 0 { count(row) as usize } else { usize::MAX };
+            let search = pattern.search(text)?;
+            let mut groups = replacement.contains('$').then(|| pattern.groups());
             let mut done = 0;
-            if replacement.contains('$') {
-                for groups in pattern.captures_iter(text).take(count) {
-                    let found = groups.get(0).map_or(done..done, |found| found.range());
-                    append(out, &text[done..found.start], longest)?;
-                    expand(replacement, &groups, out, longest)?;
-                    done = found.end;
+            let mut latest = None;
+            for _ in 0..count {
+                let from = latest.as_ref().map_or(Ok(Some(0)), |latest| search.after(latest))?;
+                let Some(found) = from.and_then(|from| search.find(from, groups.as_mut())) else { break };
+                append(out, &text[done..found.start], longest)?;
+                match &groups {
+                    Some(groups) => expand(replacement, (text, &search, groups), out, longest)?,
+                    None => append(out, replacement, longest)?,
                 }
-            } else {
-                for found in pattern.find_iter(text).take(count) {
-                    append(out, &text[done..found.start()], longest)?;
-                    append(out, replacement, longest)?;
-                    done = found.end();
-                }
+                done = found.end;
+                latest = Some(found);
             }
             append(out, &text[done..], longest)
         })

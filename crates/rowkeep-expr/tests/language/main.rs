@@ -8,4 +8,5 @@ mod lenient;
 mod limits;
 mod mistakes;
 mod operators;
+mod patterns;
 mod support;
