@@ -1,7 +1,6 @@
 //! `rowkeep eval`.
 
 use clap::Args;
-use rowkeep_core::fit::Lenient;
 use rowkeep_core::{DataType, Error, Result};
 use rowkeep_expr::{Context, Evaluated, Mistake};
 use serde_json::json;
@@ -33,9 +32,7 @@ impl Eval {
                 return Ok(Exit::Failed);
             }
         };
-        for Lenient { function, text, result, .. } in lenient {
-            report::warn(&format!("{function} did not use all of the text '{text}', and gave {result}"));
-        }
+        lenient.iter().for_each(|call| report::warn(&call.to_string()));
         // A number goes out with all of its digits, which a JSON value would round.
         let is_number = |text: &String| {
             (data_type.is_number() || data_type == DataType::Boolean) && text.parse::<f64>().is_ok_and(f64::is_finite)

@@ -52,16 +52,17 @@ impl Names<'_> {
         Ok(compile(text, Scope { columns: &[], open: false, context }).map(|expression| expression.data_type()))
     }
 
-    /// The result, under this name. It came from data if anything in it did.
-    pub fn evaluate(&self, name: &str, text: &str, now: Timestamp) -> Result<Setting> {
+    /// The result, under this name. It came from data if anything in it did. Calls that drop text add to `warnings`.
+    pub fn evaluate(&self, name: &str, text: &str, now: Timestamp, warnings: &mut Vec<String>) -> Result<Setting> {
         let values = self.values_in(text)?;
         values.iter().try_for_each(Setting::require)?;
         let is_data = values.iter().any(|value| value.is_data);
         let outcome = rowkeep_expr::evaluate_constant(text, &context(values, now));
         let outcome =
             outcome.map_err(|mistakes| mistakes.into_iter().map(|it| it.message).collect::<Vec<_>>().join("; "));
-        let rowkeep_expr::Evaluated { data_type, text, .. } =
+        let rowkeep_expr::Evaluated { data_type, text, lenient } =
             outcome.and_then(|outcome| outcome).map_err(Error::new)?;
+        warnings.extend(lenient.iter().map(ToString::to_string));
         // A quotient has many more decimals than anybody wants in a text.
         let is_padded = matches!(data_type, DataType::Decimal { scale: 10.., .. });
         let text = text.map(|it| if is_padded { it.trim_end_matches('0').trim_end_matches('.').into() } else { it });
@@ -69,8 +70,8 @@ impl Names<'_> {
     }
 
     /// `None` if the condition is NULL.
-    pub fn holds(&self, condition: &str, now: Timestamp) -> Result<Option<bool>> {
-        let value = self.evaluate("", condition, now)?;
+    pub fn holds(&self, condition: &str, now: Timestamp, warnings: &mut Vec<String>) -> Result<Option<bool>> {
+        let value = self.evaluate("", condition, now, warnings)?;
         Ok(value.text.map(|text| text.parse::<f64>().is_ok_and(|number| number != 0.0)))
     }
 }

@@ -1,5 +1,7 @@
 //! All that went wrong with the rows of one batch.
 
+use std::fmt;
+
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 
 use super::Misfit;
@@ -25,6 +27,12 @@ pub struct Lenient {
     pub text: String,
     /// What it gave, likewise.
     pub result: String,
+}
+
+impl fmt::Display for Lenient {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} did not use all of the text '{}', and gave {}", self.function, self.text, self.result)
+    }
 }
 
 impl Faults {

@@ -86,14 +86,16 @@ impl Scheduler<'_> {
             self.propose(next);
             let link = graph.tasks[next].links.iter().find(|link| link.from == at);
             let (Some(link), false) = (link, verdicts.contains_key(graph.tasks[next].name)) else { continue };
+            let mut warnings = Vec::new();
             let verdict = match link.condition {
                 None => Ok(Some(self.states[at].status == TaskStatus::Succeeded)),
                 Some(condition) if is_always(condition) => Ok(Some(true)),
                 Some(condition) => match bare_status(condition) {
                     Some(status) => Ok(Some(self.states[at].status as usize == status)),
-                    None => self.names(next).outside().holds(condition, self.now),
+                    None => self.names(next).outside().holds(condition, self.now, &mut warnings),
                 },
             };
+            self.warn(next, warnings);
             match verdict {
                 Ok(verdict) => {
                     let (name, holds) = (graph.tasks[next].name, verdict == Some(true));

@@ -210,6 +210,10 @@ impl<'a> Scheduler<'a> {
         matches!(self.graph.tasks[task].kind, Kind::Session(_) | Kind::Command | Kind::Email)
     }
 
+    fn warn(&mut self, task: usize, warnings: Vec<String>) {
+        self.actions.extend(warnings.into_iter().map(|warning| Action::Warn(task, warning)));
+    }
+
     fn log(&mut self, task: usize, text: impl ToString) {
         self.actions.push(Action::Log(task, text.to_string()));
     }

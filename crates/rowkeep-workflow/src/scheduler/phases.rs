@@ -101,7 +101,9 @@ impl Scheduler<'_> {
             (Phase::FailureAssign, _) => self.assign(at, &task.spec.assign_on_failure)?,
             (Phase::Work, Kind::Assign) => task.spec.assign.iter().try_for_each(|all| self.assign(at, all))?,
             (Phase::Work, Kind::Decision(condition)) => {
-                let holds = self.names(at).holds(condition, self.now)?.unwrap_or(false);
+                let mut warnings = Vec::new();
+                let holds = self.names(at).holds(condition, self.now, &mut warnings)?.unwrap_or(false);
+                self.warn(at, warnings);
                 self.state(at).condition = Some(holds);
                 self.log(at, format_args!("its condition is {holds}"));
             }
@@ -124,9 +126,13 @@ impl Scheduler<'_> {
 
     fn assign_before(&mut self, at: usize) -> Result<()> {
         let mut given = self.carried_values(at);
+        let mut warnings = Vec::new();
         for (name, expression) in &self.graph.tasks[at].spec.assign_before {
-            given.push(self.names(at).outside().evaluate(name, &expression.0, self.now).context(|| name)?);
+            given.push(
+                self.names(at).outside().evaluate(name, &expression.0, self.now, &mut warnings).context(|| name)?,
+            );
         }
+        self.warn(at, warnings);
         self.state(at).given = given.into_iter().map(|value| (value.name.to_lowercase(), value)).collect();
         Ok(())
     }
@@ -134,15 +140,17 @@ impl Scheduler<'_> {
     /// Makes all of the assignments or none, so that a retry makes none twice.
     fn assign(&mut self, at: usize, assignments: &Assignments) -> Result<()> {
         let mut undo = Vec::new();
+        let mut warnings = Vec::new();
         let outcome = assignments.iter().try_for_each(|(name, expression)| {
             let names = self.names(at);
             let Some(variable) = names.outside().variable(&full_name(name)) else { bail!("{name} is no variable") };
-            let value = names.evaluate(name, &expression.0, self.now).context(|| name)?;
+            let value = names.evaluate(name, &expression.0, self.now, &mut warnings).context(|| name)?;
             let value = typed(Setting { data_type: variable.declared.data_type, ..value })?;
             let key = value.name.to_lowercase();
             undo.push((variable.owner, key.clone(), self.state(variable.owner).assigned.insert(key, value)));
             Ok(())
         });
+        self.warn(at, warnings);
         for (owner, key, old) in undo.into_iter().rev().filter(|_| outcome.is_err()) {
             let assigned = &mut self.states[owner].assigned;
             assigned.remove(&key);
@@ -153,7 +161,7 @@ impl Scheduler<'_> {
 
     pub(super) fn take_outcome(&mut self, at: usize, Outcome { error, warnings, session, variables, file }: Outcome) {
         self.activity(at).is_working = false;
-        self.actions.extend(warnings.into_iter().map(|warning| Action::Warn(at, warning)));
+        self.warn(at, warnings);
         let state = self.state(at);
         (state.session, state.file) = (session.or(state.session.take()), file.or(state.file.take()));
         state.assigned.extend(variables.into_iter().map(|value| (value.name.to_lowercase(), value)));
