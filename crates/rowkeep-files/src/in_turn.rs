@@ -36,7 +36,8 @@ pub struct InTurn {
     pub file: Option<Box<dyn FileReader>>,
     fields: Vec<Field>,
     inputs: Vec<Input>,
-    sizes: Option<Vec<u64>>,
+    /// How many stored bytes come before each file, and then how many there are in all. A pipe has no size.
+    offsets: Option<Vec<u64>>,
     open: Opener,
     turn: usize,
     stretch: Option<Stretch>,
@@ -56,7 +57,7 @@ impl InTurn {
             file: None,
             fields,
             inputs: inputs.to_vec(),
-            sizes: input::sizes(inputs)?,
+            offsets: input::sizes(inputs)?.map(offsets),
             open: Box::new(move |input| Ok(Box::new(open(input)?))),
             turn: 0,
             stretch: None,
@@ -96,6 +97,15 @@ impl InTurn {
     }
 }
 
+fn offsets(sizes: Vec<u64>) -> Vec<u64> {
+    let mut total = 0;
+    let ends = sizes.into_iter().map(|size| {
+        total += size;
+        total
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
 impl Source for InTurn {
     fn fields(&self) -> &[Field] {
         &self.fields
@@ -112,10 +122,13 @@ impl Source for InTurn {
         if let Some(Stretch { start, records, .. }) = self.stretch {
             return Some(self.passed.saturating_sub(start).min(records) as f64 / records.max(1) as f64);
         }
-        let sizes = self.sizes.as_ref()?;
-        let size = sizes.get(self.turn).copied().unwrap_or(0);
+        let offsets = self.offsets.as_ref()?;
+        let start = *offsets.get(self.turn)?;
+        let size = offsets.get(self.turn + 1).map_or(0, |end| end - start);
         let share = self.file.as_ref().map_or(Some(0.0), |file| file.share_read(size))?;
-        Some(input::progress(sizes, self.turn, (share * size as f64) as u64))
+        let read = start + (share * size as f64) as u64;
+        let total = *offsets.last()?;
+        Some(if read >= total { 1.0 } else { read as f64 / total as f64 })
     }
 
     fn headers(&self) -> Vec<FileHeader> {

@@ -152,15 +152,20 @@ impl Planner<'_> {
     }
 
     fn is_read(&self, path: &Path) -> bool {
-        self.sources
-            .iter()
-            .flat_map(|source| &source.spec.file)
-            .any(|file| is_same_file(&self.site.folder.join(file), path))
+        let mut files = self.sources.iter().flat_map(|source| &source.spec.file).map(|it| self.site.folder.join(it));
+        // A glob may give thousands of files, so each costs one look at most.
+        match identity(path) {
+            Some(own) => files.any(|file| identity(&file) == Some(own)),
+            None => files.any(|file| file.file_name() == path.file_name() && is_same_file(&file, path)),
+        }
     }
 }
 
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
     let real = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     one == other
         || real(one).is_some() && real(one) == real(other)

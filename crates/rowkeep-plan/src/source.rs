@@ -269,11 +269,10 @@ impl OpenSource<'_> {
         self.reader.source.as_ref().map(|source| source.inferred()).unwrap_or_default()
     }
 
-    /// Opens one of its files alone, to look into it.
-    pub fn open_file(&self, file: &str) -> Result<LookAhead> {
-        let spec = SourceSpec { file: vec![file.into()], ..self.spec.clone() };
-        let source = self.site.connectors.open_source(&spec, self.site.folder, &self.expected, Passes::One)?;
-        let fields = renamed(source.fields(), &spec)?;
+    /// Opens one of its files alone, to look into it. `spec` is its own, with only that file.
+    pub fn open_file(&self, spec: &SourceSpec) -> Result<LookAhead> {
+        let source = self.site.connectors.open_source(spec, self.site.folder, &self.expected, Passes::One)?;
+        let fields = renamed(source.fields(), spec)?;
         Ok(LookAhead::new(Some(source), fields, spec.file_name_column.is_some()))
     }
 

@@ -123,8 +123,11 @@ fn evidence_by_delimiter(source: &mut OpenSource, readings: &[&Reading]) -> Resu
     let blank = || vec![Evidence::default(); readings.len()];
     let mut groups = BTreeMap::new();
     if headers.len() > 1 && source.reader.progress().is_some() && source.inference.is_none() {
+        // One copy serves for all the files, since a copy of their list for each would take quadratic time.
+        let mut spec = source.spec.clone();
         for header in headers {
-            let mut file = source.open_file(&header.file)?;
+            spec.file = vec![header.file];
+            let mut file = source.open_file(&spec)?;
             let names = || file.fields().iter().map(|field| field.name.as_str());
             let field = |reading: &Reading| {
                 names::position(&source.fields()[reading.field].name, names()).unwrap_or(reading.field)

@@ -71,12 +71,6 @@ pub(crate) fn sizes(inputs: &[Input]) -> Result<Option<Vec<u64>>> {
     Ok(sizes.into_iter().collect())
 }
 
-/// The share of all bytes that has been read, when `current` have been of the input at `turn`.
-pub(crate) fn progress(sizes: &[u64], turn: usize, current: u64) -> f64 {
-    let (read, total) = (sizes[..turn].iter().sum::<u64>() + current, sizes.iter().sum::<u64>());
-    if read >= total { 1.0 } else { read as f64 / total as f64 }
-}
-
 type Bytes = Box<dyn Read + Send>;
 
 /// An open input, as UTF-8 that has yet to be validated.

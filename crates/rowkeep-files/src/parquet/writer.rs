@@ -25,8 +25,10 @@ use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWrit
 const ROW_GROUP_BYTES: usize = 24 << 20;
 /// Readers share out a file by row groups, and a short last one leaves little to write after the last row.
 const ROW_GROUP_ROWS: usize = 128 << 10;
-/// Each dictionary starts with a large hash table, so wider tables go without.
-const MOST_COLUMNS_WITH_DICTIONARIES: usize = 256;
+/// Each dictionary starts with a large hash table and each delta encoder with a large buffer, so wider tables go without.
+const MOST_COLUMNS_WITH_ENCODINGS: usize = 256;
+/// What the library's delta encoder reserves and counts, although a page fills only a small part of it.
+const DELTA_BUFFER_BYTES: usize = 1 << 20;
 /// An open page holds two bytes for each value, NULL or not, and the writer's own count leaves them out.
 const OPEN_PAGE_VALUES: usize = 1 << 20;
 const COPIED_BYTES: i64 = 1 << 20;
@@ -59,7 +61,8 @@ fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {
     // Arrow's own schema is left out: it would name view types, which many readers refuse.
     let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
     let writer = ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(explain)?;
-    Ok(ParquetWriter { writer, schema })
+    let with_deltas = schema.fields().iter().filter(|field| has_deltas(field.data_type(), columns.len())).count();
+    Ok(ParquetWriter { writer, group_bytes: ROW_GROUP_BYTES + with_deltas * DELTA_BUFFER_BYTES, schema })
 }
 
 fn stored_type(data_type: &DataType) -> Arrow {
@@ -88,10 +91,10 @@ fn properties(schema: &Schema) -> WriterProperties {
             Arrow::Utf8View | Arrow::BinaryView => properties
                 .set_column_dictionary_enabled(
                     path(),
-                    *field.data_type() == Arrow::Utf8View && width <= MOST_COLUMNS_WITH_DICTIONARIES,
+                    *field.data_type() == Arrow::Utf8View && width <= MOST_COLUMNS_WITH_ENCODINGS,
                 )
                 .set_column_statistics_enabled(path(), EnabledStatistics::None),
-            stored if stored.is_integer() || stored.is_temporal() || matches!(stored, Arrow::Decimal128(..=18, _)) => {
+            stored if has_deltas(stored, width) => {
                 properties.set_column_encoding(path(), Encoding::DELTA_BINARY_PACKED)
             }
             _ => properties,
@@ -100,15 +103,23 @@ fn properties(schema: &Schema) -> WriterProperties {
     properties.build()
 }
 
+fn has_deltas(stored: &Arrow, width: usize) -> bool {
+    let is_whole = stored.is_integer() || stored.is_temporal() || matches!(stored, Arrow::Decimal128(..=18, _));
+    is_whole && width <= MOST_COLUMNS_WITH_ENCODINGS
+}
+
 struct ParquetWriter {
     writer: ArrowWriter<File>,
+    /// The writer's own count of its memory at which a row group ends. Short groups would cost more than they save,
+    /// since what describes each column of each group stays in memory until the file's end.
+    group_bytes: usize,
     schema: SchemaRef,
 }
 
 impl ParquetWriter {
     fn append(&mut self, rows: &RecordBatch) -> Result<()> {
         self.writer.write(rows).map_err(explain)?;
-        if self.writer.memory_size() >= ROW_GROUP_BYTES {
+        if self.writer.memory_size() >= self.group_bytes {
             self.writer.flush().map_err(explain)?;
         }
         Ok(())
