@@ -14,6 +14,7 @@ from statistics import median
 import chart
 import cluster
 import formats
+import growth
 import mappings
 import mariadb
 import odbc
@@ -96,10 +97,20 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--chart", type=Path, help="draw throughput against bad rows into this SVG file instead")
+    parser.add_argument(
+        "--growth", action="store_true", help=f"time these cases at two sizes instead: {', '.join(growth.CASES)}"
+    )
     parser.add_argument("--binary", type=Path, default=Path(__file__).parent.parent / "target/release/rowkeep")
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
+    if unknown := set(arguments.cases) - set(growth.CASES if arguments.growth else CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
+
+    if arguments.growth:
+        print(growth.HEADER)
+        with tempfile.TemporaryDirectory() as folder:
+            for name in arguments.cases or growth.CASES:
+                print(growth.compare(arguments.binary.resolve(), Path(folder), name, arguments.runs), flush=True)
+        return
 
     with tempfile.TemporaryDirectory() as folder, postgres() as url:
         loads = Loads(arguments.binary.resolve(), Path(folder), url, arguments.rows)
