@@ -1,0 +1,126 @@
+use proptest::prelude::*;
+use rowkeep_core::DataType;
+use rowkeep_expr::{Aggregation, Context, Definition, Scope};
+use rowkeep_steps::{Aggregate, Convert, Holder, Join, JoinSide, Rank, Sort, SortKey};
+
+use crate::support::{AMPLE, Row, Setting, Texts, fields, rows, seeded, settings, texts};
+
+/// Each released row's tag and values.
+fn run(holder: &mut dyn Holder, inputs: &[&[Row]], setting: Setting) -> Vec<(u64, Texts)> {
+    for (input, rows) in inputs.iter().enumerate() {
+        for batch in setting.batches(rows) {
+            assert!(holder.hold(input, &batch, batch.rows()).unwrap().misfits.is_empty());
+        }
+    }
+    let mut output = Vec::new();
+    while let Some(released) = holder.release().unwrap() {
+        output.extend(released.tags.iter().enumerate().map(|(row, tag)| (*tag, texts(&released.columns, row))));
+    }
+    output
+}
+
+fn by(column: usize) -> Vec<SortKey> {
+    vec![SortKey { column, ..SortKey::default() }]
+}
+
+fn join(keeps_unmatched: [bool; 2], setting: Setting) -> Join {
+    let side = |keeps_unmatched| JoinSide {
+        types: fields().into_iter().map(|field| field.data_type).collect(),
+        keys: Convert(vec![(0, None)]),
+        keeps_unmatched,
+    };
+    Join::new(keeps_unmatched.map(side), vec![DataType::BIGINT], vec![(0, [0, 0])], setting.budget())
+}
+
+/// The texts of each result's left row and right row.
+type Pair<'a> = [Option<&'a str>; 2];
+
+fn nested_loops<'a>(left: &'a [Row], right: &'a [Row], [keeps_left, keeps_right]: [bool; 2]) -> Vec<Pair<'a>> {
+    let meet = |one: &Row, other: &Row| one.key.is_some() && one.key == other.key;
+    let mut pairs = Vec::new();
+    for row in left {
+        let before = pairs.len();
+        pairs.extend(right.iter().filter(|it| meet(row, it)).map(|it| [Some(&*row.text), Some(&*it.text)]));
+        pairs.extend((keeps_left && pairs.len() == before).then_some([Some(&*row.text), None]));
+    }
+    let unmatched = right.iter().filter(|row| keeps_right && !left.iter().any(|it| meet(it, row)));
+    pairs.extend(unmatched.map(|row| [None, Some(&*row.text)]));
+    pairs
+}
+
+fn aggregate(values: &[&str], setting: Setting) -> Aggregate {
+    let definition =
+        |text: &&str| Definition { name: text.to_string(), text: text.to_string(), fitter: None, default: None };
+    let scope = Scope { columns: &fields(), open: false, context: &Context::default() };
+    let mut inner = Aggregation::compile(values.iter().map(definition).collect(), scope).ok().unwrap();
+    let outer = inner.take_outer();
+    Aggregate::new(by(0), inner, outer, setting.budget())
+}
+
+const VALUES: [&[&str]; 3] = [
+    &["SUM(amount)", "STDDEV(amount)", "MEDIAN(amount)", "FIRST(text)", "LAST(n)", "MAX(text)", "text"],
+    &["CUME(SUM(amount))", "FIRST(text)"],
+    &["SUM(SUM(amount))", "FIRST(MAX(text))"],
+];
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn a_join_gives_what_nested_loops_give(
+        left in rows(60), right in rows(600), keeps in any::<[bool; 2]>(), setting in settings(),
+    ) {
+        let mut in_memory = join(keeps, AMPLE);
+        let expected = run(&mut in_memory, &[&left, &right], AMPLE);
+        let pairs: Vec<Pair> = expected.iter().map(|(_, row)| [row[3].as_deref(), row[6].as_deref()]).collect();
+        prop_assert!(pairs == nested_loops(&left, &right, keeps));
+
+        let mut spilled = join(keeps, setting);
+        prop_assert!(run(&mut spilled, &[&left, &right], setting) == expected);
+        prop_assert_eq!(spilled.unmatched.get(), in_memory.unmatched.get());
+    }
+
+    #[test]
+    fn a_join_of_the_first_edition_keeps_its_order_under_another_budget(
+        left in rows(60), right in rows(200), first in settings(), later in settings(),
+    ) {
+        let output = |setting| {
+            let mut join = join([true; 2], setting);
+            join.first_edition_budget = Some(first.bytes);
+            run(&mut join, &[&left, &right], setting)
+        };
+        prop_assert!(output(later) == output(first));
+    }
+
+    #[test]
+    fn an_aggregate_gives_the_same_values(rows in rows(400), setting in settings()) {
+        for values in VALUES {
+            let output = |setting| run(&mut aggregate(values, setting), &[&rows], setting);
+            prop_assert!(output(setting) == output(AMPLE), "{values:?}");
+        }
+    }
+
+    #[test]
+    fn sorts_and_ranks_break_ties_alike(rows in rows(400), setting in settings()) {
+        let outputs = |setting: Setting| {
+            let holders: [Box<dyn Holder>; 3] = [
+                Box::new(Sort::new(by(0), false, setting.budget())),
+                Box::new(Sort::new(by(0), true, setting.budget())),
+                Box::new(Rank::new(by(0), by(1), 3, setting.budget())),
+            ];
+            holders.map(|mut holder| run(holder.as_mut(), &[&rows], setting))
+        };
+        prop_assert!(outputs(setting) == outputs(AMPLE));
+    }
+}
+
+/// The order is the one that the first release gave these rows under this budget.
+#[test]
+fn a_join_of_the_first_edition_gives_partition_after_partition() {
+    let row = |key| Row { key: Some(key), number: None, amount: 0.0, text: String::new() };
+    let rows: Vec<Row> = (1..=12).map(row).collect();
+    let mut join = join([false; 2], AMPLE);
+    join.first_edition_budget = Some(1000);
+    let keys: Vec<u64> = run(&mut join, &[&rows, &rows], AMPLE).into_iter().map(|(tag, _)| tag).collect();
+    assert_eq!(keys, [9, 10, 12, 3, 4, 8, 1, 6, 11, 2, 5, 7]);
+}
