@@ -42,6 +42,7 @@ scripts!(
     mapping_keys,
     mariadb,
     operations,
+    ordering,
     parameters,
     parts,
     pasting,

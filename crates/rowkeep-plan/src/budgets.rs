@@ -31,6 +31,6 @@ impl Planner<'_> {
         let is_dynamic = |step: &&StepSpec| {
             step.lookup.as_ref().is_some_and(|lookup| !matches!(lookup.dynamic, None | Some(Dynamic::Switch(false))))
         };
-        self.holders() + self.mapping.steps.values().filter(is_dynamic).count()
+        self.holders() + self.waiting_targets + self.mapping.steps.values().filter(is_dynamic).count()
     }
 }

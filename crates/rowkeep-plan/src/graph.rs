@@ -4,6 +4,7 @@ use rowkeep_core::names;
 use rowkeep_job::{Mapping, Place, Problem, SourceSpec, StepSpec, TargetSpec};
 
 use crate::Outlet;
+use crate::reading_order::Wait;
 
 pub(crate) struct Node<'a> {
     pub name: &'a str,
@@ -12,6 +13,14 @@ pub(crate) struct Node<'a> {
     /// The feeding nodes' positions; `None` for a link that has a mistake.
     pub inputs: Vec<Option<(usize, Outlet)>>,
     pub group: usize,
+    pub wait: Wait,
+}
+
+impl Node<'_> {
+    /// Whether the rows of this input are held back in a stage of their own.
+    pub fn waits_after(&self, input: &Node) -> bool {
+        input.group < self.group || self.wait != Wait::No
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +64,7 @@ pub(crate) fn nodes<'a>(
         spec,
         inputs: Vec::new(),
         group: 0,
+        wait: Wait::No,
     };
     let mut nodes: Vec<Node> =
         mapping.sources.iter().map(|(name, spec)| node("sources", name, Spec::Source(spec))).collect();

@@ -16,6 +16,7 @@ mod paste;
 mod pins;
 mod plan;
 mod planner;
+mod reading_order;
 mod review;
 mod schema;
 mod shares;
@@ -25,6 +26,7 @@ mod splitting;
 mod steps;
 mod survey;
 mod target;
+mod unfilled;
 
 pub use connectors::{Connectors, Passes};
 pub use parameters::{
@@ -35,6 +37,7 @@ pub use paste::as_glob;
 pub use pins::{Edition, Pins, Purpose, SourcePins};
 pub use plan::*;
 pub use planner::{DEFAULT_MEMORY, Input, Prepared, Site, Supply, prepare};
+pub use reading_order::Parents;
 pub use shares::{Cuts, KeyRanges, Share};
 pub use source::time_zone;
 pub use target::can_be_replaced;

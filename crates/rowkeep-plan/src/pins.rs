@@ -7,7 +7,7 @@ use rowkeep_core::{Field, FileHeader};
 use rowkeep_job::{ColumnList, SourceSpec};
 use serde::{Deserialize, Serialize};
 
-use crate::Share;
+use crate::{Parents, Share};
 
 /// It is stored with the run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Pins {
     pub start_values: BTreeMap<String, String>,
     #[serde(default = "Edition::first")]
     pub edition: Edition,
+    /// The foreign keys that the run orders its rows by. A run of the first edition has none.
+    #[serde(default)]
+    pub parents: Parents,
 }
 
 /// The rules that decide the order of a run's rows. A resume skips committed rows by their positions, so a run

@@ -18,6 +18,8 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     /// How many groups of targets are loaded, one after another.
     pub groups: usize,
+    /// The sources and the stages that hold rows, in the order in which they give theirs.
+    pub reading_order: Vec<usize>,
     /// The targets in the order of writing: parents before their children, and those of one table together.
     pub write_order: Vec<usize>,
     /// For the rejects of the stages that have no limits of their own.

@@ -15,6 +15,7 @@ use tempfile::TempDir;
 
 use crate::graph::{self, Node, Spec};
 use crate::parameters::Parameters;
+use crate::reading_order::Wait;
 use crate::schema::{At, Checked, Col, Schema, both, mistake};
 use crate::source::OpenSource;
 use crate::target::Shape;
@@ -112,6 +113,8 @@ pub(crate) struct Planner<'a> {
     pub errors: Errors,
     pub group: usize,
     pub relates_rows: bool,
+    /// How many targets wait for their parents.
+    pub waiting_targets: usize,
 }
 
 /// What planning one stage gives.
@@ -125,12 +128,13 @@ pub(crate) struct Planned {
 pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Prepared, Vec<Problem>> {
     let mut planner = Planner::new(job, name, site, purpose)?;
     let mut problems = Vec::new();
-    let (nodes, order) = graph::nodes(planner.mapping, &planner.place, &mut problems);
+    let (mut nodes, order) = graph::nodes(planner.mapping, &planner.place, &mut problems);
     // Targets are looked at first, since their columns show where a file's header is.
     for (name, spec) in &planner.mapping.targets {
         let shape = planner.shape(name, spec).map_err(|more| problems.extend(more)).ok();
         planner.shapes.push(shape);
     }
+    let reading_order = planner.order_reading(&mut nodes, &order);
     let mut stages = vec![0; nodes.len()];
     for at in order {
         let ports = nodes[at]
@@ -140,6 +144,7 @@ pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Pr
             .collect();
         stages[at] = planner.add(&nodes[at], ports, &mut problems);
     }
+    planner.set_reading_order(reading_order, &stages);
     let finished = planner.finish();
     let checked = both(if problems.is_empty() { Ok(()) } else { Err(problems) }, finished);
     let explained = |problem: Problem| if site.has_names { problem.with_keys_for_flags() } else { problem };
@@ -170,6 +175,7 @@ impl<'a> Planner<'a> {
             name: name.into(),
             stages: Vec::new(),
             groups: mapping.load_order.len().max(1),
+            reading_order: Vec::new(),
             write_order: Vec::new(),
             limits,
             counts_per_stage: mapping.errors.abort_per_stage == Some(true),
@@ -203,6 +209,7 @@ impl<'a> Planner<'a> {
             has_unknown_lookups: false,
             counters: Vec::new(),
             relates_rows: false,
+            waiting_targets: 0,
             plan,
             operators: Vec::new(),
             sources: Vec::new(),
@@ -304,19 +311,18 @@ impl<'a> Planner<'a> {
         if port.outlet == Outlet::Rejects { rejects } else { rows }
     }
 
-    /// Rows that arrive during an earlier group of targets wait in a stage of their own.
+    /// Rows that arrive during an earlier group of targets, or before their table's parents, wait in a stage of their own.
     fn port_in_group(&mut self, port: Port, node: &Node) -> Port {
-        if self.plan.stages[port.stage].group >= node.group {
+        if self.plan.stages[port.stage].group >= node.group && node.wait == Wait::No {
             return port;
         }
         let rows = self.schema(port).clone();
         let kind = StageKind::Step(Step { kind: "wait", holds: true, ..Step::default() });
         let operator = Some(Operator::Holding(Box::new(Buffer::new(self.budget()))));
         let planned = Planned { kind, operator, output: rows.clone() };
-        Port {
-            stage: self.push(format!("{} (waiting)", node.name), vec![port], &rows, planned, &RejectLink::default()),
-            outlet: Outlet::Rows(0),
-        }
+        let stage = self.push(format!("{} (waiting)", node.name), vec![port], &rows, planned, &RejectLink::default());
+        self.plan.stages[stage].late |= node.wait == Wait::Late;
+        Port { stage, outlet: Outlet::Rows(0) }
     }
 
     fn finish(mut self) -> Checked<Prepared> {

@@ -184,10 +184,15 @@ impl Planner<'_> {
         };
         let dropped =
             fields.iter().enumerate().filter(|(at, it)| !filled_by.contains(&Some(*at)) && is_computed(&it.name));
-        self.plan.warnings.extend(dropped.filter_map(|(_, field)| {
+        let slips = dropped.filter_map(|(_, field)| {
             let near = names::nearest(&field.name, unfilled())?;
             Some(format!("{name} has no column {}, and nothing fills its {near}", field.name))
-        }));
+        });
+        let mut slips: Vec<String> = slips.collect();
+        if slips.is_empty() && matches!(destination, Destination::Table(_)) {
+            slips.extend(self.unfilled_warning((name, spec), (&columns, &filled_by), &fields));
+        }
+        self.plan.warnings.extend(slips);
         let from_bad_file = self.mapping.sources.get(&spec.from).is_some() && input.marked;
         let (treatments, key) =
             operations::plan(spec, &mut destination, &sent, input.marked, from_bad_file).at(place)?;

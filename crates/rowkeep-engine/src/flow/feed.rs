@@ -11,6 +11,11 @@ use crate::parcel::{Event, Parcel};
 pub(crate) trait Deal: Send {
     /// A parcel of up to `most` rows, numbered from `first`, that are about to enter their stages.
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>>;
+
+    /// The source whose rows they are, if they are all of one.
+    fn source(&self) -> Option<usize> {
+        None
+    }
 }
 
 pub(crate) struct Feed {
@@ -56,6 +61,10 @@ impl Feed {
 }
 
 impl Deal for Feed {
+    fn source(&self) -> Option<usize> {
+        Some(self.stage)
+    }
+
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>> {
         if self.current.as_ref().is_none_or(|chunk| chunk.last_row < first) {
             self.current = None;

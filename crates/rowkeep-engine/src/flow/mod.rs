@@ -36,7 +36,7 @@ pub(crate) enum Message {
 pub(crate) fn start(
     mut graph: Graph,
     group: usize,
-    dealers: Vec<Box<dyn Deal>>,
+    mut dealers: Vec<Box<dyn Deal>>,
     mut numbered: u64,
     batch_rows: u64,
 ) -> Receiver<Result<Message>> {
@@ -51,16 +51,23 @@ pub(crate) fn start(
                 })?;
                 Ok(length)
             };
-            for mut dealer in dealers {
-                let mut length = MOST_ROWS;
-                while let Some(parcel) = dealer.next(numbered + 1, length.min(batch_rows))? {
-                    numbered = *parcel.rows.end();
-                    length = send(&mut graph, parcel)?;
+            let plan = graph.plan.clone();
+            let turns = plan.reading_order.iter().copied().filter(|at| plan.stages[*at].group == group);
+            // Rows that are of no one source, as in a replay, come first.
+            for turn in [None].into_iter().chain(turns.map(Some)) {
+                for mut dealer in dealers.extract_if(.., |dealer| dealer.source() == turn) {
+                    let mut length = MOST_ROWS;
+                    while let Some(parcel) = dealer.next(numbered + 1, length.min(batch_rows))? {
+                        numbered = *parcel.rows.end();
+                        length = send(&mut graph, parcel)?;
+                    }
                 }
-            }
-            while let Some(parcel) = graph.release(group, numbered + 1)? {
-                numbered = *parcel.rows.end();
-                send(&mut graph, parcel)?;
+                while let Some(at) = turn
+                    && let Some(parcel) = graph.release_from(at, numbered + 1)?
+                {
+                    numbered = *parcel.rows.end();
+                    send(&mut graph, parcel)?;
+                }
             }
             Ok(Message::End(Box::new(graph)))
         };

@@ -13,13 +13,22 @@ use crate::parcel::{Event, Parcel};
 impl Graph {
     /// The next rows of the group's first step that has any left, numbered from `first`.
     pub fn release(&mut self, group: usize, first: u64) -> Result<Option<Parcel>> {
-        for at in (0..self.operators.len()).filter(|at| self.plan.stages[*at].group == group) {
-            while let Some(Operator::Holding(holder)) = &mut self.operators[at] {
-                match holder.release()? {
-                    None => self.operators[at] = None,
-                    Some(released) if released.tags.is_empty() => {}
-                    Some(released) => return self.parcel_of(at, released, first).map(Some),
-                }
+        let plan = self.plan.clone();
+        for &at in plan.reading_order.iter().filter(|at| plan.stages[**at].group == group) {
+            if let Some(parcel) = self.release_from(at, first)? {
+                return Ok(Some(parcel));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The stage's next rows, if it is a step of this thread that has any left.
+    pub(super) fn release_from(&mut self, at: usize, first: u64) -> Result<Option<Parcel>> {
+        while let Some(Operator::Holding(holder)) = &mut self.operators[at] {
+            match holder.release()? {
+                None => self.operators[at] = None,
+                Some(released) if released.tags.is_empty() => {}
+                Some(released) => return self.parcel_of(at, released, first).map(Some),
             }
         }
         Ok(None)
