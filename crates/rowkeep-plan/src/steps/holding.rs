@@ -2,7 +2,7 @@
 
 use rowkeep_core::{DataType, Field, names};
 use rowkeep_expr::Aggregation;
-use rowkeep_job::{AggregateSpec, JoinKind, JoinSpec, Place, Problem, RankSpec, SortSpec};
+use rowkeep_job::{AggregateSpec, JoinKind, JoinSpec, Place, Problem, RankSpec, SortSpec, StepSpec};
 use rowkeep_steps::{Aggregate, Join, JoinSide, Rank, Sort, SortKey};
 
 use super::expressions::definition_problem;
@@ -103,7 +103,9 @@ impl Planner<'_> {
         let traits = Step { relates_rows: true, folds: true, ..Step::default() };
         let mut aggregate = Aggregate::new(keys, inner, outer, self.budget());
         if let Some(bytes) = self.first_edition_budget() {
-            aggregate.follow_first_edition(bytes);
+            // These steps end their batches elsewhere than they did.
+            let recuts = |step: &StepSpec| step.join.is_some() || step.lookup.is_some() || step.normalize.is_some();
+            aggregate.follow_first_edition(bytes, !self.mapping.steps.values().any(recuts));
         }
         Ok(Planned::holding(aggregate, traits, output))
     }

@@ -31,6 +31,7 @@ pub struct Aggregate {
     groups: Vec<Vec<ArrayRef>>,
     table_bytes: usize,
     is_full: bool,
+    may_overflow: bool,
     overflow: Sorter,
     /// Values such as `CUME(SUM(x))` depend on the groups before. Their groups wait here, to be evaluated in the
     /// order of their first rows. Rows then carry their numbers as a last group column.
@@ -57,6 +58,7 @@ impl Aggregate {
             groups: Vec::new(),
             table_bytes: 0,
             is_full: false,
+            may_overflow: true,
             overflow: sorter(),
             unevaluated,
             rows_held: 0,
@@ -68,8 +70,10 @@ impl Aggregate {
     }
 
     /// Evaluates groups as the first edition did under this budget: whenever the table is emptied.
-    pub fn follow_first_edition(&mut self, bytes: usize) {
+    /// Which groups a full table had depended on where batches ended, so that takes the same batches.
+    pub fn follow_first_edition(&mut self, bytes: usize, has_same_batches: bool) {
         if self.unevaluated.take().is_some() {
+            self.may_overflow = has_same_batches;
             self.table_budget = Budget::new(bytes / 3, self.table_budget.folder.clone());
         }
     }
@@ -223,6 +227,12 @@ impl Holder for Aggregate {
         // Once a group has been left out, it must stay out.
         self.is_full |= was_full;
         if !left_out.is_empty() {
+            if !self.may_overflow {
+                bail!(
+                    "an earlier release began this run, and its aggregate's values depend on how that release \
+                     spilled the groups; resume it with that release, or start a new run"
+                );
+            }
             let rows = take(&rows, left_out)?;
             self.overflow.push(rows[0].as_binary().clone(), &rows[1..])?;
         }
