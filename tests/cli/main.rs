@@ -1,6 +1,7 @@
 //! Drives the binary from outside, against real databases.
 
 mod crashes;
+mod going_on;
 mod halting;
 mod ledger;
 mod manual;
