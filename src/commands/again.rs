@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Result, bail};
-use rowkeep_engine::Changes;
+use rowkeep_engine::{Changes, ReplayOptions, Rereading};
 use rowkeep_job::{ERROR_LOG_CONNECTION, Errors};
 use rowkeep_workflow::Launch;
 
 use super::execution::Execution;
-use super::flags::{ConnectionFlags, CrewFlags, LimitFlags, PolicyFlags, size};
+use super::flags::{ConnectionFlags, CrewFlags, LimitFlags, PolicyFlags, one_of, size};
 use super::job::Values;
 use super::{Exit, Global};
 
@@ -38,6 +39,7 @@ const REPLAY_EXAMPLES: &str = "\
 Examples:
   rowkeep rejects 12 --out fix.xlsx
   rowkeep replay 12 fix.xlsx
+  rowkeep replay 12 --encoding windows-1252
   rowkeep replay 12 --policy truncate-or-reject";
 
 /// Load a run's open rejects again, as they are or as corrected
@@ -52,8 +54,70 @@ pub struct Replay {
     /// Do everything, constraints included, and roll it back
     #[arg(long)]
     dry_run: bool,
+    /// Load a corrected row even where a target or a step keeps what it made of the old values
+    #[arg(long)]
+    keep_stale: bool,
+    /// What histories call the fix file; the monitor gives it for an upload
+    #[arg(long, hide = true)]
+    fixed_name: Option<String>,
+    #[command(flatten)]
+    reading: RereadingFlags,
     #[command(flatten)]
     again: Again,
+}
+
+/// They apply to what the run itself could not read, and to the cells that the fix file corrects.
+#[derive(Args)]
+#[command(next_help_heading = "Reading what the run could not")]
+struct RereadingFlags {
+    /// The character set of records that are not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// How dates are written, such as DD/MM/YYYY; repeat it for several columns
+    #[arg(long, value_name = "[COLUMN=]MASK")]
+    date_format: Vec<String>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>(&[".", ",", "point", "comma"]))]
+    decimal: Option<DecimalMark>,
+    /// The zone of times without an offset, such as Europe/Oslo
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    time_zone: Option<String>,
+    /// Text that means NULL
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    null: Option<String>,
+    /// What separates fields: any text, or `tab`
+    #[arg(long, value_name = "TEXT")]
+    delimiter: Option<String>,
+    /// The quote character, or `none`
+    #[arg(long, value_name = "CHAR")]
+    quote: Option<String>,
+    /// The character that takes the next one literally, such as \
+    #[arg(long, value_name = "CHAR")]
+    escape: Option<String>,
+    /// Fill short records with NULLs, and drop the rest of long ones
+    #[arg(long)]
+    ragged: bool,
+    /// Drop the values that stand under no header
+    #[arg(long)]
+    ignore_extra: bool,
+}
+
+impl From<RereadingFlags> for Rereading {
+    fn from(flags: RereadingFlags) -> Rereading {
+        let RereadingFlags {
+            encoding,
+            date_format,
+            decimal,
+            time_zone,
+            null,
+            delimiter,
+            quote,
+            escape,
+            ragged,
+            ignore_extra,
+        } = flags;
+        Rereading { encoding, date_format, decimal, time_zone, null, delimiter, quote, escape, ragged, ignore_extra }
+    }
 }
 
 #[derive(Args)]
@@ -121,8 +185,13 @@ impl Resume {
 impl Replay {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let (changes, (_, run)) = (self.again.changes()?, global.find_run_with_rejects(self.run, "replay")?);
-        self.again
-            .execution
-            .carry_out(global, |engine| engine.replay(run.number, self.fixed.as_deref(), &changes, self.dry_run))
+        let options = ReplayOptions {
+            fixed: self.fixed,
+            fixed_name: self.fixed_name,
+            rereading: self.reading.into(),
+            keeps_stale: self.keep_stale,
+            dry_run: self.dry_run,
+        };
+        self.again.execution.carry_out(global, |engine| engine.replay(run.number, &options, &changes))
     }
 }

@@ -7,11 +7,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use rowkeep_core::fix::Correction;
 use rowkeep_core::{Context, Result, bail, names};
 use rowkeep_engine::Engine;
 use rowkeep_files::{FixFormat, Input};
-use rowkeep_store::fixes::{Layout, is_foreign};
-use rowkeep_store::{Durability, JsonList, RejectFilter, RejectState, Run, Status, Store};
+use rowkeep_store::fixes::{Layout, Stamp};
+use rowkeep_store::history::AsOf;
+use rowkeep_store::merge::{Merged, Submission};
+use rowkeep_store::{Casebook, Durability, JsonList, RejectFilter, Run, Status, Store};
 use serde_json::json;
 
 use super::{Exit, Global};
@@ -101,6 +104,9 @@ impl Rejects {
         global.show(&json!({ "run": run.number, "files": [path] }), |out| {
             let file = report::shell_word(&path.to_string_lossy());
             if is_fix_file && run.status == Status::Succeeded {
+                for limit in Casebook::new(&store).limits(run.number)? {
+                    writeln!(out, "Note that {}.", names::one_line(&limit))?;
+                }
                 writeln!(
                     out,
                     "Correct the rows in {file}, and then: {} replay {} {file}",
@@ -114,10 +120,11 @@ impl Rejects {
     }
 
     fn write(&self, format: Format, out: &mut dyn Write, store: &Store, chosen: &[(Run, RejectFilter)]) -> Result<()> {
+        let book = Casebook::new(store);
         if format == Format::Json {
             let mut list = JsonList::new(out);
             for (run, filter) in chosen {
-                store.each_reject(run.number, filter, |reject| list.push(&reject.view(run)))?;
+                book.each_case(run.number, filter, |case| list.push(&case.view(run)))?;
             }
             return list.finish();
         }
@@ -134,8 +141,8 @@ impl Rejects {
                     let kind = if format == Format::Csv { FixFormat::Csv } else { FixFormat::Xlsx };
                     export(kind, out, store, run, &RejectFilter { only_open: !self.all, ..filter.clone() })?;
                 }
-                _ => store.each_reject(run.number, filter, |reject| {
-                    Ok(writeln!(out, "{}", serde_json::to_string(&reject.view(run))?)?)
+                _ => book.each_case(run.number, filter, |case| {
+                    Ok(writeln!(out, "{}", serde_json::to_string(&case.view(run))?)?)
                 })?,
             }
         }
@@ -150,14 +157,8 @@ impl Rejects {
         let Some(_lock) = store.home().lock_run(run.replay_of.unwrap_or(run.number))? else {
             bail!("run {} is still running, or being replayed", run.number)
         };
-        let mut ids = Vec::new();
-        for range in ranges {
-            store.each_reject(run.number, &RejectFilter { ids: Some(range), ..filter.clone() }, |stored| {
-                ids.push(stored.id);
-                Ok(())
-            })?;
-        }
-        let dismissed = store.atomically(Durability::Power, || store.dismiss(run, &ids))?;
+        let dismiss = |ids| store.dismiss(run.number, &RejectFilter { ids: Some(ids), ..filter.clone() });
+        let dismissed: u64 = store.atomically(Durability::Power, || ranges.into_iter().map(dismiss).sum())?;
         let open = store.open_rejects(run.number)?;
         global.show(&json!({ "run": run.number, "dismissed": dismissed, "open": open }), |out| {
             Ok(writeln!(out, "Dismissed {}; {} still open.", names::count(dismissed, "reject"), names::grouped(open))?)
@@ -166,41 +167,42 @@ impl Rejects {
 }
 
 pub fn export(format: FixFormat, out: &mut dyn Write, store: &Store, run: &Run, filter: &RejectFilter) -> Result<()> {
-    let layout = Layout::new(run);
+    let book = Casebook::new(store);
+    let (layout, stamp) = (Layout::new(&book, run.number)?, Stamp::new(run, store.history_version()?));
     let mut writer = rowkeep_files::write_fixes(format, out, &layout.columns)?;
-    store.each_reject(run.number, filter, |reject| writer.push(&layout.export(reject)))?;
+    book.each_case(run.number, filter, |case| writer.push(&layout.export(&case, case.at(stamp.version), &stamp)))?;
     writer.finish()
 }
 
-/// Whether it is a fix file of this run or its relatives by replay, with a correction that no replay has judged.
+/// Whether it is a fix file of this run or its relatives by replay, with a correction that has not been stored.
 fn has_unreplayed_edits(path: &Path, store: &Store, run: &Run) -> Result<bool> {
-    let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else { return Ok(false) };
-    let (first, changed) = (run.replay_of.unwrap_or(run.number), jiff::Timestamp::try_from(metadata.modified()?)?);
-    let (input, mut runs) = (Input { name: path.display().to_string(), path: path.into() }, store.replays_of(first)?);
-    let has_judged =
-        |replay: &&Run| replay.status == Status::Succeeded && !replay.details.dry_run && replay.started >= changed;
-    let judges: Vec<u64> = runs.iter().filter(has_judged).map(|replay| replay.number).collect();
-    runs.push(Store::open_run(store.home(), first)?.1);
-    for run in runs.iter().filter(|run| run.ledger.rows.rejected > 0) {
-        let layout = Layout::new(run);
-        // A file that can't be read so is none of this run's.
-        for row in rowkeep_files::read_fixes(&input, &layout.columns).unwrap_or_default() {
-            let id = row.id.trim().strip_prefix(&format!("{}-", run.number)).and_then(|id| id.parse().ok());
-            let stored = id.map(|id| store.reject(run.number, id)).transpose()?.flatten();
-            let Some(stored) = stored.filter(|it| it.state == RejectState::Open && !is_foreign(&row.reason, run))
-            else {
-                continue;
-            };
-            let was_judged = store.last_refusal(run.number, stored.id)?.is_some_and(|(replay, again)| {
-                judges.contains(&replay)
-                    && (again.values, again.faults) != (stored.reject.values.clone(), stored.reject.faults.clone())
-            });
-            if !was_judged && layout.is_edited(&row, stored) {
-                return Ok(true);
-            }
-        }
+    if !path.is_file() {
+        return Ok(false);
     }
-    Ok(false)
+    let (book, first) = (Casebook::new(store), run.replay_of.unwrap_or(run.number));
+    let input = Input { name: path.display().to_string(), path: path.into() };
+    let place = path.canonicalize()?.display().to_string();
+    let mut runs = store.replays_of(first)?;
+    runs.push(Store::open_run(store.home(), first)?.1);
+    let mut has_edits = false;
+    for run in runs.iter().filter(|run| run.ledger.rows.rejected > 0) {
+        let layout = Layout::new(&book, run.number)?;
+        let submission = Submission { layout: &layout, name: "", place: &place, mark: &|_| Default::default() };
+        let mut look = |row: Correction| {
+            let id = row.id.strip_prefix(&format!("{}-", run.number)).and_then(|id| id.parse().ok());
+            let is_ours = Stamp::of_reason(&row.reason).is_none_or(|stamp| stamp.is_of(run));
+            let Some(stored) = id.filter(|_| is_ours).map(|id| store.reject(run.number, id)).transpose()?.flatten()
+            else {
+                return Ok(());
+            };
+            let case = book.case(run.number, stored, AsOf::NOW)?;
+            has_edits |= case.is_open() && matches!(submission.merge(&case, &row), Ok(Merged::Changed(_)) | Err(_));
+            Ok(())
+        };
+        // A file that can't be read so is none of this run's.
+        let _ = rowkeep_files::read_fixes(&input, &layout.columns, &mut look);
+    }
+    Ok(has_edits)
 }
 
 fn id_range(text: &str, run: &Run) -> Result<RangeInclusive<u64>> {

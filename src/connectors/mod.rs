@@ -13,11 +13,11 @@ use std::sync::{Arc, Mutex};
 use rowkeep_cluster::{Local, Spark};
 use rowkeep_core::fix::Correction;
 use rowkeep_core::parts::{Crew, Meanwhile};
-use rowkeep_core::{Column, Context, Database, Error, Fault, FileFormat, Operation, Result, Source};
+use rowkeep_core::{Column, Context, Database, Error, FileFormat, Result, Source};
 use rowkeep_db::Address;
 use rowkeep_files::Input;
 use rowkeep_job::{ColumnLayout, Parallel, SourceSpec, TargetSpec};
-use rowkeep_plan::{Connectors, Passes, SourcePins};
+use rowkeep_plan::{Connectors, Passes, RecordSplitter};
 use rowkeep_store::Home;
 use tempfile::NamedTempFile;
 
@@ -66,18 +66,21 @@ impl Connectors for AllConnectors {
             .collect()
     }
 
-    fn split_record(
-        &self,
-        spec: &SourceSpec,
-        pins: &SourcePins,
-        file: &str,
-        record: &str,
-    ) -> Result<(Operation, Vec<Option<String>>), Fault> {
-        sources::split_record(spec, pins, file, record)
+    fn record_splitter(&self) -> RecordSplitter {
+        sources::split_record
     }
 
-    fn read_fixes(&self, path: &Path, columns: &[String]) -> Result<Vec<Correction>> {
-        rowkeep_files::read_fixes(&Input { name: path.display().to_string(), path: path.into() }, columns)
+    fn read_fixes(
+        &self,
+        path: &Path,
+        columns: &[String],
+        visit: &mut dyn FnMut(Correction) -> Result<()>,
+    ) -> Result<()> {
+        rowkeep_files::read_fixes(&Input { name: path.display().to_string(), path: path.into() }, columns, visit)
+    }
+
+    fn decode(&self, bytes: &[u8], encoding: &str) -> Result<Option<String>> {
+        rowkeep_files::decode_record(bytes, encoding)
     }
 
     fn without_password(&self, text: &str) -> String {

@@ -22,7 +22,7 @@ pub fn split_record(
     file: &str,
     record: &str,
 ) -> Result<(Operation, Vec<Option<String>>), Fault> {
-    let spec = &SourceSpec { file: pins.files.clone(), ..pins.laid_out.as_deref().unwrap_or(spec).clone() };
+    let spec = &SourceSpec { file: pins.files.clone(), ..spec.clone() };
     let fields: Vec<String> = pins.fields.iter().map(|field| field.name.clone()).collect();
     let malformed = |message: String| Fault::new(Cause::MalformedRecord, message);
     let values = match (spec.format(), pins.headers.iter().find(|header| header.file == file)) {

@@ -5,7 +5,8 @@ use std::io::Write;
 use console::{measure_text_width, style};
 use rowkeep_core::names::{self, count, excerpt, grouped, one_line};
 use rowkeep_core::{Reject, Result};
-use rowkeep_store::{RejectFilter, RejectState, Run, Store, StoredReject};
+use rowkeep_store::history::Happening;
+use rowkeep_store::{Case, Casebook, Current, RejectFilter, RejectState, Run, Store};
 
 /// How many rows stand for their group.
 const EXAMPLES: u64 = 5;
@@ -21,12 +22,16 @@ pub fn reject_table(out: &mut dyn Write, store: &Store, run: &Run, filter: &Reje
         format!(" of {}", grouped(run.ledger.rows.rejected))
     };
     writeln!(out, "Run {} ({}): {}{of_all}", run.number, one_line(&run.title), count(total, "reject"))?;
+    let book = Casebook::new(store);
+    for limit in book.limits(run.number)? {
+        writeln!(out, "Note that {}.", one_line(&limit))?;
+    }
     for group in groups {
         let stage = &run.ledger.stages[group.first.reject.stage].name;
         let heading = style(one_line(&kind(&group.first.reject)).into_owned()).bold();
         writeln!(out, "\n{heading}: {} at {}", count(group.count, "row"), one_line(stage))?;
         let members = RejectFilter { limit: (!all).then_some(EXAMPLES), ..group.members };
-        store.each_reject(run.number, &members, |stored| show(out, run, &stored))?;
+        book.each_case(run.number, &members, |case| show(out, run, &case))?;
         if !all && group.count > EXAMPLES {
             writeln!(out, "  … and {} more; --all shows them", grouped(group.count - EXAMPLES))?;
         }
@@ -42,11 +47,27 @@ pub(super) fn kind(reject: &Reject) -> String {
     }
 }
 
-fn show(out: &mut dyn Write, run: &Run, StoredReject { id, reject, state }: &StoredReject) -> Result<()> {
-    let state = if *state == RejectState::Open { String::new() } else { format!(" ({state})") };
-    let place = format!("  #{id}{state} {}  ", one_line(&reject.origin.place(reject.row)));
+fn show(out: &mut dyn Write, run: &Run, case: &Case) -> Result<()> {
+    let Current { mut reject, record, refused_in, resolved_in, was_filtered } = case.now();
+    let is_corrected = case.history.iter().any(|(_, event)| matches!(event.what, Happening::Corrected(_)));
+    let state = match (case.stored.state, resolved_in, refused_in) {
+        (RejectState::Resolved, Some(run), _) if was_filtered => format!(" (filtered by run {run})"),
+        (RejectState::Resolved, Some(run), _) => format!(" (resolved by run {run})"),
+        (RejectState::Open, _, Some(again)) if again != run.number => format!(" (refused again by run {again})"),
+        (RejectState::Open, ..) if is_corrected => " (corrected)".into(),
+        (RejectState::Open, ..) => String::new(),
+        (state, ..) => format!(" ({state})"),
+    };
+    let place = format!("  #{}{state} {}  ", case.stored.id, one_line(&reject.origin.place(reject.row)));
     let indent = " ".repeat(measure_text_width(&place));
-    let (row, marks) = marked_row(reject, &run.details.columns[reject.stage]);
+    let columns = &run.details.columns[reject.stage];
+    reject.values.iter_mut().for_each(|values| values.truncate(columns.len()));
+    reject.origin.record = record.unwrap_or_default().into();
+    if resolved_in.is_some() {
+        // Its reasons were about other values.
+        reject.faults.clear();
+    }
+    let (row, marks) = marked_row(&reject, columns);
     writeln!(out, "{}{row}", style(place).dim())?;
     if !marks.is_empty() {
         writeln!(out, "{indent}{}", style(marks).red())?;

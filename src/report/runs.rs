@@ -5,8 +5,9 @@ use std::io::Write;
 use console::{Style, style};
 use jiff::tz::TimeZone;
 use rowkeep_core::names::{grouped, one_line};
-use rowkeep_core::{Result, StageRows};
-use rowkeep_store::{RejectFilter, RejectGroup, Run, Status, Store, length};
+use rowkeep_core::parse::{DayOrder, DecimalMark, Moment, NoMoment, Number};
+use rowkeep_core::{Cause, Reject, Result, StageRows};
+use rowkeep_store::{Casebook, RejectFilter, RejectGroup, Run, Status, Store, length};
 
 use super::shell_word;
 
@@ -54,10 +55,12 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         None => stage_table(out, &run.ledger.stages)?,
         Some(tasks) => super::tasks::table(out, tasks)?,
     }
-    let mut next = Vec::new();
+    let (mut next, mut limits) = (Vec::new(), Vec::new());
     for load in &store.loads_of(run)? {
-        leading_causes(out, load, &store.reject_groups(load.number, &RejectFilter::default())?)?;
-        next.extend(reject_commands(load, store.open_rejects(load.number)?));
+        let groups = store.reject_groups(load.number, &RejectFilter::default())?;
+        leading_causes(out, load, &groups)?;
+        next.extend(reject_commands(load, store.open_rejects(load.number)?, &groups));
+        limits.extend(Casebook::new(store).limits(load.number)?);
     }
     next.extend(run.can_resume().then(|| format!("resume {}", run.part_of.unwrap_or(run.number))));
 
@@ -67,6 +70,7 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
     let notes = [
         ("Error", run.error.iter().flat_map(|error| error.lines()).map(String::from).collect()),
         ("Warning", run.details.warnings.clone()),
+        ("Note", limits),
         ("Inferred", pins.reduce(|all, pin| all + " " + &pin).into_iter().collect()),
         ("Wrote", files.collect()),
         ("Next", next.iter().map(|command| format!("{program} {command}")).collect::<Vec<_>>()),
@@ -135,13 +139,32 @@ fn leading_causes(out: &mut dyn Write, run: &Run, groups: &[RejectGroup]) -> Res
     Ok(())
 }
 
-fn reject_commands(run: &Run, open_rejects: u64) -> Vec<String> {
-    let (number, is_real) = (run.number, !run.details.dry_run);
-    let commands = [
-        (open_rejects > 0, format!("rejects {number}")),
-        (open_rejects > 0 && is_real && run.status == Status::Succeeded, format!("rejects {number} --out fix.xlsx")),
-    ];
-    commands.into_iter().filter(|(applies, _)| *applies).map(|(_, command)| command).collect()
+fn reject_commands(run: &Run, open_rejects: u64, groups: &[RejectGroup]) -> Vec<String> {
+    let number = run.number;
+    let mut commands = Vec::from_iter((open_rejects > 0).then(|| format!("rejects {number}")));
+    if open_rejects == 0 || run.details.dry_run || run.status != Status::Succeeded {
+        return commands;
+    }
+    commands.push(format!("rejects {number} --out fix.xlsx"));
+    for hint in groups.iter().filter_map(|group| rereading_flag(&group.first.reject)) {
+        let command = format!("replay {number} {hint}");
+        commands.extend((!commands.contains(&command)).then_some(command));
+    }
+    commands
+}
+
+/// The flag by which a replay can read what the run could not. Loading the file again would double its good rows.
+fn rereading_flag(reject: &Reject) -> Option<&'static str> {
+    let value = reject.faults[0].value.as_deref().unwrap_or_default().trim();
+    let reads = |mark| Number::parse(value, mark).is_some();
+    let is_date = |order| matches!(Moment::parse(value, Some(order)), Ok(_) | Err(NoMoment::TwoDigitYear));
+    match reject.cause() {
+        Cause::BadEncoding => Some("--encoding NAME"),
+        Cause::NotANumber if reads(DecimalMark::Comma) => Some("--decimal ,"),
+        Cause::NotANumber if reads(DecimalMark::Point) => Some("--decimal ."),
+        Cause::NotADate if is_date(DayOrder::DayFirst) || is_date(DayOrder::MonthFirst) => Some("--date-format MASK"),
+        _ => None,
+    }
 }
 
 pub fn run_list(out: &mut dyn Write, runs: &[Run]) -> Result<()> {

@@ -9,6 +9,7 @@ mod monitor;
 mod outages;
 mod parts;
 mod release;
+mod replay_law;
 mod sandbox;
 mod scripts;
 mod spark;

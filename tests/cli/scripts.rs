@@ -30,6 +30,7 @@ scripts!(
     commands,
     commits,
     copies,
+    corrections,
     error_logs,
     examples,
     formats,

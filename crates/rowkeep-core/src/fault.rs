@@ -48,6 +48,7 @@ causes! {
     Flagged = "flagged",
     RolledBack = "rolled-back",
     PartlyCommitted = "partly-committed",
+    Conflict = "conflict",
 }
 
 impl Cause {

@@ -11,6 +11,7 @@ mod fault;
 pub mod fit;
 pub mod fix;
 mod ledger;
+pub mod lineage;
 pub mod mishap;
 pub mod names;
 pub mod parse;

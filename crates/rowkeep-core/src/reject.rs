@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::lineage::Trace;
 use crate::{Cause, Fault, Operation, names};
 
 /// Where a row came from.
@@ -67,6 +68,8 @@ pub struct Reject {
     pub values: Option<Vec<Option<String>>>,
     /// At least one, in column order.
     pub faults: Vec<Fault>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Box<Trace>>,
 }
 
 impl Reject {
@@ -80,7 +83,7 @@ impl Reject {
 pub struct Redaction(pub Vec<String>);
 
 impl Redaction {
-    const MASK: &str = "***";
+    pub const MASK: &str = "***";
 
     fn hides(&self, column: &str) -> bool {
         self.0.iter().any(|hidden| names::alike(hidden, column))
@@ -93,6 +96,7 @@ impl Redaction {
         }
         let mut masked = reject.clone();
         masked.origin.record = Self::MASK.into();
+        masked.trace = None;
         let cells = masked.values.iter_mut().flatten().zip(columns).filter(|(_, column)| self.hides(column));
         let secrets: Vec<String> =
             cells.filter_map(|(cell, _)| Some(mem::replace(cell.as_mut()?, Self::MASK.into()))).collect();

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Context, Result, bail};
-use rowkeep_plan::{Edition, Pins, Plan, SourcePins};
+use rowkeep_plan::{Edition, Parents, Pins, Plan, SourcePins};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::{JobDigest, RowDigest};
@@ -60,6 +60,8 @@ pub(crate) struct Start {
     /// Of its saved variables and its sequences.
     pub values: BTreeMap<String, String>,
     edition: Edition,
+    /// The foreign keys that its rows are ordered by.
+    parents: Parents,
     /// By source and field, where a spelling was found.
     spellings: BTreeMap<String, Vec<(usize, Spelling)>>,
 }
@@ -74,6 +76,7 @@ impl Start {
             clock: pins.started,
             values: pins.start_values.clone(),
             edition: pins.edition,
+            parents: pins.parents.clone(),
             spellings: pins.sources.iter().map(|(name, source)| (name.clone(), found(source))).collect(),
         }
     }
@@ -83,6 +86,7 @@ impl Start {
         pins.started = self.clock;
         pins.start_values.clone_from(&self.values);
         pins.edition = self.edition;
+        pins.parents.clone_from(&self.parents);
         for (name, source) in &mut pins.sources {
             let found = self.spellings.get(name).cloned().unwrap_or_default();
             let mut found: BTreeMap<usize, Spelling> = found.into_iter().collect();

@@ -129,7 +129,7 @@ impl Engine<'_> {
             is_halted: &|| self.control.halt().is_some(),
         };
         let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);
-        prepared.map_err(|problems| {
+        let mut prepared = prepared.map_err(|problems| {
             if let Some(problem) = problems.iter().find(|problem| problem.is_broken_input) {
                 return Error::new(&problem.message).of_broken_input();
             }
@@ -151,6 +151,10 @@ impl Engine<'_> {
                         .join("\n"),
                 ),
             }
-        })
+        })?;
+        if matches!(purpose, Purpose::Replay(_)) {
+            crate::replay::make_one_transaction(&mut prepared.plan)?;
+        }
+        Ok(prepared)
     }
 }

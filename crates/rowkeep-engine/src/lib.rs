@@ -22,8 +22,10 @@ mod run_key;
 mod session;
 mod supplies;
 mod tally;
+mod trail;
 
 pub use control::Control;
 pub use engine::{Engine, Progress};
 pub use outputs::error_code;
 pub use recipe::{Changes, Request, Within};
+pub use replay::{ReplayOptions, Rereading};

@@ -6,13 +6,16 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use rowkeep_core::fit::Misfit;
+use rowkeep_core::fit::{Lenient, Misfit};
 use rowkeep_core::{Batch, Fault, Origin, Reject, Values};
 use rowkeep_plan::Port;
 use rowkeep_steps::Boundary;
+use rowkeep_store::RejectKey;
 use serde::{Deserialize, Serialize};
 
 use crate::origins::Origins;
+use crate::replay::ReplayedRows;
+use crate::trail::Trail;
 
 pub(crate) struct Parcel {
     /// The numbers of the rows that it covers. It is empty for verdicts on earlier rows.
@@ -33,6 +36,20 @@ pub(crate) struct Parcel {
     pub abort: Option<(u64, String)>,
     /// The share of the source that had been read.
     pub progress: Option<f64>,
+    pub trail: Trail,
+    /// The rows whose parents may yet arrive, as the rejects that they will be if not; and whether a value was cut.
+    pub waiting: Vec<(Rejected, bool)>,
+    /// The calls that dropped text from a value.
+    pub lenient: Vec<LenientCall>,
+    /// In a replay, the rejects that its rows stand for.
+    pub replayed: Option<Arc<ReplayedRows>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct LenientCall {
+    pub row: u64,
+    pub stage: usize,
+    pub call: Lenient,
 }
 
 /// A line in the ledger. It names its rows, so that the counts can end at any one of them.
@@ -69,11 +86,14 @@ pub(crate) struct Rejected {
     pub cuts: Vec<Fault>,
     /// The values that the stage had added to those that it received.
     pub computed: Vec<Option<String>>,
+    /// In a replay, the reject that it repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<RejectKey>,
 }
 
 impl From<Reject> for Rejected {
     fn from(reject: Reject) -> Rejected {
-        Rejected { reject, cuts: Vec::new(), computed: Vec::new() }
+        Rejected { reject, cuts: Vec::new(), computed: Vec::new(), copy_of: None }
     }
 }
 
@@ -142,6 +162,10 @@ impl Parcel {
             boundaries: Vec::new(),
             abort: None,
             progress: None,
+            trail: Trail::default(),
+            waiting: Vec::new(),
+            lenient: Vec::new(),
+            replayed: None,
         }
     }
 
@@ -193,6 +217,11 @@ impl Parcel {
         }
     }
 
+    /// Has the run fail at this row, unless it does at an earlier one.
+    pub fn abort_at(&mut self, row: u64, message: String) {
+        self.abort = self.abort.take().into_iter().chain([(row, message)]).min_by_key(|(row, _)| *row);
+    }
+
     pub fn was_cut(&self, row: u64) -> bool {
         self.cut_rows.binary_search(&row).is_ok()
     }
@@ -201,6 +230,7 @@ impl Parcel {
     pub fn sort(&mut self) {
         self.rejects.sort_by_key(|rejected| (rejected.reject.row, rejected.reject.stage));
         self.cuts.sort_by_key(|cut| (cut.row, cut.stage));
+        self.lenient.sort_by_key(|call| (call.row, call.stage));
     }
 
     /// What a sorted parcel says of these rows, without its boundaries.
@@ -219,6 +249,9 @@ impl Parcel {
             deliveries: self.deliveries.iter().map(|delivery| delivery.part(&rows)).collect(),
             abort: self.abort.clone().filter(|(row, _)| rows.contains(row)),
             progress: self.progress,
+            trail: self.trail.part(&rows),
+            lenient: within(&self.lenient, |call| call.row, &rows).to_vec(),
+            replayed: self.replayed.clone(),
             ..Parcel::new(rows, self.origins.clone())
         }
     }
@@ -247,9 +280,10 @@ impl<'a> Received<'a> {
                 values.iter().map(|value| value.as_deref().unwrap_or_default()).collect::<Vec<_>>().join(",").into();
         }
         Rejected {
-            reject: Reject { row, stage: self.stage, operation, origin, values: Some(values), faults },
+            reject: Reject { row, stage: self.stage, operation, origin, values: Some(values), faults, trace: None },
             cuts,
             computed,
+            copy_of: None,
         }
     }
 }

@@ -1,7 +1,6 @@
 //! What a run was asked to do, kept in the store so that it can be resumed and replayed.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rowkeep_core::error_log::ErrorStage;
 use rowkeep_core::{CheckpointKey, Database, Error, Result, Setting, bail};
@@ -150,7 +149,7 @@ pub(crate) struct Recipe {
     /// The tables that it empties.
     pub refills: Vec<Refill>,
     /// What a replay loads in place of the sources.
-    pub replayed: Option<Arc<Replayed>>,
+    pub replayed: Option<Replayed>,
     /// The names of the sequences that it saves.
     pub sequences: Vec<String>,
     pub error_tables: Option<ErrorTables>,

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use rowkeep_core::{Error, Reject, Result};
+use rowkeep_core::{Error, Result};
 use rowkeep_plan::Plan;
+use rowkeep_store::history::Outcome;
 use rowkeep_store::{Durability, Run, Store};
 
 use crate::outputs::Outputs;
@@ -29,26 +30,28 @@ struct Order {
     cuts: Vec<Cut>,
     /// The rejects belong anywhere after the first so many.
     sort_after: Option<u64>,
-    /// In a replay, the rejected rows that are past the stage which refused them before.
-    branched: Vec<u64>,
+    /// In a replay, what became of its rows.
+    outcomes: Vec<(u64, Outcome)>,
     durability: Durability,
     is_awaited: bool,
 }
 
 impl Order {
     fn durable(run: &Run, is_awaited: bool) -> Order {
-        let (rejects, cuts, branched) = Default::default();
-        Order { run: run.clone(), rejects, cuts, sort_after: None, branched, durability: Durability::Power, is_awaited }
+        let (rejects, cuts, outcomes) = Default::default();
+        Order { run: run.clone(), rejects, cuts, sort_after: None, outcomes, durability: Durability::Power, is_awaited }
     }
 
     /// Roughly the memory that it holds.
     fn bytes(&self) -> usize {
         let of_reject = |Rejected { reject, .. }: &Rejected| {
-            let values = reject.values.iter().flatten().map(|value| 40 + value.as_ref().map_or(0, String::len));
+            let traced = reject.trace.iter().flat_map(|trace| &trace.values);
+            let values =
+                reject.values.iter().flatten().chain(traced).map(|value| 40 + value.as_ref().map_or(0, String::len));
             300 + reject.origin.record.len() + values.sum::<usize>()
         };
         let cuts = self.cuts.iter().map(|cut| 300 + 2 * cut.origin.record.len());
-        self.rejects.iter().map(of_reject).chain(cuts).sum()
+        self.rejects.iter().map(of_reject).chain(cuts).sum::<usize>() + 300 * self.outcomes.len()
     }
 }
 
@@ -62,10 +65,11 @@ impl Recorder {
             }));
         }
         let (store, outputs) = (Store::open(&session.engine.home)?, Outputs::new(plan.clone(), session)?);
-        Ok(Recorder::with(move |orders| record(&store, &outputs, orders)))
+        let (plan, mut has_lineage) = (plan.clone(), vec![false; plan.stages.len()]);
+        Ok(Recorder::with(move |orders| record(&store, &plan, &outputs, &mut has_lineage, orders)))
     }
 
-    fn with(record: impl Fn(Vec<Order>) -> Result<()> + Send + 'static) -> Recorder {
+    fn with(mut record: impl FnMut(Vec<Order>) -> Result<()> + Send + 'static) -> Recorder {
         let (orders, inbox) = sync_channel::<Order>(1);
         let (outbox, replies) = sync_channel(1);
         std::thread::spawn(move || {
@@ -91,10 +95,10 @@ impl Recorder {
         run: &Run,
         Parcel { rejects, cuts, .. }: Parcel,
         sort_after: Option<u64>,
-        branched: Vec<u64>,
+        outcomes: Vec<(u64, Outcome)>,
     ) -> Result<()> {
         let (run, durability) = (run.clone(), Durability::Process);
-        self.queue(Order { run, rejects, cuts, sort_after, branched, durability, is_awaited: false })
+        self.queue(Order { run, rejects, cuts, sort_after, outcomes, durability, is_awaited: false })
     }
 
     /// Begins to make all that was queued durable, which leaves a later flush little to wait for.
@@ -132,7 +136,8 @@ fn gather(first: Order, inbox: &Receiver<Order>) -> Vec<Order> {
     orders
 }
 
-fn record(store: &Store, outputs: &Outputs, orders: Vec<Order>) -> Result<()> {
+/// `has_lineage` says, by stage, whether this attempt has stored how its rejects can be replayed.
+fn record(store: &Store, plan: &Plan, outputs: &Outputs, has_lineage: &mut [bool], orders: Vec<Order>) -> Result<()> {
     let Some((latest, durability)) = orders.last().map(|last| (last.run.clone(), last.durability)) else {
         return Ok(());
     };
@@ -142,11 +147,16 @@ fn record(store: &Store, outputs: &Outputs, orders: Vec<Order>) -> Result<()> {
     };
     let appends: Vec<_> = orders.iter().map(render).collect();
     store.atomically(durability, || {
-        for (Order { run, rejects, sort_after, branched, .. }, appends) in orders.into_iter().zip(appends) {
-            let rejects: Vec<Reject> = rejects.into_iter().map(|rejected| rejected.reject).collect();
+        for (Order { run, rejects, sort_after, outcomes, .. }, appends) in orders.into_iter().zip(appends) {
+            let rejects: Vec<_> = rejects.into_iter().map(|rejected| (rejected.reject, rejected.copy_of)).collect();
+            for (reject, _) in &rejects {
+                if !std::mem::replace(&mut has_lineage[reject.stage], true) {
+                    store.save_lineage(run.number, reject.stage, plan.stage_lineage(reject.stage))?;
+                }
+            }
             store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
             sort_after.map_or(Ok(()), |kept| store.sort_rejects(run.number, kept))?;
-            branched.iter().try_for_each(|row| store.note_branched(run.number, *row))?;
+            outcomes.iter().try_for_each(|(row, outcome)| store.note_outcome(run.number, *row, outcome))?;
             appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;
         }
         store.save_run(&latest)

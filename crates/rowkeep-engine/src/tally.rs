@@ -4,7 +4,7 @@ use rowkeep_core::{Ledger, Result, StageRows};
 use rowkeep_plan::{Outlet, Plan};
 use serde::{Deserialize, Serialize};
 
-use crate::parcel::{Event, Parcel};
+use crate::parcel::{Event, LenientCall, Parcel};
 
 /// It is stored in the checkpoint.
 #[derive(Clone, Serialize, Deserialize)]
@@ -12,10 +12,23 @@ pub(crate) struct Tally {
     pub ledger: Ledger,
     /// By stage, the rejects that limits count.
     pub errors: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lenient: Vec<LenientCount>,
     /// What tables have taken since the last commit.
     in_tables: Pending,
     /// What files have taken. They get their names only at the end.
     in_files: Pending,
+}
+
+/// How often a stage's calls of one function have dropped text, and the first that did.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct LenientCount {
+    pub stage: usize,
+    pub function: String,
+    pub calls: u64,
+    pub place: String,
+    pub text: String,
+    pub result: String,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -35,6 +48,7 @@ impl Tally {
         Tally {
             ledger,
             errors: vec![0; plan.stages.len()],
+            lenient: Vec::new(),
             in_tables: Pending::default(),
             in_files: Pending::default(),
         }
@@ -74,6 +88,23 @@ impl Tally {
             *causes.entry(reject.cause()).or_default() += 1;
             self.errors[reject.stage] += u64::from(reject.cause().is_error());
         }
+        for LenientCall { row, stage, call } in &parcel.lenient {
+            self.count_lenient(*stage, call.function, 1, || LenientCount {
+                stage: *stage,
+                function: call.function.into(),
+                calls: 1,
+                place: parcel.origins.place_of(*row).place(*row),
+                text: call.text.clone(),
+                result: call.result.clone(),
+            });
+        }
+    }
+
+    fn count_lenient(&mut self, stage: usize, function: &str, calls: u64, first: impl FnOnce() -> LenientCount) {
+        match self.lenient.iter_mut().find(|own| own.stage == stage && own.function == function) {
+            Some(own) => own.calls += calls,
+            None => self.lenient.push(first()),
+        }
     }
 
     pub fn add_part(&mut self, part: &Tally) {
@@ -81,6 +112,9 @@ impl Tally {
         part.ledger.causes.iter().for_each(|(cause, count)| *self.ledger.causes.entry(*cause).or_default() += count);
         self.ledger.stages.iter_mut().zip(&part.ledger.stages).for_each(|(own, more)| *own += more);
         self.errors.iter_mut().zip(&part.errors).for_each(|(own, more)| *own += more);
+        for more in &part.lenient {
+            self.count_lenient(more.stage, &more.function, more.calls, || more.clone());
+        }
         for (own, more) in [(&mut self.in_tables, part.in_tables), (&mut self.in_files, part.in_files)] {
             (own.rows, own.truncated) = (own.rows + more.rows, own.truncated + more.truncated);
         }

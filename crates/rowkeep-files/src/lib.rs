@@ -17,7 +17,7 @@ mod workbook;
 
 pub use self::parquet::{parquet_format, read_parquet};
 pub use bad::{BadRecord, BadRow, each_bad_record, read_bad, split_bad_record};
-pub use delimited::{DelimitedOptions, delimited_format, read_delimited, split_record};
+pub use delimited::{DelimitedOptions, decode_record, delimited_format, read_delimited, split_record};
 pub use fix::{FixFormat, FixWriter, read_fixes, write_fixes};
 pub use fixed::{FixedColumn, FixedOptions, fixed_format, read_fixed, split_fixed_record};
 use guard::without_panic;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 
 use hyper::StatusCode;
-use rowkeep_core::Error;
+use rowkeep_core::{Error, names};
 use rowkeep_files::FixFormat;
 use rowkeep_store::Run;
 use rowkeep_workflow::Catalogue;
@@ -72,7 +72,7 @@ pub fn correct(visit: &Visit, run: &Run) -> Answer {
     let mut writer = rowkeep_files::write_fixes(FixFormat::Csv, &mut file, &columns)?;
     rows.iter().try_for_each(|row| writer.push(row))?;
     writer.finish()?;
-    replay_file(visit, run, Some((file, "your corrections")))
+    replay_file(visit, run, Some((file, "the page of rejects")))
 }
 
 pub fn upload(visit: &Visit, run: &Run) -> Answer {
@@ -107,8 +107,9 @@ fn scratch_file(visit: &Visit, suffix: &str) -> Answer<NamedTempFile> {
 fn replay_file(visit: &Visit, run: &Run, fixed: Option<(NamedTempFile, &str)>) -> Answer {
     let (file, name) = fixed.unzip();
     let path = file.as_ref().map(|file| file.path().to_path_buf());
-    let words: Vec<OsString> =
-        ["replay".into(), run.number.to_string().into()].into_iter().chain(path.clone().map(Into::into)).collect();
+    let mut words: Vec<OsString> = vec!["replay".into(), run.number.to_string().into()];
+    words.extend(path.clone().map(Into::into));
+    words.extend(name.map(|name| format!("--fixed-name={}", names::one_line(name)).into()));
     let renamed = |error: Error| match path.as_ref().zip(name) {
         Some((path, name)) => Error::new(error.to_string().replace(&*path.to_string_lossy(), name)),
         None => error,

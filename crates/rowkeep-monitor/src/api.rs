@@ -1,6 +1,6 @@
 //! The JSON routes. Their documents are those of the command line.
 
-use rowkeep_store::{JsonList, RejectFilter, Run, RunFilter};
+use rowkeep_store::{Casebook, JsonList, RejectFilter, Run, RunFilter};
 
 use crate::choice;
 use crate::exchange::{Answer, Failure, JSON, Reply};
@@ -31,9 +31,9 @@ pub fn rejects(run: &Run, Visit { request, store, .. }: Visit) -> Answer {
             let first = if run.number == after_run { after_id.saturating_add(1) } else { 1 };
             let filter =
                 RejectFilter { ids: Some(first..=u64::MAX), limit: limit.map(|limit| limit - count), ..filter };
-            store.each_reject(run.number, &filter, |reject| {
+            Casebook::new(&store).each_case(run.number, &filter, |case| {
                 count += 1;
-                list.push(&reject.view(&run))
+                list.push(&case.view(&run))
             })?;
         }
         list.finish()

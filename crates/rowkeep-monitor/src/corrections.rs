@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hyper::StatusCode;
 use rowkeep_core::fix::Exported;
-use rowkeep_core::{Reject, Result};
-use rowkeep_store::fixes::Layout;
-use rowkeep_store::{RejectState, Run, Store, StoredReject};
+use rowkeep_store::fixes::{Layout, Stamp};
+use rowkeep_store::history::AsOf;
+use rowkeep_store::{Casebook, Run};
 
 use crate::exchange::{Answer, Failure, Request};
 use crate::routes::Visit;
 
 pub const TICK: &str = "tick";
+/// The field that says how much of the rejects' histories the page has shown.
+pub const VERSION: &str = "version";
 
 /// The form's field for a value of a reject, or for its whole record. A column goes by its name, since a page may
 /// be older than the run's last rejects, and so have other columns.
@@ -28,30 +30,6 @@ pub fn ticked(request: &Request) -> Answer<BTreeSet<u64>> {
     request.all(TICK).map(|id| id.parse().map_err(|_| Failure::refused("a ticked row has no id"))).collect()
 }
 
-/// A reject as its form has it.
-pub struct Draft {
-    /// With the values of its last replay, if that got no further, so that corrections add up.
-    pub stored: StoredReject,
-    /// The last replay that refused it.
-    pub replay: Option<u64>,
-    /// That replay's reject, where it has other columns.
-    pub elsewhere: Option<Reject>,
-}
-
-impl Draft {
-    pub fn of(store: &Store, run: &Run, mut stored: StoredReject) -> Result<Draft> {
-        let is_open = stored.state == RejectState::Open;
-        let (replay, mut elsewhere) = store.last_refusal(run.number, stored.id)?.filter(|_| is_open).unzip();
-        let own = &mut stored.reject;
-        if let Some(again) =
-            elsewhere.take_if(|again| again.stage == own.stage && again.values.is_some() && own.values.is_some())
-        {
-            (own.values, own.faults) = (again.values, again.faults);
-        }
-        Ok(Draft { stored, replay, elsewhere })
-    }
-}
-
 /// The open rejects that were changed or ticked.
 pub struct Corrections {
     pub columns: Vec<String>,
@@ -64,14 +42,19 @@ pub fn of_form(visit: &Visit, run: &Run) -> Answer<Corrections> {
         return Err(Failure::refused("a workflow's rejects are corrected in its sessions"));
     }
     let typed: BTreeMap<&str, &str> = visit.request.fields.iter().map(|(name, value)| (&**name, &**value)).collect();
-    let (layout, ticked) = (Layout::new(run), ticked(visit.request)?);
+    let book = Casebook::new(&visit.store);
+    let (layout, ticked) = (Layout::new(&book, run.number)?, ticked(visit.request)?);
+    let version = visit.request.number(VERSION)?.map_or_else(|| visit.store.history_version(), Ok)?;
+    let stamp = Stamp::new(run, version);
     let shown = typed.keys().filter_map(|name| name.split_once(':')?.0.parse().ok());
     let (mut rows, mut has_changes) = (Vec::new(), false);
     for id in shown.chain(ticked.iter().copied()).collect::<BTreeSet<u64>>() {
         let found = visit.store.reject(run.number, id)?;
         let stored = found.ok_or_else(|| Failure::refused(format!("run {} has no reject #{id}", run.number)))?;
-        let is_open = stored.state == RejectState::Open;
-        let (mut row, mut is_changed) = (layout.export(Draft::of(&visit.store, run, stored)?.stored), false);
+        let case = book.case(run.number, stored, AsOf::NOW)?;
+        let is_open = case.is_open();
+        let mut row = layout.export(&case, case.at(version), &stamp);
+        let mut is_changed = false;
         let cells = row.cells.iter_mut().zip(layout.columns.iter().map(|column| Some(column.as_str())));
         for (cell, column) in cells.chain([(&mut row.record, None)]) {
             let stored = cell.as_deref().unwrap_or_default();

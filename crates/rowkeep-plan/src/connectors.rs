@@ -17,6 +17,10 @@ pub enum Passes {
     Two,
 }
 
+/// Splits a corrected record of the named file, as its source would have. The source's columns are in their places.
+pub type RecordSplitter =
+    fn(&SourceSpec, &SourcePins, file: &str, record: &str) -> Result<(Operation, Vec<Option<String>>), Fault>;
+
 pub trait Connectors: Send + Sync {
     /// Opens a source whose paths start at `folder`. `expected` are the names that its header is hoped to have.
     fn open_source(
@@ -30,17 +34,19 @@ pub trait Connectors: Send + Sync {
     /// The files that a source reads, or `None` if it can't be read a second time.
     fn source_files(&self, spec: &SourceSpec, folder: &Path) -> Option<Vec<PathBuf>>;
 
-    /// Splits one corrected record of `file`, as the source would have.
-    fn split_record(
-        &self,
-        spec: &SourceSpec,
-        pins: &SourcePins,
-        file: &str,
-        record: &str,
-    ) -> Result<(Operation, Vec<Option<String>>), Fault>;
+    /// It is a plain function, so that the reading thread can have it.
+    fn record_splitter(&self) -> RecordSplitter;
 
     /// Reads a fix file that was exported with these columns.
-    fn read_fixes(&self, path: &Path, columns: &[String]) -> Result<Vec<Correction>>;
+    fn read_fixes(
+        &self,
+        path: &Path,
+        columns: &[String],
+        visit: &mut dyn FnMut(Correction) -> Result<()>,
+    ) -> Result<()>;
+
+    /// The bytes as text in the named encoding, unless they are not valid in it.
+    fn decode(&self, bytes: &[u8], encoding: &str) -> Result<Option<String>>;
 
     /// The address as it may be stored.
     fn without_password(&self, address: &str) -> String;

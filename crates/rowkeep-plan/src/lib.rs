@@ -7,6 +7,7 @@ mod files;
 mod formats;
 mod graph;
 mod infer;
+mod lineage;
 mod look_ahead;
 mod matching;
 mod operations;
@@ -28,7 +29,8 @@ mod survey;
 mod target;
 mod unfilled;
 
-pub use connectors::{Connectors, Passes};
+pub use connectors::{Connectors, Passes, RecordSplitter};
+pub use lineage::{Carried, ColumnId, Entry};
 pub use parameters::{
     FOLDERS, declaration, mapping_parameter, saved_name, saved_names, service, surroundings, typed, typed_value,
     variable_type,
@@ -40,4 +42,5 @@ pub use planner::{DEFAULT_MEMORY, Input, Prepared, Site, Supply, prepare};
 pub use reading_order::Parents;
 pub use shares::{Cuts, KeyRanges, Share};
 pub use source::time_zone;
+pub use survey::given_masks;
 pub use target::can_be_replaced;

@@ -11,6 +11,7 @@ use rowkeep_shell::Script;
 use rowkeep_steps::{Budget, Counter};
 
 use crate::Pins;
+use crate::lineage::{Facts, Lineage};
 
 pub struct Plan {
     pub name: String,
@@ -39,6 +40,7 @@ pub struct Plan {
     pub sequences: Vec<(String, Counter)>,
     pub variables: Arc<Variables>,
     pub pins: Pins,
+    pub lineage: Lineage,
     /// What was found out rather than given, as the flags that would pin it.
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
@@ -103,9 +105,18 @@ pub struct Stage {
     pub late: bool,
     /// Its rows are rejects of another stage, and are counted there.
     pub under_link: bool,
+    pub facts: Facts,
 }
 
 impl Stage {
+    pub fn is_source(&self) -> bool {
+        matches!(self.kind, StageKind::Source)
+    }
+
+    pub fn draws_numbers(&self) -> bool {
+        self.step().is_some_and(|step| step.draws_numbers)
+    }
+
     pub fn column_names(&self) -> Vec<String> {
         self.fields.iter().map(|field| field.name.clone()).collect()
     }

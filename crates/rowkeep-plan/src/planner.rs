@@ -14,6 +14,7 @@ use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
 use tempfile::TempDir;
 
 use crate::graph::{self, Node, Spec};
+use crate::lineage::{Facts, Lineage, identify_link};
 use crate::parameters::Parameters;
 use crate::reading_order::Wait;
 use crate::schema::{At, Checked, Col, Schema, both, mistake};
@@ -115,6 +116,9 @@ pub(crate) struct Planner<'a> {
     pub relates_rows: bool,
     /// How many targets wait for their parents.
     pub waiting_targets: usize,
+    /// The columns that it reads, by input and position; and for a source, how its fields are converted.
+    pub reads: Vec<(usize, usize)>,
+    pub conversions: Vec<Option<Fitter>>,
 }
 
 /// What planning one stage gives.
@@ -192,6 +196,7 @@ impl<'a> Planner<'a> {
             sequences: Vec::new(),
             variables: variables.clone(),
             pins,
+            lineage: Lineage::default(),
             inferred: Vec::new(),
             warnings: Vec::new(),
         };
@@ -210,6 +215,8 @@ impl<'a> Planner<'a> {
             counters: Vec::new(),
             relates_rows: false,
             waiting_targets: 0,
+            reads: Vec::new(),
+            conversions: Vec::new(),
             plan,
             operators: Vec::new(),
             sources: Vec::new(),
@@ -233,6 +240,7 @@ impl<'a> Planner<'a> {
         (self.errors, self.group) = (self.mapping.errors.clone(), node.group);
         self.errors.overlay(&own_errors);
         self.relates_rows = false;
+        self.reads.clear();
         let inputs: Vec<Schema> =
             ports.iter().map(|port| port.map_or_else(Schema::unknown, |port| self.schema(port).clone())).collect();
         let ports: Vec<Port> = ports.into_iter().flatten().map(|port| self.port_in_group(port, node)).collect();
@@ -243,7 +251,11 @@ impl<'a> Planner<'a> {
             Spec::Step(spec) => self.step(node, spec, &inputs, &mut received),
             Spec::Target(spec) => self.target(node, spec, &received),
         };
-        let planned = planned.and_then(|planned| selected(planned, select, &node.place));
+        let mut facts = Facts::default();
+        let planned = planned.and_then(|mut planned| {
+            facts = self.facts(node.spec, &inputs, &received, &mut planned);
+            selected(planned, select, &node.place)
+        });
         let (planned, select) = planned.unwrap_or_else(|more| {
             problems.extend(more);
             let keeps_columns = matches!(node.spec, Spec::Step(step) if select.is_none() && step.keeps_columns());
@@ -263,7 +275,7 @@ impl<'a> Planner<'a> {
                 !problem.message.contains("lookup") || !matches!(problem.part, rowkeep_job::Part::Within(_))
             });
         }
-        let at = self.push(node.name.into(), ports, &received, planned, &link);
+        let at = self.push(node.name.into(), ports, &received, planned, facts, &link);
         let stage = &mut self.plan.stages[at];
         stage.select = select;
         stage.limits = own_limits
@@ -281,8 +293,10 @@ impl<'a> Planner<'a> {
         inputs: Vec<Port>,
         received: &Schema,
         planned: Planned,
+        mut facts: Facts,
         link: &RejectLink,
     ) -> usize {
+        facts.set_outputs(&planned.output);
         let feeder = |port: &Port| &self.plan.stages[port.stage];
         let calls = matches!(&planned.kind, StageKind::Step(Step { call: Some(_), .. }));
         let stage = Stage {
@@ -298,9 +312,12 @@ impl<'a> Planner<'a> {
             limits: Vec::new(),
             link: resolved(link),
             group: self.group,
+            facts,
         };
         let added = stage.link.added.iter().map(|column| Field::new(column.name(), DataType::TEXT));
-        self.schemas.push((planned.output, Schema { marked: false, ..received.and(added) }));
+        let mut rejects = Schema { marked: false, ..received.and(added) };
+        identify_link(self.plan.stages.len(), &mut rejects);
+        self.schemas.push((planned.output, rejects));
         self.plan.stages.push(stage);
         self.operators.push(planned.operator);
         self.plan.stages.len() - 1
@@ -320,7 +337,8 @@ impl<'a> Planner<'a> {
         let kind = StageKind::Step(Step { kind: "wait", holds: true, ..Step::default() });
         let operator = Some(Operator::Holding(Box::new(Buffer::new(self.budget()))));
         let planned = Planned { kind, operator, output: rows.clone() };
-        let stage = self.push(format!("{} (waiting)", node.name), vec![port], &rows, planned, &RejectLink::default());
+        let (name, facts) = (format!("{} (waiting)", node.name), Facts::of_passage(&rows, self.group));
+        let stage = self.push(name, vec![port], &rows, planned, facts, &RejectLink::default());
         self.plan.stages[stage].late |= node.wait == Wait::Late;
         Port { stage, outlet: Outlet::Rows(0) }
     }
@@ -338,6 +356,7 @@ impl<'a> Planner<'a> {
         let pins = sources.iter().map(|source| (source.name.clone(), source.pins.clone())).collect();
         let inputs = sources.into_iter().map(|source| source.into_input(&is_written)).collect();
         plan.pins.sources = pins;
+        plan.lineage = Lineage::of(&plan);
         let mut take = |name: &String| {
             databases.remove(databases.iter().position(|(own, _)| own == name).expect("it was opened")).1
         };

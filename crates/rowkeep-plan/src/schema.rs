@@ -3,6 +3,8 @@
 use rowkeep_core::{DataType, Field, names};
 use rowkeep_job::{Place, Problem, Selection};
 
+use crate::ColumnId;
+
 /// A result, or the mistakes that stand in its way. None at all means that it can't be known yet.
 pub(crate) type Checked<T> = Result<T, Vec<Problem>>;
 
@@ -56,11 +58,13 @@ pub(crate) struct Col {
     pub origin: Option<(usize, usize)>,
     /// The stage that a join took it from, so that `stage.column` can tell it from a namesake.
     pub side: Option<String>,
+    /// `None` until the stage that makes it has been planned.
+    pub id: Option<ColumnId>,
 }
 
 impl From<Field> for Col {
     fn from(field: Field) -> Col {
-        Col { field, origin: None, side: None }
+        Col { field, origin: None, side: None, id: None }
     }
 }
 

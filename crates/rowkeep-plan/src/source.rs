@@ -17,7 +17,7 @@ use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, mistake};
 use crate::source_query::Query;
 use crate::survey::{self, Reading};
-use crate::{Input, Passes, Purpose, Share, Site, SourcePins, StageKind, Supply};
+use crate::{ColumnId, Input, Passes, Purpose, Share, Site, SourcePins, StageKind, Supply};
 
 pub(crate) struct OpenSource<'a> {
     pub name: String,
@@ -59,7 +59,18 @@ impl<'a> Planner<'a> {
         let inference = spec.columns.is_none() && spec.copybook.is_none() && fed().any(|shape| shape.needs_inference());
         let wishes =
             Wishes { names: fed().flat_map(|shape| shape.known_names()).collect(), inference, is_lookup: false };
-        let (text, fitters, output) = self.open(node.name, spec, wishes, &node.place)?;
+        let (mut text, fitters, mut output) = self.open(node.name, spec, wishes, &node.place)?;
+        // A field is the same column before and after its conversion.
+        let id = |column: usize| Some(ColumnId { stage: self.plan.stages.len(), column });
+        for (field, column) in text.columns.iter_mut().enumerate() {
+            column.id = id(field);
+        }
+        let mut conversions = vec![None; text.columns.len()];
+        for ((field, fitter), column) in fitters.0.iter().zip(&mut output.columns) {
+            column.id = id(*field);
+            conversions[*field].clone_from(fitter);
+        }
+        self.conversions = conversions;
         *received = text;
         let has_work = spec.pick.is_some() || fitters.0.iter().any(|(_, fitter)| fitter.is_some());
         let operator = has_work.then(|| Operator::Passing(Box::new(fitters)));

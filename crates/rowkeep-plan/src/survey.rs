@@ -148,7 +148,7 @@ fn evidence_by_delimiter(source: &mut OpenSource, readings: &[&Reading]) -> Resu
 }
 
 /// The mask that `date_format` gives each field.
-pub(crate) fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Option<Mask>>> {
+pub fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Option<Mask>>> {
     let field_names = || fields.iter().map(|field| field.name.as_str());
     let mut for_all = None;
     let mut masks = vec![None; fields.len()];

@@ -14,6 +14,7 @@ use rowkeep_core::{Context, Result, bail, mishap};
 use rusqlite::params;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::blocks::COMPRESSION_LEVEL;
 use crate::{Durability, Store, json};
 
 /// Whole lines for one file.
@@ -27,15 +28,11 @@ pub struct Append {
 impl Store {
     /// Keeps text for when the run has made its commit with this number.
     pub fn add_append(&self, run: u64, commit: u64, append: &Append) -> Result<()> {
-        let insert = "INSERT INTO appends (run, commit_number, path, subjects, text) VALUES (?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO appends (run, commit_number, path, subjects, text, length) VALUES (?, ?, ?, ?, ?, ?)";
         let (path, subjects) = (append.path.to_string_lossy(), serde_json::to_string(&append.subjects)?);
-        self.connection.prepare_cached(insert)?.execute(params![
-            run,
-            commit,
-            path,
-            subjects,
-            append.text.as_bytes()
-        ])?;
+        let packed = zstd::bulk::compress(append.text.as_bytes(), COMPRESSION_LEVEL)?;
+        let values = params![run, commit, path, subjects, packed, append.text.len()];
+        self.connection.prepare_cached(insert)?.execute(values)?;
         Ok(())
     }
 
@@ -90,12 +87,22 @@ impl Store {
         self.atomically(Durability::Power, || {
             let mut start = self.connection.prepare_cached(
                 "INSERT INTO started_appends (append, start, provisional)
-                 SELECT id, ?3 + sum(length(text)) OVER (ORDER BY id) - length(text), commit_number > ?4
-                 FROM appends WHERE run = ?1 AND path = ?2",
+                 SELECT id, ?3 + sum(bytes) OVER (ORDER BY id) - bytes, commit_number > ?4 FROM (
+                     SELECT id, commit_number, coalesce(length, length(text)) AS bytes
+                     FROM appends WHERE run = ?1 AND path = ?2
+                 )",
             )?;
             Ok(start.execute(params![run, path, file.metadata()?.len(), commits])?)
         })?;
         self.complete_started(&file, path)
+    }
+
+    fn waiting_text(&self, id: i64) -> Result<Vec<u8>> {
+        let select = "SELECT text, length FROM appends WHERE id = ?";
+        Ok(match self.connection.query_row(select, [id], |row| <(Vec<u8>, Option<usize>)>::try_from(row))? {
+            (packed, Some(length)) => zstd::bulk::decompress(&packed, length)?,
+            (plain, None) => plain,
+        })
     }
 
     fn complete_started(&self, mut file: &File, path: &str) -> Result<()> {
@@ -108,8 +115,7 @@ impl Store {
         }
         let mut written = Vec::new();
         for (id, start) in started {
-            let text: Vec<u8> =
-                self.connection.query_row("SELECT text FROM appends WHERE id = ?", [id], |row| row.get(0))?;
+            let text = self.waiting_text(id)?;
             written.push((id, start, text.len(), xxh3_64(&text).cast_signed()));
             let rest = unwritten(file, start, &text)?;
             // In two halves, so that the tests can tear a line.

@@ -26,7 +26,7 @@ pub struct RejectGroup {
 }
 
 impl Store {
-    pub(crate) fn count_new_rejects(&self, run: u64, rejects: &[Reject]) -> Result<()> {
+    pub(crate) fn count_new_rejects<'a>(&self, run: u64, rejects: impl Iterator<Item = &'a Reject>) -> Result<()> {
         let mut counts: BTreeMap<(usize, Cause, &str), u64> = BTreeMap::new();
         for reject in rejects {
             let column = reject.faults[0].column.as_deref().unwrap_or_default();

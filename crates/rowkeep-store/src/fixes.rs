@@ -1,98 +1,109 @@
-//! A run's rejects as the rows of a fix file, and a corrected row as the values to load.
+//! A run's rejects as the rows of a fix file.
 
-use rowkeep_core::fix::{Cell, Correction, Exported};
-use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Fault, names};
+use std::fmt;
+use std::rc::Rc;
 
-use crate::{Run, StoredReject};
+use rowkeep_core::fix::Exported;
+use rowkeep_core::{Fault, Result, names};
 
-/// Every home has a run 1, so a reason ends with the start of its run's random id.
-const STAMP: &str = " [run ";
+use crate::current::{Case, Casebook, Current, Frame};
+use crate::{Run, random_id};
 
-fn stamp(run: &Run) -> &str {
-    &run.recovery.id[..6]
+/// What a row's reason ends with. It tells, when the row comes back, what its author has seen.
+#[derive(Clone)]
+pub struct Stamp {
+    /// The start of the run's random id, since every home has a run 1.
+    run: String,
+    /// That of the history. The first release had none, and always exported the values that the run had stored.
+    pub version: u64,
+    /// Random for each export.
+    pub copy: String,
 }
 
-/// Whether the reason shows that its row was exported from another run.
-pub fn is_foreign(reason: &str, run: &Run) -> bool {
-    reason
-        .trim_end()
-        .strip_suffix(']')
-        .and_then(|rest| rest.rsplit_once(STAMP))
-        .is_some_and(|(_, found)| found != stamp(run))
+impl Stamp {
+    const START: &str = " [run ";
+
+    pub fn new(run: &Run, version: u64) -> Stamp {
+        Stamp { run: run.recovery.id[..6].into(), version, copy: random_id()[..6].into() }
+    }
+
+    pub fn of_reason(reason: &str) -> Option<Stamp> {
+        let (_, stamp) = reason.trim_end().strip_suffix(']')?.rsplit_once(Stamp::START)?;
+        Some(match stamp.split('.').collect::<Vec<_>>()[..] {
+            [run] => Stamp { run: run.into(), version: 0, copy: String::new() },
+            [run, version, copy] => Stamp { run: run.into(), version: version.parse().ok()?, copy: copy.into() },
+            _ => return None,
+        })
+    }
+
+    pub fn is_of(&self, run: &Run) -> bool {
+        self.run == run.recovery.id[..6]
+    }
 }
 
-/// The columns of a run's fix files: those of every stage that has rejects.
-pub struct Layout<'a> {
-    run: &'a Run,
+impl fmt::Display for Stamp {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}.{}.{}]", Stamp::START, self.run, self.version, self.copy)
+    }
+}
+
+/// The columns of a run's fix files: those of every stage that has rejects, and then those of the sources that
+/// these stages lack.
+pub struct Layout {
+    run: u64,
     pub columns: Vec<String>,
-    /// For each stage, where each of its columns stands among `columns`.
-    positions: Vec<Vec<usize>>,
+    /// For each frame, where each of its cells stands among `columns`.
+    positions: Vec<(Rc<Frame>, Vec<usize>)>,
 }
 
-impl<'a> Layout<'a> {
-    pub fn new(run: &'a Run) -> Layout<'a> {
-        let mut columns: Vec<String> = Vec::new();
-        let mut positions = Vec::new();
+impl Layout {
+    pub fn new(book: &Casebook, number: u64) -> Result<Layout> {
+        // The book's record of the run has no more rejects than those whose frames it knows.
+        let run = book.run(number)?;
+        let mut layout = Layout { run: number, columns: Vec::new(), positions: Vec::new() };
         for (at, (stage, names)) in run.ledger.stages.iter().zip(&run.details.columns).enumerate() {
-            let is_shown = stage.rejected > 0 || at == 0 && run.ledger.rows.rejected == 0;
-            let mut own: Vec<usize> = Vec::new();
-            for name in names.iter().filter(|_| is_shown) {
-                let shared = (0..columns.len()).find(|at| columns[*at].eq_ignore_ascii_case(name) && !own.contains(at));
-                own.push(shared.unwrap_or_else(|| {
-                    columns.push(name.clone());
-                    columns.len() - 1
-                }));
+            if stage.rejected > 0 || at == 0 && run.ledger.rows.rejected == 0 {
+                let mut own = Vec::new();
+                names.iter().for_each(|name| place(&mut layout.columns, &mut own, name));
+                layout.positions.extend(book.frames(number, at)?.into_iter().map(|frame| (frame, own.clone())));
             }
-            positions.push(own);
         }
-        Layout { run, columns, positions }
+        for (frame, positions) in &mut layout.positions {
+            for name in frame.headings.iter().skip(positions.len()) {
+                place(&mut layout.columns, positions, name);
+            }
+        }
+        Ok(layout)
     }
 
-    pub fn export(&self, StoredReject { id, reject, .. }: StoredReject) -> Exported {
-        let (positions, names) = (&self.positions[reject.stage], &self.run.details.columns[reject.stage]);
+    /// Where each of the case's cells stands among the columns. A run that is still going may have added a stage.
+    pub fn positions(&self, case: &Case) -> &[usize] {
+        self.positions.iter().find(|(frame, _)| Rc::ptr_eq(frame, &case.frame)).map_or(&[], |(_, positions)| positions)
+    }
+
+    pub fn export(&self, case: &Case, current: Current, stamp: &Stamp) -> Exported {
+        let Current { reject, record, .. } = current;
+        let positions = self.positions(case);
+        let names = || case.frame.headings.iter().map(String::as_str);
         let at_fault = reject.faults.iter().flat_map(Fault::columns);
-        let faulty = at_fault
-            .filter_map(|name| positions.get(names::position(name, names.iter().map(String::as_str))?).copied());
-        let reasons = reject.faults.iter().map(|fault| format!("{}: {}", fault.cause, fault.describe()));
-        let mut exported = Exported {
-            id: format!("{}-{id}", self.run.number),
-            reason: format!("{}{STAMP}{}]", reasons.collect::<Vec<_>>().join("; "), stamp(self.run)),
-            cells: vec![None; self.columns.len()],
-            faulty: faulty.collect(),
-            record: reject.values.is_none().then(|| String::from_utf8_lossy(&reject.origin.record).into()),
-        };
+        let faulty = at_fault.filter_map(|name| positions.get(names::position(name, names())?).copied()).collect();
+        let mut reasons: Vec<String> =
+            reject.faults.iter().map(|fault| format!("{}: {}", fault.cause, fault.describe())).collect();
+        reasons.extend(case.frame.limits());
+        let mut cells = vec![None; self.columns.len()];
         for (at, value) in positions.iter().zip(reject.values.into_iter().flatten()) {
-            exported.cells[*at] = value;
+            cells[*at] = value;
         }
-        exported
-    }
-
-    /// Whether the row differs from the reject as it is exported.
-    pub fn is_edited(&self, row: &Correction, stored: StoredReject) -> bool {
-        let Exported { cells, record, .. } = self.export(stored);
-        let mut pairs = cells.into_iter().chain([record]).zip(row.cells.iter().chain([&row.record]));
-        pairs.any(|(exported, cell)| corrected(exported.clone(), cell, DecimalMark::Point) != exported)
-    }
-
-    /// The cells of a corrected row that belong to the stage, in its order.
-    pub fn cells_of(&self, stage: usize, cells: &[Cell]) -> Vec<Cell> {
-        self.positions[stage].iter().map(|at| cells[*at].clone()).collect()
+        let id = format!("{}-{}", self.run, case.stored.id);
+        Exported { id, reason: format!("{}{stamp}", reasons.join("; ")), cells, faulty, record }
     }
 }
 
-/// The value to load. A cell that looks as it was exported keeps the stored value, since editors blur the
-/// difference between NULL and empty text, and between line ends.
-pub fn corrected(stored: Option<String>, cell: &Cell, mark: DecimalMark) -> Option<String> {
-    let text = match cell {
-        Cell::Kept => return stored,
-        Cell::Text(text) => text.clone(),
-        Cell::Number(digits) => digits.replace('.', &mark.symbol().to_string()),
-    };
-    let plain = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
-    if plain(&text) == plain(stored.as_deref().unwrap_or_default()) {
-        stored
-    } else {
-        Some(text).filter(|text| !text.is_empty())
-    }
+/// Gives a cell the first column of its name that no other cell of its row has, or else a new one.
+fn place(columns: &mut Vec<String>, taken: &mut Vec<usize>, name: &str) {
+    let shared = (0..columns.len()).find(|at| columns[*at].eq_ignore_ascii_case(name) && !taken.contains(at));
+    taken.push(shared.unwrap_or_else(|| {
+        columns.push(name.into());
+        columns.len() - 1
+    }));
 }

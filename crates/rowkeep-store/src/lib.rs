@@ -2,11 +2,15 @@
 //! Any number of processes may share one.
 
 mod appends;
+mod blocks;
 mod counts;
+mod current;
 pub mod fixes;
+pub mod history;
 mod home;
 mod listing;
 mod mails;
+pub mod merge;
 mod prune;
 mod public;
 mod rejects;
@@ -17,6 +21,7 @@ mod schedules;
 mod schema;
 mod tasks;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use rowkeep_core::{Context, Error, Result, mishap};
@@ -24,12 +29,14 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use appends::Append;
 pub use counts::{RejectCount, RejectGroup};
+pub use current::{Case, Casebook, Corrections, Current, Frame};
 pub use home::{Halt, Home, RunLock};
 pub use listing::RunFilter;
 pub use mails::SentMail;
 pub use prune::Pruned;
 pub use public::{JsonList, Summary};
-pub use rejects::{RejectFilter, RejectState, StoredReject};
+pub use rejects::{RejectFilter, RejectKey, RejectState, StoredReject};
+pub use replays::{Member, Treatment};
 pub use runs::{Details, Edge, Recovery, Run, Status, length, random_id};
 pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};
 
@@ -39,6 +46,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct Store {
     connection: Connection,
     home: Home,
+    unpacked: RefCell<blocks::Unpacked>,
 }
 
 /// How much a change must survive.
@@ -53,20 +61,20 @@ pub enum Durability {
 impl Store {
     /// Opens the home's store, making both if need be.
     pub fn open(home: &Home) -> Result<Store> {
-        let open = || -> Result<Connection> {
+        let open = || -> Result<Store> {
             // SQLite keeps the permissions of a file that it finds. Closing a second handle to a store in use
             // would drop this process's locks on it.
             if !home.store().exists() {
                 home.open_private(&home.store())?;
             }
-            let mut connection = Connection::open(home.store())?;
+            let connection = Connection::open(home.store())?;
             connection.busy_timeout(PATIENCE)?;
             connection.pragma_update(None, "secure_delete", "FAST")?;
-            schema::bring_up_to_date(&mut connection, home)?;
-            Ok(connection)
+            let store = Store { connection, home: home.clone(), unpacked: RefCell::default() };
+            schema::bring_up_to_date(&store)?;
+            Ok(store)
         };
-        let connection = open().context(|| format!("can't open the run store {}", home.store().display()))?;
-        Ok(Store { connection, home: home.clone() })
+        open().context(|| format!("can't open the run store {}", home.store().display()))
     }
 
     /// Opens the store if there is one, so that looking leaves no home behind.

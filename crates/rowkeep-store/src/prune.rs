@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rowkeep_core::Result;
 use serde::Serialize;
 
-use crate::{Durability, Run, Status, Store};
+use crate::{Durability, RejectKey, Run, Status, Store};
 
 /// The numbers of the old runs, by what became of them. This is public JSON.
 #[derive(Debug, Default, Serialize)]
@@ -52,16 +52,27 @@ impl Store {
                 pruned.deleted.push(run);
             }
         }
-        // Rejects hold users' data, which must not linger in free pages or in the journal.
-        self.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
-        self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        self.shrink()?;
         Ok(pruned)
+    }
+
+    /// Gives the free pages back. Rejects hold users' data, which must not linger there or in the journal either.
+    fn shrink(&self) -> Result<()> {
+        const INCREMENTAL: u8 = 2;
+        if self.connection.pragma_query_value(None, "auto_vacuum", |row| row.get::<_, u8>(0))? == INCREMENTAL {
+            self.connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        } else {
+            // A store of version 1 can't move its pages until it has been written anew once.
+            self.connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")?;
+        }
+        Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
     fn delete(&self, run: u64) -> Result<()> {
         self.drop_rejects(run, 0)?;
         self.drop_appends(run, 0)?;
-        for table in ["mails", "published", "recipes", "reject_counts", "replayed", "shown", "tasks"] {
+        self.connection.execute("DELETE FROM history WHERE reject BETWEEN ? AND ?", RejectKey::bounds(run))?;
+        for table in ["lineages", "mails", "published", "recipes", "reject_counts", "replayed", "shown", "tasks"] {
             self.connection.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run])?;
         }
         self.connection.execute("DELETE FROM runs WHERE number = ?", [run])?;

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use rowkeep_core::{Fault, Ledger, Operation, Reject, Result, Rows};
 use serde::Serialize;
 
-use crate::{RejectState, Run, Status, StoredReject, TaskState, TaskStatus};
+use crate::history::{Event, Happening};
+use crate::{Case, RejectState, Run, Status, TaskState, TaskStatus};
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -79,7 +80,7 @@ impl TaskState {
     }
 }
 
-impl StoredReject {
+impl Case {
     pub fn view<'a>(&'a self, run: &'a Run) -> impl Serialize + 'a {
         #[derive(Serialize)]
         struct View<'a> {
@@ -91,25 +92,90 @@ impl StoredReject {
             line: Option<u64>,
             record: std::borrow::Cow<'a, str>,
             faults: &'a [Fault],
+            /// The current ones, by column.
+            values: Option<Cells>,
+            replayable: bool,
+            resolved_by: Option<u64>,
+            history: Vec<EventView<'a>>,
             /// Only for a session of a workflow.
             #[serde(skip_serializing_if = "Option::is_none")]
             run: Option<u64>,
             #[serde(skip_serializing_if = "Option::is_none")]
             task: Option<&'a str>,
         }
-        let Reject { stage, operation, origin, faults, .. } = &self.reject;
+        let Reject { stage, operation, origin, faults, .. } = &self.stored.reject;
+        let current = self.now();
         View {
-            id: self.id,
-            state: self.state,
+            id: self.stored.id,
+            state: self.stored.state,
             stage: &run.ledger.stages[*stage].name,
             operation: *operation,
             file: origin.file.as_deref(),
             line: origin.line,
             record: String::from_utf8_lossy(&origin.record),
             faults,
+            values: current
+                .reject
+                .values
+                .map(|values| Cells(self.frame.headings.iter().cloned().zip(values).collect())),
+            replayable: self.frame.obstacle.is_none(),
+            resolved_by: current.resolved_in,
+            history: self.history.iter().filter_map(|(_, event)| EventView::of(event, self.first.id)).collect(),
             run: run.part_of.map(|_| run.number),
             task: run.details.task.as_deref(),
         }
+    }
+}
+
+/// An object whose keys stay in their order.
+struct Cells(Vec<(String, Option<String>)>);
+
+impl Serialize for Cells {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+#[derive(Default, Serialize)]
+struct EventView<'a> {
+    time: Timestamp,
+    event: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<Cells>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[Fault]>::is_empty")]
+    faults: &'a [Fault],
+}
+
+impl<'a> EventView<'a> {
+    /// `None` for what happened to another reject of the same row.
+    fn of(event: &'a Event, id: u64) -> Option<EventView<'a>> {
+        let (name, run, correction, faults) = match &event.what {
+            Happening::Corrected(correction) => ("corrected", None, Some(correction), &[][..]),
+            Happening::Conflict { reject, correction, fault } if *reject == id => {
+                ("conflict", None, Some(correction), std::slice::from_ref(fault))
+            }
+            Happening::Refused { run, reject, faults, .. } if *reject == id => {
+                ("refused", Some(*run), None, &faults[..])
+            }
+            Happening::Resolved { run, reject, outcome, .. } if *reject == id => {
+                (if outcome.is_filtered { "filtered" } else { "resolved" }, Some(*run), None, &[][..])
+            }
+            _ => return None,
+        };
+        let mut view = EventView { time: event.time, event: name, run, faults, ..EventView::default() };
+        if let Some(correction) = correction {
+            let edits = correction.edits.iter().map(|edit| (edit.cell.name.clone(), edit.value.clone()));
+            view.by = Some(&correction.by);
+            view.values = Some(Cells(edits.collect()));
+            view.record = correction.record.as_deref();
+        }
+        Some(view)
     }
 }
 

@@ -3,18 +3,50 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use rowkeep_core::{Cause, Origin, Reject, Result, bail, names};
+use memchr::memmem::{self, Finder};
+use rowkeep_core::{Cause, Reject, Result, bail, names};
 use rusqlite::params;
+use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 
-use crate::{Run, Store, json, variant};
+use crate::blocks::parse_body;
+use crate::{Run, Store, variant};
 
 /// The low bits of a key are the reject's id, and the rest the run's number.
 pub(crate) const ID_BITS: u32 = 36;
 pub(crate) const LAST_ID: u64 = (1 << ID_BITS) - 1;
 
-pub(crate) fn key(run: u64, id: u64) -> u64 {
-    run << ID_BITS | id.min(LAST_ID)
+/// A reject among those of all runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RejectKey {
+    pub run: u64,
+    pub id: u64,
+}
+
+impl RejectKey {
+    /// The least and the greatest that the run's rejects can have.
+    pub(crate) fn bounds(run: u64) -> [RejectKey; 2] {
+        [RejectKey { run, id: 0 }, RejectKey { run, id: LAST_ID }]
+    }
+}
+
+/// As in a fix file.
+impl fmt::Display for RejectKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}-{}", self.run, self.id)
+    }
+}
+
+impl ToSql for RejectKey {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok((self.run << ID_BITS | self.id.min(LAST_ID)).cast_signed().into())
+    }
+}
+
+impl FromSql for RejectKey {
+    fn column_result(value: ValueRef) -> FromSqlResult<RejectKey> {
+        u64::column_result(value).map(|key| RejectKey { run: key >> ID_BITS, id: key & LAST_ID })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,9 +57,19 @@ pub enum RejectState {
     Dismissed,
 }
 
+impl RejectState {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            RejectState::Open => "open",
+            RejectState::Resolved => "resolved",
+            RejectState::Dismissed => "dismissed",
+        }
+    }
+}
+
 impl fmt::Display for RejectState {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        f.pad(self.name())
     }
 }
 
@@ -35,7 +77,10 @@ impl fmt::Display for RejectState {
 pub struct StoredReject {
     pub id: u64,
     pub state: RejectState,
+    /// As its run made it, whatever has been corrected since.
     pub reject: Reject,
+    /// The reject that it repeats, if a replay refused that again.
+    pub copy_of: Option<RejectKey>,
 }
 
 /// Chooses among a run's rejects; the default chooses all.
@@ -91,42 +136,61 @@ impl RejectFilter {
             "NOT INDEXED WHERE (?3 = '[]' OR cause IN (SELECT value FROM json_each(?3)))
              AND (?4 IS NULL OR stage = ?4) AND (?5 IS NULL OR coalesce(field, '') = ?5)"
         };
-        // Looking in the JSON's text first spares parsing most of it.
-        let as_in_json = "lower(substr(json_quote(?8), 2, length(json_quote(?8)) - 2))";
-        format!(
-            "FROM rejects {group} AND key BETWEEN ?1 AND ?2 AND (NOT ?7 OR state = 'open')
-             AND (?8 IS NULL OR instr(lower(record), lower(?8))
-                 OR instr(lower(cells), {as_in_json})
-                     AND EXISTS (SELECT 1 FROM json_each(cells) WHERE instr(lower(value), lower(?8)))
-                 OR instr(lower(faults), {as_in_json})
-                     AND EXISTS (SELECT 1 FROM json_each(faults) WHERE instr(lower(value ->> 'message'), lower(?8))))"
-        )
+        format!("FROM rejects {group} AND key BETWEEN ?1 AND ?2 AND (NOT ?6 OR state = 'open')")
+    }
+}
+
+/// Text to look for, in lower case.
+struct Search {
+    text: String,
+    as_in_json: Finder<'static>,
+}
+
+impl Search {
+    fn new(text: &str) -> Result<Search> {
+        let text = text.to_ascii_lowercase();
+        let quoted = serde_json::to_string(&text)?;
+        Ok(Search { as_in_json: Finder::new(&quoted[1..quoted.len() - 1]).into_owned(), text })
+    }
+
+    /// Looking in a reject's JSON first spares parsing most of them. A record that isn't UTF-8 is a list there.
+    fn may_find(&self, body: &[u8]) -> bool {
+        self.as_in_json.find(&body.to_ascii_lowercase()).is_some() || memmem::find(body, b"\"record\":[").is_some()
+    }
+
+    fn finds(&self, reject: &Reject) -> bool {
+        let record = String::from_utf8_lossy(&reject.origin.record);
+        let values = reject.values.iter().flatten().flatten();
+        let mut texts = values.chain(reject.faults.iter().map(|fault| &fault.message)).map(String::as_str);
+        let has_it = |text: &str| text.to_ascii_lowercase().contains(&self.text);
+        has_it(&record) || texts.any(has_it)
     }
 }
 
 impl Store {
-    /// Adds open rejects, with ids from `first_id` on.
-    pub fn add_rejects(&self, run: u64, first_id: u64, rejects: &[Reject]) -> Result<()> {
+    /// Adds open rejects, with ids from `first_id` on. Each comes with the reject that it repeats, if it does.
+    pub fn add_rejects(&self, run: u64, first_id: u64, rejects: &[(Reject, Option<RejectKey>)]) -> Result<()> {
+        let numbered = rejects.iter().zip(first_id..);
+        self.insert_rejects(run, numbered.map(|((reject, copy_of), id)| (id, RejectState::Open, *copy_of, reject)))?;
+        self.count_new_rejects(run, rejects.iter().map(|(reject, _)| reject))
+    }
+
+    pub(crate) fn insert_rejects<'a>(
+        &self,
+        run: u64,
+        rejects: impl Iterator<Item = (u64, RejectState, Option<RejectKey>, &'a Reject)> + Clone,
+    ) -> Result<()> {
+        let places = self.add_bodies(run, rejects.clone().map(|(.., reject)| reject))?;
         let mut insert = self.connection.prepare_cached(
-            "INSERT INTO rejects (key, state, stage, cause, field, row, operation, file, line, faults, record, cells)
-             VALUES (?, 'open', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO rejects (key, state, stage, cause, field, row, block, line, copy_of)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
-        for (id, reject) in (first_id..).zip(rejects) {
-            insert.execute(params![
-                key(run, id),
-                reject.stage,
-                reject.cause().name(),
-                reject.faults[0].column.as_deref().filter(|column| !column.is_empty()),
-                reject.row,
-                reject.operation.name(),
-                reject.origin.file,
-                reject.origin.line,
-                serde_json::to_string(&reject.faults)?,
-                reject.origin.record,
-                reject.values.as_ref().map(serde_json::to_string).transpose()?,
-            ])?;
+        for ((id, state, copy_of, reject), (block, line)) in rejects.zip(places) {
+            let field = reject.faults[0].column.as_deref().filter(|column| !column.is_empty());
+            let (key, cause) = (RejectKey { run, id }, reject.cause().name());
+            insert.execute(params![key, state.name(), reject.stage, cause, field, reject.row, block, line, copy_of])?;
         }
-        self.count_new_rejects(run, rejects)
+        Ok(())
     }
 
     /// Puts the rejects after the first `kept` back in input order, when some were found late.
@@ -136,15 +200,17 @@ impl Store {
                 SELECT key AS old, row_number() OVER (ORDER BY row, stage, key) AS number
                 FROM rejects WHERE key > ?1 AND key <= ?2
             ) AS sorted WHERE key = sorted.old";
-        self.connection.execute(renumber, [key(run, kept), key(run, LAST_ID)])?;
+        self.connection.execute(renumber, [RejectKey { run, id: kept }, RejectKey { run, id: LAST_ID }])?;
         self.connection.execute("UPDATE rejects SET key = -key WHERE key < 0", [])?;
         Ok(())
     }
 
     /// Forgets the rejects after the first `kept`.
     pub fn drop_rejects(&self, run: u64, kept: u64) -> Result<()> {
-        self.connection
-            .execute("DELETE FROM rejects WHERE key > ? AND key <= ?", [key(run, kept), key(run, LAST_ID)])?;
+        let after = [RejectKey { run, id: kept }, RejectKey { run, id: LAST_ID }];
+        if self.connection.execute("DELETE FROM rejects WHERE key > ? AND key <= ?", after)? > 0 {
+            self.drop_unused_blocks(run, RejectKey::bounds(run))?;
+        }
         Ok(())
     }
 
@@ -155,33 +221,28 @@ impl Store {
         filter: &RejectFilter,
         mut visit: impl FnMut(StoredReject) -> Result<()>,
     ) -> Result<()> {
-        let columns = "key, state, stage, row, operation, file, line, faults, record, cells";
-        let query = format!("SELECT {columns} {} ORDER BY key LIMIT ?6", filter.query());
+        let query = format!("SELECT key, state, stage, row, block, line, copy_of {} ORDER BY key", filter.query());
         let (first, last) = filter.ids.clone().map_or((1, LAST_ID), RangeInclusive::into_inner);
-        let limit = filter.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let [first, last] = [first, last].map(|id| RejectKey { run, id });
         let causes = serde_json::to_string(&filter.causes)?;
+        let search = filter.search.as_deref().map(Search::new).transpose()?;
         let mut select = self.connection.prepare_cached(&query)?;
-        let mut rows = select.query(params![
-            key(run, first),
-            key(run, last),
-            causes,
-            filter.stage,
-            filter.column,
-            limit,
-            filter.only_open,
-            filter.search
-        ])?;
-        while let Some(row) = rows.next()? {
-            let file = row.get::<_, Option<String>>(5)?.map(Into::into);
-            let reject = Reject {
-                stage: row.get(2)?,
-                row: row.get(3)?,
-                operation: variant(row, 4)?,
-                origin: Origin { file, line: row.get(6)?, record: row.get(8)? },
-                faults: json(row, 7)?,
-                values: json(row, 9)?,
+        let mut rows = select.query(params![first, last, causes, filter.stage, filter.column, filter.only_open])?;
+        let mut left = filter.limit.unwrap_or(u64::MAX);
+        while left > 0
+            && let Some(row) = rows.next()?
+        {
+            let (stage, number) = (row.get(2)?, row.get(3)?);
+            let parse = |body: &[u8]| {
+                search.as_ref().is_none_or(|search| search.may_find(body)).then(|| parse_body(body, stage, number))
             };
-            visit(StoredReject { id: row.get::<_, u64>(0)? & LAST_ID, state: variant(row, 1)?, reject })?;
+            let reject = self.with_body(row.get(4)?, row.get(5)?, parse)?.transpose()?;
+            let Some(reject) = reject.filter(|it| search.as_ref().is_none_or(|search| search.finds(it))) else {
+                continue;
+            };
+            let id = row.get::<_, RejectKey>(0)?.id;
+            visit(StoredReject { id, state: variant(row, 1)?, reject, copy_of: row.get(6)? })?;
+            left -= 1;
         }
         Ok(())
     }
@@ -196,6 +257,12 @@ impl Store {
     }
 
     pub fn reject(&self, run: u64, id: u64) -> Result<Option<StoredReject>> {
-        Ok(self.rejects(run, &RejectFilter { ids: Some(id..=id), ..RejectFilter::default() })?.pop())
+        let select = "SELECT state, stage, row, block, line, copy_of FROM rejects WHERE key = ?";
+        let mut select = self.connection.prepare_cached(select)?;
+        let mut rows = select.query([RejectKey { run, id }])?;
+        let Some(row) = rows.next()? else { return Ok(None) };
+        let (stage, number) = (row.get(1)?, row.get(2)?);
+        let reject = self.with_body(row.get(3)?, row.get(4)?, |body| parse_body(body, stage, number))??;
+        Ok(Some(StoredReject { id, state: variant(row, 0)?, reject, copy_of: row.get(5)? }))
     }
 }

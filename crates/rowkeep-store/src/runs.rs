@@ -211,7 +211,7 @@ impl Store {
         Ok(runs)
     }
 
-    fn stored_runs(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Run>> {
+    pub(crate) fn stored_runs(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Run>> {
         let columns =
             "number, title, status, error, started, ended, ledger, run_key, replay_of, details, recovery, part_of";
         let mut select = self.connection.prepare_cached(&format!("SELECT {columns} FROM runs WHERE {condition}"))?;

@@ -126,7 +126,7 @@ impl Fitter {
         let mark = self.spelling.mark();
         let mut message = format!("'{}' is not a number", crate::names::excerpt(text));
         if Number::parse(text, mark.other()).is_some() {
-            message += " as the first rows spell them; --decimal says which mark sets off decimals";
+            message += " as the first rows spell them; replay it with --decimal to say which mark sets off decimals";
         }
         miss(Cause::NotANumber, message, None)
     }

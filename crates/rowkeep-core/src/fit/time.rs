@@ -133,9 +133,11 @@ impl Fitter {
             (NoMoment::Impossible, None) => "is not a day in the calendar".into(),
             (NoMoment::Unreadable, None) => "is not a date".into(),
             (NoMoment::OrderUnknown, _) => {
-                "is spelled unlike the first dates; --date-format says how to read it".into()
+                "is spelled unlike the first dates; replay it with --date-format to say how to read it".into()
             }
-            (NoMoment::TwoDigitYear, _) => "has a year of two digits; --date-format says how to read it".into(),
+            (NoMoment::TwoDigitYear, _) => {
+                "has a year of two digits; replay it with --date-format to say how to read it".into()
+            }
         };
         miss(Cause::NotADate, format!("'{}' {wrong}", excerpt(&text)), None)
     }

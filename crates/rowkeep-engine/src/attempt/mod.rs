@@ -9,16 +9,18 @@ mod commit;
 mod gather;
 mod part;
 mod transaction;
+mod warnings;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use rowkeep_core::names::count;
 use rowkeep_core::{Error, Result, bail, mishap};
 use rowkeep_plan::{Input, Plan, Prepared, Supply};
 use rowkeep_steps::{Boundary, Operator};
 use rowkeep_store::Halt;
+use rowkeep_store::history::Outcome;
 
 use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
@@ -26,11 +28,12 @@ use crate::destinations::{Destinations, Verdicts};
 use crate::digest::RowDigests;
 use crate::flow::{self, Graph, Message};
 use crate::origins::Places;
-use crate::parcel::{Event, Parcel};
+use crate::parcel::Parcel;
 use crate::recorder::Recorder;
 use crate::session::Session;
 use crate::tally::Tally;
-use crate::{Progress, limits, supplies};
+use crate::trail::Tracer;
+use crate::{Progress, limits, replay, supplies};
 
 /// How often a run without rejects tells the store its counts.
 const HEARTBEAT: Duration = Duration::from_millis(500);
@@ -44,6 +47,9 @@ pub(crate) struct Attempt<'s, 'a> {
     recorder: Recorder,
     tally: Tally,
     digests: RowDigests,
+    tracer: Tracer,
+    /// In a replay, how many rows each sink keeps as they were before their corrections.
+    stale: BTreeMap<usize, u64>,
     /// What all of its checkpoints have in common.
     blank_checkpoint: Checkpoint,
     group: usize,
@@ -79,6 +85,8 @@ impl Attempt<'_, '_> {
             recorder: Recorder::start(&plan, session)?,
             tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(&plan)),
             digests: RowDigests::new(&plan),
+            tracer: Tracer::default(),
+            stale: BTreeMap::new(),
             blank_checkpoint: Checkpoint::of_load(&session.run.recovery.id, &session.recipe)?,
             session,
             group: 0,
@@ -92,7 +100,7 @@ impl Attempt<'_, '_> {
             false => attempt.fetch_verdicts().and_then(|()| attempt.load_groups(early, inputs)),
         });
         engine.control.cancel_with(Vec::new());
-        attempt.warn_of_diverted_rows();
+        attempt.update_warnings();
         if matches!(outcome, Ok(None)) {
             return attempt.report_end().and(outcome);
         }
@@ -116,9 +124,7 @@ impl Attempt<'_, '_> {
                     matches!(input.supply, Supply::Query { is_written: false, .. }) && input.lookup.is_none()
                 });
             let mut dealers = supplies::open(self.session, plan, own, group, &self.places)?;
-            dealers.extend(
-                self.session.recipe.replayed.as_ref().map(|replayed| replayed.dealer(engine, plan)).transpose()?,
-            );
+            dealers.extend(replay::dealer(self.session, &early.plan)?);
             let parcels = flow::start(early, group, dealers, self.through, engine.batch_rows);
             self.open_group()?;
             early = match self.write_all(&parcels)? {
@@ -222,15 +228,18 @@ impl Attempt<'_, '_> {
         self.opening.has_errors |= parcel.rejects.iter().any(|rejected| rejected.reject.cause().is_error());
         self.through = *parcel.rows.end();
         if self.is_retracing() {
+            self.destinations.keep_waiting(&mut parcel);
             return Ok(());
         }
+        let outcomes = self.trace(&mut parcel);
+        self.destinations.keep_waiting(&mut parcel);
 
         let breach = limits::first_breach(self.plan, &self.tally, &parcel);
         if let Some(breach) = breach.as_ref().filter(|_| !is_late) {
             parcel = parcel.part(*parcel.rows.start()..=breach.row);
         }
         let progress = parcel.progress;
-        self.count(parcel, is_late)?;
+        self.count_with(parcel, is_late, outcomes)?;
         (self.session.engine.on_progress)(Progress { rows: self.tally.ledger.rows, share: progress });
         breach.map_or(Ok(()), |breach| Err(Error::new(breach.message)))
     }
@@ -240,57 +249,44 @@ impl Attempt<'_, '_> {
         self.destinations.write(parcel)
     }
 
+    /// Gives the parcel's rejects their traces. In a replay, it gives what became of each row.
+    fn trace(&mut self, parcel: &mut Parcel) -> Vec<(u64, Outcome)> {
+        let Parcel { rejects, waiting, trail, replayed, .. } = parcel;
+        for rejected in rejects.iter_mut().chain(waiting.iter_mut().map(|(rejected, _)| rejected)) {
+            // A row that waited, or that a replay could not let in, has its trace already.
+            if rejected.reject.trace.is_none() && rejected.copy_of.is_none() {
+                rejected.reject.trace = self.tracer.trace(self.plan, trail, &rejected.reject, replayed.is_some());
+            }
+        }
+        match parcel.replayed.clone() {
+            Some(replayed) => replayed.conclude(self.plan, parcel, &mut self.stale),
+            None => Vec::new(),
+        }
+    }
+
     /// `late` rejects belong among those of the open transaction that are stored already.
     fn count(&mut self, parcel: Parcel, late: bool) -> Result<()> {
+        self.count_with(parcel, late, Vec::new())
+    }
+
+    fn count_with(&mut self, parcel: Parcel, late: bool, outcomes: Vec<(u64, Outcome)>) -> Result<()> {
         self.tally.add(self.plan, &parcel);
-        let mut applied = Vec::new();
-        if self.session.recipe.replayed.is_some() {
-            let is_applied = |row: &u64| {
-                let mut taken = parcel.entries.iter().filter(|it| it.event == Event::Passed && !it.taken_back);
-                taken.any(|it| {
-                    self.plan.stages[it.stage].target().is_some()
-                        && !self.plan.stages[it.stage].under_link
-                        && it.rows.binary_search(row).is_ok()
-                })
-            };
-            let same_row = parcel.rejects.chunk_by(|one, other| one.reject.row == other.reject.row);
-            applied.extend(
-                same_row
-                    .filter(|same| same.len() > 1 || is_applied(&same[0].reject.row))
-                    .map(|same| same[0].reject.row),
-            );
-        }
-        if !parcel.rejects.is_empty() || !parcel.cuts.is_empty() || self.recorded_at.elapsed() > HEARTBEAT {
-            self.record(parcel, late.then_some(self.opening.rejects), applied)?;
+        let has_news = !(parcel.rejects.is_empty() && parcel.cuts.is_empty() && outcomes.is_empty());
+        if has_news || self.recorded_at.elapsed() > HEARTBEAT {
+            self.record(parcel, late.then_some(self.opening.rejects), outcomes)?;
         }
         Ok(())
     }
 
-    fn record(&mut self, parcel: Parcel, sort_after: Option<u64>, branched: Vec<u64>) -> Result<()> {
+    fn record(&mut self, parcel: Parcel, sort_after: Option<u64>, outcomes: Vec<(u64, Outcome)>) -> Result<()> {
         self.update_run();
         self.recorded_at = Instant::now();
-        self.recorder.record(&self.session.run, parcel, sort_after, branched)
+        self.recorder.record(&self.session.run, parcel, sort_after, outcomes)
     }
 
     fn update_run(&mut self) {
         (self.session.run.ledger, self.session.run.recovery.pending) =
             (self.tally.ledger.clone(), self.tally.pending(self.plan));
         self.session.part.iter().for_each(|part| part.tell(&self.tally));
-    }
-
-    fn warn_of_diverted_rows(&mut self) {
-        for (stage, _) in self
-            .plan
-            .targets()
-            .filter(|(_, target)| !target.ignore_no_match && self.session.recipe.replayed.is_none())
-            .collect::<Vec<_>>()
-        {
-            let counts = &self.tally.ledger.stages[stage];
-            let start = format!("a trigger on {} dropped or rerouted ", counts.name);
-            self.session.run.details.warnings.retain(|warning| !warning.starts_with(&start));
-            if counts.filtered > 0 {
-                self.session.warn(format!("{start}{}, counted as filtered", count(counts.filtered, "row")));
-            }
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! What an attempt does besides, if it is a part of a gathered run.
 
-use rowkeep_core::{Reject, Result};
+use rowkeep_core::Result;
 use rowkeep_store::Durability;
 
 use super::Attempt;
@@ -17,7 +17,7 @@ impl Attempt<'_, '_> {
         }
         let mut stored = 0;
         Findings::read(&mut part.depot, Part::pages(part.number, checkpoint), &mut |findings| {
-            let rejects: Vec<Reject> = findings.rejects.into_iter().map(|rejected| rejected.reject).collect();
+            let rejects: Vec<_> = findings.rejects.into_iter().map(|rejected| (rejected.reject, None)).collect();
             store.atomically(Durability::Process, || store.add_rejects(run.number, stored + 1, &rejects))?;
             stored += rejects.len() as u64;
             Ok(())

@@ -51,7 +51,7 @@ pub(super) fn account(
         if refusal.awaits_parent {
             held.push(refusal.position as u32);
             let was_cut = !own_cuts.is_empty() || parcel.was_cut(rejected.reject.row);
-            waiting.rejects.push((rejected, was_cut));
+            parcel.waiting.push((rejected, was_cut));
             cuts.extend(own_cuts);
         } else {
             parcel.rejects.push(rejected);

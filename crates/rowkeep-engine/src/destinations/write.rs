@@ -42,6 +42,13 @@ impl Destinations<'_> {
         Ok(())
     }
 
+    /// Keeps what the parcel's waiting rows will be if their parents never arrive.
+    pub fn keep_waiting(&mut self, parcel: &mut Parcel) {
+        for (rejected, was_cut) in parcel.waiting.drain(..) {
+            self.waiting[rejected.reject.stage].rejects.push((rejected, was_cut));
+        }
+    }
+
     /// Targets of one table take turns, so that its rows are applied by their numbers and then by target.
     /// `known` are refusals from an earlier attempt, whose rows are not sent again.
     fn write_in_row_order(&mut self, deliveries: &[Delivery], known: Vec<Vec<Refusal>>) -> Result<Vec<Written>> {

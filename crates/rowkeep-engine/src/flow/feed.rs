@@ -85,9 +85,10 @@ impl Deal for Feed {
                 Skip::Filtered => filtered.push(row),
                 Skip::Rejected(fault) => {
                     let (operation, origin) = (Operation::Insert, chunk.origins.of(row));
+                    let faults = vec![fault];
                     parcel
                         .rejects
-                        .push(Reject { row, stage, operation, origin, values: None, faults: vec![fault] }.into());
+                        .push(Reject { row, stage, operation, origin, values: None, faults, trace: None }.into());
                 }
             }
         }

@@ -10,14 +10,14 @@ use rowkeep_steps::{Operator, Stepped};
 
 use super::{fitting, links};
 use crate::origins::{Places, WAS_CUT};
-use crate::parcel::{Event, Parcel, Received};
+use crate::parcel::{Event, LenientCall, Parcel, Received};
 
 /// Runs an `sql` step's statement for one row, given its stage, the row's number and the arguments.
 pub(crate) type Caller<'a> = &'a mut dyn FnMut(usize, u64, &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
 
 /// The stages of one thread: the early ones, or the late.
 pub(crate) struct Graph {
-    pub(super) plan: Arc<Plan>,
+    pub plan: Arc<Plan>,
     /// By stage; `None` for the other thread's, and for those that pass their rows on as they are.
     pub(super) operators: Vec<Option<Operator>>,
     pub(super) places: Places,
@@ -65,10 +65,15 @@ impl Graph {
         for (input, batch) in arrivals {
             match (&mut self.operators[at], input) {
                 (Some(Operator::Holding(holder)), _) => {
+                    let batch = admit(&plan, at, batch, parcel)?;
+                    if batch.is_empty() {
+                        continue;
+                    }
+                    let carried = parcel.trail.with_carried(&plan.lineage.roles[at].carried, &batch)?;
                     let tag =
                         |row: &u64| parcel.origins.source_row(*row) | if parcel.was_cut(*row) { WAS_CUT } else { 0 };
                     let faults =
-                        holder.hold(input.unwrap_or(0), &batch, &batch.rows().iter().map(tag).collect::<Vec<_>>())?;
+                        holder.hold(input.unwrap_or(0), &carried, &batch.rows().iter().map(tag).collect::<Vec<_>>())?;
                     let held = absorb(&plan, at, &batch, faults, parcel);
                     parcel.enter(at, Event::Held, held);
                 }
@@ -84,7 +89,10 @@ impl Graph {
         if batches.is_empty() {
             return Ok(());
         }
-        let batch = Batch::merge(&batches)?;
+        let batch = admit(&plan, at, Batch::merge(&batches)?, parcel)?;
+        if batch.is_empty() {
+            return Ok(());
+        }
         let mut stepped = match &mut self.operators[at] {
             Some(Operator::Passing(step)) => step.apply(&batch)?,
             _ => Stepped { outputs: vec![batch.clone()], ..Stepped::default() },
@@ -101,12 +109,11 @@ impl Graph {
             good = absorb(&plan, at, &stepped.outputs[0], faults, parcel);
             stepped.outputs = vec![output];
         }
-        self.pass_on(at, &good, stepped.outputs, parcel);
-        Ok(())
+        self.pass_on(at, &good, stepped.outputs, parcel)
     }
 
     /// Hands a stage's outputs on, and counts those of its `good` rows that are in none, or in several.
-    pub(super) fn pass_on(&self, at: usize, good: &[u64], outputs: Vec<Batch>, parcel: &mut Parcel) {
+    pub(super) fn pass_on(&self, at: usize, good: &[u64], outputs: Vec<Batch>, parcel: &mut Parcel) -> Result<()> {
         let mut passed = Vec::new();
         for (outlet, mut batch) in outputs.into_iter().enumerate() {
             let port = Port { stage: at, outlet: Outlet::Rows(outlet) };
@@ -114,6 +121,10 @@ impl Graph {
                 if let Some(select) = &self.plan.stages[at].select {
                     batch = batch.with_columns(select.iter().map(|column| batch.columns()[*column].clone()).collect());
                 }
+                if let Some(replayed) = &parcel.replayed {
+                    batch = replayed.with_overrides(&self.plan, at, batch)?;
+                }
+                parcel.trail.note_output(&self.plan, port, &batch, parcel.replayed.is_some());
                 passed.push(batch.rows().clone());
                 parcel.passing.push((port, batch));
             }
@@ -133,6 +144,16 @@ impl Graph {
             parcel.enter(at, Event::Filtered, filtered.into());
         }
         passed.into_iter().for_each(|rows| parcel.enter(at, Event::Passed, rows));
+        Ok(())
+    }
+}
+
+/// The rows that the stage is to work on: all of them, unless a replay keeps some from it.
+fn admit(plan: &Plan, stage: usize, batch: Batch, parcel: &mut Parcel) -> Result<Batch> {
+    parcel.trail.note_arrival(plan, stage, &batch);
+    match parcel.replayed.clone() {
+        Some(replayed) => replayed.admit(plan, stage, batch, parcel),
+        None => Ok(batch),
     }
 }
 
@@ -143,16 +164,11 @@ pub(super) fn absorb(plan: &Plan, stage: usize, batch: &Batch, faults: Faults, p
         .map_or(batch.rows().clone(), |alive| alive.set_indices().map(|at| batch.rows()[at]).collect());
     if let Some((position, message)) = faults.abort {
         let row = batch.rows()[position];
-        let abort = (
-            row,
-            format!(
-                "{} ended the run at {}: {message}",
-                plan.stages[stage].name,
-                parcel.origins.place_of(row).place(row)
-            ),
-        );
-        parcel.abort = parcel.abort.take().into_iter().chain([abort]).min_by_key(|(row, _)| *row);
+        let place = parcel.origins.place_of(row).place(row);
+        parcel.abort_at(row, format!("{} ended the run at {place}: {message}", plan.stages[stage].name));
     }
+    let lenient = faults.lenient.into_iter().map(|call| LenientCall { row: batch.rows()[call.position], stage, call });
+    parcel.lenient.extend(lenient);
     if !faults.misfits.is_empty() {
         let cuts = parcel.reject(&Received::new(plan, stage, batch), faults.misfits);
         parcel.enter_cuts(stage, batch, cuts);

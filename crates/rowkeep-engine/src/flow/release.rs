@@ -46,12 +46,12 @@ impl Graph {
         let mut parcel = Parcel { cut_rows, ..Parcel::new(first..=first + rows.len() as u64 - 1, origins) };
         parcel.enter(at, Event::Released, rows.clone());
 
-        let batch = Batch::new(columns, rows, operations.into());
+        let batch = parcel.trail.unload_carried(&self.plan, at, Batch::new(columns, rows, operations.into()));
         let output = faults.survivors(batch.len()).map_or(Ok(batch.clone()), |alive| batch.filter(&alive))?;
         let good = absorb(&self.plan, at, &batch, faults, &mut parcel);
         // These are not rows that the stage received, so only their text is kept.
         parcel.rejects.iter_mut().for_each(|rejected| rejected.reject.values = None);
-        self.pass_on(at, &good, vec![output], &mut parcel);
+        self.pass_on(at, &good, vec![output], &mut parcel)?;
         Ok(parcel)
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn write_line(columns: &[Conversion], rejected: &Rejected, out: &mut 
 
 /// A column's indicator, and its value uncut.
 fn cell(column: &Conversion, rejected: &Rejected) -> (char, Option<String>) {
-    let Rejected { reject, cuts, computed } = rejected;
+    let Rejected { reject, cuts, computed, .. } = rejected;
     let received = column.field.and_then(|field| reject.values.iter().flatten().chain(computed).nth(field)?.as_deref());
     let Some(text) = received.and_then(|text| column.fitter.plain_text(Value::Text(text))) else { return ('N', None) };
     let name = Some(column.fitter.column.name.as_str());

@@ -37,7 +37,7 @@ impl Engine<'_> {
         let only_replaces = plan.targets().all(|(_, target)| is_safe_to_repeat(target));
         recipe.request.run_key.take_if(|_| only_replaces);
         let prepared = Prepared { spool, ..self.prepare(&recipe.request, Purpose::Resume(&recipe.pins))? };
-        Ok(Beginning { run, recipe, prepared, part: None })
+        Ok(Beginning { run, recipe, prepared, part: None, members: Vec::new() })
     }
 }
 

@@ -1,93 +1,248 @@
-//! Lets each replayed reject enter at the stage that refused it.
+//! Lets the rows of a replay enter its stages.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use rowkeep_core::{Reject, Result};
-use rowkeep_plan::Plan;
-use rowkeep_store::{RejectState, Store, StoredReject};
+use rowkeep_core::lineage::{BornValue, Trace};
+use rowkeep_core::{Fault, Field, Reject, Result};
+use rowkeep_plan::{ColumnId, Entry, Plan, RecordSplitter};
+use rowkeep_store::history::Happening;
+use rowkeep_store::{Case, Casebook, Member, RejectKey, RejectState, Store, Treatment};
 
-use super::{Replayed, Row, stored};
-use crate::Engine;
+use super::Replayed;
+use super::entry::{self, Context, Entering};
+use super::rows::{ReplayedRow, ReplayedRows};
 use crate::flow::{Deal, typed_batch};
 use crate::origins::Origins;
-use crate::parcel::{Event, Parcel};
+use crate::parcel::{Event, Parcel, Rejected};
+use crate::recipe::Recipe;
+use crate::session::Session;
+use crate::trail::Tracer;
 
 const ROWS_PER_PARCEL: u64 = 2_000;
 const BYTES_PER_PARCEL: usize = 1 << 20;
 
-struct Rejects {
+struct Dealer {
     store: Store,
-    replayed: Arc<Replayed>,
-    fields: Vec<Vec<rowkeep_core::Field>>,
-    /// Where each stage of the rejects' run stands in this plan.
-    positions: Vec<Option<usize>>,
+    replay: u64,
+    recipe: Recipe,
+    replayed: Replayed,
+    plan: Arc<Plan>,
+    splitter: RecordSplitter,
+    tracer: Tracer,
+    last_row: u64,
 }
 
-impl Replayed {
-    pub fn dealer(self: &Arc<Self>, engine: &Engine, plan: &Plan) -> Result<Box<dyn Deal>> {
-        let fields = plan.stages.iter().map(|stage| stage.fields.clone()).collect();
-        let (store, run) = Store::open_run(&engine.home, self.run)?;
-        let positions = run.ledger.stages.iter().map(|stage| super::position(plan, stage)).collect();
-        Ok(Box::new(Rejects { store, replayed: self.clone(), fields, positions }))
-    }
+/// `None` unless the session is a replay.
+pub(crate) fn dealer(session: &Session, plan: &Arc<Plan>) -> Result<Option<Box<dyn Deal>>> {
+    let Some(replayed) = session.recipe.replayed.clone() else { return Ok(None) };
+    Ok(Some(Box::new(Dealer {
+        store: Store::open(&session.engine.home)?,
+        replay: session.run.number,
+        recipe: session.recipe.clone(),
+        replayed,
+        plan: plan.clone(),
+        splitter: session.engine.connectors.record_splitter(),
+        tracer: Tracer::default(),
+        last_row: session.store.last_member_row(session.run.number)?,
+    })))
 }
 
-impl Deal for Rejects {
+/// A reject that a row is to load, and its stage.
+type Loading = (Case, usize);
+
+/// A row that is about to enter.
+struct Arriving {
+    number: u64,
+    entering: Entering,
+    members: Vec<Loading>,
+}
+
+impl Deal for Dealer {
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>> {
-        let Replayed { run, ids, corrected } = &*self.replayed;
+        let members = self.store.members(self.replay, first, first + most.min(ROWS_PER_PARCEL) - 1)?;
+        let (book, context) = (Casebook::new(&self.store), Context::new(&self.plan, &self.recipe, self.splitter));
         let mut parcel = Parcel::new(first..=first, Origins::Listed(Arc::default()));
-        let (mut origins, mut bytes) = (HashMap::new(), 0);
-        let mut entering: BTreeMap<usize, Vec<(u64, Row, Reject)>> = BTreeMap::new();
-        for (row, id) in (first..first + most.min(ROWS_PER_PARCEL)).zip(ids.iter().skip(first as usize - 1)) {
+        let mut origins = HashMap::new();
+        let mut rows: Vec<Option<ReplayedRow>> = Vec::new();
+        let mut by_entry: Vec<(Entry, Vec<Arriving>)> = Vec::new();
+        let mut bytes = 0;
+        for same_row in members.chunk_by(|one, other| one.row == other.row) {
             if bytes > BYTES_PER_PARCEL {
                 break;
             }
-            let StoredReject { state, mut reject, .. } = stored(&self.store, *run, *id)?;
-            (reject.row, reject.stage, bytes) =
-                (row, self.positions[reject.stage].unwrap_or_default(), bytes + reject.origin.record.len());
-            origins.insert(row, reject.origin.clone());
-            parcel.enter(reject.stage, Event::Read, [row].into());
-            let as_it_is = || {
-                reject.values.clone().map(|values| (reject.operation, values)).ok_or_else(|| reject.faults[0].clone())
-            };
-            match corrected.get(id).cloned().unwrap_or_else(as_it_is) {
-                Ok(values) if state == RejectState::Open => {
-                    entering.entry(reject.stage).or_default().push((row, values, reject))
-                }
-                outcome => {
-                    parcel.enter(reject.stage, Event::Received, [row].into());
-                    match outcome.err().filter(|_| state == RejectState::Open) {
-                        Some(fault) => parcel.rejects.push(Reject { faults: vec![fault], ..reject }.into()),
-                        None => parcel.enter(reject.stage, Event::Filtered, [row].into()),
+            let number = same_row[0].row;
+            let mut loading = Vec::new();
+            for Member { reject, treatment, .. } in same_row {
+                let case = book.case(reject.run, book.stored(*reject)?, self.replayed.as_of())?;
+                let stage = context.stage_of(&book, &case)?;
+                let origin = current_origin(&case);
+                bytes += origin.record.len();
+                origins.insert(number, origin);
+                parcel.enter(stage, Event::Read, [number].into());
+                match treatment {
+                    Treatment::Load => loading.push((case, stage)),
+                    Treatment::Refuse => refuse(&mut parcel, number, &(case, stage), None),
+                    Treatment::Skip => {
+                        parcel.enter(stage, Event::Received, [number].into());
+                        parcel.enter(stage, Event::Filtered, [number].into());
                     }
                 }
             }
-        }
-        for (stage, rows) in entering {
-            let (batch, mut faults) = typed_batch(
-                &self.fields[stage],
-                rows.iter().map(|(row, (operation, values), _)| (*row, *operation, &values[..])),
-            );
-            parcel
-                .entering
-                .push((stage, faults.survivors(batch.len()).map_or(Ok(batch.clone()), |alive| batch.filter(&alive))?));
-            faults.misfits.sort_by_key(|misfit| misfit.position);
-            for same_row in faults.misfits.chunk_by(|one, other| one.position == other.position) {
-                let (row, (_, values), reject) = rows[same_row[0].position].clone();
-                parcel.enter(stage, Event::Received, [row].into());
-                parcel.rejects.push(
-                    Reject {
-                        values: Some(values),
-                        faults: same_row.iter().map(|it| it.fault.clone()).collect(),
-                        ..reject
-                    }
-                    .into(),
-                );
+            rows.push(None);
+            let Some((case, stage)) = loading.first() else { continue };
+            match context.entering(case, *stage, &self.replayed)? {
+                Err(fault) => loading.iter().for_each(|it| refuse(&mut parcel, number, it, Some(vec![fault.clone()]))),
+                Ok(entering) => {
+                    let fragment = self.tracer.fragment(&self.plan, entering.entry);
+                    let row = replayed_row(&context, &book, &loading, &entering, fragment, &self.replayed)?;
+                    *rows.last_mut().expect("it was just added") = Some(row);
+                    let at = by_entry.iter().position(|(entry, _)| *entry == entering.entry).unwrap_or_else(|| {
+                        by_entry.push((entering.entry, Vec::new()));
+                        by_entry.len() - 1
+                    });
+                    by_entry[at].1.push(Arriving { number, entering, members: loading });
+                }
             }
         }
-        let last = first + origins.len() as u64 - 1;
-        (parcel.rows, parcel.progress) = (first..=last, Some(last as f64 / ids.len().max(1) as f64));
-        Ok((last >= first).then(|| Parcel { origins: Origins::Listed(Arc::new(origins)), ..parcel }))
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        for (entry, arriving) in by_entry {
+            for refused in enter(&self.plan, &mut parcel, entry, &arriving)? {
+                rows[(refused - first) as usize] = None;
+            }
+        }
+        let last = first + rows.len() as u64 - 1;
+        parcel.rows = first..=last;
+        parcel.progress = Some(last as f64 / self.last_row as f64);
+        parcel.origins = Origins::Listed(Arc::new(origins));
+        parcel.replayed =
+            Some(Arc::new(ReplayedRows { first_row: first, rows, keeps_stale: self.replayed.keeps_stale }));
+        Ok(Some(parcel))
     }
+}
+
+/// With the corrected text of a record that could not be split.
+fn current_origin(case: &Case) -> rowkeep_core::Origin {
+    let mut origin = case.stored.reject.origin.clone();
+    if let Some(record) = case.corrections(u64::MAX).record {
+        origin.record = record.into();
+    }
+    origin
+}
+
+/// Rejects a row again at its own stage, with its current values; and with its current reasons, unless it has new ones.
+fn refuse(parcel: &mut Parcel, row: u64, (case, stage): &Loading, faults: Option<Vec<Fault>>) {
+    let (stored, mut current) = (&case.stored.reject, case.now().reject);
+    if let Some(own) = &stored.values {
+        current.values.iter_mut().for_each(|values| values.truncate(own.len()));
+    }
+    let at_anchor = |trace: &Trace| Trace { numbers: Vec::new(), arrivals: Vec::new(), refused: None, ..trace.clone() };
+    let reject = Reject {
+        row,
+        stage: *stage,
+        origin: current_origin(case),
+        faults: faults.unwrap_or(current.faults),
+        trace: stored.trace.as_deref().map(at_anchor).map(Box::new),
+        ..current
+    };
+    parcel.enter(*stage, Event::Received, [row].into());
+    parcel.rejects.push(Rejected { copy_of: Some(case.first), ..reject.into() });
+}
+
+/// Gives the values their types, and lets the rows in. It gives the numbers of those that were rejected instead.
+fn enter(plan: &Plan, parcel: &mut Parcel, entry: Entry, arriving: &[Arriving]) -> Result<Vec<u64>> {
+    let fields: Vec<Field> = entry::columns(plan, entry).into_iter().map(|(_, field)| field).collect();
+    let rows = arriving.iter().map(|it| (it.number, it.entering.operation, &it.entering.values[..]));
+    let (batch, mut faults) = typed_batch(&fields, rows);
+    let batch = faults.survivors(batch.len()).map_or(Ok(batch.clone()), |alive| batch.filter(&alive))?;
+    match entry {
+        Entry::Before(stage) => parcel.entering.push((stage, batch)),
+        Entry::After(port) => {
+            parcel.enter(port.stage, Event::Received, batch.rows().clone());
+            parcel.enter(port.stage, Event::Passed, batch.rows().clone());
+            parcel.trail.note_output(plan, port, &batch, true);
+            parcel.passing.push((port, batch));
+        }
+    }
+    faults.misfits.sort_by_key(|misfit| misfit.position);
+    let mut refused = Vec::new();
+    for same_row in faults.misfits.chunk_by(|one, other| one.position == other.position) {
+        let Arriving { number, members, .. } = &arriving[same_row[0].position];
+        for member in members {
+            refuse(parcel, *number, member, Some(same_row.iter().map(|misfit| misfit.fault.clone()).collect()));
+        }
+        refused.push(*number);
+    }
+    Ok(refused)
+}
+
+/// Gathers what the row's run and its earlier replays have done with it.
+fn replayed_row(
+    context: &Context,
+    book: &Casebook,
+    loading: &[Loading],
+    entering: &Entering,
+    fragment: Arc<[bool]>,
+    replayed: &Replayed,
+) -> Result<ReplayedRow> {
+    let (plan, (first, _)) = (context.plan, &loading[0]);
+    let trace = first.stored.reject.trace.as_deref().cloned().unwrap_or_default();
+    let mut taken = trace.arrivals;
+    let mut closed = Vec::new();
+    for member in book.family(first.first.run, &first.stored)? {
+        let refused = member.reject.trace.as_ref().and_then(|trace| trace.refused.as_ref());
+        if let Some(at) = taken.iter().position(|arrival| Some(arrival) == refused) {
+            taken.remove(at);
+        }
+        let is_served = loading.iter().any(|(case, _)| case.stored.reject.stage == member.reject.stage);
+        if !is_served && member.state != RejectState::Resolved {
+            closed.push(context.stage_of(book, &book.case(first.first.run, member, replayed.as_of())?)?);
+        }
+    }
+
+    let mut numbers = trace.numbers;
+    let mut derived = Vec::new();
+    for (case, stage) in loading {
+        let columns =
+            context.way(case, *stage, replayed).columns.iter().zip(case.stored.reject.values.iter().flatten());
+        for (column, value) in columns.filter(|(column, _)| column.entering.is_none()) {
+            let Some(id) = plan.column_born(&column.birth) else { continue };
+            derived.extend((!derived.contains(&id)).then_some(id));
+            // Where the way doesn't fork, the trace leaves the row's number to its own values.
+            if plan.stages[id.stage].draws_numbers() && !numbers.iter().any(|(birth, _)| *birth == column.birth) {
+                numbers.push((column.birth.clone(), value.clone()));
+            }
+        }
+    }
+    for (_, event) in &first.history {
+        let (Happening::Refused { outcome, .. } | Happening::Resolved { outcome, .. }) = &event.what else { continue };
+        taken.extend(outcome.arrivals.iter().cloned());
+        numbers.retain(|(birth, _)| !outcome.numbers.iter().any(|(later, _)| later == birth));
+        numbers.extend(outcome.numbers.iter().cloned());
+    }
+
+    let in_plan = |(birth, value): BornValue| -> Option<(ColumnId, _)> { Some((plan.column_born(&birth)?, value)) };
+    let members: Vec<(RejectKey, usize)> = loading.iter().map(|(case, stage)| (case.first, *stage)).collect();
+    let mut sinks = Vec::new();
+    for arrival in taken {
+        let Some(sink) = plan.stage_labelled(&arrival.sink) else {
+            rowkeep_core::bail!(
+                "the mapping no longer has the {}, which has the row of reject {}",
+                arrival.sink,
+                first.first
+            )
+        };
+        sinks.push((sink, arrival.hash));
+    }
+    Ok(ReplayedRow {
+        members,
+        fragment,
+        closed,
+        taken: sinks,
+        overrides: entering.overrides.clone(),
+        numbers: numbers.into_iter().filter_map(in_plan).collect(),
+        derived,
+    })
 }

@@ -2,7 +2,7 @@
 
 use rowkeep_core::{Claim, Error, Ledger, Result};
 use rowkeep_plan::{Outlet, Plan, Prepared, Stage};
-use rowkeep_store::{Details, Durability, Edge, Run, Store, random_id};
+use rowkeep_store::{Details, Durability, Edge, Member, Run, Store, random_id};
 
 use super::Session;
 use crate::checkpoint::Checkpoint;
@@ -17,6 +17,8 @@ pub(crate) struct Beginning<'a> {
     pub recipe: Recipe,
     pub prepared: Prepared,
     pub part: Option<Part<'a>>,
+    /// For a replay, the rejects that its rows stand for.
+    pub members: Vec<Member>,
 }
 
 impl Beginning<'_> {
@@ -33,7 +35,8 @@ impl Beginning<'_> {
             resumable: recipe.inputs.is_some() && !request.dry_run,
             ..Details::default()
         };
-        Ok(Beginning { run: new_run(request, Tally::new(plan).ledger, details, id), recipe, prepared, part: None })
+        let run = new_run(request, Tally::new(plan).ledger, details, id);
+        Ok(Beginning { run, recipe, prepared, part: None, members: Vec::new() })
     }
 
     /// Claims the checkpoint, or finds that the store has to hold it.
@@ -90,7 +93,7 @@ impl<'a> Session<'a> {
         let error_tables = super::publish::connect(engine, &beginning.recipe)?;
         let store = Store::open(&engine.home)?;
         let mut checkpoint = beginning.claim(&owner)?;
-        let Beginning { mut run, recipe, mut prepared, part } = beginning;
+        let Beginning { mut run, recipe, mut prepared, part, members } = beginning;
         crate::run_key::check_same_load(&checkpoint, &recipe, None)?;
         run.recovery.spool = prepared.spool.take().map(|spool| spool.keep());
         if checkpoint.finished {
@@ -107,10 +110,7 @@ impl<'a> Session<'a> {
         engine.control.begin();
         let lock = store.atomically(Durability::Process, || {
             let lock = store.start_run(&mut run, &recipe.without_passwords(engine.connectors))?;
-            recipe
-                .replayed
-                .iter()
-                .try_for_each(|replayed| store.note_replayed(run.number, replayed.run, &replayed.ids))?;
+            store.note_members(run.number, &members)?;
             Ok(lock)
         })?;
         let prepared = Some(prepared).filter(|_| !checkpoint.finished);

@@ -32,9 +32,11 @@ impl Session<'_> {
                 let save = |(name, value): &(String, String)| {
                     self.store.save_value(&self.recipe.request.key(), name, value, Some(self.run.number))
                 };
-                self.checkpoint.variables.iter().try_for_each(save)?;
-                self.run.replay_of.map_or(Ok(()), |_| self.store.resolve_replayed(&self.run))
+                self.checkpoint.variables.iter().try_for_each(save)
             })?;
+            if let Some(replayed) = &self.recipe.replayed {
+                self.store.resolve_replayed(self.run.number, replayed.as_of().version)?;
+            }
             self.run.recovery.settled = true;
         }
         files.extend(self.store.publish(self.run.number, self.checkpoint.commits)?);

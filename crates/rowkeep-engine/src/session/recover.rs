@@ -4,7 +4,7 @@ use rowkeep_core::fit::Policy;
 use rowkeep_core::{Claim, Context, Error, Result, bail};
 use rowkeep_job::{Addresses, Errors, Mapping};
 use rowkeep_plan::{Prepared, Purpose};
-use rowkeep_store::{Durability, Recovery, Run, Status, Store};
+use rowkeep_store::{Durability, Recovery, RejectFilter, Run, Status, Store};
 
 use super::Session;
 use crate::checkpoint::Checkpoint;
@@ -87,7 +87,7 @@ impl<'a> Session<'a> {
         self.run.details.resumable = false;
         self.warn("it committed nothing, and a later run of its session took its place".into());
         self.store.atomically(Durability::Power, || {
-            self.store.dismiss(&self.run, &(1..=self.run.ledger.rows.rejected).collect::<Vec<_>>())?;
+            self.store.dismiss(self.run.number, &RejectFilter::default())?;
             self.store.save_run(&self.run)
         })?;
         Ok(true)
@@ -111,7 +111,10 @@ impl<'a> Session<'a> {
             return self.resume()?.error.map_or(Ok(()), |error| Err(Error::new(error)));
         }
         self.run.recovery.settled = true;
-        self.store.atomically(Durability::Power, || self.store.save_run(&self.run))
+        self.store.atomically(Durability::Power, || {
+            self.store.drop_members(self.run.number)?;
+            self.store.save_run(&self.run)
+        })
     }
 
     /// A run that commits part of its input has to recognise all of it later.

@@ -1,6 +1,6 @@
 //! Splitting one corrected record as its file's reader would have.
 
-use rowkeep_core::{Cause, Error, Fault, FileHeader};
+use rowkeep_core::{Cause, Error, Fault, FileHeader, Result};
 
 use super::DelimitedOptions;
 use super::dialect::Dialect;
@@ -9,6 +9,11 @@ use super::header::cell_texts;
 use super::layout::Layout;
 use super::split::Splitter;
 use crate::charset::Charset;
+
+/// A record's bytes as text in the named encoding, unless they are not valid in it.
+pub fn decode_record(bytes: &[u8], encoding: &str) -> Result<Option<String>> {
+    Ok(Charset::named(Some(encoding))?.decode(bytes, &mut String::new()).map(String::from))
+}
 
 /// The values of `record` in the order of `fields`, which are the names in the first file's header.
 pub fn split_record(
@@ -21,7 +26,8 @@ pub fn split_record(
     let unusable = |error: Error| malformed(&error.within(&header.file).to_string());
     let settings = options.check().map_err(unusable)?;
     let layout = Layout::new(&header.names, fields, "the first file").map_err(unusable)?;
-    let dialect = Dialect { delimiter: header.delimiter.clone(), ..settings.dialect.clone() };
+    let delimiter = if options.delimiter.is_some() { &settings.dialect.delimiter } else { &header.delimiter };
+    let dialect = Dialect { delimiter: delimiter.clone(), ..settings.dialect.clone() };
     if !dialect.allows(&dialect.delimiter) {
         return Err(unusable(Error::new("the delimiter that was stored for it can't be used")));
     }

@@ -154,6 +154,7 @@ pub fn fault(
     }
     let has_value = |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, settings.null.as_deref());
     let stray = unnamed.iter().find(|&&at| !settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
-    let message = format!("field {} has a value but no name in the header; --ignore-extra drops it", stray + 1);
+    let message =
+        format!("field {} has a value but no name in the header; a replay with --ignore-extra drops it", stray + 1);
     Some(Fault::new(Cause::FieldCount, message))
 }

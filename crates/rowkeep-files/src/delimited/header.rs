@@ -7,7 +7,7 @@ use super::dialect::Dialect;
 use super::options::Settings;
 use super::record::Cell;
 use super::split::Splitter;
-use crate::input::{Window, refuse_other_formats, text_fault};
+use crate::input::{Window, refuse_other_formats, text_flaw};
 use crate::lines;
 
 /// As many as a spreadsheet has. Without a limit, one line of delimiters could take any amount of memory.
@@ -109,8 +109,10 @@ fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
             Ok(width) => within_limit(width)?,
             Err(flaw) => bail!("{place} can't be read: {}", flaw.describe(dialect.max_record)),
         };
-        if let Some(fault) = text_fault(&text[record.span], window.encoding()) {
-            bail!("{place} can't be read, or this is a binary file: {}", fault.message);
+        if let Some(flaw) = text_flaw(&text[record.span], window.encoding()) {
+            bail!(
+                "{place} can't be read, or this is a binary file: {flaw}; --encoding names the file's encoding, such as windows-1252 or utf-16le"
+            );
         }
         let names = cell_texts(splitter.cells(width), &text, dialect);
         return Ok(names.iter().map(|name| name.trim().to_string()).collect());

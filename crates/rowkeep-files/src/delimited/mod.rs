@@ -19,7 +19,7 @@ use rowkeep_core::{Context, DataType, Field, FileHeader, Result, Source};
 
 use crate::in_turn::InTurn;
 use crate::input::{self, Input, Window};
-pub use corrected::split_record;
+pub use corrected::{decode_record, split_record};
 pub(crate) use detect::title_lines;
 use file::OpenFile;
 use header::Header;

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 
-use rowkeep_core::fix::{Cell, Correction, Exported};
+use rowkeep_core::fix::{Cell, Exported};
 use rowkeep_core::{Cause, Context, Fault, Result, Skip, Values, bail};
 
-use super::FixWriter;
 use super::layout::{self, Positions};
+use super::{FixWriter, Visitor};
 use crate::delimited::LARGEST_MAX_RECORD;
 use crate::delimited::Marks;
 use crate::{DelimitedOptions, Input, read_delimited};
@@ -73,7 +73,7 @@ fn is_signed_number(value: &str) -> bool {
     !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-pub fn read(input: &Input, headings: &[String]) -> Result<Vec<Correction>> {
+pub fn read(input: &Input, headings: &[String], visit: Visitor) -> Result<()> {
     let options = DelimitedOptions {
         expected: headings.iter().map(|heading| guard(heading).into()).collect(),
         max_record: Some(LARGEST_MAX_RECORD),
@@ -86,7 +86,6 @@ pub fn read(input: &Input, headings: &[String]) -> Result<Vec<Correction>> {
     let header_line = skipped.unwrap_or(0u64) + 1;
     let positions = Positions::find(&header, headings).context(|| format!("{}:{header_line}", input.name))?;
 
-    let mut corrections = Vec::new();
     while let Some(chunk) = source.read()? {
         let place = |record: usize| format!("{}:{}", input.name, chunk.records.lines[record]);
         if let Some((record, Skip::Rejected(fault))) = chunk.skipped.first() {
@@ -95,10 +94,10 @@ pub fn read(input: &Input, headings: &[String]) -> Result<Vec<Correction>> {
         let columns: Vec<_> = chunk.columns.iter().map(|column| Values::new(column.as_ref())).collect();
         for row in 0..chunk.records.len() {
             let cell = |at: usize| Ok(Cell::Text(unguard(&columns[at].get(row).to_text().unwrap_or_default()).into()));
-            corrections.extend(positions.correction(&place(row), cell).context(|| place(row))?);
+            positions.correction(&place(row), cell).context(|| place(row))?.map_or(Ok(()), &mut *visit)?;
         }
     }
-    Ok(corrections)
+    Ok(())
 }
 
 /// The reader's own words recommend flags that don't apply to a fix file.

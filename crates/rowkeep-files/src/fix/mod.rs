@@ -39,10 +39,13 @@ pub fn write_fixes<'a>(
 }
 
 /// Reads a file that was written for `columns`: a workbook if its extension says so, else delimited text.
-pub fn read_fixes(input: &Input, columns: &[String]) -> Result<Vec<Correction>> {
+pub fn read_fixes(input: &Input, columns: &[String], visit: Visitor) -> Result<()> {
     let headings = layout::headings(columns);
     match input.path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("xlsx") => xlsx_reader::read(input, &headings),
-        _ => csv::read(input, &headings),
+        Some(extension) if extension.eq_ignore_ascii_case("xlsx") => xlsx_reader::read(input, &headings, visit),
+        _ => csv::read(input, &headings, visit),
     }
 }
+
+/// Is given each row in turn, so that a file needn't fit in memory.
+type Visitor<'a> = &'a mut dyn FnMut(Correction) -> Result<()>;

@@ -1,17 +1,18 @@
 //! Reading a corrected workbook, whatever the spreadsheet made of what was typed.
 
 use calamine::Reader;
-use rowkeep_core::fix::{Cell, Correction};
+use rowkeep_core::fix::Cell;
 use rowkeep_core::{Context, Result, bail};
 
+use super::Visitor;
 use super::layout::{self, Positions};
 use super::xlsx_writer::SHEET;
 use crate::Input;
 use crate::workbook::{self, each_row};
 
 /// Reads the sheet that was exported, or else the first.
-pub fn read(input: &Input, headings: &[String]) -> Result<Vec<Correction>> {
-    let (mut positions, mut corrections) = (None, Vec::new());
+pub fn read(input: &Input, headings: &[String], take: Visitor) -> Result<()> {
+    let mut positions = None;
     let mut workbook = workbook::open(input).context(|| input.reading())?;
     let sheets = workbook.sheet_names();
     let sheet = sheets.iter().find(|name| *name == SHEET).or(sheets.first()).cloned().unwrap_or_default();
@@ -20,7 +21,7 @@ pub fn read(input: &Input, headings: &[String]) -> Result<Vec<Correction>> {
         let place = format!("{}:{line}", input.name);
         let cell = |at: usize| row.get(&at).cloned().unwrap_or(Ok(Cell::Text(String::new())));
         match &positions {
-            Some(found) => corrections.extend(Positions::correction(found, &place, cell).context(|| &place)?),
+            Some(found) => Positions::correction(found, &place, cell).context(|| &place)?.map_or(Ok(()), &mut *take)?,
             None => {
                 let width = row.last_key_value().map_or(0, |(last, _)| last + 1);
                 let header = (0..width).map(|at| Ok(layout::text(&cell(at)?).into())).collect::<Result<Vec<_>>>();
@@ -37,5 +38,5 @@ pub fn read(input: &Input, headings: &[String]) -> Result<Vec<Correction>> {
     if positions.is_none() {
         bail!("{}:1: the sheet is empty; it needs a header with the column reject_id", input.name);
     }
-    Ok(corrections)
+    Ok(())
 }

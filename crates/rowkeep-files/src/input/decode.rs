@@ -12,17 +12,21 @@ use crate::charset::{Charset, CodePage};
 const UNDECODABLE: u8 = 0xFF;
 const BLOCK_BYTES: usize = 64 << 10;
 
-/// Why `text`, which was decoded from `encoding`, can't be loaded.
+/// Why a record's `text`, which was decoded from `encoding`, can't be loaded.
 pub fn text_fault(text: &[u8], encoding: Charset) -> Option<Fault> {
-    let message = if simdutf8::basic::from_utf8(text).is_err() {
-        let example = if encoding == Charset::UTF8 { ", such as windows-1252" } else { "" };
-        format!("the text is not valid {}; name the file's encoding with --encoding{example}", encoding.name())
-    } else if memchr::memchr(0, text).is_some() {
-        "the text holds a NUL byte; if the file is UTF-16, say so with --encoding".to_string()
-    } else {
-        return None;
-    };
-    Some(Fault::new(Cause::BadEncoding, message))
+    let flaw = text_flaw(text, encoding)?;
+    // Loading the file again would double its good rows.
+    let can_be_reread = encoding == Charset::UTF8 && simdutf8::basic::from_utf8(text).is_err();
+    let remedy = if can_be_reread { "; replay it with the file's --encoding, such as windows-1252" } else { "" };
+    Some(Fault::new(Cause::BadEncoding, flaw + remedy))
+}
+
+/// What is wrong with the text, if anything.
+pub fn text_flaw(text: &[u8], encoding: Charset) -> Option<String> {
+    if simdutf8::basic::from_utf8(text).is_err() {
+        return Some(format!("the text is not valid {}", encoding.name()));
+    }
+    memchr::memchr(0, text).map(|_| "the text holds a NUL byte, as UTF-16 does".into())
 }
 
 /// The text without its byte order mark, and the encoding that was used: the mark's, else `declared`.

@@ -15,7 +15,7 @@ use rowkeep_core::{Context, Result, bail};
 
 use crate::charset::Charset;
 pub(crate) use blocks::{ASCII_FEEDS, Block, Blocks, EBCDIC_FEEDS, Ending, Line};
-pub(crate) use decode::text_fault;
+pub(crate) use decode::{text_fault, text_flaw};
 use pipe::Pipe;
 pub(crate) use signature::refuse_other_formats;
 pub(crate) use window::Window;

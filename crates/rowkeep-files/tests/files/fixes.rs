@@ -31,7 +31,12 @@ pub fn export(format: FixFormat, columns: &[&str], rows: &[Exported]) -> Vec<u8>
 
 pub fn import(name: &str, bytes: &[u8], columns: &[&str]) -> Result<Vec<Correction>> {
     let (_folder, inputs) = store(&[(name, bytes)]);
-    read_fixes(&inputs[0], &strings(columns))
+    let mut rows = Vec::new();
+    let mut take = |row| {
+        rows.push(row);
+        Ok(())
+    };
+    read_fixes(&inputs[0], &strings(columns), &mut take).map(|()| rows)
 }
 
 /// Such as `fix.csv:2 1-2 a|#5|KEPT`, with the record last, or the error.

@@ -80,5 +80,5 @@ fn what_is_no_sound_workbook_is_refused() {
 
     let (_folder, inputs) = store(&[("sparse.xlsx", b"")]);
     File::create(&inputs[0].path).unwrap().set_len(200_000_001).unwrap();
-    assert!(read_fixes(&inputs[0], &[]).unwrap_err().to_string().contains("200 MB"));
+    assert!(read_fixes(&inputs[0], &[], &mut |_| Ok(())).unwrap_err().to_string().contains("200 MB"));
 }

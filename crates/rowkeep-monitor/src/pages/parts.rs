@@ -88,5 +88,6 @@ pub fn plain_words(cause: Cause) -> &'static str {
         Cause::Flagged => "Flagged by the mapping",
         Cause::RolledBack => "Rolled back",
         Cause::PartlyCommitted => "Partly committed",
+        Cause::Conflict => "Corrected by someone else meanwhile",
     }
 }

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 use rowkeep_core::Reject;
 use rowkeep_core::names::{self, excerpt};
-use rowkeep_store::fixes::Layout;
-use rowkeep_store::{RejectState, Run, StoredReject};
+use rowkeep_store::fixes::{Layout, Stamp};
+use rowkeep_store::{Case, Current, Run};
 
 use super::parts;
-use crate::corrections::{Draft, TICK, as_shown, field};
+use crate::corrections::{TICK, as_shown, field};
 
 /// In bytes. A longer value is shown in part, and corrected in a file.
 const LONGEST_VALUE: usize = 2000;
@@ -16,30 +16,36 @@ fn reasons(reject: &Reject) -> String {
     reject.faults.iter().map(|fault| fault.describe()).collect::<Vec<_>>().join("; ")
 }
 
-pub fn table(run: &Run, rows: Vec<Draft>, can_replay: bool) -> Markup {
-    let layout = Layout::new(run);
+pub fn table(run: &Run, layout: &Layout, rows: &[Case], can_replay: bool) -> Markup {
     html! {
         table.rejects {
             thead { tr { th { "Reject" } @for column in &layout.columns { th { (column) } } } }
-            @for draft in rows { (row(run, &layout, draft, can_replay)) }
+            @for case in rows { (row(run, layout, case, can_replay)) }
         }
     }
 }
 
-fn row(run: &Run, layout: &Layout, Draft { stored, replay, elsewhere }: Draft, can_replay: bool) -> Markup {
-    let StoredReject { id, state, reject } = stored;
-    let (own_columns, redaction) = (&run.details.columns[reject.stage], &run.details.redaction);
-    let reject = redaction.reject(&reject, own_columns).into_owned();
-    let (cause, why, place) = (reject.cause(), reasons(&reject), reject.origin.place(reject.row));
+fn row(run: &Run, layout: &Layout, case: &Case, can_replay: bool) -> Markup {
+    let (id, state, redaction) = (case.stored.id, case.stored.state, &run.details.redaction);
+    let current = case.redacted(run);
+    let Current { refused_in, resolved_in, was_filtered, .. } = current;
+    let reject = &current.reject;
+    let (cause, why, place) = (reject.cause(), reasons(reject), reject.origin.place(reject.row));
     let record =
         String::from_utf8_lossy(&reject.origin.record[..reject.origin.record.len().min(LONGEST_VALUE)]).into_owned();
     let is_cut = reject.origin.record.len() > LONGEST_VALUE;
-    let exported = layout.export(StoredReject { id, state, reject });
-    let is_open = can_replay && state == RejectState::Open;
-    // Columns that share a name would share a field.
-    let is_editable = |column: &str| {
-        own_columns.iter().filter(|own| own.eq_ignore_ascii_case(column)).count() == 1
-            && !redaction.0.iter().any(|hidden| names::alike(hidden, column))
+    let has_cells = reject.values.is_some();
+    let mut exported = layout.export(case, current, &Stamp::new(run, 0));
+    exported.record.take_if(|_| has_cells);
+    exported.faulty.retain(|_| resolved_in.is_none());
+    let is_open = can_replay && case.is_open();
+    let own_columns = run.details.columns[case.stored.reject.stage].len();
+    let is_editable = |at: usize, column: &str| {
+        let Some(cell) = layout.positions(case).iter().position(|own| *own == at) else { return false };
+        // Columns that share a name would share a field.
+        let is_alone = case.frame.headings.iter().filter(|own| own.eq_ignore_ascii_case(column)).count() == 1;
+        let is_hidden = redaction.0.iter().any(|hidden| cell >= own_columns || names::alike(hidden, column));
+        is_alone && !is_hidden && case.frame.obstacle.is_none()
     };
     html! {
         tbody id={ "reject-" (id) } {
@@ -49,23 +55,24 @@ fn row(run: &Run, layout: &Layout, Draft { stored, replay, elsewhere }: Draft, c
                     div { (parts::badge(state)) }
                 }
                 @if let Some(whole) = &exported.record {
-                    td.faulty colspan=(layout.columns.len().max(1)) { (cell(id, None, Some(whole), is_open && redaction.0.is_empty(), true)) }
+                    @let is_faulty = resolved_in.is_none();
+                    td.faulty[is_faulty] colspan=(layout.columns.len().max(1)) { (cell(id, None, Some(whole), is_open && redaction.0.is_empty(), is_faulty)) }
                 } @else {
                     @for (at, (column, value)) in layout.columns.iter().zip(&exported.cells).enumerate() {
                         @let is_faulty = exported.faulty.contains(&at);
-                        td.faulty[is_faulty] { (cell(id, Some(column), value.as_deref(), is_open && is_editable(column), is_faulty)) }
+                        td.faulty[is_faulty] { (cell(id, Some(column), value.as_deref(), is_open && is_editable(at, column), is_faulty)) }
                     }
                 }
             }
             tr { td.reason colspan=(layout.columns.len().max(1)) {
                 div { strong { (parts::plain_words(cause)) ": " } (why) }
-                @if let Some(replay) = replay { div.error {
-                    "Refused again in " (parts::run_link(replay))
-                    @if let Some(again) = &elsewhere {
-                        ": " (reasons(&redaction.reject(again, &run.details.columns[again.stage]))) ". The cells here are the original ones; go on from "
-                        a href={ "/runs/" (replay) "/rejects" } { "that run's rejects" } "."
-                    } @else { ", with these values." }
-                } }
+                @match (resolved_in, refused_in.filter(|_| case.is_open())) {
+                    (Some(replay), _) if was_filtered => div { "With these values, " (parts::run_link(replay)) " filtered the row." },
+                    (Some(replay), _) => div { "Loaded with these values by " (parts::run_link(replay)) "." },
+                    (None, Some(replay)) => div.error { "Refused again in " (parts::run_link(replay)) ", with these values." },
+                    (None, None) => {},
+                }
+                @if let Some(limits) = case.frame.limits().filter(|_| case.is_open()) { div.error { "Note that " (limits) "." } }
                 div.small.muted { (place) " " code { (record) @if is_cut { "…" } } }
             } }
         }

@@ -2,11 +2,13 @@
 
 use maud::{Markup, html};
 use rowkeep_core::names::{count, grouped};
-use rowkeep_store::{RejectCount, RejectFilter, Run, Status};
+use rowkeep_store::fixes::Layout;
+use rowkeep_store::history::AsOf;
+use rowkeep_store::{Casebook, RejectCount, RejectFilter, Run, Status};
 
 use super::{Frame, parts, reject_rows};
 use crate::choice::{self, REJECT_FIELDS};
-use crate::corrections::Draft;
+use crate::corrections::VERSION;
 use crate::downloads;
 use crate::exchange::{Answer, Reply, Request, address};
 use crate::routes::Visit;
@@ -41,7 +43,10 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
     let can_replay = run.status == Status::Succeeded && !run.details.dry_run && open > 0;
     let replay = request.number("notice")?.map(|number| visit.find_run(number)).transpose()?.flatten();
     let replay = replay.filter(|replay| replay.replay_of == Some(run.replay_of.unwrap_or(run.number)));
-    let rows = rows.into_iter().map(|stored| Draft::of(store, run, stored)).collect::<Result<Vec<_>, _>>()?;
+    let (book, version) = (Casebook::new(store), store.history_version()?);
+    let as_of = AsOf { version, with_trials: false };
+    let rows = rows.into_iter().map(|stored| book.case(run.number, stored, as_of)).collect::<Result<Vec<_>, _>>()?;
+    let layout = Layout::new(&book, run.number)?;
     let hidden = html! {
         (parts::form_key(visit))
         @for name in REJECT_FIELDS { @if let Some(value) = request.text(name) { input type="hidden" name=(name) value=(value); } }
@@ -64,7 +69,8 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
         } @else {
             form method="post" action=(posted_to("correct")) {
                 (hidden)
-                (parts::scrolling("Rejects", &reject_rows::table(run, rows, can_replay)))
+                input type="hidden" name=(VERSION) value=(version);
+                (parts::scrolling("Rejects", &reject_rows::table(run, &layout, &rows, can_replay)))
                 div.heading {
                     div.bar { @if can_replay {
                         button.primary { "Replay changed and ticked rows" }
@@ -97,12 +103,14 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
 
 fn notice(replay: &Run) -> Markup {
     let rows = replay.ledger.rows;
+    let warnings = &replay.details.warnings;
     let has_succeeded = replay.status == Status::Succeeded;
     html! {
-        div.note.good[has_succeeded && rows.rejected == 0].bad[!has_succeeded] role="status" {
+        div.note.good[has_succeeded && rows.rejected == 0 && warnings.is_empty()].bad[!has_succeeded] role="status" {
             "Replayed in " (parts::run_link(replay.number)) ": "
             @if has_succeeded { (grouped(rows.applied)) " applied, " (grouped(rows.rejected)) " rejected again." }
             @else { (replay.status) ". " (replay.error.as_deref().unwrap_or_default()) }
+            @for warning in warnings { div { (warning) } }
         }
     }
 }

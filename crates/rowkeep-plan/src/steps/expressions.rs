@@ -32,6 +32,7 @@ impl Planner<'_> {
     /// A lookup is loaded with the first group of targets that calls it.
     pub(super) fn note(&mut self, effects: Effects) {
         self.relates_rows |= effects.relates_rows;
+        self.note_reads(0, effects.columns);
         for lookup in effects.lookups {
             let stage = &mut self.plan.stages[self.called[lookup]];
             stage.group = stage.group.min(self.group);

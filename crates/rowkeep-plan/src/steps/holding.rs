@@ -54,6 +54,7 @@ impl Planner<'_> {
         } else if keys.is_empty() {
             return Err(vec![place.key_problem("a sort needs `by`, or `distinct: true`")]);
         }
+        self.note_reads(0, keys.iter().map(|key| key.column));
         let traits = Step { relates_rows: spec.distinct, ..Step::default() };
         Ok(Planned::holding(Sort::new(keys, spec.distinct, self.budget()), traits, input.clone()))
     }
@@ -66,6 +67,7 @@ impl Planner<'_> {
         if keys.is_empty() {
             return mistake(&place.at("by"), "a rank needs a column to go by");
         }
+        self.note_reads(0, groups.iter().chain(&keys).map(|key| key.column));
         // A row without a value is never among the top, whichever way the order goes.
         let nulls_last = |(key, text): (SortKey, &String)| SortKey {
             nulls_first: key.nulls_first && text.to_lowercase().ends_with("first"),
@@ -92,6 +94,7 @@ impl Planner<'_> {
             return Err(vec![place.key_problem("an aggregate needs `group_by` or `values`")]);
         }
         self.note(inner.effects());
+        self.note_reads(0, keys.iter().map(|key| key.column));
         let outer = inner.take_outer();
         let grouped = keys.iter().filter(|_| outer.is_none()).map(|key| input.columns[key.column].clone()).collect();
         let output = match input.open {
@@ -151,6 +154,7 @@ impl Planner<'_> {
         for (side, input) in inputs.iter().enumerate() {
             let keys: Vec<_> =
                 pairs.iter().map(|(pair, common)| (pair[side], &input.columns[pair[side]], common.clone())).collect();
+            self.note_reads(side, keys.iter().map(|(column, ..)| *column));
             let keeps_unmatched = spec.kind == JoinKind::Full || spec.kind == [JoinKind::Left, JoinKind::Right][side];
             sides.push(JoinSide { types: input.types(), keys: self.convert(&keys, place)?, keeps_unmatched });
             for (at, column) in input.columns.iter().enumerate() {

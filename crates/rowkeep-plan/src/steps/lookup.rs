@@ -93,6 +93,7 @@ impl Planner<'_> {
         let mut append = Append(Vec::new());
         let columns = all(wanted.map(|(ours, place)| {
             if let Some(at) = self.probe_of(ours, input, place)? {
+                self.note_reads(0, [at]);
                 return Ok((at, input.columns[at].clone()));
             }
             let expression = self.expression(&Text(ours.into()), input, &place.at("part"))?;

@@ -120,6 +120,7 @@ impl Planner<'_> {
         if occurrences == 0 {
             return mistake(&place.at("columns"), "`normalize` needs a column, with the columns that it takes");
         }
+        self.note_reads(0, groups.iter().flat_map(|(_, taken)| taken.iter().copied()));
         let kept: Vec<usize> =
             (0..input.columns.len()).filter(|at| !groups.iter().any(|(_, taken)| taken.contains(at))).collect();
         let unchanged = kept.iter().map(|&at| (at, &input.columns[at], input.columns[at].field.data_type.clone()));

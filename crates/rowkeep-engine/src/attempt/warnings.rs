@@ -1,0 +1,44 @@
+//! The warnings that come of an attempt's counts. Each takes the place of what an earlier attempt said.
+
+use rowkeep_core::Redaction;
+use rowkeep_core::names::count;
+
+use super::Attempt;
+use crate::tally::LenientCount;
+
+impl Attempt<'_, '_> {
+    pub(super) fn update_warnings(&mut self) {
+        let mut warnings = self.of_diverted_rows();
+        warnings.extend(self.tally.lenient.iter().map(|lenient| self.of_lenient_calls(lenient)));
+        for (sink, rows) in &self.stale {
+            let start = format!("{} keeps ", self.plan.stages[*sink].name);
+            warnings.push((start, Some(format!("{} with the values from before the replay", count(*rows, "row")))));
+        }
+        for (start, rest) in warnings {
+            self.session.run.details.warnings.retain(|warning| !warning.starts_with(&start));
+            self.session.run.details.warnings.extend(rest.map(|rest| start + &rest));
+        }
+    }
+
+    /// The start of each warning, and its rest if it applies.
+    fn of_diverted_rows(&self) -> Vec<(String, Option<String>)> {
+        // Only a trigger filters at these.
+        let targets =
+            self.plan.targets().filter(|(_, it)| !it.ignore_no_match && self.session.recipe.replayed.is_none());
+        let warning = |(stage, _): (usize, _)| {
+            let counts = &self.tally.ledger.stages[stage];
+            let rest = (counts.filtered > 0).then(|| format!("{}, counted as filtered", count(counts.filtered, "row")));
+            (format!("a trigger on {} dropped or rerouted ", counts.name), rest)
+        };
+        targets.map(warning).collect()
+    }
+
+    fn of_lenient_calls(&self, lenient: &LenientCount) -> (String, Option<String>) {
+        let LenientCount { stage, function, calls, place, text, result } = lenient;
+        // The text may come of any column.
+        let is_hidden = !self.plan.redaction.0.is_empty();
+        let [text, result] = [text, result].map(|value| if is_hidden { Redaction::MASK } else { value });
+        let rest = format!("{}, as PowerCenter does: at {place}, '{text}' gave {result}", count(*calls, "value"));
+        (format!("{function} in {} ignored some of the text of ", self.plan.stages[*stage].name), Some(rest))
+    }
+}

@@ -1,0 +1,236 @@
+//! What a parcel's rows were at their anchors and sinks, kept until it is known which of them are rejects.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, UInt32Array};
+use rowkeep_core::lineage::{Arrival, BornValue, Trace, Way};
+use rowkeep_core::{Batch, Operation, Reject, Result, bail};
+use rowkeep_plan::{Carried, ColumnId, Entry, Outlet, Plan, Port};
+use xxhash_rust::xxh3::Xxh3;
+
+/// The low bits of an arrival's hash are the row's operation.
+const OPERATION_BITS: u64 = 3;
+
+/// The batches share their values with those that flow, so keeping them costs next to nothing.
+#[derive(Default)]
+pub(crate) struct Trail {
+    /// What anchors passed on; in a replay, what all stages did.
+    outputs: Vec<(Port, Batch)>,
+    /// By sequence, the column that it added.
+    numbers: Vec<(usize, Batch)>,
+    /// What reached each sink.
+    arrivals: Vec<(usize, Batch)>,
+}
+
+/// A source with one target has nothing to tell that a reject doesn't.
+fn is_kept(plan: &Plan) -> bool {
+    plan.stages.len() > 2
+}
+
+fn positions_of(batch: &Batch, row: u64) -> std::ops::Range<usize> {
+    batch.within(&(row..=row))
+}
+
+fn texts(batch: &Batch, position: usize) -> Vec<Option<String>> {
+    batch.values().iter().map(|column| column.get(position).to_text()).collect()
+}
+
+/// A hash of the values that matter to a sink. It is stored, so it goes by their text.
+fn hash_values(plan: &Plan, sink: usize, values: &[Option<String>]) -> u64 {
+    let significant = plan.significant_columns(sink);
+    let mut hasher = Xxh3::new();
+    for (at, value) in values.iter().enumerate() {
+        if significant.is_none_or(|columns| columns.binary_search(&at).is_ok()) {
+            hasher.update(&value.as_ref().map_or(u64::MAX, |text| text.len() as u64).to_le_bytes());
+            hasher.update(value.as_deref().unwrap_or_default().as_bytes());
+        }
+    }
+    hasher.digest() & !OPERATION_BITS
+}
+
+pub(crate) fn hash_row(plan: &Plan, sink: usize, batch: &Batch, position: usize) -> u64 {
+    hash_values(plan, sink, &texts(batch, position)) | batch.operations()[position] as u64
+}
+
+impl Trail {
+    pub fn part(&self, rows: &RangeInclusive<u64>) -> Trail {
+        fn cut<K: Copy>(all: &[(K, Batch)], rows: &RangeInclusive<u64>) -> Vec<(K, Batch)> {
+            all.iter().map(|(key, batch)| (*key, batch.slice(batch.within(rows)))).collect()
+        }
+        Trail {
+            outputs: cut(&self.outputs, rows),
+            numbers: cut(&self.numbers, rows),
+            arrivals: cut(&self.arrivals, rows),
+        }
+    }
+
+    pub fn note_output(&mut self, plan: &Plan, port: Port, batch: &Batch, is_replay: bool) {
+        let stage = &plan.stages[port.stage];
+        let is_repeatable = plan.lineage.roles[port.stage].is_repeatable;
+        if is_kept(plan) && (is_replay || !is_repeatable) {
+            self.outputs.push((port, batch.clone()));
+        }
+        if is_repeatable && stage.draws_numbers() {
+            let own = stage.facts.outputs.iter().zip(batch.columns()).filter(|((id, _), _)| id.stage == port.stage);
+            self.numbers.push((port.stage, batch.with_columns(own.map(|(_, column)| column.clone()).collect())));
+        }
+    }
+
+    pub fn note_arrival(&mut self, plan: &Plan, stage: usize, batch: &Batch) {
+        if is_kept(plan) && !plan.lineage.roles[stage].is_repeatable && !plan.stages[stage].is_source() {
+            self.arrivals.push((stage, batch.clone()));
+        }
+    }
+
+    /// The hashes of the row's copies as they reached the sinks of a fragment.
+    pub fn arrivals(&self, plan: &Plan, fragment: &[bool], row: u64) -> Vec<(usize, u64)> {
+        let mut found = Vec::new();
+        for (sink, batch) in self.arrivals.iter().filter(|(sink, _)| fragment[*sink]) {
+            found.extend(positions_of(batch, row).map(|position| (*sink, hash_row(plan, *sink, batch, position))));
+        }
+        found
+    }
+
+    /// What the sequences of a fragment gave the row's copies.
+    pub fn numbers(&self, plan: &Plan, fragment: &[bool], row: u64) -> Vec<BornValue> {
+        let mut found = Vec::new();
+        for (stage, batch) in self.numbers.iter().filter(|(stage, _)| fragment[*stage]) {
+            let Some((id, _)) = plan.stages[*stage].facts.outputs.iter().find(|(id, _)| id.stage == *stage) else {
+                continue;
+            };
+            let numbers = batch.values()[0];
+            found.extend(positions_of(batch, row).map(|position| (plan.birth(*id), numbers.get(position).to_text())));
+        }
+        found
+    }
+
+    /// The value that the column had for the row's first copy, if the row came as far as its stage.
+    pub fn value(&self, plan: &Plan, id: ColumnId, row: u64) -> Option<Option<String>> {
+        let column = plan.stages[id.stage].facts.outputs.iter().position(|(own, _)| *own == id)?;
+        let mut outputs = self.outputs.iter().filter(|(port, _)| port.stage == id.stage);
+        outputs.find_map(|(_, batch)| Some(batch.values()[column].get(positions_of(batch, row).next()?).to_text()))
+    }
+
+    /// The batch with the columns that a holding step must carry, so that its rows can be traced beyond it.
+    pub fn with_carried(&self, carried: &[Carried], batch: &Batch) -> Result<Batch> {
+        let mut columns = batch.columns().to_vec();
+        for Carried { stage, columns: wanted } in carried {
+            let lacking = || wanted.iter().enumerate().filter(|(_, received)| received.is_none());
+            if lacking().next().is_none() {
+                continue;
+            }
+            let outputs = self.outputs.iter().map(|(port, batch)| (port.stage, batch));
+            let mut kept = self.numbers.iter().map(|(stage, batch)| (*stage, batch)).chain(outputs);
+            let Some((_, source)) = kept.find(|(own, _)| own == stage) else { bail!("a row has lost its source") };
+            let positions: UInt32Array =
+                batch.rows().iter().map(|row| positions_of(source, *row).start as u32).collect();
+            for (at, _) in lacking() {
+                let column = &source.columns()[at];
+                let is_whole = column.len() == batch.len();
+                columns.push(if is_whole {
+                    column.clone()
+                } else {
+                    arrow_select::take::take(column, &positions, None)?
+                });
+            }
+        }
+        Ok(batch.with_columns(columns))
+    }
+
+    /// Takes the carried columns off rows that a holding step has released, and keeps them under the new numbers.
+    pub fn unload_carried(&mut self, plan: &Plan, holder: usize, batch: Batch) -> Batch {
+        let carried = &plan.lineage.roles[holder].carried;
+        if carried.is_empty() {
+            return batch;
+        }
+        let (own, added) = batch.columns().split_at(plan.stages[holder].fields.len());
+        let mut added = added.iter();
+        for Carried { stage, columns } in carried {
+            let column = |received: &Option<usize>| received.map(|at| &own[at]).or_else(|| added.next()).cloned();
+            let rows = batch.with_columns(columns.iter().filter_map(column).collect::<Vec<ArrayRef>>());
+            match plan.lineage.roles[*stage].is_repeatable {
+                true => self.numbers.push((*stage, rows)),
+                false => self.outputs.push((Port { stage: *stage, outlet: Outlet::Rows(0) }, rows)),
+            }
+        }
+        batch.with_columns(own.to_vec())
+    }
+}
+
+/// Gives rejects their traces. It keeps the fragments that it has worked out.
+#[derive(Default)]
+pub(crate) struct Tracer {
+    fragments: Vec<(Entry, Arc<[bool]>)>,
+}
+
+impl Tracer {
+    pub fn fragment(&mut self, plan: &Plan, entry: Entry) -> Arc<[bool]> {
+        if let Some((_, known)) = self.fragments.iter().find(|(own, _)| *own == entry) {
+            return known.clone();
+        }
+        let fragment: Arc<[bool]> = plan.fragment(entry).into();
+        self.fragments.push((entry, fragment.clone()));
+        fragment
+    }
+
+    pub fn trace(&mut self, plan: &Plan, trail: &Trail, reject: &Reject, is_replay: bool) -> Option<Box<Trace>> {
+        let values = reject.values.as_ref().filter(|_| is_kept(plan))?;
+        let mut trace = Trace::default();
+        let mut forks = false;
+        for way in plan.stage_lineage(reject.stage).ways.iter().filter(|way| !way.is_complete) {
+            let Some(port) = way.anchor.as_ref().and_then(|anchor| plan.port_of(anchor)) else { continue };
+            let Some((_, batch)) = trail.outputs.iter().find(|(own, _)| *own == port) else { continue };
+            let Some((operation, at_anchor)) = copy_at_anchor(way, batch, reject.row, values) else { continue };
+            trace = Trace { anchor: way.anchor.clone(), operation, values: at_anchor, ..trace };
+            forks = way.forks;
+            if forks {
+                let fragment = self.fragment(plan, Entry::After(port));
+                trace.numbers = trail.numbers(plan, &fragment, reject.row);
+                let arrivals = trail.arrivals(plan, &fragment, reject.row).into_iter();
+                trace.arrivals =
+                    arrivals.map(|(sink, hash)| Arrival { sink: plan.label(sink).clone(), hash }).collect();
+            }
+        }
+        if forks || is_replay {
+            trace.refused = own_arrival(plan, trail, reject, values);
+        }
+        (trace != Trace::default()).then(|| Box::new(trace))
+    }
+}
+
+fn own_arrival(plan: &Plan, trail: &Trail, reject: &Reject, values: &[Option<String>]) -> Option<Arrival> {
+    let (sink, row) = (reject.stage, reject.row);
+    let batches = trail.arrivals.iter().filter(|(own, _)| *own == sink).map(|(_, batch)| batch);
+    let mut hashes = batches.flat_map(|batch| positions_of(batch, row).map(move |at| hash_row(plan, sink, batch, at)));
+    // A target may have given the row another operation since.
+    let hash = hashes.find(|hash| hash & !OPERATION_BITS == hash_values(plan, sink, values))?;
+    Some(Arrival { sink: plan.label(sink).clone(), hash })
+}
+
+/// The anchor's row that a reject came of. Copies of one row share its number, so their values must tell.
+fn copy_at_anchor(
+    way: &Way,
+    anchor: &Batch,
+    row: u64,
+    received: &[Option<String>],
+) -> Option<(Operation, Vec<Option<String>>)> {
+    let positions = positions_of(anchor, row);
+    if positions.len() == 1 {
+        return Some((anchor.operations()[positions.start], texts(anchor, positions.start)));
+    }
+    // What a sink has taken can't be put down to one of several copies.
+    if way.forks || positions.len() > MOST_COPIES {
+        return None;
+    }
+    let agrees = |values: &[Option<String>]| {
+        way.columns.iter().zip(received).all(|(column, own)| column.entering.is_none_or(|at| values[at] == *own))
+    };
+    let copies = positions.map(|at| (anchor.operations()[at], texts(anchor, at)));
+    let mut candidates = copies.filter(|(_, values)| agrees(values));
+    let first = candidates.next()?;
+    candidates.all(|other| other == first).then_some(first)
+}
+
+/// Each reject would be compared with each copy, so beyond this a reject is replayed from its own stage.
+const MOST_COPIES: usize = 64;

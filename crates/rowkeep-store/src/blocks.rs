@@ -1,0 +1,78 @@
+//! The bulk of rejects, in compressed blocks. A run's rejects are much alike, so together they take little room.
+
+use std::ops::Range;
+
+use rowkeep_core::lineage::Trace;
+use rowkeep_core::{Error, Fault, Operation, Origin, Reject, Result};
+use rusqlite::params;
+
+use crate::Store;
+
+/// Reading one reject unpacks its whole block, and larger blocks compress no better.
+const BLOCK_BYTES: usize = 32 << 10;
+pub(crate) const COMPRESSION_LEVEL: i32 = 1;
+
+/// A line of a block.
+type Body = (Operation, Origin, Vec<Fault>, Option<Vec<Option<String>>>, Option<Box<Trace>>);
+
+/// The block that was read last. Rejects are mostly read in their order.
+#[derive(Default)]
+pub(crate) struct Unpacked {
+    id: i64,
+    text: Vec<u8>,
+    lines: Vec<Range<usize>>,
+}
+
+impl Store {
+    /// Stores the rejects' bodies, and gives the block and the line of each.
+    pub(crate) fn add_bodies<'a>(
+        &self,
+        run: u64,
+        rejects: impl Iterator<Item = &'a Reject>,
+    ) -> Result<Vec<(i64, usize)>> {
+        let mut insert = self.connection.prepare_cached("INSERT INTO reject_blocks (run, lines) VALUES (?, ?)")?;
+        let mut rejects = rejects.peekable();
+        let mut places = Vec::new();
+        let mut text = Vec::new();
+        let mut lines = 0;
+        while let Some(Reject { operation, origin, faults, values, trace, .. }) = rejects.next() {
+            serde_json::to_writer(&mut text, &(operation, origin, faults, values, trace))?;
+            text.push(b'\n');
+            lines += 1;
+            if text.len() >= BLOCK_BYTES || rejects.peek().is_none() {
+                let block = insert.insert(params![run, zstd::bulk::compress(&text, COMPRESSION_LEVEL)?])?;
+                places.extend((0..lines).map(|line| (block, line)));
+                text.clear();
+                lines = 0;
+            }
+        }
+        Ok(places)
+    }
+
+    /// Lets `read` see a line of a block, which is JSON.
+    pub(crate) fn with_body<T>(&self, block: i64, line: usize, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        let mut unpacked = self.unpacked.borrow_mut();
+        if unpacked.id != block {
+            let mut select = self.connection.prepare_cached("SELECT lines FROM reject_blocks WHERE id = ?")?;
+            let text = zstd::decode_all(&select.query_row([block], |row| row.get::<_, Vec<u8>>(0))?[..])?;
+            let ends = memchr::memchr_iter(b'\n', &text);
+            let lines = ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end)).collect();
+            *unpacked = Unpacked { id: block, text, lines };
+        }
+        let span = unpacked.lines.get(line).ok_or_else(|| Error::new("a block of rejects is damaged"))?;
+        Ok(read(&unpacked.text[span.clone()]))
+    }
+
+    /// Deletes the blocks that only dropped rejects were in. Those are the run's last.
+    pub(crate) fn drop_unused_blocks(&self, run: u64, keys: [crate::RejectKey; 2]) -> Result<()> {
+        let delete = "DELETE FROM reject_blocks WHERE run = ?1
+            AND id > (SELECT coalesce(max(block), 0) FROM rejects WHERE key BETWEEN ?2 AND ?3)";
+        self.connection.execute(delete, params![run, keys[0], keys[1]])?;
+        Ok(())
+    }
+}
+
+pub(crate) fn parse_body(body: &[u8], stage: usize, row: u64) -> Result<Reject> {
+    let (operation, origin, faults, values, trace): Body = serde_json::from_slice(body)?;
+    Ok(Reject { row, stage, operation, origin, values, faults, trace })
+}

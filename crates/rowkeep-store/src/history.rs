@@ -1,0 +1,152 @@
+//! What has happened to a reject since its run: corrections, and what replays made of them. Events are only added.
+
+use jiff::Timestamp;
+use rowkeep_core::lineage::{Arrival, Birth, BornValue};
+use rowkeep_core::{Fault, Result, names};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use crate::{RejectKey, Store, json};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub what: Happening,
+}
+
+/// `reject` is an id, since the rejects of one row share a history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Happening {
+    Corrected(Correction),
+    /// A correction that was not applied, since someone else had changed the same cell.
+    Conflict {
+        reject: u64,
+        correction: Correction,
+        fault: Fault,
+    },
+    Refused {
+        run: u64,
+        reject: u64,
+        faults: Vec<Fault>,
+        outcome: Outcome,
+    },
+    /// `version` is the last that the replay saw. A correction that came while it ran was not loaded.
+    Resolved {
+        run: u64,
+        reject: u64,
+        version: u64,
+        outcome: Outcome,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Correction {
+    /// Where it came from, for people: a file's name, or flags.
+    pub by: String,
+    /// What tells one person's copy of a fix file from another's. Without one, it conflicts with nothing.
+    pub author: Option<String>,
+    pub edits: Vec<Edit>,
+    /// The new text of a record that could not be split.
+    pub record: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    pub cell: CellName,
+    pub value: Option<String>,
+}
+
+/// One value of a row, in the fix files of its run and in those of its replays.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CellName {
+    pub name: String,
+    pub birth: Birth,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    /// As the source read it, before any conversion.
+    Read,
+    /// As the stage that made it passed it on.
+    Passed,
+    /// Its run has no lineage, so its `birth` is only a position among the columns that a stage receives.
+    Received,
+}
+
+impl CellName {
+    pub fn is(&self, other: &CellName) -> bool {
+        match (self.form == Form::Received, other.form == Form::Received) {
+            (false, false) => self.birth == other.birth,
+            (true, true) if self.birth.stage == other.birth.stage => self.birth == other.birth,
+            _ => names::alike(&self.name, &other.name),
+        }
+    }
+}
+
+/// What a replay did with a row.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// The values that it worked out anew.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<BornValue>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub numbers: Vec<BornValue>,
+    /// The sinks that were given the row; in a history, without those that refused it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub arrivals: Vec<Arrival>,
+    /// The ids of the row's rejects whose stages it didn't reach, since an earlier stage refused it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<u64>,
+    /// It reached no sink, since a step filtered it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_filtered: bool,
+}
+
+/// Which events a reader sees.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct AsOf {
+    pub version: u64,
+    pub with_trials: bool,
+}
+
+impl AsOf {
+    pub const NOW: AsOf = AsOf { version: u64::MAX, with_trials: false };
+}
+
+impl Store {
+    /// The number of the latest event of any reject. A fix file and a page say at which one they were made.
+    pub fn history_version(&self) -> Result<u64> {
+        Ok(self.connection.query_row("SELECT coalesce(max(version), 0) FROM history", [], |row| row.get(0))?)
+    }
+
+    pub fn add_event(&self, reject: RejectKey, event: &Event, is_trial: bool) -> Result<()> {
+        let insert = "INSERT INTO history (reject, is_trial, event) VALUES (?, ?, ?)";
+        self.connection.prepare_cached(insert)?.execute(params![reject, is_trial, serde_json::to_string(event)?])?;
+        Ok(())
+    }
+
+    /// Each with its version, the oldest first.
+    pub(crate) fn history(&self, reject: RejectKey, as_of: AsOf) -> Result<Vec<(u64, Event)>> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT version, event FROM history INDEXED BY history_by_reject
+             WHERE reject = ? AND version <= ? AND (NOT is_trial OR ?) ORDER BY version",
+        )?;
+        let values = params![reject, as_of.version.min(i64::MAX as u64), as_of.with_trials];
+        select.query_and_then(values, |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
+    }
+
+    /// Forgets the corrections of dry runs that replayed this run or its replays.
+    pub fn drop_trials(&self, first: u64) -> Result<()> {
+        let replays = self.replays_of(first)?;
+        for run in replays.iter().map(|replay| replay.number).chain([first]) {
+            let delete = "DELETE FROM history INDEXED BY trials WHERE is_trial AND reject BETWEEN ? AND ?";
+            self.connection.execute(delete, RejectKey::bounds(run))?;
+        }
+        Ok(())
+    }
+}
