@@ -143,8 +143,9 @@ fn enclosures(sql: &str, places: &[Range<usize>], dialect: SqlDialect) -> Vec<En
 
 /// What stands between the tags of dollar quotes.
 fn body(token: &Token) -> Range<usize> {
-    let tag = token.text[1..].find('$').map_or(0, |at| at + 2);
-    token.start + tag..token.end() - tag
+    let start = token.text[1..].find('$').map_or(0, |at| at + 2);
+    let end = token.text[..token.text.len() - 1].rfind('$').unwrap_or(start);
+    token.start + start..token.start + end
 }
 
 fn is_numeral(text: &str) -> bool {

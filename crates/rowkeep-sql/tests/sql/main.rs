@@ -124,3 +124,19 @@ fn marks_and_semicolons_count_only_in_code() {
     assert_eq!(marked.columns, [None, Some("id".into())]);
     assert_eq!(statements("a q'[';]'; -- é;\n; b.\"_c;\"", ORACLE), ["a q'[';]'", "b.\"_c;\""]);
 }
+
+#[test]
+fn any_sql_gets_an_answer() {
+    let fragments = ["§", "'", "E'", "q'", "\"", "[", "$", "$é$", "/*", "/*!", "--", "\\", "\r\n", "😀", "?", ";"];
+    let count = fragments.len();
+    for dialect in [POSTGRES, MYSQL, SQLITE, SQL_SERVER, ORACLE] {
+        for number in 0..count.pow(3) {
+            let [first, second, third] = [1, count, count * count].map(|unit| fragments[number / unit % count]);
+            let sql = [first, second, "§", third, first].concat();
+            assert!(!pasted(dialect, &sql, "é'$\\", false).contains('§'), "{sql}");
+            let marked = split_at_marks(&sql, dialect);
+            assert_eq!(marked.pieces.len(), marked.columns.len() + 1, "{sql}");
+            assert!(statements(&sql, dialect).len() <= sql.matches(';').count() + 1, "{sql}");
+        }
+    }
+}
