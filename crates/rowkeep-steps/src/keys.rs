@@ -34,7 +34,8 @@ pub(crate) fn leading(count: usize) -> Vec<SortKey> {
 
 pub(crate) fn encode(keys: &[SortKey], columns: &[ArrayRef], rows: usize) -> Result<BinaryArray> {
     if keys.is_empty() {
-        return Ok(BinaryArray::from_iter_values(std::iter::repeat_n(b"", rows)));
+        // Empty keys would have no buffer, and `memcmp` on a dangling pointer is very slow on some processors.
+        return Ok(BinaryArray::from_iter_values(std::iter::repeat_n([0], rows)));
     }
     let arrays: Vec<ArrayRef> = keys.iter().map(|key| comparable(key, &columns[key.column])).collect();
     let field = |(key, array): (&SortKey, &ArrayRef)| {

@@ -1,5 +1,6 @@
 //! Parquet files.
 
+mod bands;
 mod reader;
 mod text;
 mod writer;

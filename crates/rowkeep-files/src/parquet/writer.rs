@@ -21,10 +21,14 @@ use parquet::schema::types::ColumnPath;
 use rowkeep_core::fit::Room;
 use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWriter, Result, bail, names};
 
-/// A row group is held in memory until it is complete.
-const ROW_GROUP_BYTES: usize = 24 << 20;
+use super::bands::BandWriter;
+
+/// A row group, or one band of its columns, is held in memory until it is complete.
+pub(super) const ROW_GROUP_BYTES: usize = 24 << 20;
 /// Readers share out a file by row groups, and a short last one leaves little to write after the last row.
-const ROW_GROUP_ROWS: usize = 128 << 10;
+pub(super) const ROW_GROUP_ROWS: usize = 128 << 10;
+/// A wider table is written in bands.
+const MOST_COLUMNS_AT_ONCE: usize = 100;
 /// Each dictionary starts with a large hash table and each delta encoder with a large buffer, so wider tables go without.
 const MOST_COLUMNS_WITH_ENCODINGS: usize = 256;
 /// What the library's delta encoder reserves and counts, although a page fills only a small part of it.
@@ -61,8 +65,12 @@ fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {
     // Arrow's own schema is left out: it would name view types, which many readers refuse.
     let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
     let writer = ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(explain)?;
+    if columns.len() > MOST_COLUMNS_AT_ONCE {
+        return Ok(ParquetWriter { groups: RowGroups::InBands(Box::new(BandWriter::new(writer)?)), schema });
+    }
     let with_deltas = schema.fields().iter().filter(|field| has_deltas(field.data_type(), columns.len())).count();
-    Ok(ParquetWriter { writer, group_bytes: ROW_GROUP_BYTES + with_deltas * DELTA_BUFFER_BYTES, schema })
+    let most_bytes = ROW_GROUP_BYTES + with_deltas * DELTA_BUFFER_BYTES;
+    Ok(ParquetWriter { groups: RowGroups::Whole { writer: Box::new(writer), most_bytes }, schema })
 }
 
 fn stored_type(data_type: &DataType) -> Arrow {
@@ -78,7 +86,7 @@ fn stored_type(data_type: &DataType) -> Arrow {
 /// The least and greatest value cost little for numbers, but nearly double the time for text.
 fn properties(schema: &Schema) -> WriterProperties {
     let width = schema.fields().len().max(1);
-    let page_rows = (OPEN_PAGE_VALUES / width).clamp(128, 20_000);
+    let page_rows = (OPEN_PAGE_VALUES / width.min(MOST_COLUMNS_AT_ONCE)).min(20_000);
     let mut properties = WriterProperties::builder()
         .set_max_row_group_size(ROW_GROUP_ROWS)
         .set_data_page_row_count_limit(page_rows)
@@ -109,20 +117,31 @@ fn has_deltas(stored: &Arrow, width: usize) -> bool {
 }
 
 struct ParquetWriter {
-    writer: ArrowWriter<File>,
-    /// The writer's own count of its memory at which a row group ends. Short groups would cost more than they save,
-    /// since what describes each column of each group stays in memory until the file's end.
-    group_bytes: usize,
+    groups: RowGroups,
     schema: SchemaRef,
+}
+
+enum RowGroups {
+    /// A group ends when the writer's own count of its memory reaches `most_bytes`.
+    Whole {
+        writer: Box<ArrowWriter<File>>,
+        most_bytes: usize,
+    },
+    InBands(Box<BandWriter>),
 }
 
 impl ParquetWriter {
     fn append(&mut self, rows: &RecordBatch) -> Result<()> {
-        self.writer.write(rows).map_err(explain)?;
-        if self.writer.memory_size() >= self.group_bytes {
-            self.writer.flush().map_err(explain)?;
+        match &mut self.groups {
+            RowGroups::Whole { writer, most_bytes } => {
+                writer.write(rows).map_err(explain)?;
+                if writer.memory_size() >= *most_bytes {
+                    writer.flush().map_err(explain)?;
+                }
+                Ok(())
+            }
+            RowGroups::InBands(writer) => writer.write(rows),
         }
-        Ok(())
     }
 
     fn copy_rows(&mut self, old: &Path) -> Result<()> {
@@ -172,7 +191,10 @@ impl FileWriter for ParquetWriter {
     }
 
     fn finish(self: Box<Self>, pieces: &[PathBuf]) -> Result<()> {
-        let (mut writer, _) = self.writer.into_serialized_writer().map_err(explain)?;
+        let mut writer = match self.groups {
+            RowGroups::Whole { writer, .. } => writer.into_serialized_writer().map_err(explain)?.0,
+            RowGroups::InBands(writer) => writer.finish()?,
+        };
         for piece in pieces {
             copy_row_groups(piece, &mut writer).map_err(explain).context(|| piece.display())?;
         }
@@ -213,7 +235,7 @@ fn narrow<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(array: &ArrayRef, field: 
 }
 
 /// Shows a full disk as itself, without the library's label.
-fn explain(error: ParquetError) -> Error {
+pub(super) fn explain(error: ParquetError) -> Error {
     match error {
         ParquetError::External(cause) => Error::new(cause.to_string()),
         other => other.into(),

@@ -107,6 +107,29 @@ fn parquet_stores_every_type_plainly() {
 }
 
 #[test]
+fn wide_parquet_keeps_its_values_in_one_row_group() {
+    for copies in [3, 8, 40] {
+        let (columns, batch, stored) = every_type();
+        let named = |(at, column): (usize, &Column)| Column { name: format!("c{at}"), ..column.clone() };
+        let columns: Vec<Column> = columns.iter().cycle().take(columns.len() * copies).enumerate().map(named).collect();
+        let batch = batch.with_columns(batch.columns().iter().cycle().take(columns.len()).cloned().collect());
+        let reader = parquet_reader(&columns, &[batch.slice(0..1), batch.slice(1..1), batch.slice(1..2)]);
+        assert_eq!(reader.metadata().num_row_groups(), 1);
+        let rows = reader.build().unwrap().next().unwrap().unwrap();
+        assert!(rows.columns().iter().eq(stored.iter().cycle().take(columns.len())));
+    }
+}
+
+#[test]
+fn a_long_and_wide_parquet_file_has_several_row_groups() {
+    let columns: Vec<Column> = (0..101).map(|at| Column::new(format!("c{at}"), DataType::Binary)).collect();
+    let mut arrays: Vec<ArrayRef> = vec![Arc::new(BinaryViewArray::new_null(1)); 100];
+    arrays.push(Arc::new(BinaryViewArray::from_iter_values([vec![7; 13 << 20]])));
+    let reader = parquet_reader(&columns, &vec![Batch::of_inserts(arrays); 3]);
+    assert_eq!(reader.metadata().row_groups().iter().map(|group| group.num_rows()).collect::<Vec<_>>(), [2, 1]);
+}
+
+#[test]
 fn files_without_rows_still_have_their_columns() {
     let columns = [Column::new("a", DataType::TEXT), Column::new("b", DataType::Date)];
     assert_eq!(fs::read_to_string(written(write_csv, &columns, &[])).unwrap(), "a,b\n");
