@@ -155,7 +155,9 @@ CASES: dict[str, tuple[Case, int]] = {
     "glob": (glob, 2000),
     "store": (store, 100_000),
 }
-HEADER = "| Case | Size | Time | Time at 10x | Ratio | Peak memory | At 10x | Remark |\n|---|--:|--:|--:|--:|--:|--:|---|"
+HEADER = (
+    "| Case | Size | Time | Time at 10x | Ratio | Peak memory | At 10x | Remark |\n|---|--:|--:|--:|--:|--:|--:|---|"
+)
 
 
 def measure(binary: Path, scratch: Path, case: Case, size: int, runs: int) -> Timing:

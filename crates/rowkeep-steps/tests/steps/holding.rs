@@ -114,6 +114,17 @@ proptest! {
     }
 }
 
+#[test]
+fn a_running_total_of_the_first_edition_is_refused_if_it_spills_from_other_batches() {
+    let row = |key| Row { key: Some(key), number: None, amount: 1.0, text: String::new() };
+    let batches = Setting { batch_rows: 1, ..AMPLE }.batches(&[row(1), row(2)]);
+    for (bytes, has_same_batches, goes_on) in [(1 << 20, false, true), (0, true, true), (0, false, false)] {
+        let mut aggregate = aggregate(&["CUME(SUM(amount))"], AMPLE);
+        aggregate.follow_first_edition(bytes, has_same_batches);
+        assert_eq!(batches.iter().all(|batch| aggregate.hold(0, batch, batch.rows()).is_ok()), goes_on);
+    }
+}
+
 /// The order is the one that the first release gave these rows under this budget.
 #[test]
 fn a_join_of_the_first_edition_gives_partition_after_partition() {
