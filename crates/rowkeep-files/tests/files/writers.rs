@@ -123,7 +123,8 @@ fn wide_parquet_keeps_its_values_in_one_row_group() {
 #[test]
 fn a_long_and_wide_parquet_file_has_several_row_groups() {
     let columns: Vec<Column> = (0..101).map(|at| Column::new(format!("c{at}"), DataType::Binary)).collect();
-    let mut arrays: Vec<ArrayRef> = vec![Arc::new(BinaryViewArray::new_null(1)); 100];
+    let null: ArrayRef = Arc::new(BinaryViewArray::new_null(1));
+    let mut arrays = vec![null; 100];
     arrays.push(Arc::new(BinaryViewArray::from_iter_values([vec![7; 13 << 20]])));
     let reader = parquet_reader(&columns, &vec![Batch::of_inserts(arrays); 3]);
     assert_eq!(reader.metadata().row_groups().iter().map(|group| group.num_rows()).collect::<Vec<_>>(), [2, 1]);

@@ -38,7 +38,7 @@ impl Join {
         let [left, right] = [self.held[0].parts()?, self.held[1].parts()?];
         let left = self.partition(left, count)?;
         let right = self.partition(right, count)?;
-        let mut results = Sorter::new(self.budget.divided(2));
+        let mut results = Sorter::new(self.budget.divided(4));
         for (number, (left, right)) in left.into_iter().zip(right).enumerate() {
             let rank = if by_partition { number } else { 0 };
             self.join_partition(left, right, rank, &mut results)?;
