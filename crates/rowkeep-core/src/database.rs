@@ -65,8 +65,14 @@ pub trait Database: Send {
     fn write(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written>;
 
     /// Tries the rows that were refused with `awaits_parent` again, in passes in their order until a pass
-    /// applies none. Its refusals are final.
-    fn write_waiting(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written>;
+    /// applies none. It hands its refusals, which are final, to `refuse` in any order, and gives the number of rows
+    /// that a trigger diverted.
+    fn write_waiting(
+        &mut self,
+        writer: TableWriter,
+        rows: &mut dyn WaitingRows,
+        refuse: &mut dyn FnMut(Refusal) -> Result<()>,
+    ) -> Result<u64>;
 
     /// Makes the transaction durable.
     fn commit(&mut self) -> Result<()>;
@@ -186,4 +192,22 @@ pub struct Refusal {
     pub fault: Fault,
     /// It lacks a parent in its own table, which a later row may bring.
     pub awaits_parent: bool,
+}
+
+/// Rows whose parents had not arrived. There may be more of them than fit in memory.
+pub trait WaitingRows {
+    fn count(&self) -> usize;
+
+    /// Hands the rows at these positions to `visit`, in this order.
+    fn each_batch(&mut self, order: &[u32], visit: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()>;
+}
+
+impl WaitingRows for Batch {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn each_batch(&mut self, order: &[u32], visit: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()> {
+        visit(&self.take(order)?)
+    }
 }

@@ -25,7 +25,9 @@ mod value;
 
 pub use batch::{Batch, Operation, compacted};
 pub use column::{Column, Rules, Table, TableName};
-pub use database::{CheckpointKey, Claim, Database, Refusal, SqlDialect, TableWriter, Truncation, Writing, Written};
+pub use database::{
+    CheckpointKey, Claim, Database, Refusal, SqlDialect, TableWriter, Truncation, WaitingRows, Writing, Written,
+};
 pub use error::{Context, Error, Result};
 pub use fault::{Cause, Fault};
 pub use ledger::{Ledger, Rows, StageRows};

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
-    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Fault, Field, Result, Source, SqlDialect, Table,
-    TableName, TableWriter, Truncation, Value, Writing, Written, bail,
+    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Fault, Field, Refusal, Result, Source, SqlDialect,
+    Table, TableName, TableWriter, Truncation, Value, WaitingRows, Writing, Written, bail,
 };
 
 use crate::cancel::Calls;
@@ -232,8 +232,13 @@ impl<D: Driver + 'static> Database for Connection<D> {
         self.change(|this| writer_of(&mut this.writers, writer)?.write(&mut this.driver, batch))
     }
 
-    fn write_waiting(&mut self, writer: TableWriter, batch: &Batch) -> Result<Written> {
-        self.change(|this| writer_of(&mut this.writers, writer)?.write_waiting(&mut this.driver, batch))
+    fn write_waiting(
+        &mut self,
+        writer: TableWriter,
+        rows: &mut dyn WaitingRows,
+        refuse: &mut dyn FnMut(Refusal) -> Result<()>,
+    ) -> Result<u64> {
+        self.change(|this| writer_of(&mut this.writers, writer)?.write_waiting(&mut this.driver, rows, refuse))
     }
 
     fn commit(&mut self) -> Result<()> {

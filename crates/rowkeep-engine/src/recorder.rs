@@ -65,8 +65,9 @@ impl Recorder {
             }));
         }
         let (store, outputs) = (Store::open(&session.engine.home)?, Outputs::new(plan.clone(), session)?);
-        let (plan, mut has_lineage) = (plan.clone(), vec![false; plan.stages.len()]);
-        Ok(Recorder::with(move |orders| record(&store, &plan, &outputs, &mut has_lineage, orders)))
+        let has_lineage = vec![false; plan.stages.len()];
+        let mut writer = StoreWriter { store, plan: plan.clone(), outputs, has_lineage, unsorted_after: None };
+        Ok(Recorder::with(move |orders| writer.record(orders)))
     }
 
     fn with(mut record: impl FnMut(Vec<Order>) -> Result<()> + Send + 'static) -> Recorder {
@@ -136,29 +137,44 @@ fn gather(first: Order, inbox: &Receiver<Order>) -> Vec<Order> {
     orders
 }
 
-/// `has_lineage` says, by stage, whether this attempt has stored how its rejects can be replayed.
-fn record(store: &Store, plan: &Plan, outputs: &Outputs, has_lineage: &mut [bool], orders: Vec<Order>) -> Result<()> {
-    let Some((latest, durability)) = orders.last().map(|last| (last.run.clone(), last.durability)) else {
-        return Ok(());
-    };
-    // Other runs wait while the store is held, so the lines are rendered first.
-    let render = |Order { run, rejects, cuts, .. }: &Order| {
-        if run.details.dry_run { Vec::new() } else { outputs.render(run, rejects, cuts) }
-    };
-    let appends: Vec<_> = orders.iter().map(render).collect();
-    store.atomically(durability, || {
-        for (Order { run, rejects, sort_after, outcomes, .. }, appends) in orders.into_iter().zip(appends) {
-            let rejects: Vec<_> = rejects.into_iter().map(|rejected| (rejected.reject, rejected.copy_of)).collect();
-            for (reject, _) in &rejects {
-                if !std::mem::replace(&mut has_lineage[reject.stage], true) {
-                    store.save_lineage(run.number, reject.stage, plan.stage_lineage(reject.stage))?;
+struct StoreWriter {
+    store: Store,
+    plan: Arc<Plan>,
+    outputs: Outputs,
+    /// By stage, whether this attempt has stored how its rejects can be replayed.
+    has_lineage: Vec<bool>,
+    /// Rejects were found late, and belong anywhere after the first so many. They are sorted once, at the next flush.
+    unsorted_after: Option<u64>,
+}
+
+impl StoreWriter {
+    fn record(&mut self, orders: Vec<Order>) -> Result<()> {
+        let Some((latest, durability)) = orders.last().map(|last| (last.run.clone(), last.durability)) else {
+            return Ok(());
+        };
+        let StoreWriter { store, plan, outputs, has_lineage, unsorted_after } = self;
+        // Other runs wait while the store is held, so the lines are rendered first.
+        let render = |Order { run, rejects, cuts, .. }: &Order| {
+            if run.details.dry_run { Vec::new() } else { outputs.render(run, rejects, cuts) }
+        };
+        let appends: Vec<_> = orders.iter().map(render).collect();
+        store.atomically(durability, || {
+            for (Order { run, rejects, sort_after, outcomes, .. }, appends) in orders.into_iter().zip(appends) {
+                let rejects: Vec<_> = rejects.into_iter().map(|rejected| (rejected.reject, rejected.copy_of)).collect();
+                for (reject, _) in &rejects {
+                    if !std::mem::replace(&mut has_lineage[reject.stage], true) {
+                        store.save_lineage(run.number, reject.stage, plan.stage_lineage(reject.stage))?;
+                    }
                 }
+                store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
+                *unsorted_after = unsorted_after.or(sort_after);
+                outcomes.iter().try_for_each(|(row, outcome)| store.note_outcome(run.number, *row, outcome))?;
+                appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;
             }
-            store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
-            sort_after.map_or(Ok(()), |kept| store.sort_rejects(run.number, kept))?;
-            outcomes.iter().try_for_each(|(row, outcome)| store.note_outcome(run.number, *row, outcome))?;
-            appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;
-        }
-        store.save_run(&latest)
-    })
+            if let Some(kept) = unsorted_after.take_if(|_| durability == Durability::Power) {
+                store.sort_rejects(latest.number, kept)?;
+            }
+            store.save_run(&latest)
+        })
+    }
 }

@@ -193,3 +193,18 @@ fn timestamp(timestamp: &str) -> i64 {
         None => i64::MIN,
     }
 }
+
+pub fn write_waiting(
+    connection: &mut dyn rowkeep_core::Database,
+    writer: rowkeep_core::TableWriter,
+    mut rows: rowkeep_core::Batch,
+) -> rowkeep_core::Written {
+    let mut refused = Vec::new();
+    let mut refuse = |refusal| {
+        refused.push(refusal);
+        Ok(())
+    };
+    let diverted = connection.write_waiting(writer, &mut rows, &mut refuse).unwrap();
+    refused.sort_by_key(|refusal| refusal.position);
+    rowkeep_core::Written { refused, diverted }
+}

@@ -3,7 +3,9 @@
 use rowkeep_core::{Operation, Writing};
 use rowkeep_testkit::Kind;
 
-use crate::harness::{Case, as_plain_user, assert_fails, batch, connect, load, numbered, open, prepared, refusals};
+use crate::harness::{
+    Case, as_plain_user, assert_fails, batch, connect, load, numbered, open, prepared, refusals, write_waiting,
+};
 
 const TWO_ROWS: &str = "CREATE TABLE t (id integer PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b')";
 
@@ -161,7 +163,7 @@ fn reversed_chain_is_applied_and_a_cycle_is_not() {
         let refused = connection.write(writer, &all).unwrap().refused;
         let waiting: Vec<_> = refused.iter().filter(|one| one.awaits_parent).map(|one| one.position as u32).collect();
         assert_eq!(waiting.len(), rows.len() - 1);
-        let last = connection.write_waiting(writer, &all.take(&waiting).unwrap()).unwrap();
+        let last = write_waiting(&mut *connection, writer, all.take(&waiting).unwrap());
         connection.commit().unwrap();
         assert_eq!(
             refusals(&last),

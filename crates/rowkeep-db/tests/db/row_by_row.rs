@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rowkeep_core::{Batch, Cause, Database, Operation, Refusal, Writing};
 use rowkeep_testkit::{Kind, Objection, Server, TestDb};
 
-use crate::harness::{batch, connect};
+use crate::harness::{batch, connect, write_waiting};
 
 const COLUMNS: [&str; 6] = ["id", "a", "b", "p", "boss", "n"];
 
@@ -255,7 +255,7 @@ impl Load {
             refused.extend(written.refused.into_iter().map(|one| Refusal { position: start + one.position, ..one }));
         }
         let waiting: Vec<_> = refused.extract_if(.., |one| one.awaits_parent).map(|one| one.position as u32).collect();
-        let again = connection.write_waiting(writer, &all.take(&waiting).unwrap()).unwrap().refused;
+        let again = write_waiting(&mut *connection, writer, all.take(&waiting).unwrap()).refused;
         refused.extend(again.into_iter().map(|one| Refusal { position: waiting[one.position] as usize, ..one }));
         connection.commit().unwrap();
         let verdict = |Refusal { position, fault, .. }| {

@@ -228,11 +228,10 @@ impl Attempt<'_, '_> {
         self.opening.has_errors |= parcel.rejects.iter().any(|rejected| rejected.reject.cause().is_error());
         self.through = *parcel.rows.end();
         if self.is_retracing() {
-            self.destinations.keep_waiting(&mut parcel);
             return Ok(());
         }
         let outcomes = self.trace(&mut parcel);
-        self.destinations.keep_waiting(&mut parcel);
+        self.destinations.keep_waiting(&mut parcel)?;
 
         let breach = limits::first_breach(self.plan, &self.tally, &parcel);
         if let Some(breach) = breach.as_ref().filter(|_| !is_late) {

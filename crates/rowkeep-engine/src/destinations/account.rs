@@ -2,18 +2,11 @@
 
 use std::sync::Arc;
 
-use rowkeep_core::{Batch, Cause, Result, Written};
+use rowkeep_core::{Cause, Result, Written};
 use rowkeep_plan::Plan;
 
-use crate::parcel::{Delivery, Event, Parcel, Received, Rejected};
-
-/// Rows whose parents may yet arrive. They count as taken until they are refused for good.
-#[derive(Default)]
-pub(super) struct Waiting {
-    pub batches: Vec<Batch>,
-    /// What each row is if it is refused again, and whether any stage cut a value of it.
-    pub rejects: Vec<(Rejected, bool)>,
-}
+use super::waiting::Waiting;
+use crate::parcel::{Delivery, Event, Parcel, Received};
 
 /// Sorts a delivery's rows into those that the target took, refused and passed over. It gives the positions, among
 /// the fitted rows, of those that it took.
@@ -59,7 +52,7 @@ pub(super) fn account(
     }
     cuts.extend(pending);
     if !held.is_empty() {
-        waiting.batches.push(delivery.fitted.take(&held)?.compacted());
+        waiting.add_rows(&delivery.fitted.take(&held)?)?;
     }
 
     let numbers =
@@ -79,29 +72,4 @@ pub(super) fn account(
     parcel.cut_rows = cut_before;
     parcel.enter(stage, Event::Passed, rows);
     Ok(taken)
-}
-
-/// The parcel that takes back the waiting rows that were refused again.
-pub(super) fn account_waiting(stage: usize, rejects: Vec<(Rejected, bool)>, written: Written, through: u64) -> Parcel {
-    let mut refused = written.refused.into_iter().peekable();
-    let (mut lost, mut uncut, mut uncut_here, mut kept) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (position, (mut rejected, was_cut)) in rejects.into_iter().enumerate() {
-        let row = rejected.reject.row;
-        let Some(refusal) = refused.next_if(|refusal| refusal.position == position) else {
-            kept.push(row);
-            continue;
-        };
-        uncut.extend(was_cut.then_some(row));
-        uncut_here.extend((!rejected.cuts.is_empty()).then_some(row));
-        rejected.reject.faults = vec![refusal.fault];
-        lost.push(rejected);
-    }
-    let diverted: Arc<[u64]> = kept.split_off(kept.len().saturating_sub(written.diverted as usize)).into();
-    let mut parcel = Parcel::of_late(through, lost);
-    parcel.take_back(stage, Event::Passed, parcel.rejects.iter().map(|rejected| rejected.reject.row).collect());
-    parcel.take_back(stage, Event::Passed, diverted.clone());
-    parcel.enter(stage, Event::Filtered, diverted);
-    parcel.take_back(stage, Event::TakenCut, uncut.into());
-    parcel.take_back(stage, Event::Truncated, uncut_here.into());
-    parcel
 }

@@ -3,24 +3,27 @@
 mod account;
 mod draft;
 mod journal;
+mod json_lines;
 mod verdicts;
+mod waiting;
 mod write;
 
 use std::fs::File;
 use std::mem;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Batch, Cause, Column, Context, Database, FileWriter, Result, TableWriter, bail};
+use rowkeep_core::{Cause, Column, Context, Database, FileWriter, Refusal, Result, TableWriter, bail};
 use rowkeep_plan::{Destination, FileTarget, Plan, SourceScript, TableTarget, Target};
 use rowkeep_shell::Script;
 
 use crate::checkpoint::Rename;
 use crate::origins::Places;
 use crate::parcel::Parcel;
-use account::Waiting;
 use draft::Draft;
 use journal::Journal;
 pub(crate) use verdicts::Verdicts;
+use waiting::{Settling, Waiting};
+use write::surprise;
 
 /// Runs a command with this input and output.
 pub(crate) type Shell<'s> = &'s dyn Fn(&Script, Option<File>, Option<File>) -> Result<()>;
@@ -36,6 +39,7 @@ pub(crate) struct Destinations<'a> {
     pub pieces: Vec<Vec<PathBuf>>,
     writers: Vec<Option<Writer<'a>>>,
     waiting: Vec<Waiting>,
+    settling: Option<Settling>,
     journals: Vec<Option<Journal>>,
     drafts: Vec<Draft>,
     /// The open group's targets that are commands.
@@ -65,7 +69,8 @@ fn columns_of(target: &Target) -> Vec<Column> {
 
 impl<'a> Destinations<'a> {
     pub fn new(plan: &'a Plan, databases: Vec<Box<dyn Database>>) -> Self {
-        let (writers, (waiting, journals)) = plan.stages.iter().map(|_| (None, (Waiting::default(), None))).unzip();
+        let (writers, (waiting, journals)) =
+            plan.stages.iter().map(|_| (None, (Waiting::new(&plan.budget), None))).unzip();
         Destinations {
             plan,
             is_live: vec![true; databases.len()],
@@ -74,6 +79,7 @@ impl<'a> Destinations<'a> {
             pieces: vec![Vec::new(); plan.stages.len()],
             writers,
             waiting,
+            settling: None,
             journals,
             drafts: Vec::new(),
             command_inputs: Vec::new(),
@@ -185,16 +191,25 @@ impl<'a> Destinations<'a> {
         }
     }
 
-    /// Tries one target's waiting rows for the last time, if any target has some.
+    /// Tries the waiting rows for the last time, and gives the next of those that it has to take back.
     pub fn write_waiting(&mut self, through: u64) -> Result<Option<Parcel>> {
-        let Some(stage) = self.waiting.iter().position(|waiting| !waiting.batches.is_empty()) else { return Ok(None) };
-        let Waiting { batches, rejects } = mem::take(&mut self.waiting[stage]);
-        let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
-        let written = self.databases[*connection].write_waiting(*writer, &Batch::concat(&batches)?)?;
-        if let Some(refusal) = written.refused.first().filter(|_| self.verdicts.is_some()) {
-            bail!("{}", self.surprise(stage, &refusal.fault));
+        loop {
+            if let Some(parcel) = self.settling.as_mut().map_or(Ok(None), |settling| settling.next(through))? {
+                return Ok(Some(parcel));
+            }
+            self.settling = None;
+            let Some(stage) = self.waiting.iter().position(|waiting| !waiting.is_empty()) else { return Ok(None) };
+            let mut rows = mem::replace(&mut self.waiting[stage], Waiting::new(&self.plan.budget));
+            let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
+            let (plan, is_retracing) = (self.plan, self.verdicts.is_some());
+            let mut refusals = rows.final_refusals();
+            let mut refuse = |refusal: Refusal| match is_retracing {
+                true => bail!("{}", surprise(plan, stage, &refusal.fault)),
+                false => refusals.add(refusal),
+            };
+            let diverted = self.databases[*connection].write_waiting(*writer, &mut rows, &mut refuse)?;
+            self.settling = Some(rows.into_settling(stage, refusals, diverted)?);
         }
-        Ok(Some(account::account_waiting(stage, rejects, written, through)))
     }
 
     /// Lets the files have the rows of a transaction that is to be committed.
@@ -262,7 +277,7 @@ impl<'a> Destinations<'a> {
 
     /// Forgets the rows of a transaction that has ended, and gives what it takes to make rejects of them.
     pub fn end_transaction(&mut self, group: usize) -> Undone<'a> {
-        self.waiting.fill_with(Waiting::default);
+        self.waiting.iter_mut().filter(|it| !it.is_empty()).for_each(|it| *it = Waiting::new(&self.plan.budget));
         for writer in &mut self.writers {
             if let Some(Writer::File { held_back: Some(journal), .. }) = writer {
                 **journal = Journal::new(self.plan);

@@ -1,6 +1,7 @@
 //! Hands deliveries to their targets.
 
 use rowkeep_core::{Batch, Context, Fault, Refusal, Result, Value, Written, bail};
+use rowkeep_plan::Plan;
 
 use super::account::account;
 use super::{Destinations, Writer, writing};
@@ -43,10 +44,9 @@ impl Destinations<'_> {
     }
 
     /// Keeps what the parcel's waiting rows will be if their parents never arrive.
-    pub fn keep_waiting(&mut self, parcel: &mut Parcel) {
-        for (rejected, was_cut) in parcel.waiting.drain(..) {
-            self.waiting[rejected.reject.stage].rejects.push((rejected, was_cut));
-        }
+    pub fn keep_waiting(&mut self, parcel: &mut Parcel) -> Result<()> {
+        let mut waiting = parcel.waiting.drain(..);
+        waiting.try_for_each(|(rejected, was_cut)| self.waiting[rejected.reject.stage].add_reject(rejected, was_cut))
     }
 
     /// Targets of one table take turns, so that its rows are applied by their numbers and then by target.
@@ -92,26 +92,18 @@ impl Destinations<'_> {
                     .iter()
                     .filter(|it| !it.awaits_parent && (it.fault.code.is_some() || !ignores_no_match));
                 if let Some(refusal) = surprises.next() {
-                    bail!("{}", self.surprise(stage, &refusal.fault));
+                    bail!("{}", surprise(self.plan, stage, &refusal.fault));
                 }
                 let awaiting: Vec<u32> =
                     written.refused.iter().filter(|it| it.awaits_parent).map(|it| it.position as u32).collect();
                 if !awaiting.is_empty() {
-                    self.waiting[stage].batches.push(rows.take(&awaiting)?.compacted());
+                    self.waiting[stage].add_rows(&rows.take(&awaiting)?)?;
                 }
             }
             // Its database has these rows already.
             _ => {}
         }
         Ok(Written::default())
-    }
-
-    /// What to say when a connection that is catching up refuses a row which it took before.
-    pub(super) fn surprise(&self, stage: usize, fault: &Fault) -> String {
-        let (name, fault) = (&self.plan.stages[stage].name, self.plan.redaction.fault(fault, &[]).describe());
-        format!(
-            "{name} now refuses a row that it took before another connection committed; mend that and resume: {fault}"
-        )
     }
 
     /// Runs an `sql` step's statement for one row. One that gives nothing back isn't run again for committed rows.
@@ -132,4 +124,10 @@ impl Destinations<'_> {
         }
         self.databases[call.connection].call(&call.statement, arguments).context(|| &self.plan.stages[stage].name)
     }
+}
+
+/// What to say when a connection that is catching up refuses a row which it took before.
+pub(super) fn surprise(plan: &Plan, stage: usize, fault: &Fault) -> String {
+    let (name, fault) = (&plan.stages[stage].name, plan.redaction.fault(fault, &[]).describe());
+    format!("{name} now refuses a row that it took before another connection committed; mend that and resume: {fault}")
 }
