@@ -35,7 +35,7 @@ pub fn takes_parameter(before: &[&Token], after: Option<&Token>, dialect: SqlDia
 }
 
 /// The token before the innermost bracket that is still open.
-fn word_before_bracket<'a>(before: &[&'a Token<'a>]) -> Option<&'a Token<'a>> {
+pub fn word_before_bracket<'a>(before: &[&'a Token<'a>]) -> Option<&'a Token<'a>> {
     let mut depth = 0;
     let open = before.iter().rposition(|token| {
         depth += i32::from(token.text == ")") - i32::from(token.text == "(");

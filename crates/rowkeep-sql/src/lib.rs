@@ -1,6 +1,7 @@
 //! The one place that reads the user's SQL. It finds tokens as each database does, and on that rests all else:
 //! splitting and checking scripts, finding marks for arguments, and keeping values from data from becoming SQL.
 
+mod affinity;
 mod bind;
 mod literal;
 mod marks;

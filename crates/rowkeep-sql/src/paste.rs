@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use rowkeep_core::{Piece, Result, SqlDialect, bail};
 
+use crate::affinity::spell_numeral;
 use crate::bind::{LABEL, takes_parameter};
 use crate::literal::{escaped, text_literal};
 use crate::tokens::{Kind, Token, tokens};
@@ -269,8 +270,12 @@ impl<'a> Place<'a> {
         if self.sql[self.at + DIGIT.len()..].starts_with('\'') {
             return Err("the quote after it would join it to another text");
         }
-        let after = self.tokens[self.index() + 1..].iter().find(|token| token.is_code());
-        let label = if self.depth == 0 && takes_parameter(&before, after, self.dialect) { LABEL } else { "" };
+        let after: Vec<_> = self.tokens[self.index() + 1..].iter().filter(|token| token.is_code()).take(3).collect();
+        if let Some(numeral) = spell_numeral(text, &before, &after).filter(|_| self.dialect == SqlDialect::Sqlite) {
+            return Ok(Spelling::harmless(numeral));
+        }
+        let is_bound = self.depth == 0 && takes_parameter(&before, after.first().copied(), self.dialect);
+        let label = if is_bound { LABEL } else { "" };
         let literal = text_literal(text, self.dialect);
         let prefix = literal.split('\'').next().unwrap_or_default();
         Ok(Spelling { real: format!(" {label}{literal}"), harmless: format!(" {label}{prefix}''") })

@@ -1,6 +1,6 @@
 //! Sessions: what a workflow asks of the engine, and what it keeps of the answer.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -121,20 +121,36 @@ impl Names<'_> {
         named.extend(self.graph.variables(self.task).into_iter().map(|variable| variable.declared.name));
         // A script in a file may name anything.
         named.extend(if text.contains("\"@") { self.declared() } else { vec!["$PMBadFileDir".into()] });
-        named.sort();
-        named.dedup();
+        let mut named = BTreeSet::from_iter(named);
+        let mut pending = Vec::from_iter(named.clone());
+        while let Some(name) = pending.pop() {
+            let unresolved = self.find(&name).filter(|setting| self.names_own_variable(setting));
+            let within = self.named_in(&unresolved.and_then(|setting| setting.text).unwrap_or_default())?;
+            pending.extend(within.into_iter().filter(|name| named.insert(name.clone())));
+        }
 
         let value = |name: &String| match self.variable(name) {
             // The engine knows its saved value.
             Some(variable) if variable.owner == self.task => self.start_value(self.task, name),
             _ => self.find(name),
         };
-        let resolve = |setting: Setting| match setting.data_type == Some(status_type()) {
-            true => typed(setting),
-            false => self.resolve(setting),
+        let resolve = |setting: Setting| match setting {
+            _ if setting.data_type == Some(status_type()) => typed(setting),
+            _ if self.names_own_variable(&setting) => Ok(setting),
+            _ => self.resolve(setting),
         };
         let started = self.states[0].started.map(|started| moment("WORKFLOWSTARTTIME", Some(started)));
         named.iter().filter_map(value).chain(started).map(resolve).collect()
+    }
+
+    /// Whether the value rests on a variable of the mapping. The engine resolves those, with the saved value.
+    fn names_own_variable(&self, setting: &Setting) -> bool {
+        let is_named = Cell::new(false);
+        let find = |name: &str| {
+            is_named.set(is_named.get() || self.variable(name).is_some_and(|variable| variable.owner == self.task));
+            self.find(name)
+        };
+        setting.clone().resolved(&find).is_ok() && is_named.get()
     }
 
     /// Makes the `$PM` folders that the job names.

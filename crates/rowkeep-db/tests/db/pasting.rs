@@ -172,7 +172,7 @@ fn bound_text_is_compared_with_a_number_or_a_date_as_a_literal_is() {
         );
         let mut connection = connect(&db);
         connection.begin().unwrap();
-        for (sql, value) in [("delete from t where id < §", "10"), ("delete from t where day in (§);", "2026-01-03")]
+        for (sql, value) in [("delete from t where id < §", "010"), ("delete from t where day in (§);", "2026-01-03")]
         {
             let sql = pasted(sql, value, connection.dialect()).unwrap();
             assert_eq!(rowkeep_sql::bindable(&sql, connection.dialect()).len(), 1);
