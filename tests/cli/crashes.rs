@@ -170,7 +170,8 @@ fn a_replay_loads_nothing_twice() {
             set_up(sandbox);
             sandbox.rowkeep(&format!("load t.csv {destination}")).expect(3);
         };
-        let commands = &[REJECTS, "cat out.csv || echo none"];
+        // Which run resolved a reject, and when, depends on where the kill came.
+        let commands = &[&format!("{REJECTS} | sed 's/,\"resolved_by\".*//'")[..], "cat out.csv || echo none"];
         Scenario { set_up, first, again: Some(first), commands, queries: &[ROWS] }.check(kind, "kill");
     }
 }

@@ -92,7 +92,8 @@ impl Scenario {
              gross integer, clock text, number integer, region text, running integer)",
         );
         let row = |id: usize| {
-            format!("{id},c{},{}\n", id * 7 % 5, if id % 29 == 0 { 'x'.into() } else { (id * 37 % 41).to_string() })
+            let amount = if id.is_multiple_of(29) { 'x'.into() } else { (id * 37 % 41).to_string() };
+            format!("{id},c{},{amount}\n", id * 7 % 5)
         };
         sandbox.write("in.csv", format!("id,customer,amount\n{}", (1..=ROWS).map(row).collect::<String>()));
         sandbox.write("regions.csv", "customer,region\nc3,north\nc1,south\nc0,east\nc2,west\nc4,north\nc1,west\n");

@@ -57,6 +57,8 @@ pub struct Trace {
 pub struct StageLineage {
     /// Why they can't.
     pub obstacle: Option<String>,
+    /// A target that they reach, and that updates or deletes by key, so that the order of rows matters to it.
+    pub keyed_target: Option<String>,
     /// One for each anchor that a row can come from. The last has none: it enters at the stage itself.
     pub ways: Vec<Way>,
 }
@@ -70,6 +72,8 @@ pub struct Way {
     pub is_complete: bool,
     /// One row can reach several sinks.
     pub forks: bool,
+    /// One of those that relates rows to each other.
+    pub relating_sink: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

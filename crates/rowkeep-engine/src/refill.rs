@@ -37,9 +37,25 @@ impl Refill {
         database.claim_checkpoint(&self.key(place), &self.owner).map(drop)
     }
 
+    /// What the row holds once this load has committed. Before version 2 of checkpoints, it was only the table's name.
+    fn state(&self) -> String {
+        format!("{} {}", self.table, self.owner)
+    }
+
+    /// The table's name, if another load has emptied it since this one committed.
+    pub fn replaced_table(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<Option<&str>> {
+        let state = database.read_checkpoint(&self.key(place))?;
+        Ok(state.filter(|state| *state != self.table && *state != self.state()).map(|_| self.table.as_str()))
+    }
+
+    /// Notes, inside the load's only transaction, that it has filled the table. A later load may have the claim by now.
+    pub fn note(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
+        database.save_note(&self.key(place), &self.state())
+    }
+
     /// Inside the transaction, which then keeps others from claiming until it ends.
     pub fn confirm(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
-        database.save_checkpoint(&self.key(place), &self.owner, &self.table).map_err(|error| match error.is_transient() {
+        database.save_checkpoint(&self.key(place), &self.owner, &self.state()).map_err(|error| match error.is_transient() {
             true => error,
             false => Error::new(format!(
                 "a later load has begun to empty {}, so this one can't go on; start it anew if it is still needed ({error})",

@@ -104,6 +104,7 @@ impl Engine<'_> {
         }
         if checkpoint.finished {
             self.catch_up_sequences(&name, &beginning.recipe, &checkpoint)?;
+            self.catch_up_variables(&name, &beginning.recipe, &checkpoint)?;
         } else if checkpoint.commits > 0 {
             self.adopt_start(&name, &mut beginning, &checkpoint)?;
         }
@@ -124,6 +125,7 @@ impl Engine<'_> {
             ),
             None => {
                 recipe.pins.edition = Edition::First { memory: None };
+                recipe.pins.parents.clear();
                 run.details.warnings.push(
                     "an earlier release began this load, so the rows that it committed could not be verified".into(),
                 );
@@ -141,6 +143,12 @@ impl Engine<'_> {
             format!(
                 "the sequence {sequence} is saved in this home now; once the load has succeeded, repeat this command \
                  in the home that began it, or that home will give the same numbers again"
+            )
+        }));
+        run.details.warnings.extend(recipe.request.mapping().variables.keys().map(|variable| {
+            format!(
+                "the variable {variable} will be saved in this home; once the load has succeeded, repeat this command \
+                 in the home that began it, or that home will keep the old value"
             )
         }));
         Ok(())
@@ -171,6 +179,21 @@ impl Engine<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Saves what the finished load has saved elsewhere, if this home began it and still has the values of then.
+    fn catch_up_variables(&self, name: &str, recipe: &Recipe, checkpoint: &Checkpoint) -> Result<()> {
+        let Some(store) = Store::open_existing(&self.home)? else { return Ok(()) };
+        let runs = store.runs_with_key(name)?;
+        let has_finished_it = runs.iter().any(|run| run.recovery.id == checkpoint.run);
+        let began_it = runs.iter().find(|run| run.status != Status::Succeeded && !has_finished_it);
+        let Some((run, start)) = began_it.zip(checkpoint.start.as_ref()) else { return Ok(()) };
+        let job = recipe.request.key();
+        let saved = store.saved_values(&job)?;
+        let mut behind = checkpoint.variables.iter().filter(|(name, _)| saved.get(name) == start.values.get(name));
+        store.atomically(Durability::Power, || {
+            behind.try_for_each(|(name, value)| store.save_value(&job, name, value, Some(run.number)))
+        })
     }
 
     /// The run in this home that the repeated command goes on with.

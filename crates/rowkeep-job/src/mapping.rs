@@ -188,6 +188,11 @@ pub struct Errors {
 }
 
 impl Errors {
+    /// How values are cut to fit, if they are.
+    pub fn cutting(&self) -> Option<Rounding> {
+        (self.policy == Some(Policy::TruncateOrReject)).then(|| self.rounding.unwrap_or_default())
+    }
+
     /// Takes the settings that `other` gives in place of its own.
     pub fn overlay(&mut self, other: &Errors) {
         macro_rules! take {

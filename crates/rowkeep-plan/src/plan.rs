@@ -55,6 +55,36 @@ impl Plan {
         self.stages.iter().filter(move |stage| stage.inputs.contains(&port))
     }
 
+    /// The name of a target that the stage's rows reach, and to which their order matters.
+    pub fn keyed_target(&self, stage: usize) -> Option<&str> {
+        let reached = self.downstream_of(stage);
+        let (at, _) = self.targets().find(|(at, target)| reached[*at] && target.changes_rows())?;
+        Some(&self.stages[at].name)
+    }
+
+    /// Each target that refers to another's table, with that other, if it gets its first row after the other's last.
+    pub fn children_and_parents(&self) -> Vec<(usize, usize)> {
+        let turns = |target: usize| {
+            let mut feeds = vec![false; self.stages.len()];
+            feeds[target] = true;
+            for (at, stage) in self.stages.iter().enumerate().rev() {
+                if feeds[at] && !stage.step().is_some_and(|step| step.holds) {
+                    stage.inputs.iter().for_each(|port| feeds[port.stage] = true);
+                }
+            }
+            self.reading_order.iter().enumerate().filter_map(move |(turn, stage)| feeds[*stage].then_some(turn))
+        };
+        let named = |name: &String| self.targets().map(|(at, _)| at).find(|at| self.stages[*at].name == *name);
+        let pairs = self.pins.parents.iter().flat_map(|(child, parents)| parents.iter().map(move |it| (child, it)));
+        let pairs = pairs.filter_map(|(child, parent)| named(child).zip(named(parent)));
+        pairs.filter(|(child, parent)| turns(*parent).max() < turns(*child).min()).collect()
+    }
+
+    /// Whether it is just one source and one target.
+    pub fn is_plain_load(&self) -> bool {
+        self.stages.len() <= 2
+    }
+
     /// Whether each of the stages is this one or comes after it.
     pub fn downstream_of(&self, first: usize) -> Vec<bool> {
         let mut reached: Vec<bool> = Vec::new();
@@ -131,13 +161,13 @@ impl Stage {
 }
 
 /// One of a stage's outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Port {
     pub stage: usize,
     pub outlet: Outlet,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Outlet {
     /// Only a router has more than the first.
     Rows(usize),
@@ -183,6 +213,8 @@ pub struct Step {
     pub relates_rows: bool,
     /// It takes numbers from a sequence.
     pub draws_numbers: bool,
+    /// Those start above the greatest in a table, so a later run gives away one that was not loaded.
+    pub reuses_numbers: bool,
     pub controls_transactions: bool,
     pub call: Option<Call>,
 }
@@ -209,6 +241,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// Whether it updates or deletes.
+    pub fn changes_rows(&self) -> bool {
+        self.table().is_some_and(|table| table.writing.operations.iter().any(|it| *it != Operation::Insert))
+    }
+
     pub fn table(&self) -> Option<&TableTarget> {
         if let Destination::Table(table) = &self.destination { Some(table) } else { None }
     }

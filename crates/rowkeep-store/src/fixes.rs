@@ -6,7 +6,9 @@ use std::rc::Rc;
 use rowkeep_core::fix::Exported;
 use rowkeep_core::{Fault, Result, names};
 
-use crate::current::{Case, Casebook, Current, Frame};
+use crate::casebook::Casebook;
+use crate::current::{Case, Current};
+use crate::frame::Frame;
 use crate::{Run, random_id};
 
 /// What a row's reason ends with. It tells, when the row comes back, what its author has seen.

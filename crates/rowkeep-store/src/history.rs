@@ -41,15 +41,32 @@ pub enum Happening {
     },
 }
 
+/// The author of what was corrected under version 1 of the store, which didn't tell one fix file from another.
+pub(crate) const ANY_AUTHOR: &str = "";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Correction {
     /// Where it came from, for people: a file's name, or flags.
     pub by: String,
     /// What tells one person's copy of a fix file from another's. Without one, it conflicts with nothing.
     pub author: Option<String>,
+    /// Which kind of flags has made it, if no person has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Reading>,
     pub edits: Vec<Edit>,
     /// The new text of a record that could not be split.
     pub record: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reading {
+    /// A record's bytes as text.
+    Decoding,
+    /// A record's text as cells.
+    Splitting,
+    /// Cells as numbers, dates or NULL.
+    Spelling,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,10 +116,10 @@ pub struct Outcome {
     /// The sinks that were given the row; in a history, without those that refused it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub arrivals: Vec<Arrival>,
-    /// The ids of the row's rejects whose stages it didn't reach, since an earlier stage refused it.
+    /// The ids of the row's rejects that stay open, since their stages or earlier ones refused it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<u64>,
-    /// It reached no sink, since a step filtered it.
+    /// It reached no sink, since a step filtered it or a later record has taken its place.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_filtered: bool,
 }
@@ -140,12 +157,20 @@ impl Store {
         select.query_and_then(values, |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
     }
 
-    /// Forgets the corrections of dry runs that replayed this run or its replays.
+    /// Forgets the trials on this run and its replays.
     pub fn drop_trials(&self, first: u64) -> Result<()> {
-        let replays = self.replays_of(first)?;
-        for run in replays.iter().map(|replay| replay.number).chain([first]) {
-            let delete = "DELETE FROM history INDEXED BY trials WHERE is_trial AND reject BETWEEN ? AND ?";
-            self.connection.execute(delete, RejectKey::bounds(run))?;
+        self.end_trials(first, "DELETE FROM history INDEXED BY trials")
+    }
+
+    /// Makes them corrections that every reader sees.
+    pub fn keep_trials(&self, first: u64) -> Result<()> {
+        self.end_trials(first, "UPDATE history INDEXED BY trials SET is_trial = 0")
+    }
+
+    fn end_trials(&self, first: u64, change: &str) -> Result<()> {
+        let statement = format!("{change} WHERE is_trial AND reject BETWEEN ? AND ?");
+        for run in self.replays_of(first)?.iter().map(|replay| replay.number).chain([first]) {
+            self.connection.execute(&statement, RejectKey::bounds(run))?;
         }
         Ok(())
     }

@@ -3,9 +3,11 @@
 
 mod appends;
 mod blocks;
+mod casebook;
 mod counts;
 mod current;
 pub mod fixes;
+mod frame;
 pub mod history;
 mod home;
 mod listing;
@@ -19,6 +21,7 @@ mod runs;
 mod saved;
 mod schedules;
 mod schema;
+mod spreadsheets;
 mod tasks;
 
 use std::cell::RefCell;
@@ -28,8 +31,10 @@ use rowkeep_core::{Context, Error, Result, mishap};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use appends::Append;
+pub use casebook::Casebook;
 pub use counts::{RejectCount, RejectGroup};
-pub use current::{Case, Casebook, Corrections, Current, Frame};
+pub use current::{Case, Corrections, Current};
+pub use frame::Frame;
 pub use home::{Halt, Home, RunLock};
 pub use listing::RunFilter;
 pub use mails::SentMail;

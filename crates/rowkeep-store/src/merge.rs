@@ -10,7 +10,8 @@ use rowkeep_core::{Cause, Fault, Result, bail};
 
 use crate::current::{Case, Current};
 use crate::fixes::{Layout, Stamp};
-use crate::history::{CellName, Correction, Edit, Happening};
+use crate::history::{ANY_AUTHOR, CellName, Correction, Edit, Happening};
+use crate::spreadsheets::{is_rounding_of, is_shortening_of};
 
 /// A fix file that has come back.
 pub struct Submission<'a> {
@@ -37,7 +38,11 @@ enum Slot<'a> {
     Record,
 }
 
-impl Slot<'_> {
+impl<'a> Slot<'a> {
+    fn name(self) -> &'a str {
+        if let Slot::Cell(_, cell) = self { &cell.name } else { "the record" }
+    }
+
     fn value(self, current: &Current) -> Option<String> {
         match self {
             Slot::Cell(at, _) => current.reject.values.as_ref()?.get(at)?.clone(),
@@ -75,22 +80,58 @@ impl Submission<'_> {
         stray.map(|(at, _)| self.layout.columns[at].as_str()).collect()
     }
 
-    pub fn merge(&self, case: &Case, row: &fix::Correction) -> Result<Merged> {
+    fn begin<'a>(&self, case: &'a Case, row: &fix::Correction) -> Merge<'a> {
         let stamp = Stamp::of_reason(&row.reason);
         let exported_at = stamp.as_ref().map(|stamp| stamp.version);
         let author = format!("{} {} {}", stamp.map(|stamp| stamp.copy).unwrap_or_default(), row.id, self.place);
-        let merge =
-            Merge { case, author, exported_at, exported: case.at(exported_at.unwrap_or(u64::MAX)), now: case.now() };
+        Merge { case, author, exported_at, exported: case.at(exported_at.unwrap_or(u64::MAX)), now: case.now() }
+    }
 
+    /// Each slot with what the row has for it, and the mark of its numbers.
+    fn slots<'a>(&self, case: &'a Case, row: &'a fix::Correction) -> Vec<(Slot<'a>, &'a Cell, DecimalMark)> {
         let cells = case.frame.cells.iter().enumerate().zip(self.layout.positions(case));
-        let mut slots: Vec<(Slot, &Cell)> =
-            cells.map(|((at, cell), column)| (Slot::Cell(at, cell), &row.cells[*column])).collect();
-        slots.extend(merge.now.record.as_ref().map(|_| (Slot::Record, &row.record)));
-        let mut correction =
-            Correction { by: self.name.into(), author: Some(merge.author.clone()), edits: Vec::new(), record: None };
+        let cells = cells.map(|((at, cell), column)| (Slot::Cell(at, cell), &row.cells[*column], (self.mark)(cell)));
+        let record = case.stored.reject.values.is_none().then_some((Slot::Record, &row.record, DecimalMark::Point));
+        cells.chain(record).collect()
+    }
+
+    /// The cells that the row shows as exported although they have been corrected since, each with who did that.
+    /// Its author may have left them alone, or may mean to change them back.
+    pub fn outdated_cells(&self, case: &Case, row: &fix::Correction) -> Vec<(String, String)> {
+        if case.history.is_empty() {
+            return Vec::new();
+        }
+        let merge = self.begin(case, row);
+        let outdated = |(slot, given, mark): (Slot, &Cell, DecimalMark)| {
+            let (last, value) = merge.since_export(slot).next()?;
+            let is_left = merge.change(slot, given, mark).is_none();
+            (is_left && corrected(value.clone(), given, mark) != value && !merge.is_own(last))
+                .then(|| (slot.name().into(), last.by.clone()))
+        };
+        self.slots(case, row).into_iter().filter_map(outdated).collect()
+    }
+
+    /// The cells that count as unchanged although they differ, since a spreadsheet has only rewritten their numbers.
+    pub fn rewritten_cells(&self, case: &Case, row: &fix::Correction) -> Vec<String> {
+        let merge = self.begin(case, row);
+        let rewritten = |(slot, given, mark): (Slot, &Cell, DecimalMark)| {
+            let seen = merge.seen(slot);
+            merge.is_rewritten(slot, &seen, &corrected(seen.clone(), given, mark)).then(|| slot.name().into())
+        };
+        self.slots(case, row).into_iter().filter_map(rewritten).collect()
+    }
+
+    pub fn merge(&self, case: &Case, row: &fix::Correction) -> Result<Merged> {
+        let merge = self.begin(case, row);
+        let mut correction = Correction {
+            by: self.name.into(),
+            author: Some(merge.author.clone()),
+            reading: None,
+            edits: Vec::new(),
+            record: None,
+        };
         let mut conflict = None;
-        for (slot, given) in slots {
-            let mark = if let Slot::Cell(_, cell) = slot { (self.mark)(cell) } else { DecimalMark::Point };
+        for (slot, given, mark) in self.slots(case, row) {
             let Some(value) = merge.change(slot, given, mark) else { continue };
             conflict = conflict.or_else(|| merge.conflict(slot, &value));
             match slot {
@@ -139,20 +180,37 @@ impl Merge<'_> {
     }
 
     fn is_own(&self, correction: &Correction) -> bool {
-        correction.author.as_ref() == Some(&self.author)
+        correction.author.as_ref().is_some_and(|author| *author == self.author || author == ANY_AUTHOR)
     }
 
-    /// The slot's new value, if the author has changed it since the file was exported or last came back.
-    fn change(&self, slot: Slot, given: &Cell, mark: DecimalMark) -> Option<Option<String>> {
+    /// What the file had for the slot when it was exported or last came back.
+    fn seen(&self, slot: Slot) -> Option<String> {
         let last_own = self.since_export(slot).find(|(correction, _)| self.is_own(correction));
-        let seen = last_own.map_or_else(|| slot.value(&self.exported), |(_, value)| value);
+        last_own.map_or_else(|| slot.value(&self.exported), |(_, value)| value)
+    }
+
+    /// Where a fault may be the cell's, another spelling of its number is meant as the correction.
+    fn is_rewritten(&self, slot: Slot, seen: &Option<String>, value: &Option<String>) -> bool {
+        let (Slot::Cell(_, cell), Some(seen), Some(value)) = (slot, seen, value) else { return false };
+        let may_be_its =
+            |fault: &Fault| fault.column.is_none() || fault.columns().any(|it| names::alike(it, &cell.name));
+        let is_suspect = || self.now.reject.faults.iter().any(may_be_its);
+        seen != value && (is_rounding_of(seen, value) || is_shortening_of(seen, value) && !is_suspect())
+    }
+
+    /// The slot's new value, if the author has changed it.
+    fn change(&self, slot: Slot, given: &Cell, mark: DecimalMark) -> Option<Option<String>> {
+        let seen = self.seen(slot);
         let value = corrected(seen.clone(), given, mark);
+        if self.is_rewritten(slot, &seen, &value) {
+            return None;
+        }
         let is_known = value == slot.value(&self.now) && self.since_export(slot).next().is_some();
         (value != seen && !is_known).then_some(value)
     }
 
     fn conflict(&self, slot: Slot, value: &Option<String>) -> Option<Fault> {
-        let name = if let Slot::Cell(_, cell) = slot { cell.name.as_str() } else { "the record" };
+        let name = slot.name();
         let theirs = shown(&slot.value(&self.now));
         let other = self.since_export(slot).next().filter(|(correction, _)| !self.is_own(correction));
         let message = match other {
@@ -162,11 +220,20 @@ impl Merge<'_> {
             None if self.exported_at.is_none() && *value == slot.value(&self.case.at(0)) => {
                 format!("{name} has been corrected to {theirs}, and without its reject_reason this row may be older")
             }
-            _ => return None,
+            _ => format!("{} has corrected this record in another way since this copy was made", self.rival(slot)?.by),
         };
-        let message = format!("{message}, so {} was not taken; correct it again in a new copy", shown(value));
+        let message = format!("{message}, so {} was not taken; correct the row again in a new copy", shown(value));
         let fault = Fault::new(Cause::Conflict, message);
         Some(if let Slot::Cell(..) = slot { fault.at(name, value.clone()) } else { fault })
+    }
+
+    /// A record and the cells that take its place undo each other. This is the latest correction of the other
+    /// kind since the export, if it is someone else's and may be right.
+    fn rival(&self, slot: Slot) -> Option<&Correction> {
+        let cells = self.case.frame.cells.iter().enumerate().map(|(at, cell)| Slot::Cell(at, cell));
+        let others: Vec<Slot> = if let Slot::Record = slot { cells.collect() } else { vec![Slot::Record] };
+        let mut others = others.into_iter().filter(|other| !self.is_known_to_be_bad(*other));
+        others.find_map(|other| Some(self.since_export(other).next()?.0).filter(|it| !self.is_own(it)))
     }
 
     /// Whether a replay has refused the slot's present value for what it is, so that nothing is lost with it.
@@ -174,7 +241,7 @@ impl Merge<'_> {
         let mut latest_first = self.case.history.iter().rev().map(|(_, event)| &event.what);
         let verdict = latest_first.find(|event| match event {
             Happening::Corrected(correction) => slot.given(correction).is_some(),
-            Happening::Refused { reject, .. } => *reject == self.case.first.id,
+            Happening::Refused { reject, .. } => *reject == self.case.original.id,
             _ => false,
         });
         let Some(Happening::Refused { faults, .. }) = verdict else { return false };

@@ -120,7 +120,7 @@ impl Case {
                 .map(|values| Cells(self.frame.headings.iter().cloned().zip(values).collect())),
             replayable: self.frame.obstacle.is_none(),
             resolved_by: current.resolved_in,
-            history: self.history.iter().filter_map(|(_, event)| EventView::of(event, self.first.id)).collect(),
+            history: self.history.iter().filter_map(|(_, event)| EventView::of(event, self.original.id)).collect(),
             run: run.part_of.map(|_| run.number),
             task: run.details.task.as_deref(),
         }

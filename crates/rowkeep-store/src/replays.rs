@@ -2,13 +2,13 @@
 //! reject of that run too, and such a *copy* always has the state of the first.
 
 use jiff::Timestamp;
-use rowkeep_core::Result;
+use rowkeep_core::{Cause, Result};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::current::Casebook;
+use crate::casebook::Casebook;
 use crate::history::{Event, Happening, Outcome};
-use crate::{Durability, RejectFilter, RejectKey, RejectState, Run, Store, StoredReject, json, variant};
+use crate::{Case, Durability, RejectFilter, RejectKey, RejectState, Run, Store, StoredReject, json, variant};
 
 /// Other runs wait while the store is held, so a large replay is settled in transactions of this many rows.
 const ROWS_AT_ONCE: u64 = 5_000;
@@ -22,6 +22,8 @@ pub enum Treatment {
     Skip,
     /// Its correction is in conflict with another.
     Refuse,
+    /// It is resolved unloaded, since a later record has taken its place.
+    Close,
 }
 
 /// A reject that a row of a replay stands for.
@@ -39,7 +41,7 @@ impl Store {
 
     pub fn note_members(&self, replay: u64, members: &[Member]) -> Result<()> {
         let mut insert =
-            self.connection.prepare("INSERT INTO replayed (run, row, reject, part) VALUES (?, ?, ?, ?)")?;
+            self.connection.prepare("INSERT INTO replayed (run, row, reject, treatment) VALUES (?, ?, ?, ?)")?;
         for Member { row, reject, treatment } in members {
             insert.execute(params![replay, row, reject, serde_json::to_value(treatment)?.as_str()])?;
         }
@@ -49,7 +51,7 @@ impl Store {
     /// Those of the rows from `first` to `last`, in order.
     pub fn members(&self, replay: u64, first: u64, last: u64) -> Result<Vec<Member>> {
         let select =
-            "SELECT row, reject, part FROM replayed WHERE run = ? AND row BETWEEN ? AND ? ORDER BY row, reject";
+            "SELECT row, reject, treatment FROM replayed WHERE run = ? AND row BETWEEN ? AND ? ORDER BY row, reject";
         let member =
             |row: &rusqlite::Row| Ok(Member { row: row.get(0)?, reject: row.get(1)?, treatment: variant(row, 2)? });
         self.connection.prepare_cached(select)?.query_and_then([replay, first, last], member)?.collect()
@@ -119,7 +121,8 @@ impl Store {
             }
         }
         let blocked = std::mem::take(&mut outcome.blocked);
-        for member in members.iter().filter(|member| member.treatment == Treatment::Load) {
+        for member in members.iter().filter(|it| matches!(it.treatment, Treatment::Load | Treatment::Close)) {
+            outcome.is_filtered |= member.treatment == Treatment::Close;
             let (run, key) = (replay, member.reject);
             let blocking = || again.iter().find(|stored| stored.copy_of.is_some() && blocked.contains(&key.id));
             let copy = again.iter().find(|stored| stored.copy_of == Some(key)).or_else(blocking);
@@ -136,6 +139,26 @@ impl Store {
             outcome.arrivals.clear();
         }
         Ok(())
+    }
+
+    /// The stages at which committed replays have refused the reject again, each with the cause.
+    pub fn later_refusals(&self, case: &Case) -> Result<Vec<(usize, Cause)>> {
+        let refused_in = case.history.iter().filter_map(|(_, event)| match event.what {
+            Happening::Refused { run, .. } => Some(run),
+            _ => None,
+        });
+        let runs: Vec<u64> = refused_in.collect();
+        if runs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut select = self.connection.prepare_cached("SELECT key, stage, cause FROM rejects WHERE copy_of = ?")?;
+        let copy = |row: &rusqlite::Row| Ok((row.get::<_, RejectKey>(0)?, row.get(1)?, variant(row, 2)?));
+        let copies: Vec<_> = select.query_and_then([case.original], copy)?.collect::<Result<_>>()?;
+        Ok(copies
+            .into_iter()
+            .filter(|(key, ..)| runs.contains(&key.run))
+            .map(|(_, stage, cause)| (stage, cause))
+            .collect())
     }
 
     /// Gives an open reject and its copies their last state, and says whether it was open.

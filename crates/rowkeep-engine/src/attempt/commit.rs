@@ -97,13 +97,12 @@ impl Attempt<'_, '_> {
         let Some(place) = self.session.recipe.checkpoints.get(connection) else { return Ok(()) };
         let (recipe, database) = (&self.session.recipe, self.destinations.databases[connection].as_mut());
         // One transaction needs only the table's lock, at which a later load waits its turn.
-        if self.plan.commits_in_parts()
+        let needs_claim = self.plan.commits_in_parts()
             || recipe.is_gathered
             || self.session.part.is_some()
-            || self.session.checkpoint.commits > 0
-        {
-            let mut own = recipe.refills.iter().filter(|refill| refill.connection == connection);
-            own.try_for_each(|refill| refill.confirm(database, place))?;
+            || self.session.checkpoint.commits > 0;
+        for refill in recipe.refills.iter().filter(|refill| refill.connection == connection) {
+            if needs_claim { refill.confirm(database, place)? } else { refill.note(database, place)? }
         }
         database.save_checkpoint(&place.key(), &self.session.owner, json)
     }

@@ -48,6 +48,8 @@ pub(crate) struct Attempt<'s, 'a> {
     tally: Tally,
     digests: RowDigests,
     tracer: Tracer,
+    /// The targets that have had no rows yet, each with a target that must have all of its own by then.
+    children_and_parents: Vec<(usize, usize)>,
     /// In a replay, how many rows each sink keeps as they were before their corrections.
     stale: BTreeMap<usize, u64>,
     /// What all of its checkpoints have in common.
@@ -86,6 +88,7 @@ impl Attempt<'_, '_> {
             tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(&plan)),
             digests: RowDigests::new(&plan),
             tracer: Tracer::default(),
+            children_and_parents: plan.children_and_parents(),
             stale: BTreeMap::new(),
             blank_checkpoint: Checkpoint::of_load(&session.run.recovery.id, &session.recipe)?,
             session,
@@ -166,6 +169,7 @@ impl Attempt<'_, '_> {
 
     /// Cuts a parcel where transactions end, and where checkpoints stand.
     fn take(&mut self, mut parcel: Parcel) -> Result<()> {
+        self.complete_parents(&parcel)?;
         let (first, last) = (*parcel.rows.start(), *parcel.rows.end());
         let mut cuts: Vec<(u64, Option<Boundary>)> =
             parcel.boundaries.drain(..).map(|(row, boundary)| (row, Some(boundary))).collect();
@@ -197,6 +201,13 @@ impl Attempt<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// A table that refers to itself may still have rows waiting when the first children of another table come.
+    fn complete_parents(&mut self, parcel: &Parcel) -> Result<()> {
+        let reaches = |child: usize| parcel.entries.iter().any(|entry| entry.stage == child);
+        let due: Vec<_> = self.children_and_parents.extract_if(.., |(child, _)| reaches(*child)).collect();
+        due.into_iter().try_for_each(|(_, parent)| self.retry_waiting(Some(parent)))
     }
 
     fn is_retracing(&self) -> bool {
@@ -254,7 +265,9 @@ impl Attempt<'_, '_> {
         for rejected in rejects.iter_mut().chain(waiting.iter_mut().map(|(rejected, _)| rejected)) {
             // A row that waited, or that a replay could not let in, has its trace already.
             if rejected.reject.trace.is_none() && rejected.copy_of.is_none() {
-                rejected.reject.trace = self.tracer.trace(self.plan, trail, &rejected.reject, replayed.is_some());
+                let reject = &rejected.reject;
+                let is_repeated = replayed.as_ref().is_some_and(|rows| rows.repeats(reject.row, reject.stage));
+                rejected.reject.trace = self.tracer.trace(self.plan, trail, reject, is_repeated);
             }
         }
         match parcel.replayed.clone() {

@@ -66,7 +66,7 @@ impl Attempt<'_, '_> {
         if !self.is_retracing() || !is_reached {
             return Ok(());
         }
-        self.retry_waiting()?;
+        self.retry_waiting(None)?;
         self.verify_retrace()?;
         self.destinations.release_held_back()?;
         self.catch_up()?;
@@ -102,9 +102,9 @@ impl Attempt<'_, '_> {
         )
     }
 
-    /// Gives the rows whose parents had not arrived their last chance.
-    fn retry_waiting(&mut self) -> Result<()> {
-        while let Some(parcel) = self.destinations.write_waiting(self.through)? {
+    /// Gives the rows whose parents had not arrived their last chance, in one target or else in all.
+    pub(super) fn retry_waiting(&mut self, only: Option<usize>) -> Result<()> {
+        while let Some(parcel) = self.destinations.write_waiting(only, self.through)? {
             self.write(parcel)?;
         }
         Ok(())
@@ -112,7 +112,7 @@ impl Attempt<'_, '_> {
 
     /// Gets the open transaction ready to be committed, unless its errors have it rolled back.
     fn settle(&mut self) -> Result<()> {
-        self.retry_waiting()?;
+        self.retry_waiting(None)?;
         if self.plan.commit.rollback_on_errors && self.opening.has_errors {
             self.undo_transaction()?;
         }
@@ -171,7 +171,7 @@ impl Attempt<'_, '_> {
         if is_harmful || is_unwanted || self.plan.pins.has_key_range() || self.is_retracing() {
             return Ok(());
         }
-        self.retry_waiting()?;
+        self.retry_waiting(None)?;
         self.session.prepare_for_partial_commit(self.streams_query)?;
         self.commit(false)
     }

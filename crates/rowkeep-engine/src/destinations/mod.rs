@@ -192,13 +192,15 @@ impl<'a> Destinations<'a> {
     }
 
     /// Tries the waiting rows for the last time, and gives the next of those that it has to take back.
-    pub fn write_waiting(&mut self, through: u64) -> Result<Option<Parcel>> {
+    /// It does so for one target, or else for all.
+    pub fn write_waiting(&mut self, only: Option<usize>, through: u64) -> Result<Option<Parcel>> {
         loop {
             if let Some(parcel) = self.settling.as_mut().map_or(Ok(None), |settling| settling.next(through))? {
                 return Ok(Some(parcel));
             }
             self.settling = None;
-            let Some(stage) = self.waiting.iter().position(|waiting| !waiting.is_empty()) else { return Ok(None) };
+            let is_due = |stage: &usize| !self.waiting[*stage].is_empty() && only.is_none_or(|only| only == *stage);
+            let Some(stage) = (0..self.waiting.len()).find(is_due) else { return Ok(None) };
             let mut rows = mem::replace(&mut self.waiting[stage], Waiting::new(&self.plan.budget));
             let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
             let (plan, is_retracing) = (self.plan, self.verdicts.is_some());

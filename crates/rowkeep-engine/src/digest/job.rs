@@ -29,7 +29,7 @@ impl JobDigest {
         let mut parts = stages(mapping)?;
         let order: Vec<&String> = parts.iter().map(|(name, _)| name).collect();
         parts.push((ORDER.into(), json!(order)));
-        parts.push((POLICY.into(), json!(rounding(&mapping.errors))));
+        parts.push((POLICY.into(), json!(mapping.errors.cutting())));
         parts.push(("load_order".into(), json!(mapping.load_order)));
         parts.push(("date_format".into(), json!(mapping.date_format)));
         parts.push(("high_precision".into(), json!(mapping.high_precision.unwrap_or(true))));
@@ -123,11 +123,6 @@ fn errors(own: &Option<Errors>) -> Option<Errors> {
     let own = own.as_ref().filter(|own| own.policy.is_some() || own.rounding.is_some())?;
     let policy = own.policy.map(|policy| if policy == Policy::Stop { Policy::Reject } else { policy });
     Some(Errors { policy, rounding: own.rounding, ..Errors::default() })
-}
-
-/// How values are cut to fit, if they are.
-fn rounding(errors: &Errors) -> Option<impl Serialize> {
-    (errors.policy == Some(Policy::TruncateOrReject)).then(|| errors.rounding.unwrap_or_default())
 }
 
 fn link(own: &Option<RejectLink>) -> Option<RejectLink> {

@@ -129,7 +129,8 @@ mod tests {
 
     #[test]
     fn order_nulls_and_values_count() {
-        let variants: [fn(&mut [(Option<i64>, Option<&str>)]); 6] = [
+        type Change = fn(&mut [(Option<i64>, Option<&str>)]);
+        let variants: [Change; 6] = [
             |_| {},
             |rows| rows.swap(0, 1),
             |rows| rows[1].0 = Some(0),

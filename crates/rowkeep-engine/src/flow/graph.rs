@@ -10,7 +10,7 @@ use rowkeep_steps::{Operator, Stepped};
 
 use super::{fitting, links};
 use crate::origins::{Places, WAS_CUT};
-use crate::parcel::{Event, LenientCall, Parcel, Received};
+use crate::parcel::{Event, LenientCall, Parcel, Received, Rejected};
 
 /// Runs an `sql` step's statement for one row, given its stage, the row's number and the arguments.
 pub(crate) type Caller<'a> = &'a mut dyn FnMut(usize, u64, &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
@@ -39,9 +39,10 @@ impl Graph {
     pub fn link(&self, stage: usize, parcel: &mut Parcel) -> Result<()> {
         let port = Port { stage, outlet: Outlet::Rejects };
         if self.plan.consumers(port).next().is_some() {
-            parcel
-                .passing
-                .extend(links::batch(&self.plan.stages[stage], stage, &parcel.rejects).map(|batch| (port, batch)));
+            let is_new = |rejected: &&Rejected| !parcel.replayed.as_ref().is_some_and(|rows| rows.has_linked(rejected));
+            let rejects = parcel.rejects.iter().filter(|it| it.reject.stage == stage).filter(is_new);
+            let batch = links::batch(&self.plan.stages[stage], rejects.map(|rejected| &rejected.reject));
+            parcel.passing.extend(batch.map(|batch| (port, batch)));
         }
         Ok(())
     }

@@ -5,8 +5,6 @@ use rowkeep_core::{Batch, Column, DataType, Fault, Field, Operation, Reject};
 use rowkeep_job::LinkColumn;
 use rowkeep_plan::Stage;
 
-use crate::parcel::Rejected;
-
 /// Rows of these fields, from their values as text; NULL where a row has none.
 pub(crate) fn typed_batch<'a>(
     fields: &[Field],
@@ -26,10 +24,8 @@ pub(crate) fn typed_batch<'a>(
 }
 
 /// The stage's rejects that its link chooses, with the columns that it adds.
-pub(super) fn batch(stage: &Stage, at: usize, rejects: &[Rejected]) -> Option<Batch> {
-    let chosen =
-        rejects.iter().map(|it| &it.reject).filter(|it| it.stage == at && !stage.link.left_out.contains(&it.cause()));
-    let mut chosen: Vec<&Reject> = chosen.collect();
+pub(super) fn batch<'a>(stage: &Stage, rejects: impl Iterator<Item = &'a Reject>) -> Option<Batch> {
+    let mut chosen: Vec<&Reject> = rejects.filter(|it| !stage.link.left_out.contains(&it.cause())).collect();
     chosen.first()?;
     chosen.sort_by_key(|reject| reject.row);
     let (batch, _) = typed_batch(

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rowkeep_core::lineage::{BornValue, Trace};
-use rowkeep_core::{Fault, Field, Reject, Result};
+use rowkeep_core::lineage::{Arrival, BornValue, Trace, label};
+use rowkeep_core::{Cause, Fault, Field, Reject, Result};
 use rowkeep_plan::{ColumnId, Entry, Plan, RecordSplitter};
 use rowkeep_store::history::Happening;
 use rowkeep_store::{Case, Casebook, Member, RejectKey, RejectState, Store, Treatment};
@@ -83,19 +83,21 @@ impl Deal for Dealer {
                 match treatment {
                     Treatment::Load => loading.push((case, stage)),
                     Treatment::Refuse => refuse(&mut parcel, number, &(case, stage), None),
-                    Treatment::Skip => {
+                    Treatment::Skip | Treatment::Close => {
                         parcel.enter(stage, Event::Received, [number].into());
                         parcel.enter(stage, Event::Filtered, [number].into());
                     }
                 }
             }
             rows.push(None);
-            let Some((case, stage)) = loading.first() else { continue };
-            match context.entering(case, *stage, &self.replayed)? {
+            let Some((case, _)) = loading.first() else { continue };
+            let relative = book.traced_relative(case, self.replayed.as_of())?;
+            let case = relative.as_ref().unwrap_or(case);
+            match context.entering(case, context.stage_of(&book, case)?, &self.replayed)? {
                 Err(fault) => loading.iter().for_each(|it| refuse(&mut parcel, number, it, Some(vec![fault.clone()]))),
                 Ok(entering) => {
                     let fragment = self.tracer.fragment(&self.plan, entering.entry);
-                    let row = replayed_row(&context, &book, &loading, &entering, fragment, &self.replayed)?;
+                    let row = replayed_row(&context, &book, (case, &loading), &entering, fragment, &self.replayed)?;
                     *rows.last_mut().expect("it was just added") = Some(row);
                     let at = by_entry.iter().position(|(entry, _)| *entry == entering.entry).unwrap_or_else(|| {
                         by_entry.push((entering.entry, Vec::new()));
@@ -148,7 +150,7 @@ fn refuse(parcel: &mut Parcel, row: u64, (case, stage): &Loading, faults: Option
         ..current
     };
     parcel.enter(*stage, Event::Received, [row].into());
-    parcel.rejects.push(Rejected { copy_of: Some(case.first), ..reject.into() });
+    parcel.rejects.push(Rejected { copy_of: Some(case.original), ..reject.into() });
 }
 
 /// Gives the values their types, and lets the rows in. It gives the numbers of those that were rejected instead.
@@ -178,27 +180,32 @@ fn enter(plan: &Plan, parcel: &mut Parcel, entry: Entry, arriving: &[Arriving]) 
     Ok(refused)
 }
 
-/// Gathers what the row's run and its earlier replays have done with it.
+/// Gathers what the row's run and its earlier replays have done with it. `first` has its trace.
 fn replayed_row(
     context: &Context,
     book: &Casebook,
-    loading: &[Loading],
+    (first, loading): (&Case, &[Loading]),
     entering: &Entering,
     fragment: Arc<[bool]>,
     replayed: &Replayed,
 ) -> Result<ReplayedRow> {
-    let (plan, (first, _)) = (context.plan, &loading[0]);
+    let plan = context.plan;
     let trace = first.stored.reject.trace.as_deref().cloned().unwrap_or_default();
     let mut taken = trace.arrivals;
     let mut closed = Vec::new();
-    for member in book.family(first.first.run, &first.stored)? {
+    for member in book.family(first.original.run, &first.stored)? {
+        let is_asked_for = loading.iter().any(|(case, _)| case.stored.id == member.id);
+        let is_left_out = !is_asked_for && member.state != RejectState::Resolved;
+        let shares_stage = loading.iter().any(|(case, _)| case.stored.reject.stage == member.reject.stage);
+        // A stage that is open to one copy of the row withholds another, as if it had that one.
         let refused = member.reject.trace.as_ref().and_then(|trace| trace.refused.as_ref());
-        if let Some(at) = taken.iter().position(|arrival| Some(arrival) == refused) {
+        let own = &book.run(first.original.run)?.ledger.stages[member.reject.stage];
+        let is_its = |it: &Arrival| Some(it) == refused || member.is_undone() && it.sink == label(&own.kind, &own.name);
+        if let Some(at) = taken.iter().position(is_its).filter(|_| !(is_left_out && shares_stage)) {
             taken.remove(at);
         }
-        let is_served = loading.iter().any(|(case, _)| case.stored.reject.stage == member.reject.stage);
-        if !is_served && member.state != RejectState::Resolved {
-            closed.push(context.stage_of(book, &book.case(first.first.run, member, replayed.as_of())?)?);
+        if is_left_out && !shares_stage {
+            closed.push(context.stage_of(book, &book.case(first.original.run, member, replayed.as_of())?)?);
         }
     }
 
@@ -224,25 +231,43 @@ fn replayed_row(
     }
 
     let in_plan = |(birth, value): BornValue| -> Option<(ColumnId, _)> { Some((plan.column_born(&birth)?, value)) };
-    let members: Vec<(RejectKey, usize)> = loading.iter().map(|(case, stage)| (case.first, *stage)).collect();
+    let members: Vec<(RejectKey, usize)> = loading.iter().map(|(case, stage)| (case.original, *stage)).collect();
     let mut sinks = Vec::new();
     for arrival in taken {
         let Some(sink) = plan.stage_labelled(&arrival.sink) else {
             rowkeep_core::bail!(
                 "the mapping no longer has the {}, which has the row of reject {}",
                 arrival.sink,
-                first.first
+                first.original
             )
         };
         sinks.push((sink, arrival.hash));
     }
+    let is_still_its_own = |(id, _): &(ColumnId, _)| {
+        let may_be_given_away = plan.stages[id.stage].step().is_some_and(|step| step.reuses_numbers);
+        !may_be_given_away || sinks.iter().any(|(sink, _)| plan.downstream_of(id.stage)[*sink])
+    };
+    let numbers = numbers.into_iter().filter_map(in_plan).filter(is_still_its_own).collect();
     Ok(ReplayedRow {
         members,
+        linked: linked(plan, book, loading)?,
         fragment,
         closed,
         taken: sinks,
         overrides: entering.overrides.clone(),
-        numbers: numbers.into_iter().filter_map(in_plan).collect(),
+        numbers,
         derived,
     })
+}
+
+/// The stages whose links have had the row, in its run or in a replay.
+fn linked(plan: &Plan, book: &Casebook, loading: &[Loading]) -> Result<Vec<usize>> {
+    let mut refusals = Vec::new();
+    for (case, stage) in loading {
+        refusals.push((*stage, case.stored.reject.cause()));
+        refusals.extend(book.store.later_refusals(case)?);
+    }
+    let is_chosen =
+        |(stage, cause): &(usize, Cause)| plan.stages.get(*stage).is_some_and(|it| !it.link.left_out.contains(cause));
+    Ok(refusals.into_iter().filter(is_chosen).map(|(stage, _)| stage).collect())
 }

@@ -58,7 +58,7 @@ impl<'a> Context<'a> {
 
     /// Where the stage that made the reject stands in the plan.
     pub fn stage_of(&self, book: &Casebook, first: &Case) -> Result<usize> {
-        let run = book.run(first.first.run)?;
+        let run = book.run(first.original.run)?;
         let (own, columns) =
             (&run.ledger.stages[first.stored.reject.stage], &run.details.columns[first.stored.reject.stage]);
         let stage = self.plan.stage_labelled(&label(&own.kind, &own.name));
@@ -101,7 +101,7 @@ impl<'a> Context<'a> {
             || id_at(self.plan, entry, values.len() - 1).is_none()
             || id_at(self.plan, entry, values.len()).is_some()
         {
-            bail!("the row of reject {} no longer fits the columns of its mapping", first.first);
+            bail!("the row of reject {} no longer fits the columns of its mapping", first.original);
         }
         let entering =
             Entering { entry, operation, values, overrides: Vec::new(), overridden: Vec::new(), stale: Vec::new() };
@@ -185,7 +185,8 @@ impl<'a> Context<'a> {
                 .get(id.column)
                 .and_then(Option::as_ref)
                 .filter(|_| edit.cell.form != Form::Read);
-            let enters = !positions.is_empty() && !(conversion.is_some() && row.entry == Entry::Before(id.stage));
+            let is_yet_to_convert = conversion.is_some() && row.entry == Entry::Before(id.stage);
+            let enters = !positions.is_empty() && !is_yet_to_convert;
             if enters && row.values[positions[0]] == edit.value {
                 continue;
             }

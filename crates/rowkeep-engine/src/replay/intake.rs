@@ -58,6 +58,8 @@ impl Pending {
 
 /// What a fix file has brought.
 pub(super) struct Intake {
+    /// What histories call it.
+    pub name: String,
     /// By id.
     pub listed: BTreeMap<u64, Listed>,
     pub warnings: Vec<String>,
@@ -97,17 +99,25 @@ pub(super) fn take_in(
             let after = ", since the stage that refused them has no such column";
             notes.add(format!("{column} was not taken for "), RejectKey { run: run.number, id }, after);
         }
+        for (column, by) in submission.outdated_cells(&case, row).into_iter().filter(|_| case.is_open()) {
+            let after = format!(" stays as {by} has corrected it; this copy is older, and shows the value before that");
+            notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
+        }
+        for column in submission.rewritten_cells(&case, row).into_iter().filter(|_| case.is_open()) {
+            let after = " keeps its exact value, since the file has the same number as a spreadsheet would save it";
+            notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
+        }
         let (verdict, event) = match submission.merge(&case, row)? {
             Merged::Unchanged => (Listed::Unchanged, None),
             Merged::Changed(correction) => {
-                if case.frame.forks() {
+                if case.may_have_family() {
                     let edits = shared.entry(case.leader).or_default();
                     correction.edits.iter().try_for_each(|edit| add_edit(edits, edit.clone()))?;
                 }
                 (Listed::Changed, Some(Happening::Corrected(correction)))
             }
             Merged::Conflict(correction, fault) => {
-                (Listed::InConflict, Some(Happening::Conflict { reject: case.first.id, correction, fault }))
+                (Listed::InConflict, Some(Happening::Conflict { reject: case.original.id, correction, fault }))
             }
         };
         if listed.insert(id, verdict).is_some() {
@@ -116,8 +126,8 @@ pub(super) fn take_in(
         event.filter(|_| case.is_open()).map_or(Ok(()), |event| pending.push(case.leader, event))
     };
     engine.connectors.read_fixes(path, &layout.columns, &mut |row| take(&row).context(|| &row.place))?;
-    pending.store(store, options.dry_run)?;
-    Ok(Some(Intake { listed, warnings: notes.into_warnings() }))
+    pending.store(store, options.has_trials())?;
+    Ok(Some(Intake { name, listed, warnings: notes.into_warnings() }))
 }
 
 /// What people call the file, and what tells it from others of that name.

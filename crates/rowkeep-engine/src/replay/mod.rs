@@ -11,6 +11,7 @@ mod entry;
 mod fractions;
 mod intake;
 mod notes;
+mod overtaken;
 mod request;
 mod reread;
 mod rows;
@@ -21,9 +22,9 @@ use std::path::PathBuf;
 
 use rowkeep_core::{Result, bail};
 use rowkeep_job::Errors;
-use rowkeep_plan::Purpose;
+use rowkeep_plan::{Prepared, Purpose};
 use rowkeep_store::history::AsOf;
-use rowkeep_store::{Durability, Run, RunLock, Status, Store};
+use rowkeep_store::{Casebook, Durability, Run, RunLock, Status, Store, Treatment};
 use serde::{Deserialize, Serialize};
 
 use crate::recipe::Recipe;
@@ -47,6 +48,14 @@ pub struct ReplayOptions {
     pub dry_run: bool,
 }
 
+impl ReplayOptions {
+    /// Whether its corrections are trials at first. Those that come with reading flags are kept only together with
+    /// their reading, since a later replay would take `03/04` in the run's spelling.
+    fn has_trials(&self) -> bool {
+        self.dry_run || !self.rereading.is_empty()
+    }
+}
+
 /// What makes a run a replay. It is stored with it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Replayed {
@@ -68,17 +77,19 @@ impl Engine<'_> {
         let (store, run) = Store::open_run(&self.home, number)?;
         check_finished(&run)?;
         let first = run.replay_of.unwrap_or(number);
-        if !options.dry_run {
+        if !options.has_trials() {
             return self.correct_and_replay(&store, &run, options, changes, None);
         }
-        // A dry run's corrections are in the store while it runs, where another dry run would take them for its own.
+        // Another replay would take the trials for its own.
         let lock = self.lock_for_replay(first, "")?;
         let drop_trials = || store.atomically(Durability::Process, || store.drop_trials(first));
         drop_trials()?;
         let replay = self.correct_and_replay(&store, &run, options, changes, Some(&lock));
         drop_trials()?;
         let replay = replay?;
-        store.atomically(Durability::Process, || store.drop_members(replay.number))?;
+        if options.dry_run {
+            store.atomically(Durability::Process, || store.drop_members(replay.number))?;
+        }
         Ok(replay)
     }
 
@@ -92,8 +103,8 @@ impl Engine<'_> {
     ) -> Result<Run> {
         let first = run.replay_of.unwrap_or(run.number);
         let mut recipe: Recipe = store.recipe(run.number)?;
-        let version_before = store.history_version()?;
         let intake = intake::take_in(self, store, run, &recipe, options)?;
+        let fix_file = intake.as_ref().map(|intake| intake.name.clone());
         let (listed, of_intake) = intake.map(|intake| (intake.listed, intake.warnings)).unzip();
         let stored =
             if listed.is_some() { "; the corrections are stored, so replay them when it has ended" } else { "" };
@@ -108,12 +119,19 @@ impl Engine<'_> {
 
         let context = entry::Context::new(&prepared.plan, &recipe, self.connectors.record_splitter());
         let candidates = selection::candidates(store, run, listed)?;
-        let rereader = Rereader::new(&context, self.connectors, &options.rereading, version_before)?;
-        let reread = rereader.store_all(store, run, &candidates, options.dry_run)?;
+        let rereader = Rereader::new(&context, self.connectors, &options.rereading, fix_file.as_deref())?;
+        let reread = rereader.store_all(store, run, &candidates)?;
+        if options.has_trials() && !options.dry_run {
+            store.atomically(Durability::Power, || store.keep_trials(first))?;
+        }
         let as_of = AsOf { version: store.history_version()?, with_trials: options.dry_run };
         let replayed = Replayed { as_of: Some(as_of), keeps_stale: options.keeps_stale };
-        let (members, warnings) = selection::choose(&context, store, run, &candidates, &replayed)?;
+        let (mut members, mut warnings) = selection::choose(&context, store, run, &candidates, &replayed)?;
+        warnings.extend(overtaken::mark(self, &context, &Casebook::new(store), (&recipe, &replayed), &mut members)?);
         recipe.request.warnings = of_intake.into_iter().flatten().chain(reread).chain(warnings).collect();
+        if members.iter().any(|member| member.treatment == Treatment::Load) {
+            recipe.request.warnings.extend(check_not_emptied(&store.recipe(first)?, &mut prepared, options)?);
+        }
 
         prepared.plan.inputs = None;
         let mut beginning = Beginning::new(&recipe.request, prepared)?;
@@ -138,6 +156,20 @@ impl Engine<'_> {
         }
         Ok(())
     }
+}
+
+/// A run that filled a table anew is outdated once another has done so. It gives the warning of a replay that goes ahead.
+fn check_not_emptied(first: &Recipe, prepared: &mut Prepared, options: &ReplayOptions) -> Result<Option<String>> {
+    for refill in &first.refills {
+        let (database, place) = (&mut prepared.databases[refill.connection], &first.checkpoints[refill.connection]);
+        let Some(table) = refill.replaced_table(database.as_mut(), place)? else { continue };
+        let news = format!("a later load has emptied {table} and filled it anew, perhaps with these rows");
+        if !options.keeps_stale {
+            bail!("{news}.\nDismiss the rejects; --keep-stale loads them all the same.");
+        }
+        return Ok(Some(news));
+    }
+    Ok(None)
 }
 
 fn check_finished(run: &Run) -> Result<()> {

@@ -13,11 +13,14 @@ use rowkeep_core::parse::{DecimalMark, Mask, Spelling};
 use rowkeep_core::{Cause, Column, DataType, Result, Value, Values, bail};
 use rowkeep_job::{Format, SourceSpec};
 use rowkeep_plan::{ColumnId, Connectors, Plan, given_masks, time_zone};
-use rowkeep_store::history::{AsOf, CellName, Correction, Edit, Event, Form, Happening};
+use rowkeep_store::history::{AsOf, CellName, Correction, Edit, Event, Form, Happening, Reading};
 use rowkeep_store::{Case, Casebook, RejectKey, Run, Store};
 
 use super::entry::Context;
 use super::intake::{Listed, Pending};
+
+/// The version of a reading that is not yet in the history.
+const NOT_STORED: u64 = u64::MAX;
 
 /// The flags of a replay that say how to read. Each means what it means for a load.
 #[derive(Clone, Default, PartialEq)]
@@ -35,6 +38,10 @@ pub struct Rereading {
 }
 
 impl Rereading {
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Rereading::default()
+    }
+
     fn amend(&self, spec: &SourceSpec) -> SourceSpec {
         let mut spec = spec.clone();
         spec.encoding = self.encoding.clone().or(spec.encoding);
@@ -74,8 +81,8 @@ pub(super) struct Rereader<'a> {
     /// By stage and field of the sources.
     masks: Vec<Vec<Option<Mask>>>,
     zone: Option<TimeZone>,
-    /// Later corrections came with this command, and so are meant in its spelling.
-    version_before: u64,
+    /// The name of the fix file that came with the flags, whose corrections are meant in their spelling.
+    fix_file: Option<&'a str>,
 }
 
 /// A cell that the flags can read.
@@ -91,20 +98,20 @@ impl<'a> Rereader<'a> {
         context: &'a Context<'a>,
         connectors: &'a dyn Connectors,
         flags: &'a Rereading,
-        version_before: u64,
+        fix_file: Option<&'a str>,
     ) -> Result<Rereader<'a>> {
         // An unknown name is refused even if no reject needs it.
         flags.encoding.as_ref().map(|name| connectors.decode(b"", name)).transpose()?;
         let zone = flags.time_zone.as_deref().map(time_zone).transpose()?;
-        Ok(Rereader { context, connectors, flags, masks: masks(context.plan, flags)?, zone, version_before })
+        Ok(Rereader { context, connectors, flags, masks: masks(context.plan, flags)?, zone, fix_file })
     }
 
-    /// Gives what the summary is to say.
-    pub fn store_all(&self, store: &Store, run: &Run, ids: &[(u64, Listed)], is_trial: bool) -> Result<Option<String>> {
-        if *self.flags == Rereading::default() {
+    /// Stores the new readings as trials, and gives what the summary is to say.
+    pub fn store_all(&self, store: &Store, run: &Run, ids: &[(u64, Listed)]) -> Result<Option<String>> {
+        if self.flags.is_empty() {
             return Ok(None);
         }
-        let (book, as_of) = (Casebook::new(store), AsOf { with_trials: is_trial, ..AsOf::NOW });
+        let (book, as_of) = (Casebook::new(store), AsOf { with_trials: true, ..AsOf::NOW });
         let mut pending = Pending::new(store)?;
         let mut changed = HashSet::new();
         for (id, _) in ids.iter().filter(|(_, listed)| *listed != Listed::InConflict) {
@@ -121,68 +128,100 @@ impl<'a> Rereader<'a> {
                 changed.insert(case.leader);
             }
         }
-        pending.store(store, is_trial)?;
+        pending.store(store, true)?;
         Ok(Some(match changed.len() as u64 {
             0 => format!("{} changed how no reject is read", self.flags.words()),
             rows => format!("{} read by {}, which is stored as a correction", count(rows, "row"), self.flags.words()),
         }))
     }
 
-    fn note(&self, case: &mut Case, edits: Vec<Edit>, record: Option<String>) {
-        let what = Happening::Corrected(Correction { by: self.flags.words(), author: None, edits, record });
-        case.history.push((u64::MAX, Event { time: Timestamp::now(), what }));
+    fn note(&self, case: &mut Case, reading: Reading, edits: Vec<Edit>, record: Option<String>) {
+        let what = Happening::Corrected(Correction {
+            by: self.flags.words(),
+            author: None,
+            reading: Some(reading),
+            edits,
+            record,
+        });
+        case.history.push((NOT_STORED, Event { time: Timestamp::now(), what }));
     }
 
     fn reread_record(&self, case: &mut Case, stage: usize) -> Result<()> {
         let (reject, corrections) = (case.stored.reject.clone(), case.corrections(u64::MAX));
         let spec = self.context.sources.get(&self.context.plan.stages[stage].name);
-        let Some(spec) = spec.filter(|_| reject.values.is_none() && corrections.edits.is_empty()) else {
-            return Ok(());
-        };
-        let mut text = corrections.record.or_else(|| String::from_utf8(reject.origin.record.clone()).ok());
-        if let (None, Some(encoding)) = (&text, &self.flags.encoding) {
+        let is_by_hand = |it: &Correction| it.reading.is_none();
+        let has_own_cells = corrections_of(case).any(|(_, it)| is_by_hand(it) && !it.edits.is_empty());
+        let Some(spec) = spec.filter(|_| reject.values.is_none() && !has_own_cells) else { return Ok(()) };
+        let as_read = String::from_utf8(reject.origin.record.clone()).ok();
+        let is_undecoded = as_read.is_none() && !corrections_of(case).any(|(_, it)| is_by_hand(it));
+        let mut text = corrections.record.or(as_read);
+        if let Some(encoding) = self.flags.encoding.as_ref().filter(|_| is_undecoded) {
             // Any other encoding has been applied to the stored record, and has lost the bytes that it couldn't read.
             let is_utf8 =
                 |name: &String| matches!(self.connectors.decode("é".as_bytes(), name), Ok(Some(it)) if it == "é");
             if !spec.encoding.as_ref().is_none_or(is_utf8) {
                 bail!("--encoding can mend only what was read as UTF-8; correct these records in a fix file");
             }
-            text = self.connectors.decode(&reject.origin.record, encoding)?;
-            text.iter().for_each(|text| self.note(case, Vec::new(), Some(text.clone())));
+            let decoded = self.connectors.decode(&reject.origin.record, encoding)?;
+            if decoded.is_some() && decoded != text {
+                text = decoded;
+                self.note(case, Reading::Decoding, Vec::new(), text.clone());
+            }
         }
         // A reject file's rows have operations, which cells can't hold.
         let Some(text) = text.filter(|_| spec.format() != Format::Bad) else { return Ok(()) };
         let as_before = self.context.split(stage, &reject, &text, SourceSpec::clone).ok();
         let Ok(row) = self.context.split(stage, &reject, &text, |spec| self.flags.amend(spec)) else { return Ok(()) };
-        if as_before.as_ref() != Some(&row) {
+        // An earlier splitting stands until flags give another, or the record changes.
+        let standing = corrections_of(case).take_while(|(_, it)| it.record.is_none());
+        let earlier = standing.map(|(_, it)| it).find(|it| it.reading == Some(Reading::Splitting));
+        let is_known = earlier.is_some_and(|it| it.edits.iter().map(|edit| &edit.value).eq(&row.1));
+        if as_before.as_ref() != Some(&row) && !is_known {
             let cells = case.frame.cells.iter().cloned().zip(row.1);
-            self.note(case, cells.map(|(cell, value)| Edit { cell, value }).collect(), None);
+            self.note(case, Reading::Splitting, cells.map(|(cell, value)| Edit { cell, value }).collect(), None);
         }
         Ok(())
     }
 
-    fn reread_cells(&self, case: &mut Case, stage: usize) -> Result<()> {
-        let (current, corrections) = (case.now(), case.corrections(u64::MAX));
-        let mut values = current.reject.values.clone();
+    /// A value for each of the reject's cells, as they were at that version.
+    fn cells_at(&self, case: &Case, stage: usize, version: u64) -> Vec<Option<String>> {
+        let corrections = case.corrections(version);
         if case.stored.reject.values.is_none()
             && let Ok((_, mut of_record)) = self.context.of_record(case, stage, &corrections)
         {
             for (cell, value) in case.frame.cells.iter().zip(&mut of_record) {
                 corrections.edits.iter().filter(|it| it.cell.is(cell)).for_each(|it| value.clone_from(&it.value));
             }
-            values = Some(of_record);
+            return of_record;
         }
+        case.at(version).reject.values.unwrap_or_default()
+    }
+
+    fn reread_cells(&self, case: &mut Case, stage: usize) -> Result<()> {
+        let faults = case.now().reject.faults;
         let mut rereads = Vec::new();
-        for (cell, text) in case.frame.cells.iter().zip(values.into_iter().flatten()) {
+        for (at, (cell, now)) in case.frame.cells.iter().zip(self.cells_at(case, stage, u64::MAX)).enumerate() {
+            let fault = faults.iter().find(|it| it.columns().any(|name| names::alike(name, &cell.name)));
+            // New flags read what earlier flags have read, not what those made of it.
+            let respellings = changes_of(case, cell).take_while(|(_, it)| it.reading == Some(Reading::Spelling));
+            let first_respelling = respellings.last().map(|(version, _)| version);
+            let version = first_respelling.map_or(u64::MAX, |version| version - 1);
+            let text = match first_respelling {
+                Some(_) => self.cells_at(case, stage, version).get(at).cloned().flatten(),
+                None => now.clone(),
+            };
             let Some(text) = text else { continue };
-            let cause = current.reject.faults.iter().find(|it| it.columns().any(|name| names::alike(name, &cell.name)));
-            rereads.extend(self.reread(case, stage, cell, &text, cause.map(|fault| fault.cause))?);
+            let reread = self.reread((case, version), stage, cell, &text, fault.map(|fault| fault.cause))?;
+            let reread = reread.filter(|it| it.edit.value != now);
+            rereads.extend(
+                reread.map(|it| Reread { is_called_for: it.is_called_for || first_respelling.is_some(), ..it }),
+            );
         }
         // A value that only the flags can read shows how its whole row is written.
         let is_foreign = rereads.iter().any(|it| it.is_called_for && !it.is_corrected && it.edit.value.is_some());
         rereads.retain(|it| it.is_called_for || is_foreign && !it.is_corrected);
         if !rereads.is_empty() {
-            self.note(case, rereads.into_iter().map(|it| it.edit).collect(), None);
+            self.note(case, Reading::Spelling, rereads.into_iter().map(|it| it.edit).collect(), None);
         }
         Ok(())
     }
@@ -190,7 +229,7 @@ impl<'a> Rereader<'a> {
     /// `None` if the flags have nothing to say of the cell, or can't read it either.
     fn reread(
         &self,
-        case: &Case,
+        (case, as_of): (&Case, u64),
         stage: usize,
         cell: &CellName,
         text: &str,
@@ -200,14 +239,9 @@ impl<'a> Rereader<'a> {
         let lineage = plan.stage_lineage(stage);
         let id = self.context.column_of(cell, stage, &lineage.ways[lineage.way_of(&case.stored.reject)]);
         let Some(id) = id.filter(|id| plan.stages[id.stage].is_source()) else { return Ok(None) };
-        let last = case.history.iter().rev().find_map(|(version, event)| match &event.what {
-            Happening::Corrected(it) if it.edits.iter().any(|edit| edit.cell.is(cell)) => {
-                Some((*version, it.author.is_some()))
-            }
-            _ => None,
-        });
-        let is_corrected = last.is_some_and(|(version, has_author)| has_author || version <= self.version_before);
-        let is_fresh = last.is_some_and(|(version, has_author)| has_author && version > self.version_before);
+        let last = changes_of(case, cell).find(|(version, _)| *version <= as_of).filter(|(_, it)| it.record.is_none());
+        let is_corrected = last.is_some_and(|(version, _)| version != NOT_STORED);
+        let is_fresh = last.is_some_and(|(_, correction)| Some(correction.by.as_str()) == self.fix_file);
         let conversion = plan.stages[id.stage].facts.conversions.get(id.column).and_then(Option::as_ref);
         if conversion.is_some() && cell.form != Form::Read && !is_corrected {
             // The source has read it, and what is shown is its plain spelling.
@@ -229,7 +263,7 @@ impl<'a> Rereader<'a> {
         } else {
             (self.date(text, id, &own, data_type)?, own.moment(text).is_ok() && cause != Some(Cause::NotADate))
         };
-        Ok(respelled.filter(|new| new != text).and_then(|new| result(Some(new), is_fresh || !is_readable)))
+        Ok(respelled.and_then(|new| result(Some(new), is_fresh || !is_readable)))
     }
 
     /// The number as the run's own spelling has it.
@@ -259,6 +293,19 @@ impl<'a> Rereader<'a> {
             None => fitter.plain_text(Value::Text(text)),
         })
     }
+}
+
+/// Each with its version, the latest first.
+fn corrections_of(case: &Case) -> impl Iterator<Item = (u64, &Correction)> {
+    case.history.iter().rev().filter_map(|(version, event)| match &event.what {
+        Happening::Corrected(correction) => Some((*version, correction)),
+        _ => None,
+    })
+}
+
+/// Those that have set the cell, or its whole record.
+fn changes_of<'a>(case: &'a Case, cell: &CellName) -> impl Iterator<Item = (u64, &'a Correction)> {
+    corrections_of(case).filter(|(_, it)| it.record.is_some() || it.edits.iter().any(|edit| edit.cell.is(cell)))
 }
 
 /// The number or date type that a source's column is converted to: by the source, by a target, or by a step whose

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 use rowkeep_core::lineage::Arrival;
-use rowkeep_core::{Batch, Operation, Result};
+use rowkeep_core::{Batch, Operation, Reject, Result, Values, bail};
 use rowkeep_plan::{ColumnId, Plan};
 use rowkeep_store::RejectKey;
 use rowkeep_store::history::Outcome;
 
 use crate::flow::typed_batch;
-use crate::parcel::{Event, Parcel};
+use crate::parcel::{Event, Parcel, Rejected};
 use crate::trail::hash_row;
 
 /// The rows of one parcel.
@@ -26,6 +26,8 @@ pub(super) struct ReplayedRow {
     /// The rejects that it is to resolve, each with its stage.
     pub members: Vec<(RejectKey, usize)>,
     pub fragment: Arc<[bool]>,
+    /// The stages whose reject links have had it.
+    pub linked: Vec<usize>,
     /// The stages of its other rejects, which were dismissed or not asked for.
     pub closed: Vec<usize>,
     /// The sinks that have it, and the hash of what each has.
@@ -74,6 +76,17 @@ impl ReplayedRows {
         self.rows.get(number.checked_sub(self.first_row)? as usize)?.as_ref()
     }
 
+    /// Whether the stage is in the fragment of the row.
+    pub fn repeats(&self, row: u64, stage: usize) -> bool {
+        self.row(row).is_some_and(|row| row.fragment[stage])
+    }
+
+    /// Whether the reject link of its stage has had the row before.
+    pub fn has_linked(&self, rejected: &Rejected) -> bool {
+        let Reject { row, stage, .. } = rejected.reject;
+        rejected.copy_of.is_some() || self.row(row).is_some_and(|row| row.linked.contains(&stage))
+    }
+
     /// Each row of the batch that entered the replay, with the positions of its copies.
     fn copies<'a>(&'a self, batch: &'a Batch) -> impl Iterator<Item = (&'a ReplayedRow, std::ops::Range<usize>)> {
         let spans = batch.rows().chunk_by(u64::eq).scan(0, |start, copies| {
@@ -118,6 +131,11 @@ impl ReplayedRows {
             let mut given: Vec<(usize, &Option<String>)> = Vec::new();
             for (row, positions) in self.copies(&batch) {
                 let by_hand = row.overrides.iter().find(|(own, _)| own == id);
+                let values = Values::new(column);
+                if by_hand.is_some() && positions.clone().any(|at| values.get(at) != values.get(positions.start)) {
+                    let why = format!("its row has several values of {}, and one was set by hand", field.name);
+                    bail!("{}; change it back, and correct the source's columns instead", row.refusal(&why));
+                }
                 let mut numbers = row.numbers.iter().filter(|(own, _)| own == id);
                 given.extend(positions.filter_map(|at| Some((at, &by_hand.or(numbers.next())?.1))));
             }
@@ -159,13 +177,15 @@ impl ReplayedRows {
             if refusing.is_empty() || !outcome.arrivals.is_empty() {
                 for (sink, comparison) in differing {
                     *stale.entry(sink).or_default() += 1;
-                    self.judge_stale(plan, (number, row), sink, &comparison, parcel);
+                    let refusal = self.stale_refusal(plan, row, sink, &comparison, &outcome);
+                    refusal.into_iter().for_each(|refusal| parcel.abort_at(number, refusal));
                 }
             }
             let values =
                 row.derived.iter().filter_map(|id| Some((plan.birth(*id), parcel.trail.value(plan, *id, number)?)));
             outcome.derived = values.collect();
-            let is_blocked = |stage: usize| refusing.iter().any(|own| *own != stage && plan.downstream_of(*own)[stage]);
+            // Of two copies at one stage it isn't known which was refused, so the rejects of both stay open.
+            let is_blocked = |stage: usize| refusing.iter().any(|own| plan.downstream_of(*own)[stage]);
             if row.members.len() > 1 {
                 outcome.blocked =
                     row.members.iter().filter(|(_, stage)| is_blocked(*stage)).map(|(key, _)| key.id).collect();
@@ -176,14 +196,15 @@ impl ReplayedRows {
         outcomes
     }
 
-    fn judge_stale(
+    /// Why the replay can't leave the sink with the row as it has it.
+    fn stale_refusal(
         &self,
         plan: &Plan,
-        (number, row): (u64, &ReplayedRow),
+        row: &ReplayedRow,
         sink: usize,
         found: &Comparison,
-        parcel: &mut Parcel,
-    ) {
+        outcome: &Outcome,
+    ) -> Option<String> {
         let name = &plan.stages[sink].name;
         let new = found.is_new.iter().filter(|is_new| **is_new).count();
         let why = match new {
@@ -192,13 +213,15 @@ impl ReplayedRows {
         };
         let remedy = if new > found.stale {
             "It can't be told which of its copies that lacks. Change the correction back, or dismiss the reject."
+        } else if outcome.arrivals.is_empty() {
+            "It now reaches nothing that lacks it. Change the correction back, or dismiss the reject."
         } else if self.keeps_stale {
-            return;
+            return None;
         } else {
             "A replay changes nothing that is loaded. --keep-stale loads the row where it is missing and leaves the \
              rest as it is; or dismiss the reject."
         };
-        parcel.abort_at(number, format!("{}.\n{remedy}", row.refusal(&why)));
+        Some(format!("{}.\n{remedy}", row.refusal(&why)))
     }
 
     /// A reject within its row's fragment is a copy. One beyond it has got past a step that won't take the row
@@ -211,7 +234,8 @@ impl ReplayedRows {
             let Some(row) = self.row(number).filter(|row| row.fragment[stage] && rejected.copy_of.is_none()) else {
                 continue;
             };
-            let same_stage = row.members.iter().find(|(_, own)| *own == stage);
+            let earlier = refusing.get(&number).map_or(0, |stages| stages.iter().filter(|own| **own == stage).count());
+            let same_stage = row.members.iter().filter(|(_, own)| *own == stage).take(earlier + 1).last();
             let related = || row.members.iter().find(|(_, own)| plan.downstream_of(*own.min(&stage))[*own.max(&stage)]);
             let member = if let [only] = &row.members[..] { Some(only) } else { same_stage.or_else(related) };
             rejected.copy_of = Some(member.unwrap_or(&row.members[0]).0);

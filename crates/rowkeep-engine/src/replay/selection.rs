@@ -45,8 +45,8 @@ pub(super) fn choose(
     for &(id, listed) in candidates {
         let key = RejectKey { run: run.number, id };
         let case = book.case(run.number, book.stored(key)?, replayed.as_of())?;
-        let may_share = case.stored.copy_of.is_some() && context.plan.stages.len() > 2 || case.frame.forks();
-        if may_share && !chosen.insert(case.first) {
+        let may_share = case.stored.copy_of.is_some() && !context.plan.is_plain_load() || case.may_have_family();
+        if may_share && !chosen.insert(case.original) {
             continue;
         }
         let treatment = match listed {
@@ -56,10 +56,10 @@ pub(super) fn choose(
         };
         let row = if may_share { *row_of_family.entry(case.leader).or_insert(rows + 1) } else { rows + 1 };
         rows = rows.max(row);
-        members.push(Member { row, reject: case.first, treatment });
+        members.push(Member { row, reject: case.original, treatment });
         match treatment {
             Treatment::Skip => note_skipped(&mut notes, &case, key, listed),
-            Treatment::Refuse => {}
+            Treatment::Refuse | Treatment::Close => {}
             Treatment::Load => check(context, &book, case, key, replayed, &mut notes)?,
         }
     }
@@ -76,6 +76,7 @@ fn check(
     notes: &mut Notes,
 ) -> Result<()> {
     let first = book.first_of(case, replayed.as_of())?;
+    let first = book.traced_relative(&first, replayed.as_of())?.unwrap_or(first);
     let stage = context.stage_of(book, &first)?;
     if let Some(why) = &context.plan.stage_lineage(stage).obstacle {
         bail!(

@@ -1,6 +1,5 @@
 //! Finding out how far a run got, and getting ready to go on from there.
 
-use rowkeep_core::fit::Policy;
 use rowkeep_core::{Claim, Context, Error, Result, bail};
 use rowkeep_job::{Addresses, Errors, Mapping};
 use rowkeep_plan::{Prepared, Purpose};
@@ -30,10 +29,7 @@ impl<'a> Session<'a> {
     pub fn change(&mut self, changes: &Changes) -> Result<()> {
         let addresses = |recipe: &Recipe| recipe.without_passwords(self.engine.connectors).request.job.connections;
         let before = addresses(&self.recipe);
-        let fitting = |recipe: &Recipe| {
-            let errors = &recipe.request.mapping().errors;
-            (errors.policy == Some(Policy::TruncateOrReject)).then(|| errors.rounding.unwrap_or_default())
-        };
+        let fitting = |recipe: &Recipe| recipe.request.mapping().errors.cutting();
         let old_fitting = fitting(&self.recipe);
         self.recipe.request.restore_passwords(self.engine.connectors);
         self.recipe.request.change(changes, self.engine.connectors)?;

@@ -71,7 +71,7 @@ fn a_refusal_names_its_cause() {
         (b"a\n", "skip=18446744073709551615", "in.csv: it has no header"),
         (b"", "no-header", "--columns"),
         (b"\"\",\"\"\n", "", "--no-header"),
-        (b"B\xFCro,b\n", "", "not valid UTF-8; name the file's encoding with --encoding"),
+        (b"B\xFCro,b\n", "", "not valid UTF-8; --encoding names the file's encoding"),
         (b"a\0,\0b\0\n\0", "", "--encoding utf-16le"),
         (b"\0a\0,\0b\0\n", "no-header", "--encoding utf-16be"),
         (b"PK\x03\x04\x14\0", "", "xlsx"),

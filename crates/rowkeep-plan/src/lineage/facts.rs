@@ -39,6 +39,8 @@ pub struct Facts {
     pub(super) multiplies: bool,
     /// Its result may rest on what the mapping has committed.
     pub(super) reads_table: bool,
+    /// In lower case: the name of the table that it writes, or the name or query that it looks into.
+    pub(super) table: Option<String>,
     /// Its group of the load order. A replay, which has only one, still has to know it.
     pub(super) group: usize,
 }
@@ -97,8 +99,10 @@ impl Planner<'_> {
                 facts.multiplies =
                     step.normalize.is_some() || lookup.is_some_and(|it| it.multiple == Some(Multiple::All));
                 facts.reads_table = step.sql.is_some() || lookup.is_some_and(|it| it.source.connection.is_some());
+                let looked_into = lookup.and_then(|it| it.source.table.as_ref().or(it.source.query.as_ref()));
+                facts.table = looked_into.map(|text| text.to_lowercase());
             }
-            Spec::Target(_) => {}
+            Spec::Target(target) => facts.table = target.table.as_ref().map(|name| name.to_lowercase()),
         }
         facts
     }

@@ -1,5 +1,7 @@
 //! Tells the repeatable steps from the anchors.
 
+use std::collections::HashMap;
+
 use super::ColumnId;
 use crate::{Outlet, Plan, Port, Stage};
 
@@ -35,13 +37,42 @@ pub(super) fn of(plan: &Plan) -> Vec<Role> {
         let anchors = anchors(plan, &roles, stage);
         let holds = stage.step().is_some_and(|step| step.holds);
         let has_effects = |step: &crate::Step| step.relates_rows || step.controls_transactions || step.call.is_some();
-        let is_plain = stage.step().is_some_and(|step| !has_effects(step)) && !stage.facts.multiplies;
+        let is_plain = stage.step().is_some_and(|step| !has_effects(step))
+            && !stage.facts.multiplies
+            && !would_find_own_row(plan, at);
         let carried = if is_plain && holds { carried(plan, &roles, at) } else { None };
         roles[at].is_repeatable = is_plain && anchors.is_some() && (!holds || carried.is_some());
         roles[at].anchors = anchors.unwrap_or_default();
         roles[at].carried = carried.unwrap_or_default();
     }
     roles
+}
+
+/// Whether it looks into a table that may have taken a row which another table refused.
+fn would_find_own_row(plan: &Plan, lookup: usize) -> bool {
+    let Some(text) = &plan.stages[lookup].facts.table else { return false };
+    let is_looked_into = |table: &str| {
+        let name = table.rsplit('.').next().unwrap_or(table);
+        text.split(|letter: char| !(letter.is_alphanumeric() || "_$".contains(letter))).any(|word| word == name)
+    };
+    let after_lookup = plan.downstream_of(lookup);
+    let reaches = |stage: usize, own: bool| {
+        let reached = plan.downstream_of(stage);
+        let mut targets = plan.targets().map(|(at, _)| (at, &plan.stages[at])).filter(|(_, it)| !it.under_link);
+        targets.any(|(at, target)| reached[at] && target.facts.table.as_deref().is_some_and(is_looked_into) == own)
+    };
+    if !reaches(lookup, true) {
+        return false;
+    }
+    // A router sends a row one way as a rule, whereas an output with two readers copies every row.
+    let mut readers: HashMap<Port, Vec<usize>> = HashMap::new();
+    for (at, stage) in plan.stages.iter().enumerate() {
+        for port in stage.inputs.iter().filter(|port| after_lookup[port.stage]) {
+            readers.entry(*port).or_default().push(at);
+        }
+    }
+    let mut forks = readers.values().filter(|stages| stages.len() > 1);
+    forks.any(|stages| [true, false].into_iter().all(|own| stages.iter().any(|stage| reaches(*stage, own))))
 }
 
 /// `None` if it can't be told by which of its inputs a row came.

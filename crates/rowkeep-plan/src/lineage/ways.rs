@@ -5,13 +5,15 @@ use std::collections::HashMap;
 use rowkeep_core::lineage::{StageLineage, Way, WayColumn};
 
 use super::{ColumnId, Entry};
-use crate::{Outlet, Plan, Port, Stage};
+use crate::{Outlet, Plan, Port, Stage, Target};
 
 pub(super) fn of(plan: &Plan, stage: usize) -> StageLineage {
     let anchors = &plan.lineage.roles[stage].anchors;
     let mut ways: Vec<Way> = anchors.iter().map(|anchor| from_anchor(plan, stage, *anchor)).collect();
     ways.push(from_own_input(plan, stage));
-    StageLineage { obstacle: obstacle(plan, stage), ways }
+    // The replay of a plain load looks for later rows in its input.
+    let keyed_target = plan.keyed_target(stage).filter(|_| !plan.is_plain_load()).map(String::from);
+    StageLineage { obstacle: obstacle(plan, stage), keyed_target, ways }
 }
 
 fn obstacle(plan: &Plan, stage: usize) -> Option<String> {
@@ -21,13 +23,11 @@ fn obstacle(plan: &Plan, stage: usize) -> Option<String> {
     if let Some(step) = reached.iter().find(relates) {
         return Some(format!("what {} does with a row depends on the other rows", step.name));
     }
-    // A replay can see what a link has taken only within a fragment.
-    if !plan.lineage.roles[stage].is_repeatable && plan.stages[stage].step().is_some() {
-        let [rows, rejects] = [Outlet::Rows(0), Outlet::Rejects]
-            .map(|outlet| plan.reached(Entry::After(Port { stage, outlet }), |_| true));
-        if let Some(meeting) = (0..plan.stages.len()).find(|at| rows[*at] && rejects[*at]) {
-            return Some(format!("its reject link has taken the row on to {}", plan.stages[meeting].name));
-        }
+    if let Some(meeting) = unseen_meeting(plan, stage) {
+        return Some(format!("its reject link has taken the row on to {}", plan.stages[meeting].name));
+    }
+    if let Some(target) = stand_in_target(plan, stage) {
+        return Some(format!("its reject link has put a row in its place in the table of {}", target.name));
     }
     let targets = || reached.iter().filter(|stage| stage.target().is_some() && !stage.under_link);
     let first_group = targets().map(|target| target.facts.group).min()?;
@@ -36,12 +36,41 @@ fn obstacle(plan: &Plan, stage: usize) -> Option<String> {
     reads_tables.then(|| format!("{} may need what an earlier group of the load order commits", later.name))
 }
 
+/// Where the rows of the stage's link join its other rows, if a replay can't see what has arrived there.
+fn unseen_meeting(plan: &Plan, stage: usize) -> Option<usize> {
+    let is_own_link = |port: Port| port == Port { stage, outlet: Outlet::Rejects };
+    let by_rows = plan.reached(Entry::Before(stage), |port| !is_own_link(port));
+    let by_link = plan.reached(Entry::After(Port { stage, outlet: Outlet::Rejects }), |_| true);
+    let has_both = |at: usize| by_rows[at] && by_link[at];
+    let is_meeting = |at: &usize| has_both(*at) && !plan.stages[*at].inputs.iter().all(|port| has_both(port.stage));
+    let fragment = plan.lineage.roles[stage].is_repeatable.then(|| plan.fragment(Entry::Before(stage)));
+    (0..plan.stages.len()).filter(is_meeting).find(|at| !fragment.as_ref().is_some_and(|fragment| fragment[*at]))
+}
+
+/// A target that would add the row to a table which the stage's link has written to instead.
+fn stand_in_target(plan: &Plan, stage: usize) -> Option<&Stage> {
+    let link = Port { stage, outlet: Outlet::Rejects };
+    let by_rows = plan.reached(Entry::Before(stage), |port| port.outlet != Outlet::Rejects);
+    let by_link = plan.reached(Entry::After(link), |_| true);
+    let table = |target: &Target| target.table().map(|it| (it.connection, it.table.name.to_string()));
+    let linked = plan.targets().filter(|(at, _)| by_link[*at] && !by_rows[*at]);
+    let linked: Vec<_> = linked.filter_map(|(_, target)| table(target)).collect();
+    let adds_there = |target: &Target| !target.changes_rows() && table(target).is_some_and(|it| linked.contains(&it));
+    plan.targets().find(|(at, target)| by_rows[*at] && adds_there(target)).map(|(at, _)| &plan.stages[at])
+}
+
 fn from_own_input(plan: &Plan, stage: usize) -> Way {
     let own = &plan.stages[stage];
     let entry = Entry::Before(stage);
     let columns = own.fields.iter().zip(&own.facts.received).enumerate();
     let columns = columns.map(|(at, (field, id))| (field.name.as_str(), *id, Some(at)));
-    Way { anchor: None, columns: described(plan, entry, columns), is_complete: false, forks: false }
+    Way {
+        anchor: None,
+        columns: described(plan, entry, columns),
+        is_complete: false,
+        forks: false,
+        relating_sink: None,
+    }
 }
 
 fn from_anchor(plan: &Plan, stage: usize, anchor: Port) -> Way {
@@ -74,12 +103,14 @@ fn from_anchor(plan: &Plan, stage: usize, anchor: Port) -> Way {
         (false, None) => false,
     };
     let forks = roles[anchor.stage].exits > 1 || members().any(branches);
+    let relates = |sink: &&Stage| sink.step().is_some_and(|step| step.relates_rows);
     let has_all_values = columns.len() == own.fields.len();
     Way {
         anchor: plan.anchor(anchor),
         is_complete: has_all_values && !forks && roles[stage].anchors.len() == 1,
         columns: described(plan, entry, columns.into_iter()),
         forks,
+        relating_sink: members().map(|at| &plan.stages[at]).find(relates).map(|sink| sink.name.clone()),
     }
 }
 

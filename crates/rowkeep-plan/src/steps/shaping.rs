@@ -41,8 +41,9 @@ impl Planner<'_> {
             1
         }));
         let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
+        let reuses_numbers = matches!(spec.start, Some(Start::After { .. }));
         // A sequence that starts over would give a replayed row the number of another.
-        let traits = Step { relates_rows: spec.reset, draws_numbers: true, ..Step::default() };
+        let traits = Step { relates_rows: spec.reset, draws_numbers: true, reuses_numbers, ..Step::default() };
         Ok(Planned::passing(sequence, input.and([Field::new(&spec.column, DataType::BIGINT)])).with(traits))
     }
 

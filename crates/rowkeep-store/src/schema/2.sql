@@ -47,7 +47,7 @@ CREATE TABLE lineages (
 CREATE TABLE history (
     version  INTEGER PRIMARY KEY AUTOINCREMENT,
     reject   INTEGER NOT NULL,
-    -- A dry run's corrections count for that run alone.
+    -- A trial counts only for the replay that brought it, such as a dry run.
     is_trial INTEGER NOT NULL DEFAULT 0,
     event    TEXT NOT NULL
 );
@@ -55,11 +55,11 @@ CREATE INDEX history_by_reject ON history (reject);
 CREATE INDEX trials ON history (reject) WHERE is_trial;
 -- The rejects that each row of a replay stands for, until what the replay did is in their histories.
 CREATE TABLE replayed (
-    run     INTEGER NOT NULL,
-    row     INTEGER NOT NULL,
-    reject  INTEGER NOT NULL,
-    part    TEXT NOT NULL,
-    outcome TEXT,
+    run       INTEGER NOT NULL,
+    row       INTEGER NOT NULL,
+    reject    INTEGER NOT NULL,
+    treatment TEXT NOT NULL,
+    outcome   TEXT,
     PRIMARY KEY (run, row, reject)
 ) WITHOUT ROWID;
 -- With a length, which is that of the plain text, `text` is compressed by Zstandard.

@@ -7,8 +7,8 @@ use rusqlite::params;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::current::Frame;
-use crate::history::{Correction, Edit, Event, Happening, Outcome};
+use crate::frame::Frame;
+use crate::history::{ANY_AUTHOR, Correction, Edit, Event, Happening, Outcome};
 use crate::rejects::{ID_BITS, LAST_ID, RejectKey};
 use crate::{RejectState, Run, Status, Store, json, variant};
 
@@ -113,7 +113,8 @@ fn move_replay(store: &Store, replay: &Run, resolved_by: &HashMap<RejectKey, u64
             let edits = edits(store, &of, &stored.reject, values.or(stored.reject.values.as_ref()), first)?;
             if !edits.is_empty() {
                 let by = format!("the fix file of run {}", replay.number);
-                note(first, Happening::Corrected(Correction { by, author: None, edits, record: None }))?;
+                let author = Some(ANY_AUTHOR.into());
+                note(first, Happening::Corrected(Correction { by, author, reading: None, edits, record: None }))?;
             }
         }
         let outcome = Outcome::default();
@@ -125,7 +126,7 @@ fn move_replay(store: &Store, replay: &Run, resolved_by: &HashMap<RejectKey, u64
             note(first, Happening::Refused { run: replay.number, reject: first.id, faults, outcome })?;
         } else if !replay.recovery.settled {
             // The next replay finds out whether this one committed.
-            let insert = "INSERT INTO replayed (run, row, reject, part) VALUES (?, ?, ?, 'load')";
+            let insert = "INSERT INTO replayed (run, row, reject, treatment) VALUES (?, ?, ?, 'load')";
             store.connection.prepare_cached(insert)?.execute(params![replay.number, row, first])?;
         }
     }

@@ -1,18 +1,22 @@
 //! What a parcel's rows were at their anchors and sinks, kept until it is known which of them are rejects.
 
+mod tracer;
+
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use arrow_array::{ArrayRef, UInt32Array};
-use rowkeep_core::lineage::{Arrival, BornValue, Trace, Way};
-use rowkeep_core::{Batch, Operation, Reject, Result, bail};
-use rowkeep_plan::{Carried, ColumnId, Entry, Outlet, Plan, Port};
+use rowkeep_core::lineage::BornValue;
+use rowkeep_core::{Batch, Result, bail};
+use rowkeep_plan::{Carried, ColumnId, Outlet, Plan, Port};
 use xxhash_rust::xxh3::Xxh3;
+
+pub(crate) use tracer::Tracer;
 
 /// The low bits of an arrival's hash are the row's operation.
 const OPERATION_BITS: u64 = 3;
 
-/// The batches share their values with those that flow, so keeping them costs next to nothing.
+/// The batches share their values with those that flow, so keeping them costs next to nothing. A plain load keeps
+/// none, since its rejects tell all.
 #[derive(Default)]
 pub(crate) struct Trail {
     /// What anchors passed on; in a replay, what all stages did.
@@ -21,11 +25,6 @@ pub(crate) struct Trail {
     numbers: Vec<(usize, Batch)>,
     /// What reached each sink.
     arrivals: Vec<(usize, Batch)>,
-}
-
-/// A source with one target has nothing to tell that a reject doesn't.
-fn is_kept(plan: &Plan) -> bool {
-    plan.stages.len() > 2
 }
 
 fn positions_of(batch: &Batch, row: u64) -> std::ops::Range<usize> {
@@ -68,7 +67,7 @@ impl Trail {
     pub fn note_output(&mut self, plan: &Plan, port: Port, batch: &Batch, is_replay: bool) {
         let stage = &plan.stages[port.stage];
         let is_repeatable = plan.lineage.roles[port.stage].is_repeatable;
-        if is_kept(plan) && (is_replay || !is_repeatable) {
+        if !plan.is_plain_load() && (is_replay || !is_repeatable) {
             self.outputs.push((port, batch.clone()));
         }
         if is_repeatable && stage.draws_numbers() {
@@ -78,7 +77,7 @@ impl Trail {
     }
 
     pub fn note_arrival(&mut self, plan: &Plan, stage: usize, batch: &Batch) {
-        if is_kept(plan) && !plan.lineage.roles[stage].is_repeatable && !plan.stages[stage].is_source() {
+        if !plan.is_plain_load() && !plan.lineage.roles[stage].is_repeatable && !plan.stages[stage].is_source() {
             self.arrivals.push((stage, batch.clone()));
         }
     }
@@ -105,11 +104,15 @@ impl Trail {
         found
     }
 
-    /// The value that the column had for the row's first copy, if the row came as far as its stage.
+    /// The value that the column had for the row, if that came as far as its stage and its copies agree.
     pub fn value(&self, plan: &Plan, id: ColumnId, row: u64) -> Option<Option<String>> {
         let column = plan.stages[id.stage].facts.outputs.iter().position(|(own, _)| *own == id)?;
         let mut outputs = self.outputs.iter().filter(|(port, _)| port.stage == id.stage);
-        outputs.find_map(|(_, batch)| Some(batch.values()[column].get(positions_of(batch, row).next()?).to_text()))
+        let (_, batch) = outputs.find(|(_, batch)| !positions_of(batch, row).is_empty())?;
+        let values = batch.values()[column];
+        let mut copies = positions_of(batch, row).map(|at| values.get(at));
+        let first = copies.next()?;
+        copies.all(|other| other == first).then(|| first.to_text())
     }
 
     /// The batch with the columns that a holding step must carry, so that its rows can be traced beyond it.
@@ -157,80 +160,3 @@ impl Trail {
         batch.with_columns(own.to_vec())
     }
 }
-
-/// Gives rejects their traces. It keeps the fragments that it has worked out.
-#[derive(Default)]
-pub(crate) struct Tracer {
-    fragments: Vec<(Entry, Arc<[bool]>)>,
-}
-
-impl Tracer {
-    pub fn fragment(&mut self, plan: &Plan, entry: Entry) -> Arc<[bool]> {
-        if let Some((_, known)) = self.fragments.iter().find(|(own, _)| *own == entry) {
-            return known.clone();
-        }
-        let fragment: Arc<[bool]> = plan.fragment(entry).into();
-        self.fragments.push((entry, fragment.clone()));
-        fragment
-    }
-
-    pub fn trace(&mut self, plan: &Plan, trail: &Trail, reject: &Reject, is_replay: bool) -> Option<Box<Trace>> {
-        let values = reject.values.as_ref().filter(|_| is_kept(plan))?;
-        let mut trace = Trace::default();
-        let mut forks = false;
-        for way in plan.stage_lineage(reject.stage).ways.iter().filter(|way| !way.is_complete) {
-            let Some(port) = way.anchor.as_ref().and_then(|anchor| plan.port_of(anchor)) else { continue };
-            let Some((_, batch)) = trail.outputs.iter().find(|(own, _)| *own == port) else { continue };
-            let Some((operation, at_anchor)) = copy_at_anchor(way, batch, reject.row, values) else { continue };
-            trace = Trace { anchor: way.anchor.clone(), operation, values: at_anchor, ..trace };
-            forks = way.forks;
-            if forks {
-                let fragment = self.fragment(plan, Entry::After(port));
-                trace.numbers = trail.numbers(plan, &fragment, reject.row);
-                let arrivals = trail.arrivals(plan, &fragment, reject.row).into_iter();
-                trace.arrivals =
-                    arrivals.map(|(sink, hash)| Arrival { sink: plan.label(sink).clone(), hash }).collect();
-            }
-        }
-        if forks || is_replay {
-            trace.refused = own_arrival(plan, trail, reject, values);
-        }
-        (trace != Trace::default()).then(|| Box::new(trace))
-    }
-}
-
-fn own_arrival(plan: &Plan, trail: &Trail, reject: &Reject, values: &[Option<String>]) -> Option<Arrival> {
-    let (sink, row) = (reject.stage, reject.row);
-    let batches = trail.arrivals.iter().filter(|(own, _)| *own == sink).map(|(_, batch)| batch);
-    let mut hashes = batches.flat_map(|batch| positions_of(batch, row).map(move |at| hash_row(plan, sink, batch, at)));
-    // A target may have given the row another operation since.
-    let hash = hashes.find(|hash| hash & !OPERATION_BITS == hash_values(plan, sink, values))?;
-    Some(Arrival { sink: plan.label(sink).clone(), hash })
-}
-
-/// The anchor's row that a reject came of. Copies of one row share its number, so their values must tell.
-fn copy_at_anchor(
-    way: &Way,
-    anchor: &Batch,
-    row: u64,
-    received: &[Option<String>],
-) -> Option<(Operation, Vec<Option<String>>)> {
-    let positions = positions_of(anchor, row);
-    if positions.len() == 1 {
-        return Some((anchor.operations()[positions.start], texts(anchor, positions.start)));
-    }
-    // What a sink has taken can't be put down to one of several copies.
-    if way.forks || positions.len() > MOST_COPIES {
-        return None;
-    }
-    let agrees = |values: &[Option<String>]| {
-        way.columns.iter().zip(received).all(|(column, own)| column.entering.is_none_or(|at| values[at] == *own))
-    };
-    let copies = positions.map(|at| (anchor.operations()[at], texts(anchor, at)));
-    let mut candidates = copies.filter(|(_, values)| agrees(values));
-    let first = candidates.next()?;
-    candidates.all(|other| other == first).then_some(first)
-}
-
-/// Each reject would be compared with each copy, so beyond this a reject is replayed from its own stage.
-const MOST_COPIES: usize = 64;
