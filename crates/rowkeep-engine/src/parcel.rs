@@ -111,6 +111,8 @@ pub(crate) struct Delivery {
     pub stage: usize,
     /// All that the target received, for the rows that its database may yet refuse.
     pub received: Batch,
+    /// One for each of those, if the run keeps a digest.
+    pub hashes: Option<Vec<u64>>,
     pub fitted: Batch,
     /// For each fitted row, its position among those received; `None` if they are the same rows.
     pub positions: Option<Vec<u32>>,
@@ -135,6 +137,7 @@ impl Delivery {
                 .iter()
                 .map(|(at, cut)| (at - received.start, cut.clone()))
                 .collect(),
+            hashes: self.hashes.as_ref().map(|hashes| hashes[received.clone()].to_vec()),
             received: self.received.slice(received),
             fitted: self.fitted.slice(fitted),
         }

@@ -255,7 +255,7 @@ impl Attempt<'_, '_> {
     }
 
     fn deliver(&mut self, parcel: &mut Parcel) -> Result<()> {
-        self.digests.add_deliveries(self.plan, parcel);
+        self.digests.add_deliveries(parcel);
         self.destinations.write(parcel)
     }
 

@@ -7,4 +7,4 @@ mod rows;
 mod running;
 
 pub(crate) use job::JobDigest;
-pub(crate) use rows::{RowDigest, RowDigests};
+pub(crate) use rows::{RowDigest, RowDigests, hash_received};

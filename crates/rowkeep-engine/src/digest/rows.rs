@@ -5,11 +5,12 @@
 
 use std::collections::BTreeMap;
 
+use rowkeep_core::Batch;
 use rowkeep_core::names::{count, grouped};
-use rowkeep_plan::{Plan, Stage};
+use rowkeep_plan::{Plan, Stage, Target};
 use serde::{Deserialize, Serialize};
 
-use super::running::Running;
+use super::running::{Running, hash_rows};
 use crate::parcel::{Event, Parcel};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,12 +37,10 @@ pub(crate) struct RowDigests {
 
 impl RowDigests {
     pub fn new(plan: &Plan) -> RowDigests {
-        // A run with a database can be stopped, which commits what it has read.
-        let may_be_retraced = plan.commits_in_parts() || !plan.connections.is_empty();
         let is_held_back = |stage: &usize| plan.may_roll_back() && !plan.stages[*stage].under_link;
         let files = plan.targets().filter(|(_, target)| target.table().is_none()).map(|(stage, _)| stage);
         RowDigests {
-            details: if may_be_retraced { details(plan) } else { Vec::new() },
+            details: if may_be_retraced(plan) { details(plan) } else { Vec::new() },
             running: vec![Running::default(); plan.stages.len()],
             openings: files.filter(is_held_back).map(|stage| (stage, Running::default())).collect(),
         }
@@ -52,15 +51,12 @@ impl RowDigests {
     }
 
     /// Adds the rows that the parcel is about to deliver.
-    pub fn add_deliveries(&mut self, plan: &Plan, parcel: &Parcel) {
+    pub fn add_deliveries(&mut self, parcel: &Parcel) {
         for delivery in &parcel.deliveries {
-            let batch = &delivery.received;
-            let conversions = plan.stages[delivery.stage].target().into_iter().flat_map(|target| &target.columns);
-            let sent = conversions.filter_map(|conversion| batch.columns().get(conversion.field?));
             match self.detail(delivery.stage) {
                 Detail::Nothing => {}
-                Detail::Numbers => self.running[delivery.stage].add_numbers(batch.rows()),
-                Detail::Values => self.running[delivery.stage].add_rows(batch, sent),
+                Detail::Numbers => self.running[delivery.stage].add_numbers(delivery.received.rows()),
+                Detail::Values => self.running[delivery.stage].add_rows(delivery.hashes.as_deref().unwrap_or_default()),
             }
         }
     }
@@ -83,7 +79,7 @@ impl RowDigests {
                 match self.detail(at) {
                     Detail::Nothing => {}
                     Detail::Numbers => self.running[at].add_numbers(batch.rows()),
-                    Detail::Values => self.running[at].add_rows(batch, batch.columns().iter()),
+                    Detail::Values => self.running[at].add_rows(&hash_rows(batch, batch.columns().iter())),
                 }
             }
         }
@@ -122,6 +118,18 @@ impl RowDigests {
             format!("{name} has {} now where it had {}", count(now, "row"), grouped(then))
         })
     }
+}
+
+/// A run with a database can be stopped, which commits what it has read.
+fn may_be_retraced(plan: &Plan) -> bool {
+    plan.commits_in_parts() || !plan.connections.is_empty()
+}
+
+/// A hash of each row that a target has received, if the run needs them. They are made beside the fitting, while
+/// the values are in the processor's cache, and so the thread that writes has little to add.
+pub(crate) fn hash_received(plan: &Plan, target: &Target, batch: &Batch) -> Option<Vec<u64>> {
+    let sent = target.columns.iter().filter_map(|conversion| batch.columns().get(conversion.field?));
+    may_be_retraced(plan).then(|| hash_rows(batch, sent))
 }
 
 fn calls_database(stage: &Stage) -> bool {

@@ -1,4 +1,4 @@
-//! A hash of rows in their order. It goes column by column, so it doesn't depend on where batches end.
+//! A hash of rows in their order. Each row has a hash of its own, so it doesn't depend on where batches end.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
@@ -14,14 +14,12 @@ const INLINE_BYTES: u32 = 12;
 #[derive(Clone, Default)]
 pub(super) struct Running {
     pub rows: u64,
-    numbers: u64,
-    columns: Vec<u64>,
+    in_order: u64,
     /// Of the row numbers whose order doesn't count.
     sum: u64,
 }
 
-/// For a given state no two words give the same result, and for a given word no two states do. So a difference in
-/// one value is never lost.
+/// For a given state no two words give the same result, and for a given word no two states do.
 #[inline(always)]
 fn step(state: u64, word: u64) -> u64 {
     (state.rotate_left(29) ^ word).wrapping_mul(KEYS[0])
@@ -34,18 +32,18 @@ fn mix(bits: u128) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
+/// A hash for each row: of its number, its operation and its values in these columns.
+pub(super) fn hash_rows<'a>(batch: &Batch, columns: impl Iterator<Item = &'a ArrayRef>) -> Vec<u64> {
+    let numbered = batch.rows().iter().zip(batch.operations());
+    let mut hashes: Vec<u64> = numbered.map(|(row, operation)| step(0, row << 2 | *operation as u64)).collect();
+    columns.for_each(|column| add_column(&mut hashes, column));
+    hashes
+}
+
 impl Running {
-    pub fn add_rows<'a>(&mut self, batch: &Batch, columns: impl Iterator<Item = &'a ArrayRef>) {
-        self.rows += batch.len() as u64;
-        for (row, operation) in batch.rows().iter().zip(batch.operations()) {
-            self.numbers = step(self.numbers, row << 2 | *operation as u64);
-        }
-        for (at, column) in columns.enumerate() {
-            if at == self.columns.len() {
-                self.columns.push(0);
-            }
-            self.columns[at] = add_column(self.columns[at], column);
-        }
+    pub fn add_rows(&mut self, hashes: &[u64]) {
+        self.rows += hashes.len() as u64;
+        self.in_order = hashes.iter().fold(self.in_order, |state, hash| step(state, mix((*hash).into())));
     }
 
     pub fn add_numbers(&mut self, rows: &[u64]) {
@@ -54,15 +52,14 @@ impl Running {
     }
 
     pub fn hash(&self) -> u64 {
-        let words = [self.numbers, self.sum].into_iter().chain(self.columns.iter().copied());
-        xxh3_64(&words.flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
+        xxh3_64([self.in_order, self.sum].map(u64::to_le_bytes).as_flattened())
     }
 }
 
-fn add_column(mut state: u64, column: &ArrayRef) -> u64 {
+fn add_column(hashes: &mut [u64], column: &ArrayRef) {
     // Nearly all that a plain load digests is text, most of it short.
     if let Some(texts) = column.as_string_view_opt() {
-        for (at, view) in texts.views().iter().enumerate() {
+        for (at, (view, hash)) in texts.views().iter().zip(hashes).enumerate() {
             let word = if texts.is_null(at) {
                 NULL
             } else if *view as u32 <= INLINE_BYTES {
@@ -70,12 +67,14 @@ fn add_column(mut state: u64, column: &ArrayRef) -> u64 {
             } else {
                 xxh3_64(texts.value(at).as_bytes())
             };
-            state = step(state, word);
+            *hash = step(*hash, word);
         }
-        return state;
+        return;
     }
     let values = Values::new(column.as_ref());
-    (0..column.len()).fold(state, |state, at| step(state, word(values.get(at))))
+    for (at, hash) in hashes.iter_mut().enumerate() {
+        *hash = step(*hash, word(values.get(at)));
+    }
 }
 
 #[inline(always)]
@@ -112,7 +111,7 @@ mod tests {
     fn hash(batches: &[Batch]) -> u64 {
         let mut running = Running::default();
         for batch in batches {
-            running.add_rows(batch, batch.columns().iter());
+            running.add_rows(&hash_rows(batch, batch.columns().iter()));
         }
         running.hash()
     }

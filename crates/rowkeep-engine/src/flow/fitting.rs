@@ -5,6 +5,7 @@ use rowkeep_core::fit::{Faults, Misfit};
 use rowkeep_core::{Batch, Cause, Fault, Operation, Result};
 use rowkeep_plan::{Conversion, Plan, Target, Treatment};
 
+use crate::digest::hash_received;
 use crate::parcel::{Delivery, Parcel, Received};
 
 pub(super) fn fit(plan: &Plan, stage: usize, target: &Target, batch: &Batch, parcel: &mut Parcel) -> Result<Delivery> {
@@ -26,7 +27,9 @@ pub(super) fn fit(plan: &Plan, stage: usize, target: &Target, batch: &Batch, par
     let (fitted, keep) = (batch.with_columns(columns), faults.survivors(batch.len()));
     let cuts = parcel.reject(&Received::new(plan, stage, &batch), faults.misfits);
     let fitted = keep.as_ref().map_or(Ok(fitted.clone()), |keep| fitted.filter(keep))?;
-    Ok(Delivery { stage, received: batch, fitted, positions: keep.map(|keep| keep.set_indices_u32().collect()), cuts })
+    let hashes = hash_received(plan, target, &batch);
+    let positions = keep.map(|keep| keep.set_indices_u32().collect());
+    Ok(Delivery { stage, received: batch, hashes, fitted, positions, cuts })
 }
 
 /// The batch with the operations that the target gives its rows, and the rows that it takes with none.
