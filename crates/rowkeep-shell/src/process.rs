@@ -75,8 +75,9 @@ impl Running {
         let mut orders = self.guard.stdin.take().expect("it was piped");
         // The command may have ended its whole group, the guard included.
         let _ = writeln!(orders, "{}", if status.is_some() { "done" } else { "end" });
-        let last_line =
-            self.last_line.recv_timeout(if status.is_some() { LAST_WORDS } else { GRACE }).unwrap_or_default();
+        // The last line of a command that failed is its error message, which is worth waiting for on a busy machine.
+        let patience = if status.is_some_and(|status| status.success()) { LAST_WORDS } else { GRACE };
+        let last_line = self.last_line.recv_timeout(patience).unwrap_or_default();
         drop(orders);
         self.guard.wait()?;
         let Some(status) = status else { return Ok(Some(Failure { code: 1, message: String::new() })) };
