@@ -11,8 +11,6 @@ mod parts;
 mod release;
 mod replay_law;
 mod sandbox;
-mod scripts;
 mod spark;
 mod spilling;
-mod workbook;
 mod workflow_crashes;

@@ -1,0 +1,103 @@
+//! Runs the cases in this folder's text files. Each is a test of its own on every database, with batches of one row
+//! and of any size. The test is named `FILE::TITLE::DATABASE::BATCHES`, so `cargo test --test cases sqlite::whole` is
+//! a quick pass over all of them.
+//!
+//! `=== title` begins a case, and `@postgres,sqlite` after the title keeps it to those databases. [`steps`] describes
+//! the lines that follow.
+
+#[expect(dead_code, reason = "the other end-to-end tests use the rest")]
+#[path = "../cli/sandbox.rs"]
+mod sandbox;
+mod steps;
+mod workbook;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use rowkeep_testkit::Kind;
+
+use sandbox::Sandbox;
+use steps::{Runner, Step};
+
+#[derive(Clone)]
+struct Case {
+    file: String,
+    title: String,
+    databases: Vec<Kind>,
+    steps: Vec<Step>,
+}
+
+fn main() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
+    paths.sort();
+    let trials: Vec<Trial> = paths.iter().flat_map(|path| read_cases(path)).flat_map(trials_of).collect();
+    assert!(!trials.is_empty(), "there are no cases in {}", folder.display());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn name_of(kind: Kind) -> String {
+    format!("{kind:?}").to_lowercase()
+}
+
+fn read_cases(path: &Path) -> Vec<Case> {
+    let file = path.file_stem().unwrap().to_string_lossy();
+    let text = std::fs::read_to_string(path).unwrap();
+    let mut cases: Vec<Case> = Vec::new();
+    for (number, line) in (1..).zip(text.lines()) {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        if let Some(heading) = line.strip_prefix("=== ") {
+            cases.push(begin_case(&file, heading));
+            continue;
+        }
+        let steps = &mut cases.last_mut().unwrap_or_else(|| panic!("{file}.txt:{number} is in no case")).steps;
+        if line.starts_with('|') {
+            steps.last_mut().unwrap().block.push(line.get(2..).unwrap_or_default().into());
+        } else {
+            steps.push(Step { number, line: line.into(), block: Vec::new() });
+        }
+    }
+    cases
+}
+
+fn begin_case(file: &str, heading: &str) -> Case {
+    let known = |name: &str| {
+        let kind = Kind::END_TO_END.into_iter().find(|kind| name_of(*kind) == name.to_lowercase());
+        kind.unwrap_or_else(|| panic!("'{heading}' names the unknown database {name}"))
+    };
+    let (title, databases) = match heading.split_once(" @") {
+        Some((title, names)) => (title, names.split(',').map(known).collect()),
+        None => (heading, Kind::END_TO_END.to_vec()),
+    };
+    Case { file: file.into(), title: title.into(), databases, steps: Vec::new() }
+}
+
+fn trials_of(case: Case) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for &kind in &case.databases {
+        // Batches are cut before any driver sees them, so ODBC has nothing to add at size 1.
+        let is_odbc = matches!(kind, Kind::PostgresByOdbc | Kind::MariaDbByOdbc);
+        let sizes: &[_] = if is_odbc { &[("whole", u64::MAX)] } else { &[("whole", u64::MAX), ("by_row", 1)] };
+        for &(batches, rows) in sizes {
+            let name = format!("{}::{}::{}::{batches}", case.file, case.title, name_of(kind));
+            let case = case.clone();
+            trials.push(Trial::test(name, move || run(&case, kind, rows)));
+        }
+    }
+    trials
+}
+
+fn run(case: &Case, kind: Kind, batch_rows: u64) -> Result<(), Failed> {
+    let mut runner = Runner::new(Sandbox::new(kind).with("ROWKEEP_BATCH_ROWS", batch_rows));
+    for step in &case.steps {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| runner.run(step))) {
+            let why = panic.downcast_ref::<String>().map_or("", String::as_str);
+            return Err(format!("tests/cases/{}.txt:{}: {}\n{why}", case.file, step.number, step.line).into());
+        }
+    }
+    Ok(())
+}
