@@ -2,6 +2,7 @@
 
 mod commands;
 mod connectors;
+mod log;
 mod report;
 
 use std::process::ExitCode;

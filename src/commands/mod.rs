@@ -30,7 +30,7 @@ use rowkeep_core::{Result, bail};
 use rowkeep_store::{Halt, Home, Run, Store};
 use serde_json::json;
 
-use crate::report;
+use crate::{log, report};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -61,6 +61,9 @@ pub struct Global {
     /// Print one JSON document on standard output, and nothing else
     #[arg(long, global = true)]
     json: bool,
+    /// Log the statements that are sent, and where the time goes, to standard error
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -129,6 +132,18 @@ impl Cli {
 
     /// Gives the exit status.
     pub fn execute(self) -> u8 {
+        let times = log::start(self.global.verbose).unwrap_or_else(|error| {
+            report::warn(error.to_string().as_str());
+            None
+        });
+        let status = self.execute_command();
+        if let Some(times) = times {
+            times.log();
+        }
+        status
+    }
+
+    fn execute_command(self) -> u8 {
         let global = &self.global;
         let outcome = match self.command {
             Command::Load(load) => load.execute(global),

@@ -9,6 +9,7 @@ mod connection;
 mod creation;
 mod driver;
 mod error_log;
+mod log;
 mod mysql;
 mod odbc;
 mod postgres;

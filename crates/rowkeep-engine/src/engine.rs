@@ -9,6 +9,7 @@ use rowkeep_store::{Home, Run, RunLock, Status, Store};
 
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
+use crate::timing::timed;
 use crate::{Changes, Control, Request};
 
 /// `Err` from any of its methods is a refusal: no row was read, and no run changed. How a run ended is its status.
@@ -110,6 +111,7 @@ impl Engine<'_> {
     }
 
     pub(crate) fn prepare(&self, request: &Request, purpose: Purpose) -> Result<Prepared> {
+        timed!("plan");
         // A resume has its start values pinned, and may be a part that can't reach the home.
         let store = request
             .file

@@ -22,6 +22,7 @@ mod run_key;
 mod session;
 mod supplies;
 mod tally;
+mod timing;
 mod trail;
 
 pub use control::Control;

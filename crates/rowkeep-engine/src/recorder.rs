@@ -13,6 +13,7 @@ use crate::outputs::Outputs;
 use crate::parcel::{Cut, Parcel, Rejected};
 use crate::parts::Findings;
 use crate::session::Session;
+use crate::timing::timed;
 
 /// Each transaction writes the same dozen pages of the store again, so orders wait this long for others to share one.
 const GATHERING: Duration = Duration::from_millis(200);
@@ -149,6 +150,7 @@ struct StoreWriter {
 
 impl StoreWriter {
     fn record(&mut self, orders: Vec<Order>) -> Result<()> {
+        timed!("record");
         let Some((latest, durability)) = orders.last().map(|last| (last.run.clone(), last.durability)) else {
             return Ok(());
         };

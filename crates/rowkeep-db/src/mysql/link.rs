@@ -9,6 +9,7 @@ use rowkeep_core::{Context, Result, bail};
 
 use super::connect;
 use super::errors::{Objection, Verdict, failure};
+use super::logged;
 use super::transaction::Transaction;
 use super::url::Url;
 use crate::cancel::Interrupt;
@@ -129,7 +130,7 @@ impl MySql {
     /// Runs statements in one exchange, up to the first that fails.
     pub(super) fn send(&mut self, sql: &str) -> mysql::Result<Vec<Done>> {
         // The library's own `query_drop` would lose the errors of all statements but the first.
-        let (mut results, mut all) = (self.connection.query_iter(sql)?, Vec::new());
+        let (mut results, mut all) = (self.connection.query_iter(logged(sql))?, Vec::new());
         while let Some(mut result) = results.iter() {
             all.push(Done { rows: result.affected_rows(), warnings: result.warnings() });
             result.try_for_each(|row| row.map(drop))?;

@@ -164,3 +164,8 @@ impl Driver for MySql {
         screen::confirms(target, test, objection)
     }
 }
+
+/// Whatever the mode, what stands in double quotes is hidden as a text.
+fn logged(sql: &str) -> &str {
+    crate::log::logged(sql, SqlDialect::MySql { ansi_quotes: false })
+}

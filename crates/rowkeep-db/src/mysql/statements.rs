@@ -5,6 +5,7 @@ use mysql::prelude::{Protocol, Queryable};
 use rowkeep_core::{Cause, Fault, Field, Result, Value};
 
 use super::errors::{Objection, Verdict, failure};
+use super::logged;
 use super::{MySql, spelling, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
@@ -37,7 +38,7 @@ fn spell(rows: Vec<mysql::Row>) -> Result<Vec<Row>> {
 
 /// For a statement that holds values of rows.
 pub fn try_fetch(db: &mut MySql, sql: &str) -> Verdict<Vec<Row>> {
-    match gather(db.connection.query_iter(sql)) {
+    match gather(db.connection.query_iter(logged(sql))) {
         Ok(rows) => spell(rows).map(Ok),
         Err(error) => Objection::of(error).map(Err),
     }
@@ -45,14 +46,14 @@ pub fn try_fetch(db: &mut MySql, sql: &str) -> Verdict<Vec<Row>> {
 
 pub fn fetch(db: &mut MySql, sql: &str, parameters: &[Value]) -> Result<Vec<Row>> {
     let rows = match parameters {
-        [] => gather(db.connection.query_iter(sql)),
-        _ => gather(db.connection.exec_iter(sql, spelling::parameters(parameters))),
+        [] => gather(db.connection.query_iter(logged(sql))),
+        _ => gather(db.connection.exec_iter(logged(sql), spelling::parameters(parameters))),
     };
     spell(rows.map_err(failure)?)
 }
 
 pub fn fields(db: &mut MySql, query: &str) -> Result<Vec<Field>> {
-    let statement = db.connection.prep(query).map_err(failure)?;
+    let statement = db.connection.prep(logged(query)).map_err(failure)?;
     Ok(statement.columns().iter().map(|column| Field::new(column.name_str(), types::of_result(db, column))).collect())
 }
 
@@ -64,7 +65,8 @@ pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<
     let (kill, mut room) = (db.query_killer(), String::new());
     let query = Statement::new::<MySql>(&[query], db.dialect());
     // Prepared, since plain queries round a float to six digits.
-    let mut rows = db.connection.exec_iter(&query.sql, spelling::parameters(&query.values(&[]))).map_err(failure)?;
+    let mut rows =
+        db.connection.exec_iter(logged(&query.sql), spelling::parameters(&query.values(&[]))).map_err(failure)?;
     let fetched = rows.try_for_each(|row| {
         each_value(&row.map_err(failure)?, &mut room, |at, text| gatherer.push(at, text))?;
         gatherer.end_row()
@@ -84,7 +86,7 @@ pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<
 
 pub fn call(db: &mut MySql, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>> {
     let verdict =
-        db.guarded(|db| match gather(db.connection.exec_iter(statement, spelling::parameters(arguments))) {
+        db.guarded(|db| match gather(db.connection.exec_iter(logged(statement), spelling::parameters(arguments))) {
             Ok(rows) => spell(rows).map(Ok),
             Err(error) => Objection::of(error).map(Err),
         })?;

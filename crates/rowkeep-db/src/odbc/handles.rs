@@ -260,11 +260,13 @@ impl Statement {
     }
 
     pub fn prepare(&self, text: &str) -> Called<()> {
+        let text = crate::log::logged(text, self.connection.0.dialect.syntax);
         // SAFETY: the text ends with a NUL.
         self.run(|odbc, handle| unsafe { (odbc.prepare)(handle, wide(text).as_ptr(), sql::NTS.into()) }).map(drop)
     }
 
     pub fn execute_text(&self, text: &str) -> Called<()> {
+        let text = crate::log::logged(text, self.connection.0.dialect.syntax);
         // SAFETY: the text ends with a NUL, and parameters are bound only while their buffers last.
         self.run(|odbc, handle| unsafe { (odbc.execute_text)(handle, wide(text).as_ptr(), sql::NTS.into()) }).map(drop)
     }

@@ -7,6 +7,7 @@ use tokio_postgres::{Client, Row, Statement};
 use super::catalogue::Attribute;
 use super::encode;
 use super::link::Reply;
+use super::logged;
 use super::types::Wire;
 use crate::driver::Rows;
 
@@ -47,7 +48,7 @@ impl Arrays {
     pub async fn fetch(&self, client: &Client, sql: &str, rows: Rows<'_>) -> Reply<Vec<Row>> {
         let parameters = self.parameters(rows);
         let typed: Vec<_> = parameters.iter().map(|bytes| (bytes as &(dyn ToSql + Sync), Type::UNKNOWN)).collect();
-        client.query_typed(sql, &typed).await
+        client.query_typed(logged(sql), &typed).await
     }
 
     fn parameters(&self, rows: Rows) -> Vec<Encoded> {

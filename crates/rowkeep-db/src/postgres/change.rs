@@ -10,6 +10,7 @@ use super::arrays::{self, Arrays};
 use super::insert::{Inserter, insertion};
 use super::keyed::{self, Keyed};
 use super::link::{PIPELINE_DEPTH, Reply};
+use super::logged;
 use super::target::Facts;
 use super::{Postgres, errors};
 use crate::driver::{Applied, Driver, Rows};
@@ -197,8 +198,8 @@ impl Steering {
     /// If the work fails, rolling its savepoint back restores the settings.
     async fn around<T>(&self, client: &Client, work: impl Future<Output = Reply<T>>) -> Reply<T> {
         let set = |value| self.0.iter().map(|name| format!("SET LOCAL {name} TO {value};")).collect::<String>();
-        let (steered, done) = future::join(client.batch_execute(&set("off")), work).await;
+        let (steered, done) = future::join(client.batch_execute(logged(&set("off"))), work).await;
         let done = steered.and(done)?;
-        client.batch_execute(&set("DEFAULT")).await.map(|()| done)
+        client.batch_execute(logged(&set("DEFAULT"))).await.map(|()| done)
     }
 }

@@ -16,6 +16,7 @@ use tokio_postgres::{Client, CopyInSink, NoTls, Row, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::errors::{failure, is_row_error, is_survivable};
+use super::logged;
 use super::{Url, connect, encode};
 use crate::cancel::Interrupt;
 
@@ -81,8 +82,10 @@ impl Postgres {
         let settled = self.runtime.block_on(async {
             match mem::take(&mut self.unfinished) {
                 Unfinished::Nothing => Ok(()),
-                Unfinished::SavepointToKeep => self.client.batch_execute("RELEASE rowkeep").await,
-                Unfinished::SavepointToUndo => self.client.batch_execute("ROLLBACK TO rowkeep; RELEASE rowkeep").await,
+                Unfinished::SavepointToKeep => self.client.batch_execute(logged("RELEASE rowkeep")).await,
+                Unfinished::SavepointToUndo => {
+                    self.client.batch_execute(logged("ROLLBACK TO rowkeep; RELEASE rowkeep")).await
+                }
                 Unfinished::Stream(mut stream) => {
                     stream.sink.feed(encode::BINARY_TRAILER.into()).await?;
                     stream.sink.close().await
@@ -99,12 +102,12 @@ impl Postgres {
     }
 
     pub fn prepare(&mut self, sql: &str) -> Result<Statement> {
-        self.run(async |client| client.prepare(sql).await)
+        self.run(async |client| client.prepare(logged(sql)).await)
     }
 
     /// Does work inside the transaction during which the server spells every name with its schema.
     pub fn without_search_path<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.run(async |client| client.batch_execute("SAVEPOINT rowkeep; SET LOCAL search_path = ''").await)?;
+        self.run(async |client| client.batch_execute(logged("SAVEPOINT rowkeep; SET LOCAL search_path = ''")).await)?;
         let done = work(self)?;
         self.unfinished = Unfinished::SavepointToUndo;
         Ok(done)
@@ -133,7 +136,7 @@ impl Postgres {
             Unfinished::Nothing | Unfinished::Stream(_) => self.settle().map(|()| "SAVEPOINT rowkeep")?,
         };
         // A request is sent when it is first polled, so both travel together, in this order.
-        let both = futures_util::future::join(self.client.batch_execute(savepoint), work(&self.client));
+        let both = futures_util::future::join(self.client.batch_execute(logged(savepoint)), work(&self.client));
         let (opened, done) = self.runtime.block_on(both);
         opened.map_err(failure)?;
         self.unfinished = if done.is_ok() { Unfinished::SavepointToKeep } else { Unfinished::SavepointToUndo };
@@ -172,7 +175,7 @@ impl Postgres {
     /// Rolls the transaction back, as the server does by itself when the connection is lost.
     pub fn abandon(&mut self) -> Result<()> {
         self.unfinished = Unfinished::Nothing;
-        let mut roll_back = || self.run(async |client| client.batch_execute("ROLLBACK").await);
+        let mut roll_back = || self.run(async |client| client.batch_execute(logged("ROLLBACK")).await);
         // A cancel request that arrives late may strike the first.
         match roll_back().or_else(|_| roll_back()) {
             Err(error) if !error.is_transient() && !self.client.is_closed() => Err(error),
@@ -204,7 +207,7 @@ pub async fn send(sink: &mut Sink, pieces: impl Iterator<Item = Bytes>) -> Reply
 pub async fn fetch(client: &Client, sql: &str, parameters: &[Value<'_>]) -> Reply<Vec<Row>> {
     let literals: Vec<_> = parameters.iter().map(|value| value.to_text().map(Literal)).collect();
     let typed: Vec<_> = literals.iter().map(|literal| (literal as &(dyn ToSql + Sync), Type::UNKNOWN)).collect();
-    client.query_typed(sql, &typed).await
+    client.query_typed(logged(sql), &typed).await
 }
 
 /// A parameter of any type, sent as text for the server to parse.

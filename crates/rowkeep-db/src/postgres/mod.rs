@@ -121,23 +121,25 @@ impl Driver for Postgres {
 
     fn run_script(&mut self, script: &str) -> Result<()> {
         self.run(async |client| {
-            client.batch_execute(script).await?;
-            client.batch_execute(VITAL_SETTINGS).await
+            client.batch_execute(logged(script)).await?;
+            client.batch_execute(logged(VITAL_SETTINGS)).await
         })
     }
 
     fn begin(&mut self) -> Result<()> {
-        self.run(async |client| client.batch_execute(&format!("BEGIN; {READING_SETTINGS}; {VITAL_SETTINGS}")).await)
+        self.run(async |client| {
+            client.batch_execute(logged(&format!("BEGIN; {READING_SETTINGS}; {VITAL_SETTINGS}"))).await
+        })
     }
 
     fn begin_bookkeeping(&mut self) -> Result<()> {
         let begin = format!("{BEGIN_BOOKKEEPING}; {READING_SETTINGS}; {VITAL_SETTINGS}");
-        self.run(async |client| client.batch_execute(&begin).await)
+        self.run(async |client| client.batch_execute(logged(&begin)).await)
     }
 
     fn as_connected<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let role = self.query("SELECT current_setting('role')", &[])?;
-        self.run(async |client| client.batch_execute("SET LOCAL role TO DEFAULT").await)?;
+        self.run(async |client| client.batch_execute(logged("SET LOCAL role TO DEFAULT")).await)?;
         let done = work(self)?;
         let role = role.first().map_or("none", |row| row.text(0));
         self.query("SELECT set_config('role', $1, true)", &[Value::Text(role)])?;
@@ -159,7 +161,7 @@ impl Driver for Postgres {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.run(async |client| client.batch_execute("COMMIT").await)
+        self.run(async |client| client.batch_execute(logged("COMMIT")).await)
     }
 
     fn rollback(&mut self) -> Result<()> {
@@ -191,4 +193,8 @@ impl Driver for Postgres {
     fn confirms(target: &Target, test: usize, objection: &Box<DbError>) -> bool {
         screen::confirms(target, test, objection)
     }
+}
+
+fn logged(sql: &str) -> &str {
+    crate::log::logged(sql, SqlDialect::Postgres)
 }

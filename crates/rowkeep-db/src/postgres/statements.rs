@@ -9,6 +9,7 @@ use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres::types::{FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
 
 use super::errors::full_message;
+use super::logged;
 use super::{Postgres, link, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
@@ -35,8 +36,8 @@ pub fn fields(db: &mut Postgres, query: &str) -> Result<Vec<Field>> {
 pub fn each_row(db: &mut Postgres, query: &str, gatherer: &mut Gatherer) -> Result<()> {
     db.begin()?;
     db.run(async |client| {
-        client.batch_execute("SET TRANSACTION READ ONLY; SET LOCAL bytea_output = hex").await?;
-        let mut messages = std::pin::pin!(client.simple_query_raw(query).await?);
+        client.batch_execute(logged("SET TRANSACTION READ ONLY; SET LOCAL bytea_output = hex")).await?;
+        let mut messages = std::pin::pin!(client.simple_query_raw(logged(query)).await?);
         while let Some(message) = messages.try_next().await? {
             let SimpleQueryMessage::Row(row) = message else { continue };
             for column in 0..row.len() {
@@ -65,7 +66,7 @@ pub fn call(db: &mut Postgres, statement: &str, arguments: &[Value]) -> Result<R
             .collect();
         let casts: Vec<String> = (1..=row.len()).map(|number| format!("${number}::text")).collect();
         let spelled =
-            db.run(async |client| client.query_typed(&format!("SELECT {}", casts.join(", ")), &typed).await)?;
+            db.run(async |client| client.query_typed(logged(&format!("SELECT {}", casts.join(", "))), &typed).await)?;
         types::spell_row(&spelled[0])
     };
     rows.iter().map(spell).collect::<Result<_>>().map(Ok)

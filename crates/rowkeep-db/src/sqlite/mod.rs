@@ -66,12 +66,12 @@ impl Sqlite {
         };
         // Foreign keys can't be turned on inside a transaction. The cache, in KiB, keeps growing indexes in memory.
         let settings = "PRAGMA foreign_keys = ON; PRAGMA cache_size = -16384; SELECT 1 FROM sqlite_schema LIMIT 0";
-        sqlite.connection.execute_batch(settings).map_err(failure).context(opening)?;
+        sqlite.connection.execute_batch(logged(settings)).map_err(failure).context(opening)?;
         Ok(sqlite)
     }
 
     fn run(&self, sql: &str) -> Result<()> {
-        self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute([])).map_err(failure)?;
+        self.connection.prepare_cached(logged(sql)).and_then(|mut statement| statement.execute([])).map_err(failure)?;
         Ok(())
     }
 
@@ -79,7 +79,7 @@ impl Sqlite {
     fn remove_if_empty(&self, path: &Path) -> Result<()> {
         if fs::metadata(path)?.len() == 0 {
             self.connection.busy_timeout(Duration::ZERO)?;
-            self.connection.execute_batch("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE")?;
+            self.connection.execute_batch(logged("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE"))?;
             if fs::metadata(path)?.len() == 0 {
                 fs::remove_file(path)?;
             }
@@ -161,7 +161,7 @@ impl Driver for Sqlite {
     }
 
     fn run_script(&mut self, script: &str) -> Result<()> {
-        let mut statements = rusqlite::Batch::new(&self.connection, script);
+        let mut statements = rusqlite::Batch::new(&self.connection, logged(script));
         while let Some(mut statement) = statements.next().map_err(failure)? {
             let mut rows = statement.raw_query();
             while rows.next().map_err(failure)?.is_some() {}
@@ -169,7 +169,7 @@ impl Driver for Sqlite {
         if raw::has_deferred_violations(&self.connection) {
             bail!("FOREIGN KEY constraint failed");
         }
-        self.connection.execute_batch("PRAGMA defer_foreign_keys = OFF").map_err(failure)
+        self.connection.execute_batch(logged("PRAGMA defer_foreign_keys = OFF")).map_err(failure)
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -221,4 +221,8 @@ impl Driver for Sqlite {
     fn explain(&mut self, target: &Target, objection: errors::Objection, _: Operation, row: &[Value]) -> Result<Fault> {
         errors::explain(self, target, objection, row)
     }
+}
+
+fn logged(sql: &str) -> &str {
+    crate::log::logged(sql, SqlDialect::Sqlite)
 }

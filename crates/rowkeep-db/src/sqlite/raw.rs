@@ -21,7 +21,7 @@ unsafe impl Send for Statement {}
 
 impl Statement {
     pub fn prepare(connection: &Connection, sql: &str) -> rusqlite::Result<Statement> {
-        let (sql, mut statement) = (CString::new(sql)?, Statement(null_mut()));
+        let (sql, mut statement) = (CString::new(super::logged(sql))?, Statement(null_mut()));
         // SAFETY: the connection is open, and the text ends in NUL.
         unsafe {
             let db = connection.handle();

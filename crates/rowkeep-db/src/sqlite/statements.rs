@@ -5,6 +5,7 @@ use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{Type, Value as Stored, ValueRef};
 
 use super::errors::{Objection, failure};
+use super::logged;
 use super::{Sqlite, raw, types};
 use crate::driver::Row;
 use crate::rows::Gatherer;
@@ -39,14 +40,14 @@ pub fn fetch(db: &Sqlite, sql: &str, parameters: &[Value]) -> rusqlite::Result<V
         let mut text = String::new();
         spell(value, &mut text).map(|()| text)
     };
-    let mut statement = db.connection.prepare_cached(sql)?;
+    let mut statement = db.connection.prepare_cached(logged(sql))?;
     let width = statement.column_count();
     let rows = statement.query(rusqlite::params_from_iter(parameters.iter().map(store)))?;
     rows.map(|row| (0..width).map(|at| row.get_ref(at).map(owned)).collect::<Result<_, _>>().map(Row)).collect()
 }
 
 pub fn fields(db: &Sqlite, query: &str) -> Result<Vec<Field>> {
-    let mut statement = db.connection.prepare(query).map_err(failure)?;
+    let mut statement = db.connection.prepare(logged(query)).map_err(failure)?;
     if !statement.readonly() {
         bail!("a source's query may only read");
     }
@@ -79,7 +80,7 @@ pub fn fields(db: &Sqlite, query: &str) -> Result<Vec<Field>> {
 
 pub fn each_row(db: &Sqlite, query: &str, gatherer: &mut Gatherer) -> Result<()> {
     let query = Statement::new::<Sqlite>(&[query], SqlDialect::Sqlite);
-    let mut statement = db.connection.prepare(&query.sql).map_err(failure)?;
+    let mut statement = db.connection.prepare(logged(&query.sql)).map_err(failure)?;
     for (number, value) in (1usize..).zip(query.values(&[])) {
         statement.raw_bind_parameter(number, value.to_text()).map_err(failure)?;
     }

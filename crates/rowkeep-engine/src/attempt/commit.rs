@@ -7,9 +7,11 @@ use rowkeep_store::{Durability, Halt};
 use super::Attempt;
 use crate::checkpoint::Checkpoint;
 use crate::session::Session;
+use crate::timing::timed;
 
 impl Attempt<'_, '_> {
     pub(super) fn commit(&mut self, ends_group: bool) -> Result<()> {
+        timed!("commit");
         self.tally.check(self.plan)?;
         let mut next = self.next_checkpoint(ends_group);
         if self.session.run.details.dry_run {

@@ -32,6 +32,7 @@ use crate::parcel::Parcel;
 use crate::recorder::Recorder;
 use crate::session::Session;
 use crate::tally::Tally;
+use crate::timing::timed;
 use crate::trail::Tracer;
 use crate::{Progress, limits, replay, supplies};
 
@@ -255,6 +256,7 @@ impl Attempt<'_, '_> {
     }
 
     fn deliver(&mut self, parcel: &mut Parcel) -> Result<()> {
+        timed!("write");
         self.digests.add_deliveries(parcel);
         self.destinations.write(parcel)
     }

@@ -6,6 +6,7 @@ use rowkeep_core::{Batch, Operation, Reject, Result, Skip, Source};
 
 use crate::origins::{Origins, Places};
 use crate::parcel::{Event, Parcel};
+use crate::timing::timed;
 
 /// Something that rows enter a run from.
 pub(crate) trait Deal: Send {
@@ -66,6 +67,7 @@ impl Deal for Feed {
     }
 
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>> {
+        timed!("read");
         if self.current.as_ref().is_none_or(|chunk| chunk.last_row < first) {
             self.current = None;
             self.current = self.read(first)?;

@@ -11,6 +11,7 @@ use rowkeep_steps::{Operator, Stepped};
 use super::{fitting, links};
 use crate::origins::{Places, WAS_CUT};
 use crate::parcel::{Event, LenientCall, Parcel, Received, Rejected};
+use crate::timing::timed;
 
 /// Runs an `sql` step's statement for one row, given its stage, the row's number and the arguments.
 pub(crate) type Caller<'a> = &'a mut dyn FnMut(usize, u64, &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
@@ -48,6 +49,7 @@ impl Graph {
     }
 
     pub fn run_stage(&mut self, at: usize, parcel: &mut Parcel, caller: Caller) -> Result<()> {
+        timed!("stage", name = %self.plan.stages[at].name);
         let plan = self.plan.clone();
         let stage = &plan.stages[at];
         let fed = stage.inputs.iter().enumerate().flat_map(|(input, port)| {

@@ -9,6 +9,7 @@ use super::Graph;
 use super::graph::absorb;
 use crate::origins::{Origins, WAS_CUT};
 use crate::parcel::{Event, Parcel};
+use crate::timing::timed;
 
 impl Graph {
     /// The next rows of the group's first step that has any left, numbered from `first`.
@@ -24,6 +25,7 @@ impl Graph {
 
     /// The stage's next rows, if it is a step of this thread that has any left.
     pub(super) fn release_from(&mut self, at: usize, first: u64) -> Result<Option<Parcel>> {
+        timed!("release", name = %self.plan.stages[at].name);
         while let Some(Operator::Holding(holder)) = &mut self.operators[at] {
             match holder.release()? {
                 None => self.operators[at] = None,

@@ -140,3 +140,27 @@ fn any_sql_gets_an_answer() {
         }
     }
 }
+
+#[test]
+fn an_outline_has_no_values_or_comments() {
+    let cases = [
+        (
+            SqlDialect::Postgres,
+            "select \"A\",\n 1.5, $1 from t -- key\nwhere b = E'x\\'y'",
+            "select \"A\", ?, $1 from t where b = ?",
+        ),
+        (SqlDialect::Postgres, "do $$ begin perform 'key'; end $$", "do ?"),
+        (
+            SqlDialect::MySql { ansi_quotes: false },
+            "insert into `t` values (\"key\", 'a\\'b', 0x41)",
+            "insert into `t` values (?, ?, ?)",
+        ),
+        (SqlDialect::Oracle, "alter user u identified by key", "alter user u identified by ?"),
+        (SqlDialect::Generic, "select 'a\\'key'", "select ? …"),
+    ];
+    for (dialect, sql, expected) in cases {
+        assert_eq!(rowkeep_sql::outline(sql, dialect), expected);
+    }
+    let long = format!("select '{}'", "é".repeat(5000));
+    assert_eq!(rowkeep_sql::outline(&long, SqlDialect::Sqlite), "select ? …");
+}

@@ -17,6 +17,7 @@ use super::arrays::{self, Arrays};
 use super::catalogue::Attribute;
 use super::change::Changer;
 use super::link::{PIPELINE_DEPTH, Reply};
+use super::logged;
 use super::target::{Facts, Target};
 use super::{Postgres, errors, insert};
 use crate::driver::{Driver, Rows};
@@ -157,7 +158,7 @@ impl Screen {
             (may_fail && !positions.is_empty()).then(|| self.test(client, facts, id, Rows { positions, ..rows }))
         });
         let tests = stream::iter(tests).buffered(PIPELINE_DEPTH).try_collect();
-        let (planned, tests) = future::join(client.batch_execute(statements::PLANS), tests).await;
+        let (planned, tests) = future::join(client.batch_execute(logged(statements::PLANS)), tests).await;
         planned.and(tests)
     }
 
