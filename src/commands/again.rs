@@ -184,7 +184,8 @@ impl Resume {
 
 impl Replay {
     pub fn execute(self, global: &Global) -> Result<Exit> {
-        let (changes, (_, run)) = (self.again.changes()?, global.find_run_with_rejects(self.run, "replay")?);
+        let changes = self.again.changes()?;
+        let (_, run) = global.find_run_with_rejects(self.run, "replay")?;
         let options = ReplayOptions {
             fixed: self.fixed,
             fixed_name: self.fixed_name,

@@ -45,8 +45,8 @@ impl Eval {
     fn describe(&self, Mistake { span, message, help }: &Mistake) -> String {
         let start = self.expression[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let line = self.expression[start..].lines().next().unwrap_or_default();
-        let (before, marked) =
-            (&self.expression[start..span.start], self.expression[span.clone()].lines().next().unwrap_or_default());
+        let before = &self.expression[start..span.start];
+        let marked = self.expression[span.clone()].lines().next().unwrap_or_default();
         let marks = " ".repeat(before.chars().count()) + &"^".repeat(marked.chars().count().max(1));
         format!("{message}\n  {line}\n  {marks} {}", help.as_deref().unwrap_or_default())
     }

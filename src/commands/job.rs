@@ -63,8 +63,8 @@ impl JobFile {
         if !super::import::is_export(&self.job) {
             return Ok(JobFile { job: self.job.clone() });
         }
-        let (home, export) =
-            (global.home()?, self.job.canonicalize().context(|| format!("can't read {}", self.job.display()))?);
+        let home = global.home()?;
+        let export = self.job.canonicalize().context(|| format!("can't read {}", self.job.display()))?;
         let job = home.imported(&export);
         home.open_private(&job)?;
         let imported = super::import::convert(std::slice::from_ref(&self.job), &job, global)?;
@@ -143,7 +143,8 @@ impl Check {
                         let counts = [(job.workflows.len(), "workflow"), (job.mappings.len(), "mapping")];
                         let counts = counts.into_iter().filter(|(count, _)| *count > 0);
                         let counts: Vec<_> = counts.map(|(count, noun)| names::count(count as u64, noun)).collect();
-                        let (file, counts) = (self.file.job.display(), counts.join(" and "));
+                        let file = self.file.job.display();
+                        let counts = counts.join(" and ");
                         writeln!(
                             out,
                             "{file} has no mistakes in its {counts}. Tables are checked as each run starts."

@@ -195,7 +195,8 @@ impl Load {
                 bail!("give --table, since standard input or a query has no name to take the table's from")
             };
             job.connections.insert(CONNECTION.into(), destination);
-            (spec.connection, spec.table) = (Some(CONNECTION.into()), Some(table.clone()));
+            spec.connection = Some(CONNECTION.into());
+            spec.table = Some(table.clone());
             (unqualified(&table), table)
         } else {
             if target.table.is_some() {
@@ -224,7 +225,9 @@ impl Load {
             ..Mapping::default()
         };
         job.mappings.insert(MAPPING.into(), mapping);
-        let (folder, dry_run, run_key) = (std::env::current_dir()?, commits.dry_run, commits.run_key);
+        let folder = std::env::current_dir()?;
+        let dry_run = commits.dry_run;
+        let run_key = commits.run_key;
         let request = Request { title, job, mapping: MAPPING.into(), folder, dry_run, run_key, ..Request::default() };
         execution.carry_out(global, |engine| engine.run(&request))
     }

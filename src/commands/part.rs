@@ -36,7 +36,8 @@ impl Part {
             std::process::exit(TRY_AGAIN.into())
         });
         super::execution::survive_file_size_limit()?;
-        let (home, connectors) = (Home::new(scratch.path())?, &AllConnectors::default());
+        let home = Home::new(scratch.path())?;
+        let connectors = &AllConnectors::default();
         let control = Control::default();
         Engine { home, connectors, control, on_progress: &|_| (), batch_rows: u64::MAX, retries: 0 }
             .run_part(&order, self.number)

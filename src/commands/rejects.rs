@@ -168,7 +168,8 @@ impl Rejects {
 
 pub fn export(format: FixFormat, out: &mut dyn Write, store: &Store, run: &Run, filter: &RejectFilter) -> Result<()> {
     let book = Casebook::new(store);
-    let (layout, stamp) = (Layout::new(&book, run.number)?, Stamp::new(run, store.history_version()?));
+    let layout = Layout::new(&book, run.number)?;
+    let stamp = Stamp::new(run, store.history_version()?);
     let mut writer = rowkeep_files::write_fixes(format, out, &layout.columns)?;
     book.each_case(run.number, filter, |case| writer.push(&layout.export(&case, case.at(stamp.version), &stamp)))?;
     writer.finish()
@@ -179,7 +180,8 @@ fn has_unreplayed_edits(path: &Path, store: &Store, run: &Run) -> Result<bool> {
     if !path.is_file() {
         return Ok(false);
     }
-    let (book, first) = (Casebook::new(store), run.replay_of.unwrap_or(run.number));
+    let book = Casebook::new(store);
+    let first = run.replay_of.unwrap_or(run.number);
     let input = Input { name: path.display().to_string(), path: path.into() };
     let place = path.canonicalize()?.display().to_string();
     let mut runs = store.replays_of(first)?;

@@ -66,8 +66,9 @@ fn swap(text: &str) -> Result<(String, String), String> {
 impl Run {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let converted = self.file.converted(global)?;
-        let ((document, job), file, folder) =
-            (converted.read(&self.values, global)?, converted.place()?.0, self.file.place()?.1);
+        let (document, job) = converted.read(&self.values, global)?;
+        let file = converted.place()?.0;
+        let folder = self.file.place()?.1;
         let own_files = [file.clone(), self.file.place()?.0];
         let is_own = |path: &String| std::fs::canonicalize(path).is_ok_and(|real| own_files.contains(&real));
         if let Some((stage, path)) = self.targets.iter().find(|(_, path)| is_own(path)) {
@@ -87,9 +88,12 @@ impl Run {
         let choice = rowkeep_workflow::choose(&job, self.name.as_deref())?;
         let (Choice::Workflow(name) | Choice::Mapping(name)) = choice;
         let title = self.parts.titled(format!("run {name} of {}", self.file.job.display()));
-        let (memory, commit, parallel) = (self.memory, self.commits.spec(), self.parts.into_spec());
+        let memory = self.memory;
+        let commit = self.commits.spec();
+        let parallel = self.parts.into_spec();
         let overrides = Overrides { errors, memory, commit, parallel, connections, swaps };
-        let (Values { settings, params }, CommitFlags { run_key, dry_run, .. }) = (self.values, self.commits);
+        let Values { settings, params } = self.values;
+        let CommitFlags { run_key, dry_run, .. } = self.commits;
         if choice == Choice::Mapping(name) {
             if !self.from.is_empty() || !self.only.is_empty() {
                 bail!("--from and --only choose among a workflow's tasks, and {name} is a mapping");
@@ -105,8 +109,8 @@ impl Run {
         if dry_run {
             bail!("a workflow's commands and mail can't be rolled back; give --dry-run the name of a mapping");
         }
-        let (selection, params) =
-            (Selection { from: self.from, only: self.only }, params.map(std::path::absolute).transpose()?);
+        let selection = Selection { from: self.from, only: self.only };
+        let params = params.map(std::path::absolute).transpose()?;
         let launch = Launch {
             title,
             file,

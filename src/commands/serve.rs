@@ -29,7 +29,8 @@ pub struct Serve {
 impl Serve {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let unable = || format!("can't listen on {}", self.listen);
-        let (addresses, home) = (self.listen.to_socket_addrs().context(unable)?.collect::<Vec<_>>(), global.home()?);
+        let addresses = self.listen.to_socket_addrs().context(unable)?.collect::<Vec<_>>();
+        let home = global.home()?;
         let monitor = Monitor::new(home.clone(), &addresses, self.token, super::rejects::export)?;
         let listener = TcpListener::bind(&addresses[..]).context(unable)?;
         let address = listener.local_addr()?;

@@ -28,8 +28,10 @@ pub struct State {
 impl State {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let file = self.file.converted(global)?;
-        let (job, home) = (file.read(&Default::default(), global)?.1, global.home()?);
-        let (key, known) = (Request::job_key(&job, Some(&file.place()?.0)), saved_names(&job));
+        let job = file.read(&Default::default(), global)?.1;
+        let home = global.home()?;
+        let key = Request::job_key(&job, Some(&file.place()?.0));
+        let known = saved_names(&job);
         let changes = self
             .settings
             .iter()

@@ -96,7 +96,8 @@ impl Connectors for AllConnectors {
     }
 
     fn crew(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Crew>> {
-        let (scratch, log) = (home.join("Cache"), home.join("Spark.log"));
+        let scratch = home.join("Cache");
+        let log = home.join("Spark.log");
         DirBuilder::new().recursive(true).mode(0o700).create(&scratch).context(|| scratch.display())?;
         let Some(master) = parallel.master.as_ref().filter(|_| parallel.is_on_spark()) else {
             return Ok(Box::new(Local::new(parallel.jobs.unwrap_or(1), &scratch)));

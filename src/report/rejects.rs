@@ -91,7 +91,8 @@ fn marked_row(reject: &Reject, columns: &[String]) -> (String, String) {
     let fits = cells.iter().map(|cell| measure_text_width(cell) + 3).sum::<usize>() <= ROW_WIDTH;
     let is_shown = |at: usize| fits || at < 2 || (at - 1..cells.len().min(at + 2)).any(is_faulty);
 
-    let (mut row, mut marks) = (String::new(), String::new());
+    let mut row = String::new();
+    let mut marks = String::new();
     for at in (0..cells.len()).filter(|&at| is_shown(at) || is_shown(at - 1)) {
         let cell = if is_shown(at) { &cells[at] } else { "…" };
         if at > 0 {

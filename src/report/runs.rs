@@ -55,7 +55,8 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         None => stage_table(out, &run.ledger.stages)?,
         Some(tasks) => super::tasks::table(out, tasks)?,
     }
-    let (mut next, mut limits) = (Vec::new(), Vec::new());
+    let mut next = Vec::new();
+    let mut limits = Vec::new();
     for load in &store.loads_of(run)? {
         let groups = store.reject_groups(load.number, &RejectFilter::default())?;
         leading_causes(out, load, &groups)?;

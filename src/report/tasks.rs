@@ -19,7 +19,8 @@ fn line(task: &TaskState, width: usize, detail: &str) -> String {
         _ => (Style::new().red(), '✗'),
     };
     let took = task.span().map(|(start, end)| length(end.duration_since(start))).unwrap_or_default();
-    let (name, status) = (one_line(&task.name), colour.apply_to(task.status));
+    let name = one_line(&task.name);
+    let status = colour.apply_to(task.status);
     let line =
         format!("  {} {name:<width$}  {:<13}  {status:<11} {took:>9}  {detail}", colour.apply_to(sign), task.kind);
     line.trim_end().into()

@@ -5,7 +5,8 @@ use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
 /// `[Name]` begins a sheet, and `;` separates cells. A cell is a number, an ISO date or an error if it looks like
 /// one, unless it begins with `'`.
 pub fn of_lines(lines: &[&str]) -> Vec<u8> {
-    let (mut workbook, as_date) = (Workbook::new(), Format::new().set_num_format("dd/mm/yy"));
+    let mut workbook = Workbook::new();
+    let as_date = Format::new().set_num_format("dd/mm/yy");
     for sheet_lines in lines.chunk_by(|_, next| !next.starts_with('[')) {
         let sheet = workbook.add_worksheet().set_name(sheet_lines[0].trim_matches(['[', ']'])).unwrap();
         for (row, line) in (0..).zip(&sheet_lines[1..]) {

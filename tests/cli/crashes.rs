@@ -126,7 +126,8 @@ fn a_scheduler_repeats_the_command_under_a_run_key() {
 #[test]
 fn a_table_that_no_rollback_removes_is_filled_once() {
     let first = "load t.csv $DB --table fresh --create --columns 'id int, note varchar(3)'";
-    let (commands, queries) = (&[COUNTS, REJECTS], &["select * from fresh order by id"]);
+    let commands = &[COUNTS, REJECTS];
+    let queries = &["select * from fresh order by id"];
     Scenario { set_up: &set_up, first, again: None, commands, queries }.check(Kind::MariaDb, "kill");
 }
 

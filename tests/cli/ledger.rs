@@ -37,7 +37,10 @@ proptest! {
         cutting: bool,
         limit in prop_oneof![Just(0usize), 1..30usize],
     ) {
-        let (mut ids, mut causes, mut truncated, mut read) = (BTreeSet::new(), Vec::new(), 0, 0);
+        let mut ids = BTreeSet::new();
+        let mut causes = Vec::new();
+        let mut truncated = 0;
+        let mut read = 0;
         let mut file = String::from("id,note\n");
         for line in &lines {
             file += &match line {

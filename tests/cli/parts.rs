@@ -242,8 +242,8 @@ fn killed_at_every_step_of_the_run_and_of_its_parts() {
         sandbox.write("t.csv", "id,note\n1,a\nx,b\n3,too long\n4,d\n5\n6,f\ny,g\n8,h\n");
     };
     let commands = &[COUNTS, REJECTS, "sort home/BadFiles/t.bad"];
-    let (first, queries) =
-        ("load t.csv $DB --jobs 2 --commit-every 2 --truncate --retries 0", &["select * from t order by id"]);
+    let first = "load t.csv $DB --jobs 2 --commit-every 2 --truncate --retries 0";
+    let queries = &["select * from t order by id"];
     Scenario { set_up, first, again: None, commands, queries }.check(Kind::Postgres, "kill");
     let commands = &[COUNTS, REJECTS, "cat out.csv; ls -A | grep -c part; true"];
     let first = "load t.csv out.csv --columns 'id int, note text' --jobs 2 --retries 0";

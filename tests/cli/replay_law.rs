@@ -131,7 +131,8 @@ impl Scenario {
             ["customer", "s.customer", "amount", "s.amount"].into_iter().filter(|it| has(it)).collect();
         let mut text = format!("reject_id,{}\n", headings.join(","));
         for reject in rejects {
-            let (values, line) = (&reject["values"], &self.lines[line_of(reject)]);
+            let values = &reject["values"];
+            let line = &self.lines[line_of(reject)];
             let cell = |heading: &&str| {
                 let is_source = values.get(format!("s.{heading}")).is_none();
                 match heading.trim_start_matches("s.") {

@@ -21,7 +21,8 @@ fn with_spark(sandbox: Sandbox) -> Sandbox {
 #[test]
 fn spark_retries_the_part_of_a_killed_executor_and_sees_no_password() {
     let _turn = ONE_CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
-    let (sandbox, password) = (with_spark(dirty_job(Kind::Postgres)), setting(POSTGRES_PASSWORD));
+    let sandbox = with_spark(dirty_job(Kind::Postgres));
+    let password = setting(POSTGRES_PASSWORD);
     let address = sandbox.db.url().replace("postgres@", &format!("rowkeep_password:{password}@"));
     sandbox.db.run("alter default privileges grant all on tables to public; grant all on t, log to public");
     sandbox.db.run("grant all on schema public to public");

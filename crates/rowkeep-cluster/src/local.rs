@@ -41,7 +41,8 @@ impl Crew for Local {
     }
 
     fn run(&mut self, order: &str, parts: &[usize], meanwhile: Meanwhile) -> Result<Vec<Result<()>>> {
-        let (mut outcomes, mut waiting) = (vec![Ok(()); parts.len()], parts.iter().enumerate());
+        let mut outcomes = vec![Ok(()); parts.len()];
+        let mut waiting = parts.iter().enumerate();
         let mut running: Vec<(usize, Running)> = Vec::new();
         loop {
             for (at, part) in waiting.by_ref().take(self.jobs - running.len()) {

@@ -44,7 +44,8 @@ impl Spark {
     /// Starts the application, and waits until it can run parts. All that Spark prints goes to `log`.
     pub fn start(master: &str, scratch: &Path, log: (PathBuf, File), meanwhile: Meanwhile) -> Result<Spark> {
         let folder = tempfile::tempdir_in(scratch)?;
-        let (script, program) = (folder.path().join("driver.py"), folder.path().join("rowkeep"));
+        let script = folder.path().join("driver.py");
+        let program = folder.path().join("rowkeep");
         std::fs::write(&script, DRIVER)?;
         std::fs::copy("/proc/self/exe", &program).context(|| "can't copy rowkeep for Spark's executors")?;
 
@@ -58,8 +59,8 @@ impl Spark {
             }
             started => started.context(|| format!("can't start {}", python.display()))?,
         };
-        let (lines, (sender, replies)) =
-            (BufReader::new(driver.stdout.take().expect("it is piped")).lines(), channel());
+        let lines = BufReader::new(driver.stdout.take().expect("it is piped")).lines();
+        let (sender, replies) = channel();
         std::thread::spawn(move || {
             lines
                 .map_while(Result::ok)

@@ -88,7 +88,9 @@ impl Picture {
         let (Some(first), Some(last)) = (unsigned.find('9'), unsigned.rfind('9')) else {
             bail!("the picture {text} has no digit")
         };
-        let (before, digits, after) = (&unsigned[..first], &unsigned[first..=last], &unsigned[last + 1..]);
+        let before = &unsigned[..first];
+        let digits = &unsigned[first..=last];
+        let after = &unsigned[last + 1..];
         let places = |part: &str| part.matches('P').count();
         let count = digits.matches('9').count();
         let is_misplaced = unsigned.contains('S')
@@ -152,12 +154,14 @@ impl Picture {
 
 /// `999V9` of `9(3)V9`.
 fn expanded(picture: &str) -> Option<String> {
-    let (mut symbols, mut rest) = (String::new(), picture);
+    let mut symbols = String::new();
+    let mut rest = picture;
     while let Some(symbol) = rest.chars().next().filter(|symbol| "XA9SVPZB0/,.+-*$CRD".contains(*symbol)) {
         rest = &rest[1..];
         let mut times = 1;
         if let Some((count, after)) = rest.strip_prefix('(').and_then(|inside| inside.split_once(')')) {
-            (times, rest) = (count.parse().ok().filter(|times| (1..=LONGEST_RECORD).contains(times))?, after);
+            times = count.parse().ok().filter(|times| (1..=LONGEST_RECORD).contains(times))?;
+            rest = after;
         }
         symbols.extend(std::iter::repeat_n(symbol, times));
         if symbols.len() > LONGEST_RECORD {

@@ -193,7 +193,8 @@ fn write_date(days: i32, out: &mut String) {
 }
 
 fn write_time(micros: i64, out: &mut String) {
-    let (seconds, fraction) = ((micros / 1_000_000) as u32, (micros % 1_000_000) as u32);
+    let seconds = (micros / 1_000_000) as u32;
+    let fraction = (micros % 1_000_000) as u32;
     write_digits(*b"00:00:00", seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60, out);
     if fraction > 0 {
         write_digits(*b".000000", fraction, out);

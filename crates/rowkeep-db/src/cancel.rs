@@ -42,7 +42,9 @@ impl Calls {
         Arc::new(move || {
             let mut call = calls.latest();
             if call.in_progress && !call.cancelled {
-                let (calls, interrupt, number) = (calls.clone(), interrupt.clone(), call.number);
+                let calls = calls.clone();
+                let interrupt = interrupt.clone();
+                let number = call.number;
                 call.cancelled = thread::Builder::new().spawn(move || calls.pursue(number, &interrupt)).is_ok();
             }
         })

@@ -51,7 +51,8 @@ impl Checkpoints {
     }
 
     pub fn claim<D: Driver>(&mut self, driver: &mut D, checkpoint: &CheckpointKey, owner: &str) -> Result<Claim> {
-        let (name, key) = (TypedName::parse(&checkpoint.table)?, checkpoint.key.as_str());
+        let name = TypedName::parse(&checkpoint.table)?;
+        let key = checkpoint.key.as_str();
         if key.chars().count() > LONGEST_KEY || key.contains('\0') {
             bail!("a checkpoint's key has at most {LONGEST_KEY} characters, none of them NUL");
         }
@@ -92,7 +93,8 @@ impl Checkpoints {
 
     pub fn save_note<D: Driver>(&mut self, driver: &mut D, note: &CheckpointKey, text: &str) -> Result<()> {
         let Some(table) = self.find(driver, &note.table)? else { bail!("the table {} is gone", note.table) };
-        let (quoted, values) = (D::quote_table(&table), [Value::Text(text), now(), Value::Text(&note.key)]);
+        let quoted = D::quote_table(&table);
+        let values = [Value::Text(text), now(), Value::Text(&note.key)];
         // An UPDATE that finds nothing locks a gap in MySQL, so that two parts' INSERTs would deadlock.
         let saved = driver.as_connected(|driver| match entry(driver, &table, &note.key)? {
             Some(_) => {
@@ -118,7 +120,8 @@ impl Checkpoints {
 
 /// Gives the state that was last committed.
 fn take_over<D: Driver>(driver: &mut D, table: &TableName, key: &str, owner: &str) -> Result<Option<String>> {
-    let (quoted, values) = (D::quote_table(table), [Value::Text(owner), now(), Value::Text(key)]);
+    let quoted = D::quote_table(table);
+    let values = [Value::Text(owner), now(), Value::Text(key)];
     // This waits for the row's lock, which a commit in flight holds.
     let change = with_parameters::<D>("SET owner = ?, updated_at = ? WHERE checkpoint_key = ?");
     driver.query(&format!("UPDATE {quoted} {change}"), &values)?;
@@ -131,7 +134,8 @@ fn take_over<D: Driver>(driver: &mut D, table: &TableName, key: &str, owner: &st
 }
 
 fn entry<D: Driver>(driver: &mut D, table: &TableName, key: &str) -> Result<Option<Entry>> {
-    let (table, mark) = (D::quote_table(table), D::parameter(1));
+    let table = D::quote_table(table);
+    let mark = D::parameter(1);
     let sql = format!("SELECT format_version, owner, state FROM {table} WHERE checkpoint_key = {mark}");
     let Some(mut row) = driver.query(&sql, &[Value::Text(key)])?.pop() else { return Ok(None) };
     if row.number(0).is_none_or(|version| version > FORMAT_VERSION) {

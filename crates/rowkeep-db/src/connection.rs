@@ -182,7 +182,8 @@ impl<D: Driver + 'static> Database for Connection<D> {
             not_null: column.not_null || key.contains(&column.name),
             ..Column::new(&column.name, column.data_type.clone())
         };
-        let (name, columns) = (TypedName::parse(name)?, columns.iter().map(plain).collect());
+        let name = TypedName::parse(name)?;
+        let columns = columns.iter().map(plain).collect();
         self.watch(|this| this.driver.draft(&name, columns, key))
     }
 

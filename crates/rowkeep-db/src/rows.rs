@@ -46,7 +46,8 @@ impl Gatherer<'_> {
 }
 
 pub fn read<D: Driver + 'static>(mut driver: D, query: &str) -> Box<dyn Source> {
-    let ((sender, chunks), query) = (sync_channel(2), query.to_string());
+    let (sender, chunks) = sync_channel(2);
+    let query = query.to_string();
     std::thread::spawn(move || {
         let hand_on = |chunk| sender.send(Ok(Some(chunk))).map_err(|_| Error::new("nobody reads on"));
         let mut gatherer = Gatherer { columns: Vec::new(), bytes: 0, rows_before: 0, hand_on: &hand_on };

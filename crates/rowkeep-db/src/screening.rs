@@ -41,7 +41,8 @@ impl Screening {
         let marks = numbered.flat_map(|(test, found)| found.marks.iter().map(move |&(row, mark)| (row, test, mark)));
         let mut marks: Vec<_> = marks.collect();
         marks.sort_by_key(|&(row, ..)| row);
-        let (mut present, mut suspects) = (HashSet::new(), Vec::new());
+        let mut present = HashSet::new();
+        let mut suspects = Vec::new();
         for of_row in marks.chunk_by(|one, next| one.0 == next.0) {
             let failed = of_row.iter().find(|&&(row, test, mark)| match mark {
                 Mark::Fails => true,

@@ -14,7 +14,8 @@ pub fn host_and_port(server: &str) -> (&str, &str) {
 
 pub fn known_parameter(key: &str, known: impl Iterator<Item = &'static str> + Clone) -> Result<&'static str> {
     known.clone().find(|name| *name == key).ok_or_else(|| {
-        let (all, guess) = (known.clone().collect::<Vec<_>>().join(", "), names::suggestion(key, known));
+        let all = known.clone().collect::<Vec<_>>().join(", ");
+        let guess = names::suggestion(key, known);
         Error::new(format!("it has a parameter that is not one of {all}{guess}"))
     })
 }

@@ -49,7 +49,8 @@ impl Control {
     }
 
     pub(crate) fn watch(&self, home: &Home, run: u64) -> Watch {
-        let (control, home) = (self.clone(), home.clone());
+        let control = self.clone();
+        let home = home.clone();
         let (watch, dropped) = channel();
         std::thread::spawn(move || {
             while dropped.recv_timeout(ATTENTION) == Err(RecvTimeoutError::Timeout) {

@@ -144,7 +144,9 @@ pub(crate) fn check_end(plan: &Plan, group: usize, tally: &Tally) -> Result<()> 
     for (stage, target) in plan.targets().filter(|(stage, _)| plan.stages[*stage].group == group) {
         let counts = &tally.ledger.stages[stage];
         if counts.out < target.min_rows {
-            let (name, good, least) = (&counts.name, count(counts.out, "good row"), target.min_rows);
+            let name = &counts.name;
+            let good = count(counts.out, "good row");
+            let least = target.min_rows;
             bail!("{name} got {good}, and --min-rows asks for {least} (it is 1 by default under --truncate)");
         }
     }

@@ -126,7 +126,8 @@ impl Delivery {
     }
 
     fn part(&self, rows: &RangeInclusive<u64>) -> Delivery {
-        let (received, fitted) = (self.received.within(rows), self.fitted.within(rows));
+        let received = self.received.within(rows);
+        let fitted = self.fitted.within(rows);
         Delivery {
             stage: self.stage,
             positions: self
@@ -192,9 +193,11 @@ impl Parcel {
     pub fn reject(&mut self, received: &Received, mut misfits: Vec<Misfit>) -> Vec<(usize, Fault)> {
         // The sort is stable, so a row's faults stay in column order.
         misfits.sort_by_key(|misfit| misfit.position);
-        let (mut misfits, mut kept_cuts) = (misfits.into_iter().peekable(), Vec::new());
+        let mut misfits = misfits.into_iter().peekable();
+        let mut kept_cuts = Vec::new();
         while let Some(position) = misfits.peek().map(|misfit| misfit.position) {
-            let (mut faults, mut cuts) = (Vec::new(), Vec::new());
+            let mut faults = Vec::new();
+            let mut cuts = Vec::new();
             while let Some(misfit) = misfits.next_if(|misfit| misfit.position == position) {
                 if misfit.cut { cuts.push(misfit.fault) } else { faults.push(misfit.fault) }
             }
@@ -275,9 +278,11 @@ impl<'a> Received<'a> {
     }
 
     pub fn rejected(&self, position: usize, origins: &Origins, faults: Vec<Fault>, cuts: Vec<Fault>) -> Rejected {
-        let (row, operation) = (self.batch.rows()[position], self.batch.operations()[position]);
+        let row = self.batch.rows()[position];
+        let operation = self.batch.operations()[position];
         let mut values: Vec<_> = self.values.iter().map(|column| column.get(position).to_text()).collect();
-        let (computed, mut origin) = (values.split_off(self.width.min(values.len())), origins.of(row));
+        let computed = values.split_off(self.width.min(values.len()));
+        let mut origin = origins.of(row);
         if origin.record.is_empty() {
             origin.record =
                 values.iter().map(|value| value.as_deref().unwrap_or_default()).collect::<Vec<_>>().join(",").into();

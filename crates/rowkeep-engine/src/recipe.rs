@@ -174,7 +174,8 @@ impl CheckpointPlace {
 
     /// The refusal of a run that can't do without its checkpoint.
     pub fn denial(&self, why: &str) -> Error {
-        let (table, remedy) = (&self.table, CheckpointPlace::REMEDY);
+        let table = &self.table;
+        let remedy = CheckpointPlace::REMEDY;
         Error::new(format!(
             "--commit-every, --run-key, --jobs and all else that commits in parts need the table {table}: {why}\n{remedy}"
         ))

@@ -65,7 +65,8 @@ impl Recorder {
                 found.try_for_each(|Order { rejects, cuts, .. }| Findings { rejects, cuts }.write(&spool))
             }));
         }
-        let (store, outputs) = (Store::open(&session.engine.home)?, Outputs::new(plan.clone(), session)?);
+        let store = Store::open(&session.engine.home)?;
+        let outputs = Outputs::new(plan.clone(), session)?;
         let has_lineage = vec![false; plan.stages.len()];
         let mut writer = StoreWriter { store, plan: plan.clone(), outputs, has_lineage, unsorted_after: None };
         Ok(Recorder::with(move |orders| writer.record(orders)))
@@ -99,7 +100,8 @@ impl Recorder {
         sort_after: Option<u64>,
         outcomes: Vec<(u64, Outcome)>,
     ) -> Result<()> {
-        let (run, durability) = (run.clone(), Durability::Process);
+        let run = run.clone();
+        let durability = Durability::Process;
         self.queue(Order { run, rejects, cuts, sort_after, outcomes, durability, is_awaited: false })
     }
 
@@ -126,7 +128,9 @@ impl Recorder {
 
 /// The orders for one transaction. One that is to be durable is the last.
 fn gather(first: Order, inbox: &Receiver<Order>) -> Vec<Order> {
-    let (began, mut bytes, mut orders) = (Instant::now(), 0, Vec::new());
+    let began = Instant::now();
+    let mut bytes = 0;
+    let mut orders = Vec::new();
     let mut next = Some(first);
     while let Some(order) = next.take() {
         bytes += order.bytes();

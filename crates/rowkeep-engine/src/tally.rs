@@ -57,8 +57,9 @@ impl Tally {
     pub fn add(&mut self, plan: &Plan, parcel: &Parcel) {
         let Ledger { rows, causes, stages } = &mut self.ledger;
         for entry in &parcel.entries {
-            let (planned, stage, mut count) =
-                (&plan.stages[entry.stage], &mut stages[entry.stage], entry.rows.len() as u64);
+            let planned = &plan.stages[entry.stage];
+            let stage = &mut stages[entry.stage];
+            let mut count = entry.rows.len() as u64;
             let pending = planned
                 .target()
                 .map(|target| if target.table().is_some() { &mut self.in_tables } else { &mut self.in_files });
@@ -71,7 +72,8 @@ impl Tally {
                 Event::Held => (Some(&mut stage.folded), None),
                 Event::Released => {
                     let held = count.min(stage.folded);
-                    (stage.folded, count) = (stage.folded - held, count - held);
+                    stage.folded -= held;
+                    count -= held;
                     (Some(&mut stage.added), None)
                 }
                 Event::Truncated => (Some(&mut stage.truncated), None),

@@ -44,7 +44,8 @@ impl Node {
         match *from {
             _ if to == Type::Null => self.then(vec![], to, move |_, _| Ok(vector::null(to))),
             DataType::Boolean => self.then(vec![], to, |args, frame| {
-                let (values, mask) = (args[0].as_boolean(), index_mask(&args[0]));
+                let values = args[0].as_boolean();
+                let mask = index_mask(&args[0]);
                 frame.map(args, |row| Ok(i64::from(values.value(row & mask))))
             }),
             DataType::Decimal { precision, scale } => {
@@ -59,7 +60,8 @@ impl Node {
                 frame.map(args, |row| text(row).parse::<f64>().map_err(|_| out_of_range(text(row), Type::Double)))
             }),
             DataType::Numeric { .. } => self.then(vec![], to, move |args, frame| {
-                let (text, fits) = (texts(&args[0]), decimal::fits(to));
+                let text = texts(&args[0]);
+                let fits = decimal::fits(to);
                 frame.map(args, |row| {
                     let finite = Some(text(row)).filter(|text| text.ends_with(|c: char| c.is_ascii_digit()));
                     let digits = finite.and_then(|text| decimal::from_prefix(text, to.scale(), Rounding::HalfUp));
@@ -77,7 +79,8 @@ impl Node {
                 Ok(Arc::new(args[0].as_primitive::<TimestampMicrosecondType>().reinterpret_cast::<Int64Type>()))
             }),
             DataType::Time { .. } => self.then(vec![], to, |args, frame| {
-                let (values, mask) = (Values::new(args[0].as_ref()), index_mask(&args[0]));
+                let values = Values::new(args[0].as_ref());
+                let mask = index_mask(&args[0]);
                 frame.map_text(args, |row, out| {
                     values.get(row & mask).write(out);
                     Ok(())
@@ -111,7 +114,8 @@ impl Node {
 
     /// Converts NULL to anything, numbers and dates to text, and numbers to other numbers.
     pub fn convert(mut self, to: Type, rounding: Rounding) -> Node {
-        let (from, scale) = (self.of, self.of.scale());
+        let from = self.of;
+        let scale = self.of.scale();
         let is_wider = scale == to.scale() && from.whole() <= to.whole();
         match (from, to) {
             _ if from == to => self,
@@ -119,7 +123,8 @@ impl Node {
             (Type::Integer(_), Type::Integer(_)) | (Type::Decimal(..), Type::Decimal(..))
                 if is_wider || matches!(to, Type::Integer(_)) =>
             {
-                (self.of, self.bare) = (to, None);
+                self.of = to;
+                self.bare = None;
                 self
             }
             (_, Type::Text) => self.spelled(),
@@ -144,10 +149,13 @@ impl Node {
     }
 
     fn exact(self, to: Type, rounding: Rounding) -> Node {
-        let (from, fits, scale) = (self.of, decimal::fits(to), to.scale());
+        let from = self.of;
+        let fits = decimal::fits(to);
+        let scale = to.scale();
         self.then(vec![], to, move |args, frame| match from {
             Type::Integer(_) => {
-                let (value, unit) = (integers(&args[0]), decimal::power(scale));
+                let value = integers(&args[0]);
+                let unit = decimal::power(scale);
                 frame.map(args, |row| {
                     decimal::multiply(value(row).into(), unit).filter(fits).ok_or_else(|| out_of_range(value(row), to))
                 })
@@ -160,7 +168,8 @@ impl Node {
                 })
             }
             _ => {
-                let (value, mut scratch) = (doubles(&args[0]), String::new());
+                let value = doubles(&args[0]);
+                let mut scratch = String::new();
                 frame.map(args, |row| {
                     let digits = decimal::from_double(value(row), scale, rounding, &mut scratch);
                     digits.filter(fits).ok_or_else(|| out_of_range(Value::Double(value(row)), to))
@@ -190,7 +199,8 @@ impl Node {
             return self.masked(masks::default_mask());
         }
         self.then(vec![], Type::Text, move |args, frame| {
-            let (values, mask) = (Values::new(args[0].as_ref()), index_mask(&args[0]));
+            let values = Values::new(args[0].as_ref());
+            let mask = index_mask(&args[0]);
             frame.map_text(args, |row, out| {
                 match values.get(row & mask) {
                     Value::Decimal(digits, _) => decimal::write(digits, from.scale(), out),

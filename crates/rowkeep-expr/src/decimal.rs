@@ -29,7 +29,8 @@ pub fn multiply(one: i128, other: i128) -> Option<i128> {
 /// `divisor` is not zero.
 #[inline(always)]
 pub fn divide(dividend: i128, divisor: i128, rounding: Rounding) -> i128 {
-    let (size, by) = (dividend.unsigned_abs(), divisor.unsigned_abs());
+    let size = dividend.unsigned_abs();
+    let by = divisor.unsigned_abs();
     let quotient = if (size | by) >> 64 == 0 { u128::from(size as u64 / by as u64) } else { size / by };
     let rest = size - quotient * by;
     let quotient = (quotient + u128::from(rounding == Rounding::HalfUp && rest >= by - rest)) as i128;
@@ -67,10 +68,12 @@ pub fn to_double(digits: i128, scale: u8) -> f64 {
         Ok(small) if scale <= 18 && small.unsigned_abs() < 1 << 53 => small as f64 / power(scale) as i64 as f64,
         // Dividing all the digits at once would round twice, and make 0.1 differ by its scale.
         _ => {
-            let (mut digits, mut scale) = (digits, scale);
+            let mut digits = digits;
+            let mut scale = scale;
             for step in [16, 8, 4, 2, 1] {
                 if scale >= step && digits % power(step) == 0 {
-                    (digits, scale) = (digits / power(step), scale - step);
+                    digits /= power(step);
+                    scale -= step;
                 }
             }
             digits as f64 / power(scale) as f64

@@ -132,7 +132,8 @@ impl<'a> Frame<'a> {
     ) -> Result<ArrayRef> {
         let mut valid = self.live_with(required);
         let mut values = vec![T::default(); self.rows()];
-        let (mut absent, mut misfits) = (Vec::new(), Vec::new());
+        let mut absent = Vec::new();
+        let mut misfits = Vec::new();
         for (start, end) in valid.set_slices() {
             for (value, row) in values[start..end].iter_mut().zip(start..) {
                 match compute(row) {
@@ -171,7 +172,9 @@ impl<'a> Frame<'a> {
         mut write: impl FnMut(usize, &mut String) -> Outcome<bool>,
     ) -> Result<ArrayRef> {
         let mut builder = text_builder(self.rows());
-        let (mut text, mut misfits, mut bytes) = (String::new(), Vec::new(), 0);
+        let mut text = String::new();
+        let mut misfits = Vec::new();
+        let mut bytes = 0;
         for (row, is_live) in self.live_with(required).iter().enumerate() {
             text.clear();
             match if is_live { write(row, &mut text) } else { Ok(false) } {

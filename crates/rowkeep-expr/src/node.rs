@@ -223,7 +223,8 @@ fn logic(left: &ArrayRef, decisive: bool, operand: &mut Node, frame: &mut Frame)
     let by_left = deciding(left);
     let right = operand.evaluate_for(&frame.branch & &!&by_left, frame)?;
     let decided = &by_left | &deciding(&right);
-    let (has_left, has_right) = (validity(left), validity(&right));
+    let has_left = validity(left);
+    let has_right = validity(&right);
     frame.map_optional(&[], |row| {
         let is_decided = decided.value(row);
         Ok((is_decided || has_left(row) && has_right(row)).then_some(i64::from(is_decided == decisive)))

@@ -38,7 +38,9 @@ pub fn arithmetic(left: Node, operator: Operator, right: Node, high_precision: b
 /// A loop of its own for each operation, which `$compute` gives as an option.
 macro_rules! each_pair {
     ($read:ident, $args:ident, $frame:ident, $fail:ident, $compute:expr) => {{
-        let (left, right, compute) = ($read(&$args[0]), $read(&$args[1]), $compute);
+        let left = $read(&$args[0]);
+        let right = $read(&$args[1]);
+        let compute = $compute;
         $frame.map($args, |row| compute(left(row), right(row)).ok_or_else(|| $fail(left(row), right(row))))
     }};
 }
@@ -143,7 +145,8 @@ fn judge(args: &[ArrayRef], frame: &mut Frame, nulls_match: bool, verdict: impl 
     if !nulls_match {
         return frame.map(args, |row| Ok(verdict(row)));
     }
-    let (has_left, has_right) = (validity(&args[0]), validity(&args[1]));
+    let has_left = validity(&args[0]);
+    let has_right = validity(&args[1]);
     frame.map(&[], |row| match (has_left(row), has_right(row)) {
         (true, true) => Ok(verdict(row)),
         (left, right) => Ok(i64::from(left == right)),

@@ -58,20 +58,23 @@ pub fn doubles(array: &ArrayRef) -> impl Fn(usize) -> f64 + Copy {
 
 #[inline(always)]
 pub fn texts<'a>(array: &'a ArrayRef) -> impl Fn(usize) -> &'a str + Copy {
-    let (values, mask) = (array.as_string_view(), index_mask(array));
+    let values = array.as_string_view();
+    let mask = index_mask(array);
     move |row| values.value(row & mask)
 }
 
 /// Reads NULL as the empty text.
 #[inline(always)]
 pub fn texts_or_empty<'a>(array: &'a ArrayRef) -> impl Fn(usize) -> &'a str + Copy {
-    let (text, is_valid) = (texts(array), validity(array));
+    let text = texts(array);
+    let is_valid = validity(array);
     move |row| if is_valid(row) { text(row) } else { "" }
 }
 
 /// Reads text or binary.
 pub fn bytes<'a>(array: &'a ArrayRef) -> impl Fn(usize) -> &'a [u8] + Copy {
-    let (text, mask) = (array.as_string_view_opt(), index_mask(array));
+    let text = array.as_string_view_opt();
+    let mask = index_mask(array);
     move |row| match text {
         Some(text) => text.value(row & mask).as_bytes(),
         None => array.as_binary_view().value(row & mask),
@@ -80,7 +83,8 @@ pub fn bytes<'a>(array: &'a ArrayRef) -> impl Fn(usize) -> &'a [u8] + Copy {
 
 #[inline(always)]
 pub fn validity(array: &ArrayRef) -> impl Fn(usize) -> bool + Copy {
-    let (nulls, mask) = (array.nulls(), index_mask(array));
+    let nulls = array.nulls();
+    let mask = index_mask(array);
     move |row| nulls.is_none_or(|nulls| nulls.is_valid(row & mask))
 }
 

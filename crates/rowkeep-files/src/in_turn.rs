@@ -141,8 +141,10 @@ impl Source for InTurn {
 
     // Whether a line begins a record depends on all the quotes before it, so only a pass from the start can tell.
     fn divide(&mut self, parts: usize) -> Result<Vec<Stretch>> {
-        (self.file, self.turn) = (None, 0);
-        let (mut entries, mut total) = (vec![Entry::default()], 0);
+        self.file = None;
+        self.turn = 0;
+        let mut entries = vec![Entry::default()];
+        let mut total = 0;
         while let Some((records, landmark)) =
             self.next(|file| Ok(file.skim()?.map(|count| (count, file.landmark()))))?
         {
@@ -164,7 +166,9 @@ impl Source for InTurn {
     fn confine(&mut self, stretch: Stretch) -> Result<()> {
         let Entry { start, file, landmark } = stretch.entry;
         self.file.take_if(|_| file != self.turn);
-        (self.stretch, self.turn, self.passed) = (Some(stretch), file, start);
+        self.stretch = Some(stretch);
+        self.turn = file;
+        self.passed = start;
         self.next(|file| landmark.map_or(Ok(()), |landmark| file.jump(landmark)).map(Some)).map(drop)
     }
 }

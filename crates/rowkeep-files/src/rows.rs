@@ -34,7 +34,8 @@ pub struct Rows {
 impl Rows {
     /// There is room for so many `records`, and no more.
     pub fn new(shared: Buffer, fields: usize, records: usize) -> Rows {
-        let (lines, spans) = (Vec::with_capacity(records), Vec::with_capacity(records));
+        let lines = Vec::with_capacity(records);
+        let spans = Vec::with_capacity(records);
         let columns = vec![vec![NULL; records]; fields];
         Rows { shared, copied: Vec::new(), columns, rows: 0, lines, spans, skipped: Vec::new() }
     }

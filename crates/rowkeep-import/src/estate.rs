@@ -70,7 +70,8 @@ impl<'a> Estate<'a> {
 
     /// The name that tells it from its namesakes in other folders.
     pub fn distinct_name(&self, object: Object<'a>) -> String {
-        let (folder, name) = (object.folder, object.element.name());
+        let folder = object.folder;
+        let name = object.element.name();
         let is_alone = self.namesakes(&object.element.tag, name).len() < 2;
         if is_alone { name.into() } else { format!("{folder}_{name}") }
     }
@@ -95,7 +96,8 @@ impl<'a> Estate<'a> {
         match self.namesakes(tag, name).iter().max_by_key(likeness) {
             Some(found) => {
                 if !folder.is_empty() && found.folder != folder {
-                    let (kind, other) = (tag.to_lowercase(), found.folder);
+                    let kind = tag.to_lowercase();
+                    let other = found.folder;
                     self.warn(format!(
                         "no export has the {kind} {name} of the folder {folder}; that of {other} is used"
                     ));

@@ -227,7 +227,8 @@ impl<'a> Importer<'a> {
         let is_run =
             |part: &Part| self.workflows.iter().flat_map(|other| &other.worklets).any(|(_, name)| *name == part.name);
         for workflow in self.workflows.iter().filter(|part| !part.is_worklet || !is_run(part)) {
-            let (mut problems, mut notes) = (Vec::new(), Vec::new());
+            let mut problems = Vec::new();
+            let mut notes = Vec::new();
             self.gather(workflow, "", &mut problems, &mut notes, &mut BTreeSet::new());
             report.workflows.push(outcome(&workflow.name, problems, notes));
         }

@@ -20,7 +20,8 @@ pub fn encoding(code_page: &str) -> String {
 
 /// Directories are written with backslashes on every system.
 pub fn path(directory: &str, file: &str) -> String {
-    let (directory, file) = (directory.trim().replace('\\', "/"), file.trim().replace('\\', "/"));
+    let directory = directory.trim().replace('\\', "/");
+    let file = file.trim().replace('\\', "/");
     let is_whole =
         file.starts_with('/') || file.get(1..3) == Some(":/") || file.starts_with("$PM") && file.contains('/');
     if is_whole || directory.is_empty() { file } else { format!("{}/{file}", directory.trim_end_matches('/')) }

@@ -127,7 +127,8 @@ pub fn spell(data_type: &DataType) -> String {
 
 /// The `type` and `default` of a parameter or a variable.
 pub fn declaration(variable: &Element, habits: Habits) -> Result<Map> {
-    let (own, default) = (Type::of(variable), variable.get("DEFAULTVALUE"));
+    let own = Type::of(variable);
+    let default = variable.get("DEFAULTVALUE");
     let data_type = if own.kind == Kind::Text { DataType::TEXT } else { own.carried(habits) };
     let mut declared = Map::of("type", spell(&data_type));
     match own.kind {

@@ -102,7 +102,8 @@ impl<'a> Layers<'a> {
 }
 
 pub fn read(path: &Path) -> Result<Element> {
-    let (mut bytes, name) = (Vec::new(), path.display());
+    let mut bytes = Vec::new();
+    let name = path.display();
     let file = std::fs::File::open(path).context(|| format!("can't read {name}"))?;
     if file.metadata()?.len() > LARGEST {
         bail!("{name} is too large: an export may have {} MiB", LARGEST >> 20);

@@ -156,7 +156,8 @@ impl Yaml {
     }
 
     fn write(&self, out: &mut String, depth: usize, room: usize) {
-        let (indent, is_scalar) = ("  ".repeat(depth), matches!(self, Yaml::Text(_) | Yaml::Expression(_)));
+        let indent = "  ".repeat(depth);
+        let is_scalar = matches!(self, Yaml::Text(_) | Yaml::Expression(_));
         if let Some(line) = self.inline(false).filter(|line| is_scalar || line.len() <= room.max(2)) {
             return out.extend([" ", &line, "\n"]);
         }

@@ -76,7 +76,8 @@ impl FromStr for ColumnList {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<ColumnList> {
-        let (mut depth, mut quoted) = (0, false);
+        let mut depth = 0;
+        let mut quoted = false;
         let ends_column = |letter: char| {
             match letter {
                 '"' => quoted = !quoted,

@@ -56,6 +56,7 @@ impl Format {
 
 /// The first of `keys` that doesn't have its default in `spec`.
 pub(crate) fn first_given<'a, S: Serialize + Default>(spec: &S, keys: &[&'a str]) -> Result<Option<&'a str>> {
-    let (given, default) = (serde_json::to_value(spec)?, serde_json::to_value(S::default())?);
+    let given = serde_json::to_value(spec)?;
+    let default = serde_json::to_value(S::default())?;
     Ok(keys.iter().copied().find(|&key| given[key] != default[key]))
 }

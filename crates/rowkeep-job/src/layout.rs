@@ -87,7 +87,8 @@ impl ColumnList {
 
     /// Each repetition as a column of its own, each with its `at`, and each picture's number with its type.
     pub fn laid_out(&self) -> Result<ColumnList> {
-        let (mut columns, mut next) = (Vec::new(), 0);
+        let mut columns = Vec::new();
+        let mut next = 0;
         let mut seen = std::collections::HashSet::new();
         for column in &self.0 {
             let ColumnSpec { name, layout, .. } = column;

@@ -44,7 +44,8 @@ struct Heading {
 
 impl Heading {
     fn parse(text: &str) -> Heading {
-        let (mut heading, mut bare) = (Heading::default(), Vec::new());
+        let mut heading = Heading::default();
+        let mut bare = Vec::new();
         for part in text.split('.').map(str::trim).filter(|_| !text.trim().eq_ignore_ascii_case("global")) {
             let (kind, name) = part.split_once(':').map_or(("", part), |(kind, name)| (kind.trim(), name.trim()));
             match kind.to_lowercase().as_str() {
@@ -141,7 +142,8 @@ impl ParameterFile {
 
     fn drop_unused(&mut self, service: Option<&str>) {
         let first_service = self.sections.iter().find_map(|section| section.heading.service.clone());
-        let (service, has_headings) = (service.map(str::to_lowercase).or(first_service), self.sections.len() > 1);
+        let service = service.map(str::to_lowercase).or(first_service);
+        let has_headings = self.sections.len() > 1;
         for section in std::mem::take(&mut self.sections) {
             let Section { line, written, heading, values } = &section;
             let why = if *line == 0 && has_headings {
@@ -169,8 +171,8 @@ impl ParameterFile {
     }
 
     fn find_among(&self, name: &str, reach: &Reach, is_wanted: fn(&Heading) -> bool) -> Option<&Setting> {
-        let (name, sections) =
-            (name.to_lowercase(), self.sections.iter().filter(|section| is_wanted(&section.heading)));
+        let name = name.to_lowercase();
+        let sections = self.sections.iter().filter(|section| is_wanted(&section.heading));
         let found =
             sections.filter_map(|section| Some((section.values.get(&name)?, section.heading.closeness(reach)?)));
         found.max_by(|one, other| one.1.cmp(&other.1)).map(|(value, _)| value)

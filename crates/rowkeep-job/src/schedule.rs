@@ -81,8 +81,8 @@ impl Cron {
     }
 
     fn falls_on(&self, day: Date) -> bool {
-        let (by_date, by_weekday) =
-            (has(self.days, day.day()), has(self.weekdays, day.weekday().to_sunday_zero_offset()));
+        let by_date = has(self.days, day.day());
+        let by_weekday = has(self.weekdays, day.weekday().to_sunday_zero_offset());
         has(self.months, day.month())
             && if self.takes_either_day { by_date || by_weekday } else { by_date && by_weekday }
     }

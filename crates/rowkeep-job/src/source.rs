@@ -174,7 +174,8 @@ impl SourceSpec {
 
     /// Refuses the keys that mean nothing for its format.
     pub fn check_format(&self) -> Result<()> {
-        let (format, columns) = (self.format(), || self.columns.iter().flat_map(|list| &list.0));
+        let format = self.format();
+        let columns = || self.columns.iter().flat_map(|list| &list.0);
         if format != Format::Fixed && self.columns.as_ref().is_some_and(ColumnList::has_places) {
             bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name());
         }

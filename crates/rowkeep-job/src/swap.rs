@@ -53,7 +53,8 @@ impl Swaps {
         for (stage, file) in chosen(&self.targets, name, mapping, false) {
             mapping.targets[&stage] = mapping.targets[&stage].writing(file);
         }
-        let (lost_tables, errors) = (had_tables && !has_tables(mapping), &mut mapping.errors);
+        let lost_tables = had_tables && !has_tables(mapping);
+        let errors = &mut mapping.errors;
         let logs_to_tables = errors.error_log.map_or(errors.error_log_prefix.is_some(), |it| it == ErrorLog::Database);
         if lost_tables && logs_to_tables && errors.error_log_connection.is_none() {
             errors.error_log = Some(ErrorLog::File);
@@ -113,7 +114,8 @@ impl SourceSpec {
 impl TargetSpec {
     fn writing(&self, file: &str) -> TargetSpec {
         let by_name = Format::of_extension(file).filter(|format| *format != Format::Bad).unwrap_or(Format::Delimited);
-        let (file, own) = (Some(file.into()), self.clone());
+        let file = Some(file.into());
+        let own = self.clone();
         if self.connection.is_none() {
             // A command is sent what a csv file would hold.
             let format = self.format(Path::new(self.file.as_deref().unwrap_or("input.csv"))).ok();

@@ -26,7 +26,8 @@ fn to_run(number: u64) -> Answer {
 }
 
 pub fn start(visit: &Visit) -> Answer {
-    let (home, request) = (&visit.monitor.home, visit.request);
+    let home = &visit.monitor.home;
+    let request = visit.request;
     let catalogue = Catalogue::read(home);
     let workflow = catalogue
         .workflows()

@@ -26,7 +26,8 @@ pub fn rejects(run: &Run, Visit { request, store, .. }: Visit) -> Answer {
     let (after_run, after_id) = request.text("after").map_or(Ok((0, 0)), |after| position(after, &chosen))?;
     let limit: Option<u64> = request.number("limit")?;
     Ok(Reply::streamed(JSON, move |out| {
-        let (mut list, mut count) = (JsonList::new(out), 0);
+        let mut list = JsonList::new(out);
+        let mut count = 0;
         for (run, filter) in chosen.into_iter().filter(|(run, _)| run.number >= after_run) {
             let first = if run.number == after_run { after_id.saturating_add(1) } else { 1 };
             let filter =
@@ -43,7 +44,8 @@ pub fn rejects(run: &Run, Visit { request, store, .. }: Visit) -> Answer {
 /// Reads `ID`, or `RUN-ID` where several sessions each count from 1.
 fn position(after: &str, chosen: &[(Run, RejectFilter)]) -> Answer<(u64, u64)> {
     let mut with_rejects = chosen.iter().filter(|(run, _)| run.ledger.rows.rejected > 0).map(|(run, _)| run.number);
-    let (first, second) = (with_rejects.next().unwrap_or(0), with_rejects.next());
+    let first = with_rejects.next().unwrap_or(0);
+    let second = with_rejects.next();
     let position = match after.split_once('-') {
         Some((run, id)) => run.parse().ok().zip(id.parse().ok()),
         None => after.parse().ok().filter(|id| *id == 0 || second.is_none()).map(|id| (first, id)),

@@ -43,11 +43,13 @@ pub fn of_form(visit: &Visit, run: &Run) -> Answer<Corrections> {
     }
     let typed: BTreeMap<&str, &str> = visit.request.fields.iter().map(|(name, value)| (&**name, &**value)).collect();
     let book = Casebook::new(&visit.store);
-    let (layout, ticked) = (Layout::new(&book, run.number)?, ticked(visit.request)?);
+    let layout = Layout::new(&book, run.number)?;
+    let ticked = ticked(visit.request)?;
     let version = visit.request.number(VERSION)?.map_or_else(|| visit.store.history_version(), Ok)?;
     let stamp = Stamp::new(run, version);
     let shown = typed.keys().filter_map(|name| name.split_once(':')?.0.parse().ok());
-    let (mut rows, mut has_changes) = (Vec::new(), false);
+    let mut rows = Vec::new();
+    let mut has_changes = false;
     for id in shown.chain(ticked.iter().copied()).collect::<BTreeSet<u64>>() {
         let found = visit.store.reject(run.number, id)?;
         let stored = found.ok_or_else(|| Failure::refused(format!("run {} has no reject #{id}", run.number)))?;
@@ -60,8 +62,8 @@ pub fn of_form(visit: &Visit, run: &Run) -> Answer<Corrections> {
             let stored = cell.as_deref().unwrap_or_default();
             let given = typed.get(field(id, column).as_str()).map(|text| as_shown(text));
             if let Some(text) = given.filter(|text| *text != as_shown(stored)) {
-                (*cell, is_changed) =
-                    (Some(if stored.contains("\r\n") { text.replace('\n', "\r\n") } else { text }), true);
+                *cell = Some(if stored.contains("\r\n") { text.replace('\n', "\r\n") } else { text });
+                is_changed = true;
             }
         }
         if is_changed && !is_open {

@@ -38,7 +38,8 @@ pub fn rejects(run: Run, name: &str, Visit { monitor, request, store }: Visit) -
         }
         _ => return Err(Failure::missing("rejects come as xlsx, csv or bad")),
     };
-    let (export, filter) = (monitor.export, choice::rejects(request, &run)?);
+    let export = monitor.export;
+    let filter = choice::rejects(request, &run)?;
     Ok(Reply::streamed(kind, move |out| export(format, out, &store, &run, &filter)).saved_as(&saved_as))
 }
 

@@ -31,7 +31,8 @@ pub fn report(store: &Store) -> Answer {
     gauge("last_run_start_timestamp_seconds", "When it started.", each(|run| Some(run.started.as_second() as f64)))?;
     gauge("last_run_duration_seconds", "How long it took.", each(|run| Some(run.took()?.as_secs_f64())))?;
 
-    let (mut rows, mut open) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut open = Vec::new();
     for run in &last {
         let counts = run.ledger.rows;
         let kinds = [

@@ -70,7 +70,8 @@ fn start_if_due(monitor: &Arc<Monitor>, workflow: FiledWorkflow, now: Timestamp)
     let (Some(time), key) = (due.last(), key(workflow)) else { return Ok(()) };
     if Store::open(&monitor.home)?.claim_start(&key.0, &key.1, time)? {
         monitor.refusals.all().remove(&key);
-        let (started, monitor) = (commands::start_workflow(&monitor.home, workflow)?, monitor.clone());
+        let started = commands::start_workflow(&monitor.home, workflow)?;
+        let monitor = monitor.clone();
         std::thread::spawn(move || started.outcome().map(drop).map_err(|error| monitor.refusals.add(key, &error)));
     }
     Ok(())

@@ -116,7 +116,8 @@ async fn read_form(head: &Parts, body: Incoming, request: &mut Request) -> Answe
     if let Ok(boundary) = multer::parse_boundary(kind) {
         let mut parts = multer::Multipart::new(stream::iter([Ok::<_, Infallible>(bytes)]), boundary);
         while let Some(part) = parts.next_field().await.map_err(Failure::refused)? {
-            let (name, file) = (part.name().unwrap_or_default().to_string(), part.file_name().map(String::from));
+            let name = part.name().unwrap_or_default().to_string();
+            let file = part.file_name().map(String::from);
             match file {
                 Some(file) => request.upload = Some((file, part.bytes().await.map_err(Failure::refused)?)),
                 None => request.fields.push((name, part.text().await.map_err(Failure::refused)?)),

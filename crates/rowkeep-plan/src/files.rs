@@ -70,7 +70,9 @@ impl Planner<'_> {
     fn matching(&self, patterns: &[String], place: &Place) -> Checked<Vec<String>> {
         let mut files = Vec::new();
         for written in patterns {
-            let (pattern, folder, before) = (self.parameters.paste(written).at(place)?, self.site.folder, files.len());
+            let pattern = self.parameters.paste(written).at(place)?;
+            let folder = self.site.folder;
+            let before = files.len();
             if matches!(self.purpose, Purpose::Check { reads_headers: false }) {
                 return Err(Vec::new());
             }

@@ -122,7 +122,8 @@ fn resolve(nodes: &[Node], own: usize, from: &str, place: &Place) -> Result<(usi
 }
 
 fn order(nodes: &mut [Node], problems: &mut Vec<Problem>) -> Vec<usize> {
-    let (mut order, mut placed) = (Vec::new(), vec![false; nodes.len()]);
+    let mut order = Vec::new();
+    let mut placed = vec![false; nodes.len()];
     while let Some(first) = placed.iter().position(|placed| !placed) {
         let waits_for =
             |at: usize| nodes[at].inputs.iter().flatten().map(|(input, _)| *input).find(|input| !placed[*input]);
@@ -148,8 +149,8 @@ fn assign_groups(mapping: &Mapping, nodes: &mut [Node], order: &[usize], place: 
     let mut listed = vec![None; nodes.len()];
     for (group, members) in mapping.load_order.iter().enumerate() {
         for (nth, name) in members.iter().enumerate() {
-            let (place, targets) =
-                (place.at("load_order").at(group).at(nth), mapping.targets.keys().map(String::as_str));
+            let place = place.at("load_order").at(group).at(nth);
+            let targets = mapping.targets.keys().map(String::as_str);
             match names::position(name, targets.clone()) {
                 Some(at) if listed[first_target + at].replace(group).is_none() => {}
                 Some(_) => problems.push(place.problem(format_args!("'{name}' is listed twice"))),

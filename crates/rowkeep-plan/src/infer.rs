@@ -141,7 +141,8 @@ impl Digits {
         }
         if let Some((digits, decimals)) = plain_number(text, mark) {
             let length = digits.unsigned_abs().checked_ilog10().map_or(0, |log| log as i32 + 1);
-            let (decimals, significant) = (i32::from(decimals), length as usize);
+            let decimals = i32::from(decimals);
+            let significant = length as usize;
             return Some(self.union(Digits { whole: length - decimals, decimals, significant, ..Digits::default() }));
         }
         // Codes such as `12E45`, `123 456 789` and `192.168.100.200` are not numbers unless something more says so.

@@ -41,7 +41,8 @@ impl Planner<'_> {
             if file.is_discarded() {
                 continue;
             }
-            let (path, group) = (&file.path, self.plan.stages[stage].group);
+            let path = &file.path;
+            let group = self.plan.stages[stage].group;
             let collides = |(other_group, other): &(usize, &FileTarget)| {
                 let later = if *other_group > group { other } else { file };
                 let continues = *other_group != group && other.path == *path && later.adding != Adding::No;

@@ -119,7 +119,8 @@ impl Parameters {
             put(mapping_parameter(own, parameter), Some(Place::default().at("mappings").at(name).at("params").at(own)));
         }
         for (own, spec) in &mapping.variables {
-            let (full, key) = (full_name(own), saved_name(name, own.trim_start_matches('$')));
+            let full = full_name(own);
+            let key = saved_name(name, own.trim_start_matches('$'));
             let kept = saved.get(&key).filter(|_| !site.settings.iter().any(|setting| setting.is(&full)));
             pins.start_values.extend(kept.map(|value| (key.clone(), value.clone())));
             let data_type = variable_type(spec);
@@ -131,7 +132,8 @@ impl Parameters {
 
         let find = |name: &str| values.iter().map(|(value, _)| value).find(|value| value.is(name)).cloned();
         let values = all(values.iter().map(|(value, place)| value.clone().resolved(&find).and_then(typed).at(place)))?;
-        let (mut constants, mut variables) = (Vec::new(), Vec::new());
+        let mut constants = Vec::new();
+        let mut variables = Vec::new();
         for Setting { name, data_type, text, .. } in values.iter().cloned() {
             let data_type = data_type.unwrap_or(DataType::TEXT);
             let Some((_, spec)) = mapping.variables.iter().find(|(own, _)| full_name(own).eq_ignore_ascii_case(&name))

@@ -37,7 +37,8 @@ impl Parameters {
                 && text.contains(word)
                 && ["$$", "$InputFile", "$OutputFile", "$BadFile", "$LookupFile"].iter().any(|it| word.starts_with(it))
             {
-                let (name, known) = (word.split('.').next().unwrap_or(word), self.values.iter().map(|it| &*it.name));
+                let name = word.split('.').next().unwrap_or(word);
+                let known = self.values.iter().map(|it| &*it.name);
                 bail!("there is no parameter or variable '{name}'{}", names::suggestion(name, known));
             }
         }
@@ -59,7 +60,8 @@ pub fn date_formats(text: &str) -> Result<(Mask, Mask)> {
 /// The setting as the mask spells it, if it is a date.
 fn masked(value: &Setting, mask: &Mask) -> Option<Setting> {
     let plain = value.text.as_deref().filter(|_| value.data_type.as_ref().is_some_and(DataType::is_date))?;
-    let (moment, mut text) = (Moment::parse(plain, None).ok()?, String::new());
+    let moment = Moment::parse(plain, None).ok()?;
+    let mut text = String::new();
     mask.write(i64::from(moment.days) * MICROS_PER_DAY + moment.nanos / 1000, &mut text);
     Some(Setting { text: Some(text), ..value.clone() })
 }

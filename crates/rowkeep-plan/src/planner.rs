@@ -157,7 +157,8 @@ pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Pr
 
 impl<'a> Planner<'a> {
     fn new(job: &'a Job, name: &str, site: Site<'a>, purpose: Purpose<'a>) -> Checked<Self> {
-        let (mapping, place) = (&job.mappings[name], Place::default().at("mappings").at(name));
+        let mapping = &job.mappings[name];
+        let place = Place::default().at("mappings").at(name);
         if mapping.sources.len() + mapping.steps.len() + mapping.targets.len() > MOST_STAGES {
             return mistake(&place, format_args!("a mapping may have {MOST_STAGES} stages"));
         }
@@ -200,7 +201,8 @@ impl<'a> Planner<'a> {
             inferred: Vec::new(),
             warnings: Vec::new(),
         };
-        let (constants, high_precision) = (parameters.constants.clone(), mapping.high_precision.unwrap_or(true));
+        let constants = parameters.constants.clone();
+        let high_precision = mapping.high_precision.unwrap_or(true);
         let context = Context { constants, variables, lookups: Vec::new(), high_precision, date_format, started };
         Ok(Planner {
             site,
@@ -236,8 +238,10 @@ impl<'a> Planner<'a> {
             Spec::Step(spec) => (&spec.errors, &spec.reject_link, spec.select.as_deref()),
             Spec::Target(spec) => (&spec.errors, &spec.reject_link, None),
         };
-        let (own_errors, link) = (own_errors.clone().unwrap_or_default(), link.clone().unwrap_or_default());
-        (self.errors, self.group) = (self.mapping.errors.clone(), node.group);
+        let own_errors = own_errors.clone().unwrap_or_default();
+        let link = link.clone().unwrap_or_default();
+        self.errors = self.mapping.errors.clone();
+        self.group = node.group;
         self.errors.overlay(&own_errors);
         self.relates_rows = false;
         self.reads.clear();
@@ -337,7 +341,8 @@ impl<'a> Planner<'a> {
         let kind = StageKind::Step(Step { kind: "wait", holds: true, ..Step::default() });
         let operator = Some(Operator::Holding(Box::new(Buffer::new(self.budget()))));
         let planned = Planned { kind, operator, output: rows.clone() };
-        let (name, facts) = (format!("{} (waiting)", node.name), Facts::of_passage(&rows, self.group));
+        let name = format!("{} (waiting)", node.name);
+        let facts = Facts::of_passage(&rows, self.group);
         let stage = self.push(name, vec![port], &rows, planned, facts, &RejectLink::default());
         self.plan.stages[stage].late |= node.wait == Wait::Late;
         Port { stage, outlet: Outlet::Rows(0) }
@@ -410,7 +415,8 @@ impl<'a> Planner<'a> {
 
     /// Fits values to a column under the present stage's policy, with plain spellings.
     pub fn fitter(&self, column: Column) -> Fitter {
-        let (policy, rounding) = (self.errors.policy.unwrap_or_default(), self.errors.rounding.unwrap_or_default());
+        let policy = self.errors.policy.unwrap_or_default();
+        let rounding = self.errors.rounding.unwrap_or_default();
         Fitter { policy, rounding, ..Fitter::new(column) }
     }
 
@@ -440,7 +446,8 @@ fn selected(
     let mut positions = None;
     if let Some(select) = select {
         let (chosen, output) = planned.output.select(select, &place.at("select"))?;
-        (positions, planned.output) = (Some(chosen), output);
+        positions = Some(chosen);
+        planned.output = output;
     }
     // A file's repeated headers are refused where they are matched, with the flag that mends them.
     if !matches!(planned.kind, StageKind::Source) {

@@ -11,7 +11,8 @@ impl Planner<'_> {
     /// Why the step that was just planned would give wrong results after those that feed it.
     pub fn misplacement(&self, at: usize, node: &Node, inputs: &[Schema]) -> Option<&'static str> {
         let (Spec::Step(spec), stage) = (node.spec, &self.plan.stages[at]) else { return None };
-        let (step, others) = (stage.step()?, || self.mapping.steps.values());
+        let step = stage.step()?;
+        let others = || self.mapping.steps.values();
         let controls = |stage: &usize| self.plan.stages[*stage].step().is_some_and(|step| step.controls_transactions);
         let sequence = |spec: &StepSpec| spec.sequence.as_ref()?.name.clone();
         if stage.late && step.controls_transactions {
@@ -34,7 +35,8 @@ impl Planner<'_> {
     }
 
     pub fn warn_of_slips(&mut self) {
-        let (stages, mut warnings) = (&self.plan.stages, Vec::new());
+        let stages = &self.plan.stages;
+        let mut warnings = Vec::new();
         for (at, stage) in stages.iter().enumerate() {
             let is_used = stage.target().is_some()
                 || stage.step().is_some_and(|step| step.call.is_some() || step.relates_rows || stage.inputs.is_empty())

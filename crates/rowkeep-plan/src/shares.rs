@@ -99,7 +99,8 @@ impl KeyRanges {
 
 /// The first column of a query.
 fn texts(database: Box<dyn Database>, query: &str) -> Result<Vec<String>> {
-    let (mut rows, mut texts) = (database.read(query)?, Vec::new());
+    let mut rows = database.read(query)?;
+    let mut texts = Vec::new();
     while let Some(chunk) = rows.read()? {
         texts.extend(chunk.columns[0].as_string_view().iter().flatten().map(String::from));
     }

@@ -171,7 +171,8 @@ impl<'a> Planner<'a> {
                 .collect();
             let spellings = survey::spellings(source, &readings, &mut self.plan)?;
             for ((_, fitter), spelling) in same_source.iter_mut().zip(spellings) {
-                (fitter.spelling, fitter.time_zone) = (spelling, source.time_zone.clone());
+                fitter.spelling = spelling;
+                fitter.time_zone = source.time_zone.clone();
             }
         }
         Ok(())
@@ -181,12 +182,17 @@ impl<'a> Planner<'a> {
         let pinned = self.purpose.pins().and_then(|pins| pins.sources.get(name));
         let is_read = wishes.is_lookup || !matches!(self.purpose, Purpose::Replay(_));
         let time_zone = spec.time_zone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).at(&place.at("time_zone"))?;
-        let (given, mut spec, mut expected, site) = (spec, spec.clone(), wishes.names, self.site);
+        let given = spec;
+        let mut spec = spec.clone();
+        let mut expected = wishes.names;
+        let site = self.site;
         if spec.has_header() && !expected.is_empty() {
             expected.extend(spec.rename.keys().cloned());
         }
-        let (mut infers, mut passes) = (false, Passes::One);
-        let (mut source, mut query) = (None, None);
+        let mut infers = false;
+        let mut passes = Passes::One;
+        let mut source = None;
+        let mut query = None;
         let mut pins = match (spec.file_keys(), &spec.connection) {
             (0, Some(connection)) => {
                 let (planned, fields) = self.query(&spec, connection, pinned, place)?;
@@ -330,7 +336,8 @@ fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
     }
     if let Some(declared) = spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByPosition)) {
         if declared.0.len() != fields.len() {
-            let (found, listed) = (names::count(fields.len() as u64, "column"), declared.0.len());
+            let found = names::count(fields.len() as u64, "column");
+            let listed = declared.0.len();
             bail!("the source gives {found} and `columns` lists {listed}, so they can't be picked by position");
         }
         renamed.iter_mut().zip(&declared.0).for_each(|(field, column)| field.name.clone_from(&column.name));

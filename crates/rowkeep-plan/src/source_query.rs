@@ -41,7 +41,8 @@ impl Planner<'_> {
         let script = |given: &Option<String>, key: &str| {
             self.sql_script(given.as_deref().filter(|_| !is_replay), dialect).at(&place.at(key))
         };
-        let (pre_sql, post_sql) = (script(&spec.pre_sql, "pre_sql")?, script(&spec.post_sql, "post_sql")?);
+        let pre_sql = script(&spec.pre_sql, "pre_sql")?;
+        let post_sql = script(&spec.post_sql, "post_sql")?;
         let (connection, database) = self.connect(connection, false, &place.at("connection"))?;
         let describe = |database: &mut dyn Database| {
             let table = table.as_deref().map(|name| crate::target::existing_table(database, name));
@@ -49,7 +50,8 @@ impl Planner<'_> {
             // The line breaks end a comment that the user's SQL may end with.
             let (columns, rows, mut sql) = match &table {
                 Some(table) => {
-                    let (columns, name) = (selected(database, table, spec, place)?, database.quote_table(&table.name));
+                    let columns = selected(database, table, spec, place)?;
+                    let name = database.quote_table(&table.name);
                     let filter = condition.as_ref().map(|condition| format!(" WHERE ({condition}\n)"));
                     let rows = filter.as_ref().map_or(format!("{name} WHERE"), |filter| format!("{name}{filter} AND"));
                     let filter = condition.as_ref().map(|condition| format!(" WHERE {condition}\n"));
@@ -75,7 +77,8 @@ impl Planner<'_> {
                 let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;
                 sql = format!("SELECT {columns} FROM {}", ranges.of(share));
             }
-            let (connection, table) = (String::new(), table.map(|table| table.name));
+            let connection = String::new();
+            let table = table.map(|table| table.name);
             Ok((Query { connection, sql, pre_sql: None, post_sql: None, table, ranges }, fields))
         };
         let (planned, fields) = match (describe(database), &pre_sql) {

@@ -72,7 +72,8 @@ impl Planner<'_> {
 
     /// Checks what no single stage shows, once all are planned.
     pub fn plan_parts(&mut self) -> Checked<()> {
-        let (place, commit) = (self.place.at("parallel"), &self.mapping.commit);
+        let place = self.place.at("parallel");
+        let commit = &self.mapping.commit;
         self.mapping.parallel.check().at(&place)?;
         let reads_range = |source: &OpenSource| {
             source.query.is_some() && source.lookup.is_none() && (self.has_parts() || source.pins.share.is_some())

@@ -172,7 +172,9 @@ pub fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Option<Mas
 fn gather(source: &mut LookAhead, readings: &[&Reading], evidence: &mut [Evidence]) -> Result<()> {
     let mut watched: Vec<usize> = (0..readings.len()).collect();
     let is_pipe = source.progress().is_none();
-    let (mut rows, mut bytes, mut position) = (0, 0, 0);
+    let mut rows = 0;
+    let mut bytes = 0;
+    let mut position = 0;
     while !watched.is_empty() && rows < MOST_ROWS && bytes < MOST_BYTES {
         let Some(chunk) = source.peek(position)? else { break };
         let (mut start, end) = (0, chunk.records.len() - chunk.skipped.len());
@@ -183,7 +185,8 @@ fn gather(source: &mut LookAhead, readings: &[&Reading], evidence: &mut [Evidenc
                 let values = chunk.columns[readings[at].field].as_string_view().slice(start, length);
                 values.iter().flatten().for_each(|text| evidence[at].see(text, readings[at].data_type));
             }
-            (start, rows) = (start + length, rows + length);
+            start += length;
+            rows += length;
             if rows % FIRST_ROWS == 0 {
                 watched.retain(|&at| evidence[at].is_doubtful() || evidence[at].is_silent(readings[at].data_type));
             }
@@ -192,7 +195,8 @@ fn gather(source: &mut LookAhead, readings: &[&Reading], evidence: &mut [Evidenc
         if is_pipe && size < TRICKLE_BYTES {
             watched.retain(|&at| evidence[at].is_doubtful());
         }
-        (bytes, position) = (bytes + size, position + 1);
+        bytes += size;
+        position += 1;
     }
     Ok(())
 }

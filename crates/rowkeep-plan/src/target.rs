@@ -87,8 +87,8 @@ impl Planner<'_> {
             }
             (None, None, Some(connection), Some(table)) => {
                 spec.check_table().at(&place)?;
-                let (name, place_of_table) =
-                    (self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?, place.at("table"));
+                let name = self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?;
+                let place_of_table = place.at("table");
                 let (connection, database) = self.connect(connection, spec.create, &place.at("connection"))?;
                 if spec.create && database.table(&name).at(&place_of_table)?.is_none() {
                     (Home::NewTable { connection, name }, true)
@@ -102,7 +102,8 @@ impl Planner<'_> {
                 }
             }
             (Some(file), None, None, None) => {
-                let (path, place) = (self.path(file).at(&place.at("file"))?, place.at("file"));
+                let path = self.path(file).at(&place.at("file"))?;
+                let place = place.at("file");
                 if spec.pre_sql.is_some() || spec.post_sql.is_some() {
                     return mistake(
                         &place,
@@ -146,7 +147,8 @@ impl Planner<'_> {
     }
 
     pub fn target(&mut self, node: &Node, spec: &TargetSpec, input: &Schema) -> Checked<Planned> {
-        let (name, place) = (node.name, &node.place);
+        let name = node.name;
+        let place = &node.place;
         let (append, offered) = self.offered(spec, input, place)?;
         let shape = self.mapping.targets.get_index_of(name).and_then(|at| self.shapes[at].clone());
         let Some(shape) = shape.filter(|_| !input.open) else { return Err(Vec::new()) };
@@ -199,7 +201,8 @@ impl Planner<'_> {
         if treatments == [const { Treatment::Apply(Operation::Insert) }; 3] {
             matching.check_required(&columns, &filled_by).at(place)?;
         }
-        let (mut conversions, mut origins) = (Vec::new(), Vec::new());
+        let mut conversions = Vec::new();
+        let mut origins = Vec::new();
         for (at, (column, field)) in columns.into_iter().zip(filled_by).enumerate() {
             if column.generated && field.is_some() {
                 self.plan.warnings.push(format!("{} is computed by the database; its input was left out", column.name));
@@ -297,7 +300,8 @@ impl Planner<'_> {
                 let script = |given: &Option<ShellCommand>| {
                     given.as_ref().filter(|_| adding != Adding::Always).map(|it| self.parameters.script(it)).transpose()
                 };
-                let (header, footer) = (script(&spec.header_command)?, script(&spec.footer_command)?);
+                let header = script(&spec.header_command)?;
+                let footer = script(&spec.footer_command)?;
                 let file = FileTarget { path, format, adding, make_folder: spec.make_folder, command, header, footer };
                 return Ok((Destination::File(file), columns));
             }
@@ -322,8 +326,12 @@ impl Planner<'_> {
         }
         let dialect = database.dialect();
         let script = |given: &Option<String>| self.sql_script(given.as_deref(), dialect);
-        let (pre_sql, post_sql, columns) = (script(&spec.pre_sql)?, script(&spec.post_sql)?, chosen(&table, listed)?);
-        let (connection, writing, truncate) = (self.written(connection), Writing::inserts(), spec.truncate.how());
+        let pre_sql = script(&spec.pre_sql)?;
+        let post_sql = script(&spec.post_sql)?;
+        let columns = chosen(&table, listed)?;
+        let connection = self.written(connection);
+        let writing = Writing::inserts();
+        let truncate = spec.truncate.how();
         Ok((
             Destination::Table(TableTarget { connection, table, writing, create, truncate, pre_sql, post_sql }),
             columns,
@@ -342,7 +350,8 @@ impl Planner<'_> {
         let arriving =
             || offered.iter().map(|(_, column)| ColumnSpec::new(&spell(&column.field.name), "")).collect::<Result<_>>();
         let mut specs = listed.cloned().map_or_else(|| arriving().map(ColumnList), Ok)?;
-        let (mut columns, mut has_inferred) = (Vec::new(), false);
+        let mut columns = Vec::new();
+        let mut has_inferred = false;
         for spec in &mut specs.0 {
             let found = names::position(&spec.name, offered.iter().map(|(_, column)| column.field.name.as_str()))
                 .map(|at| &offered[at].1);

@@ -122,7 +122,9 @@ pub fn run(
 /// Gives the start of the last line.
 fn pass_lines(messages: PipeReader, on_line: impl Fn(&str)) -> String {
     const KEPT: usize = 300;
-    let (mut messages, mut line, mut last) = (BufReader::new(messages), Vec::new(), String::new());
+    let mut messages = BufReader::new(messages);
+    let mut line = Vec::new();
+    let mut last = String::new();
     while messages.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
         let text = String::from_utf8_lossy(&line);
         on_line(text.trim_end());

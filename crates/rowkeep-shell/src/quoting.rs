@@ -48,7 +48,8 @@ impl Script {
 
 /// How to name the variable after `before`, so that its value stays text.
 fn reference(before: &str, name: &str, value: &str) -> Result<String> {
-    let (open, bare) = (open_at_end(before), format!("${{{name}}}"));
+    let open = open_at_end(before);
+    let bare = format!("${{{name}}}");
     let is_code = matches!(open, Some(Open::Script(_)))
         || starts_script(before)
         || last_command(before).any(|word| word == "eval" || word == "ssh");
@@ -71,7 +72,9 @@ fn reference(before: &str, name: &str, value: &str) -> Result<String> {
 }
 
 fn open_at_end(text: &str) -> Option<Open> {
-    let (mut open, mut document, mut at) = (Vec::new(), None, 0);
+    let mut open = Vec::new();
+    let mut document = None;
+    let mut at = 0;
     while let Some(letter) = text[at..].chars().next() {
         let (before, rest) = text.split_at(at);
         at += letter.len_utf8();

@@ -29,7 +29,8 @@ impl Store {
     /// Keeps text for when the run has made its commit with this number.
     pub fn add_append(&self, run: u64, commit: u64, append: &Append) -> Result<()> {
         let insert = "INSERT INTO appends (run, commit_number, path, subjects, text, length) VALUES (?, ?, ?, ?, ?, ?)";
-        let (path, subjects) = (append.path.to_string_lossy(), serde_json::to_string(&append.subjects)?);
+        let path = append.path.to_string_lossy();
+        let subjects = serde_json::to_string(&append.subjects)?;
         let packed = zstd::bulk::compress(append.text.as_bytes(), COMPRESSION_LEVEL)?;
         let values = params![run, commit, path, subjects, packed, append.text.len()];
         self.connection.prepare_cached(insert)?.execute(values)?;

@@ -63,7 +63,8 @@ impl<'a> Casebook<'a> {
         if let Some(known) = self.stages.borrow().get(&(run, stage)) {
             return Ok(known.clone());
         }
-        let (record, lineage) = (self.run(run)?, self.store.lineage(run, stage)?);
+        let record = self.run(run)?;
+        let lineage = self.store.lineage(run, stage)?;
         let form = if record.ledger.stages[stage].kind == "source" { Form::Read } else { Form::Passed };
         let own = &record.details.columns[stage];
         let frames = match &lineage {
@@ -157,7 +158,8 @@ impl<'a> Casebook<'a> {
             Some(first) => self.leader(first.run, &self.stored(first)?)?,
             None => self.leader(run, &stored)?,
         };
-        let (frame, history) = (self.frame(run, &stored.reject)?, self.store.history(leader, as_of)?);
+        let frame = self.frame(run, &stored.reject)?;
+        let history = self.store.history(leader, as_of)?;
         Ok(Case { stored, frame, original: first, leader, history })
     }
 

@@ -49,7 +49,9 @@ impl Store {
              ORDER BY total DESC, stage, cause, field",
         )?;
         let counts = select.query_and_then([run], |row| {
-            let (stage, cause, column) = (row.get(0)?, variant(row, 1)?, row.get(2)?);
+            let stage = row.get(0)?;
+            let cause = variant(row, 1)?;
+            let column = row.get(2)?;
             Ok(RejectCount { stage, cause, column, total: row.get(3)?, open: row.get(4)? })
         })?;
         counts.collect()

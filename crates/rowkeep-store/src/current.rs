@@ -89,7 +89,9 @@ impl Case {
     pub fn at(&self, version: u64) -> Current {
         let mut values = self.stored_values();
         let mut faults: &[Fault] = &self.stored.reject.faults;
-        let (mut refused_in, mut resolved_in, mut was_filtered) = (None, None, false);
+        let mut refused_in = None;
+        let mut resolved_in = None;
+        let mut was_filtered = false;
         let mut last_seen = version;
         for event in self.events(version) {
             let outcome = match event {
@@ -141,7 +143,8 @@ impl Case {
 
     /// The current value with the run's sensitive columns masked.
     pub fn redacted(&self, run: &Run) -> Current {
-        let (mut current, redaction) = (self.now(), &run.details.redaction);
+        let mut current = self.now();
+        let redaction = &run.details.redaction;
         if redaction.0.is_empty() {
             return current;
         }

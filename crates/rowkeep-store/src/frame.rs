@@ -43,7 +43,8 @@ impl Frame {
         };
         let headings = own.iter().cloned().chain(way.columns.iter().skip(own.len()).map(heading)).collect();
         let cells = way.columns.iter().map(|it| CellName { name: it.name.clone(), birth: it.birth.clone(), form });
-        let (obstacle, keyed_target) = (lineage.obstacle.clone(), lineage.keyed_target.clone());
+        let obstacle = lineage.obstacle.clone();
+        let keyed_target = lineage.keyed_target.clone();
         Frame { cells: cells.collect(), headings, way: Some(way.clone()), obstacle, keyed_target }
     }
 

@@ -42,7 +42,8 @@ impl Store {
         let is_unended = matches!(filter.status, Some(Status::Running | Status::Interrupted));
         let status = if is_unended { Some(Status::Running) } else { filter.status };
 
-        let (mut condition, mut values) = (String::from("part_of IS NULL"), Vec::<Value>::new());
+        let mut condition = String::from("part_of IS NULL");
+        let mut values = Vec::<Value>::new();
         let wanted = [
             ("job", filter.job.clone()),
             ("status", status.map(|status| status.to_string())),

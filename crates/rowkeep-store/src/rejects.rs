@@ -187,7 +187,8 @@ impl Store {
         )?;
         for ((id, state, copy_of, reject), (block, line)) in rejects.zip(places) {
             let field = reject.faults[0].column.as_deref().filter(|column| !column.is_empty());
-            let (key, cause) = (RejectKey { run, id }, reject.cause().name());
+            let key = RejectKey { run, id };
+            let cause = reject.cause().name();
             insert.execute(params![key, state.name(), reject.stage, cause, field, reject.row, block, line, copy_of])?;
         }
         Ok(())
@@ -232,7 +233,8 @@ impl Store {
         while left > 0
             && let Some(row) = rows.next()?
         {
-            let (stage, number) = (row.get(2)?, row.get(3)?);
+            let stage = row.get(2)?;
+            let number = row.get(3)?;
             let parse = |body: &[u8]| {
                 search.as_ref().is_none_or(|search| search.may_find(body)).then(|| parse_body(body, stage, number))
             };
@@ -261,7 +263,8 @@ impl Store {
         let mut select = self.connection.prepare_cached(select)?;
         let mut rows = select.query([RejectKey { run, id }])?;
         let Some(row) = rows.next()? else { return Ok(None) };
-        let (stage, number) = (row.get(1)?, row.get(2)?);
+        let stage = row.get(1)?;
+        let number = row.get(2)?;
         let reject = self.with_body(row.get(3)?, row.get(4)?, |body| parse_body(body, stage, number))??;
         Ok(Some(StoredReject { id, state: variant(row, 0)?, reject, copy_of: row.get(5)? }))
     }

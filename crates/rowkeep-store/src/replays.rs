@@ -123,7 +123,8 @@ impl Store {
         let blocked = std::mem::take(&mut outcome.blocked);
         for member in members.iter().filter(|it| matches!(it.treatment, Treatment::Load | Treatment::Close)) {
             outcome.is_filtered |= member.treatment == Treatment::Close;
-            let (run, key) = (replay, member.reject);
+            let run = replay;
+            let key = member.reject;
             let blocking = || again.iter().find(|stored| stored.copy_of.is_some() && blocked.contains(&key.id));
             let copy = again.iter().find(|stored| stored.copy_of == Some(key)).or_else(blocking);
             let what = match copy.map(|copy| copy.reject.faults.clone()) {

@@ -39,7 +39,8 @@ impl Database {
     /// Gives the rows of all the statements.
     fn send(&self, sql: &str) -> mysql::Result<Rows> {
         let mut connection = self.connection.lock().expect("no earlier panic");
-        let (mut results, mut rows) = (connection.query_iter(sql.trim_end_matches([';', ' ', '\n']))?, Vec::new());
+        let mut results = connection.query_iter(sql.trim_end_matches([';', ' ', '\n']))?;
+        let mut rows = Vec::new();
         while let Some(result) = results.iter() {
             for row in result {
                 let row = row?;

@@ -35,7 +35,9 @@ pub struct FiledWorkflow<'c> {
 
 impl Catalogue {
     pub fn read(home: &Home) -> Catalogue {
-        let (mut catalogue, mut seen, mut waiting) = (Catalogue::default(), HashSet::new(), vec![home.jobs()]);
+        let mut catalogue = Catalogue::default();
+        let mut seen = HashSet::new();
+        let mut waiting = vec![home.jobs()];
         while let Some(path) = waiting.pop() {
             match catalogue.take_in(&path, &mut seen) {
                 Ok(within) => waiting.extend(within.into_iter().rev()),

@@ -28,7 +28,9 @@ pub fn saved_names(job: &Job) -> BTreeMap<String, DataType> {
 
 /// The mistakes in the whole job. `site` has the values of `--set`, and `params` beats each workflow's own file.
 pub fn check_job(job: &Job, site: Site, params: Option<&Path>) -> Result<(Vec<Problem>, Vec<String>)> {
-    let (mut problems, mut seen, mut warnings) = (unsupported::in_job(job), Vec::new(), Vec::new());
+    let mut problems = unsupported::in_job(job);
+    let mut seen = Vec::new();
+    let mut warnings = Vec::new();
     problems.extend(check_schedules(job));
     let common = Given::new(job, site.home, site.settings, params)?.for_checking();
     let mut filed: Vec<String> = common.file.names().map(String::from).collect();
@@ -145,7 +147,8 @@ pub(crate) fn check_workflow(
             .map(|path| given.with_file(graph.job, site.home, path));
         let own =
             own.and_then(|own| own.map_err(|error| problems.push(task.place.at("params_file").problem(error))).ok());
-        let (names, mut found) = (Names { given: own.as_ref().unwrap_or(given), ..names }, Vec::new());
+        let names = Names { given: own.as_ref().unwrap_or(given), ..names };
+        let mut found = Vec::new();
         Checker { names, problems: &mut found }.task();
         if matches!(task.kind, Kind::Session(_)) && !task.spec.disabled && task.is_selected {
             let of_mapping = check_mapping(names.request(overrides), &task.place, site, reads_headers);

@@ -16,8 +16,10 @@ pub(crate) struct Checker<'a> {
 
 impl Checker<'_> {
     pub fn task(&mut self) {
-        let (names, task) = (self.names, &self.names.graph.tasks[self.names.task]);
-        let (spec, place) = (task.spec, &task.place);
+        let names = self.names;
+        let task = &self.names.graph.tasks[self.names.task];
+        let spec = task.spec;
+        let place = &task.place;
         self.misplaced_keys();
         let mut outside = Checker { names: names.outside(), problems: self.problems };
         for link in &task.links {
@@ -77,7 +79,8 @@ impl Checker<'_> {
 
     fn misplaced_keys(&mut self) {
         let task = &self.names.graph.tasks[self.names.task];
-        let (spec, is_session) = (task.spec, task.spec.session.is_some());
+        let spec = task.spec;
+        let is_session = task.spec.session.is_some();
         let keys = [
             ("errors", "`session`", spec.errors.is_some() && !is_session),
             ("commit", "`session`", spec.commit.is_some() && !is_session),
@@ -141,7 +144,8 @@ impl Checker<'_> {
     }
 
     fn unknown(&self, word: &str, place: &Place) -> Problem {
-        let (graph, declared) = (self.names.graph, self.names.declared());
+        let graph = self.names.graph;
+        let declared = self.names.declared();
         let Some((task, attribute)) = word[1..].split_once('.').filter(|_| !word.starts_with("$$")) else {
             let name = word.split('.').next().unwrap_or(word);
             let problem = place.problem(format_args!("there is no parameter or variable '{name}'"));

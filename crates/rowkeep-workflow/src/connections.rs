@@ -17,7 +17,8 @@ enum Meaning {
 impl Names<'_> {
     /// Fills in the request's connections, and tells which of those that it uses have no address.
     pub(crate) fn address_connections(&self, request: &mut Request, flags: &Addresses) -> Result<Vec<Lack>> {
-        let (declared, job) = (&self.graph.job.connections, &mut request.job);
+        let declared = &self.graph.job.connections;
+        let job = &mut request.job;
         let known = || declared.keys().map(String::as_str);
         let spelled =
             |name: &str| names::position(name, known()).and_then(|at| known().nth(at)).unwrap_or(name).to_string();

@@ -54,7 +54,8 @@ impl Given {
 
     /// The same with the values of another parameter file.
     pub(crate) fn with_file(&self, job: &Job, home: &Path, path: &Path) -> Result<Given> {
-        let (saved, run_key) = (self.saved.clone(), self.run_key.clone());
+        let saved = self.saved.clone();
+        let run_key = self.run_key.clone();
         let Given { run, is_resumed, is_checking, .. } = *self;
         Ok(Given { saved, run, run_key, is_resumed, is_checking, ..Given::new(job, home, &self.settings, Some(path))? })
     }

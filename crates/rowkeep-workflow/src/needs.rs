@@ -33,7 +33,8 @@ impl Names<'_> {
 
     /// Whether an assignment or the session's own parameter file may give the name a value in time.
     fn may_get(&self, name: &str) -> bool {
-        let (tasks, is_it) = (&self.graph.tasks, |own: &String| full_name(own).eq_ignore_ascii_case(name));
+        let tasks = &self.graph.tasks;
+        let is_it = |own: &String| full_name(own).eq_ignore_ascii_case(name);
         let assigned = tasks
             .iter()
             .flat_map(|it| it.spec.assign.iter().chain([&it.spec.assign_on_success, &it.spec.assign_on_failure]));
@@ -45,7 +46,9 @@ impl Names<'_> {
 
 /// Why the workflow can't start, and then warnings about its flags.
 pub(crate) fn review(graph: &Graph, given: &Given, overrides: &Overrides) -> Result<(Vec<Problem>, Vec<String>)> {
-    let (states, mut problems, mut requests) = (&graph.states(Vec::new()), Vec::<Problem>::new(), Vec::new());
+    let states = &graph.states(Vec::new());
+    let mut problems = Vec::<Problem>::new();
+    let mut requests = Vec::new();
     for (at, task) in graph.tasks.iter().enumerate().filter(|(at, _)| graph.may_run(*at)) {
         if let Some(problem) = graph.unsupported(at) {
             problems.extend((!problems.contains(&problem)).then_some(problem));

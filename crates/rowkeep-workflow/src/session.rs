@@ -93,7 +93,8 @@ impl Names<'_> {
             variable.default = self.of_session(&full_name(name)).and_then(|own| own.text).or(variable.default.take());
         }
         let warnings = overrides.swaps.apply(name, mapping);
-        let (settings, mut lacks) = (self.settings(mapping)?, self.lacking_values(mapping, &["params"])?);
+        let settings = self.settings(mapping)?;
+        let mut lacks = self.lacking_values(mapping, &["params"])?;
         // A parameter that stands for a connection needs no value if that has an address.
         lacks.retain(|lack| !mapping.connections().iter().any(|own| own.eq_ignore_ascii_case(&lack.names[0])));
         let mut request = Request { job, mapping: name.into(), settings, warnings, ..Request::default() };
@@ -177,7 +178,8 @@ impl Names<'_> {
 /// Runs the session, or goes on with the run that it began earlier. `variables` are the names of the mapping's, each
 /// with the name that it is saved under.
 pub(crate) fn run(engine: &Engine, request: &Request, variables: &[(String, String)]) -> Result<Outcome> {
-    let (store, within) = (Store::open(&engine.home)?, request.within.as_ref().expect("it is a workflow's"));
+    let store = Store::open(&engine.home)?;
+    let within = request.within.as_ref().expect("it is a workflow's");
     let run = match store.last_session(within.run, &within.task)? {
         Some(earlier) => engine.run_again(earlier, request)?,
         None => engine.run(request)?,

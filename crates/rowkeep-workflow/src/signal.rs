@@ -32,7 +32,8 @@ impl Signal {
 
     /// Starts work that can't be interrupted, so that waiting for it can.
     pub fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
-        let (signal, (sender, receiver)) = (self.clone(), channel());
+        let signal = self.clone();
+        let (sender, receiver) = channel();
         std::thread::spawn(move || {
             // Nobody listens after an interruption.
             let _ = sender.send(work());

@@ -5,7 +5,8 @@ use rowkeep_job::{Job, Place, Problem};
 use crate::graph::{Graph, Kind};
 
 fn problem(place: &Place, why: &Option<String>) -> Option<Problem> {
-    let (name, why) = (place.0.last()?, why.as_ref()?);
+    let name = place.0.last()?;
+    let why = why.as_ref()?;
     Some(place.at("unsupported").key_problem(format_args!("{name} is unsupported: {why}")))
 }
 

@@ -38,12 +38,14 @@ impl Watch {
 
     /// The first file by name, once all that match have settled; `None` after the signal.
     pub fn wait(&self, signal: &Signal) -> Option<String> {
-        let (mut seen, mut since) = (Vec::new(), Instant::now());
+        let mut seen = Vec::new();
+        let mut since = Instant::now();
         loop {
             let began = Instant::now();
             let now = self.look();
             if now != seen {
-                (seen, since) = (now, Instant::now());
+                seen = now;
+                since = Instant::now();
             } else if let Some((path, ..)) = seen.first().filter(|_| began.duration_since(since) >= self.settle) {
                 let name = path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy();
                 // A command would take it for an option.

@@ -45,7 +45,9 @@ pub fn of_session(subject: &Subject) -> Outcome {
     label("Mapping", rowkeep_engine::Engine::mapping_of(&store, session.run)?);
     label("Session log file", store.home().session_log(session.run).display());
     let rejected = |kind: &str| task.rejected_at(|own| own == kind);
-    let (rows, of_sources, of_targets) = (session.ledger.rows, rejected("source"), rejected("target"));
+    let rows = session.ledger.rows;
+    let of_sources = rejected("source");
+    let of_targets = rejected("target");
     label("Source success rows", rows.read.saturating_sub(of_sources));
     label("Source failed rows", of_sources);
     label("Target success rows", rows.applied);

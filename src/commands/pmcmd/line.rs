@@ -66,7 +66,10 @@ impl Line {
             return Err(usage(&format!("pmcmd begins with one of: {}", VERBS.map(|(name, _)| name).join(", "))));
         };
         let mut line = Line { verb, harmless: vec![command.into()], ..Line::default() };
-        let (mut rest, mut name, mut workflow, mut run) = (words.iter().skip(1), None, None, None);
+        let mut rest = words.iter().skip(1);
+        let mut name = None;
+        let mut workflow = None;
+        let mut run = None;
         while let Some(word) = rest.next() {
             let flag = word.strip_prefix('-').map(str::to_lowercase);
             let mut value = || rest.next().cloned().ok_or_else(|| usage(&format!("{word} needs a value")));

@@ -18,7 +18,8 @@ use crate::commands::execution::Execution;
 use crate::report;
 
 pub fn start(subject: &Subject, global: &Global) -> Outcome {
-    let (line, name) = (subject.line, subject.workflow.name);
+    let line = subject.line;
+    let name = subject.workflow.name;
     let what = line.task.as_ref().map_or(format!("workflow [{name}]"), |task| format!("task [{task}]"));
     say(format_args!("{} {what}", if line.verb == Verb::RecoverWorkflow { "Recovering" } else { "Starting" }));
     let number = if line.waits {
@@ -67,7 +68,9 @@ pub fn serve_caller(line: &Line, global: &Global) -> Outcome {
 }
 
 fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> Outcome<Run> {
-    let (params, earlier, line) = (parameter_file(subject)?, run_to_recover(subject)?, subject.line);
+    let params = parameter_file(subject)?;
+    let earlier = run_to_recover(subject)?;
+    let line = subject.line;
     let ran = Execution::default().run_workflow(global, on_start, |runner| match earlier {
         Some(number) => runner.resume(number, |launch| launch.params = params.or(launch.params.take())),
         None => {
@@ -87,7 +90,8 @@ fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> Outcome<Ru
 }
 
 fn run_to_recover(subject: &Subject) -> Outcome<Option<u64>> {
-    let (must_recover, name) = (subject.line.verb == Verb::RecoverWorkflow, subject.workflow.name);
+    let must_recover = subject.line.verb == Verb::RecoverWorkflow;
+    let name = subject.workflow.name;
     if !must_recover && !subject.line.recovers {
         return Ok(None);
     }
@@ -102,7 +106,8 @@ fn run_to_recover(subject: &Subject) -> Outcome<Option<u64>> {
 }
 
 fn parameter_file(subject: &Subject) -> Outcome<Option<PathBuf>> {
-    let (line, home) = (subject.line, subject.home.path());
+    let line = subject.line;
+    let home = subject.home.path();
     let path = match (&line.local_file, &line.server_file) {
         (Some(local), _) => PathBuf::from(local),
         (None, Some(written)) => {

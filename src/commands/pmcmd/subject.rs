@@ -26,7 +26,9 @@ impl<'a> Subject<'a> {
                 let broken = catalogue.broken.iter().map(|path| {
                     format!("\n{} has mistakes or can't be read; `rowkeep check` tells more.", path.display())
                 });
-                let (jobs, hint, broken) = (home.jobs(), names::suggestion(name, others), broken.collect::<String>());
+                let jobs = home.jobs();
+                let hint = names::suggestion(name, others);
+                let broken = broken.collect::<String>();
                 return Err(Code::Unknown
                     .because(format_args!("Workflow [{name}]{within} not found in {}{hint}{broken}", jobs.display())));
             }
@@ -49,7 +51,8 @@ impl<'a> Subject<'a> {
 
     /// The runs that `-rin` and `-wfrunid` allow: those that are running, and then the others, each newest first.
     fn runs(&self, store: &Store) -> Outcome<Vec<(u64, Launch)>> {
-        let (Line { run, instance, .. }, mut runs) = (self.line, self.workflow.runs(store)?);
+        let Line { run, instance, .. } = self.line;
+        let mut runs = self.workflow.runs(store)?;
         runs.retain(|(number, it)| {
             run.is_none_or(|run| run == *number) && (instance.is_none() || *instance == it.instance)
         });

@@ -66,7 +66,8 @@ fn mentioned_commands_and_flags_exist() {
 #[test]
 fn the_man_page_has_every_command_and_flag() {
     let sandbox = Sandbox::new(Kind::Sqlite);
-    let (helps, page) = (Helps::new(&sandbox), sandbox.rowkeep("man").expect(0).stdout.replace("\\-", "-"));
+    let helps = Helps::new(&sandbox);
+    let page = sandbox.rowkeep("man").expect(0).stdout.replace("\\-", "-");
     let (opening, _) = page.split_once(".SH \"ROWKEEP ").unwrap();
     for command in helps.0.keys().filter(|command| !command.is_empty()) {
         let (_, rest) = page.split_once(&format!(".SH \"ROWKEEP {}\"", command.to_uppercase())).expect(command);

@@ -36,7 +36,9 @@ impl Page {
 
     /// Refuses every form in which a command would go unseen.
     pub fn parse(text: &str) -> Result<Page, String> {
-        let (mut page, mut lines, mut in_table) = (Page::default(), text.lines(), false);
+        let mut page = Page::default();
+        let mut lines = text.lines();
+        let mut in_table = false;
         while let Some(line) = lines.next() {
             if let Some(language) = line.trim_start().strip_prefix("```") {
                 let block: Vec<_> = lines.by_ref().take_while(|line| line.trim() != "```").collect();
@@ -96,7 +98,8 @@ impl Page {
 
 /// A command goes on until the shell finds it complete.
 fn commands(block: &[&str]) -> Result<Vec<String>, String> {
-    let (mut commands, mut open) = (Vec::new(), String::new());
+    let mut commands = Vec::new();
+    let mut open = String::new();
     for line in block {
         if open.is_empty() && (line.trim().is_empty() || line.starts_with('#')) {
             continue;

@@ -193,7 +193,8 @@ impl Fitter {
             (Some(range), Some(kept)) if !range.contains(&kept.into()) => {
                 let (side, bound) =
                     if kept.into() < *range.start() { ("least", range.start()) } else { ("most", range.end()) };
-                let (text, bound) = (value.to_string(), T::try_from(*bound).map_or(Value::Null, show));
+                let text = value.to_string();
+                let bound = T::try_from(*bound).map_or(Value::Null, show);
                 let message =
                     format!("{} is out of range; {} takes at {side} {bound}", excerpt(text.trim()), self.column.name);
                 miss(Cause::Overflow, message, None)

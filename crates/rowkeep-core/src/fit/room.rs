@@ -24,8 +24,10 @@ pub struct Lack {
 
 impl Fitter {
     pub(super) fn fit_room(&self, room: &dyn Room, received: Values, Fitted { array, mut misfits }: Fitted) -> Fitted {
-        let (values, mut scratch) = (Values::new(array.as_ref()), String::new());
-        let (mut lacking, mut cuts) = (Vec::new(), Vec::new());
+        let values = Values::new(array.as_ref());
+        let mut scratch = String::new();
+        let mut lacking = Vec::new();
+        let mut cuts = Vec::new();
         for position in 0..array.len() {
             let value = values.get(position);
             scratch.clear();

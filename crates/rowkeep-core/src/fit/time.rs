@@ -54,7 +54,8 @@ impl Fitter {
         let wall = Value::Timestamp(i64::from(days) * MICROS_PER_DAY + nanos / 1000).to_string();
         Some(match offset {
             Some(east) => {
-                let (sign, minutes) = (if east < 0 { '-' } else { '+' }, east.abs() / 60);
+                let sign = if east < 0 { '-' } else { '+' };
+                let minutes = east.abs() / 60;
                 format!("{wall}{sign}{:02}:{:02}", minutes / 60, minutes % 60)
             }
             None => wall,
@@ -64,7 +65,8 @@ impl Fitter {
     #[inline(always)]
     fn moment(&self, value: Value) -> Result<Moment, NoMoment> {
         let split = |micros: i64, offset| {
-            let (days, nanos) = (micros.div_euclid(MICROS_PER_DAY) as i32, micros.rem_euclid(MICROS_PER_DAY) * 1000);
+            let days = micros.div_euclid(MICROS_PER_DAY) as i32;
+            let nanos = micros.rem_euclid(MICROS_PER_DAY) * 1000;
             Ok(Moment { days, nanos, offset })
         };
         match value {

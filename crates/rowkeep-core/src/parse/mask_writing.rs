@@ -17,9 +17,11 @@ fn digits(mut number: u32, width: usize, out: &mut String) {
 impl Mask {
     /// Appends a moment of the years 1 to 9999, given in microseconds since 1970.
     pub fn write(&self, moment: i64, out: &mut String) {
-        let (days, time) = (moment.div_euclid(MICROS_PER_DAY) as i32, moment.rem_euclid(MICROS_PER_DAY));
+        let days = moment.div_euclid(MICROS_PER_DAY) as i32;
+        let time = moment.rem_euclid(MICROS_PER_DAY);
         let (year, month, day) = calendar::civil(days);
-        let (seconds, nanos) = ((time / MICROS_PER_SECOND) as u32, (time % MICROS_PER_SECOND) as u32 * 1000);
+        let seconds = (time / MICROS_PER_SECOND) as u32;
+        let nanos = (time % MICROS_PER_SECOND) as u32 * 1000;
         let day_of_year = || (days - calendar::days(year, 1, 1).unwrap_or(days)) as u32;
         // 1 January 1970 was a Thursday.
         let weekday = || (days + 4).rem_euclid(7) as usize;

@@ -77,7 +77,8 @@ fn iso(bytes: &[u8]) -> Option<Moment> {
 
 #[inline(always)]
 fn pair(bytes: &[u8], at: usize) -> Option<u32> {
-    let (tens, ones) = (bytes[at].wrapping_sub(b'0'), bytes[at + 1].wrapping_sub(b'0'));
+    let tens = bytes[at].wrapping_sub(b'0');
+    let ones = bytes[at + 1].wrapping_sub(b'0');
     (tens < 10 && ones < 10).then_some(u32::from(tens) * 10 + u32::from(ones))
 }
 
@@ -126,7 +127,8 @@ fn date(cursor: &mut Cursor, order: Option<DayOrder>) -> Option<(Part, Part, u32
     }
     match cursor.digits_ahead() {
         0 => {
-            let (month, day) = (month_name(cursor)?, day(cursor)?);
+            let month = month_name(cursor)?;
+            let day = day(cursor)?;
             Some((year(cursor)?, Ok(month), day))
         }
         1 | 2 => {
@@ -139,7 +141,8 @@ fn date(cursor: &mut Cursor, order: Option<DayOrder>) -> Option<(Part, Part, u32
             if let Some(month) = month_name(cursor) {
                 return Some((year(cursor)?, Ok(month), first));
             }
-            let (second, year) = (day(cursor)?, year(cursor)?);
+            let second = day(cursor)?;
+            let year = year(cursor)?;
             Some(match order {
                 Some(DayOrder::DayFirst) => (year, Ok(second), first),
                 Some(DayOrder::MonthFirst) => (year, Ok(first), second),
@@ -190,7 +193,8 @@ fn time(cursor: &mut Cursor) -> Option<i64> {
     let separator = |cursor: &mut Cursor| unspaced || cursor.one_of(b":").is_some();
     let hour = cursor.number(1..=2)?;
     let minute = separator(cursor).then(|| cursor.number(2..=2))??;
-    let (mut second, mut fraction) = (0, 0);
+    let mut second = 0;
+    let mut fraction = 0;
     if separator(cursor) {
         second = cursor.number(2..=2)?;
         if cursor.one_of(b".,").is_some() {

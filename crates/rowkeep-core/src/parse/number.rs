@@ -81,7 +81,8 @@ fn short_digits(bytes: &[u8], mark: DecimalMark) -> Option<(i64, u8)> {
 }
 
 fn long_digits(bytes: &[u8], mark: DecimalMark) -> Option<(i64, u8)> {
-    let (mut digits, mut decimals) = (0i64, 0);
+    let mut digits = 0i64;
+    let mut decimals = 0;
     for (at, &byte) in bytes.iter().enumerate() {
         if byte.is_ascii_digit() {
             digits = digits * 10 + i64::from(byte - b'0');

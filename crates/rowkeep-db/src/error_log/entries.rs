@@ -61,7 +61,8 @@ impl<'a> Entries<'a> {
             Some((source, columns)) => (name(source), columns.as_str()),
             None => (UNKNOWN_TEXT.into(), UNKNOWN_TEXT),
         };
-        let (stage_name, source) = (name(&stage.name), Text(Some(&source)));
+        let stage_name = name(&stage.name);
+        let source = Text(Some(&source));
         in_lines([&stage.columns, source_columns], |line, [own, of_source]| {
             self.add(&[NO_MAPPLET, Text(Some(&stage_name)), GROUP, own, NO_MAPPLET, source, of_source], line);
         });
@@ -72,18 +73,23 @@ impl<'a> Entries<'a> {
             Some(source) => (source.row as i64, source.operation as i64, source.data.as_str()),
             None => (UNKNOWN_NUMBER, UNKNOWN_NUMBER, UNKNOWN_TEXT),
         };
-        let (stage, id) = (Text(Some(stage_name)), Number(row.row as i64));
-        let (source_row, operation) = (Number(source_row), Number(operation));
+        let stage = Text(Some(stage_name));
+        let id = Number(row.row as i64);
+        let source_row = Number(source_row);
+        let operation = Number(operation);
         in_lines([&row.data, source_data], |line, [data, source_data]| {
             self.add(&[NO_MAPPLET, stage, GROUP, PARTITION, id, data, source_row, operation, source_data], line);
         });
     }
 
     pub fn add_messages(&mut self, stage_name: &str, row: &ErrorRow) {
-        let (stage, id) = (Text(Some(stage_name)), Number(row.row as i64));
+        let stage = Text(Some(stage_name));
+        let id = Number(row.row as i64);
         for (sequence, error) in (1..).map(Number).zip(&row.errors) {
-            let (at, seconds) = (Time(error.at), Number(error.at.as_second()));
-            let (code, kind) = (Number(error.code.into()), Number(error.kind as i64));
+            let at = Time(error.at);
+            let seconds = Number(error.at.as_second());
+            let code = Number(error.code.into());
+            let kind = Number(error.kind as i64);
             in_lines([&error.message], |line, [text]| {
                 self.add(&[NO_MAPPLET, stage, GROUP, PARTITION, id, sequence, at, seconds, code, text, kind], line);
             });

@@ -137,7 +137,8 @@ impl Layout {
         let mut parts: Vec<_> =
             self.columns().map(|(name, content)| format!("{name} {}", content.declare::<D>())).collect();
         let key = self.columns().filter(|(_, content)| content.is_key());
-        let (key, name) = (key.map(|(name, _)| name).collect::<Vec<_>>().join(", "), &typed.table.text);
+        let key = key.map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+        let name = &typed.table.text;
         parts.push(format!("CONSTRAINT {name}_PK PRIMARY KEY ({key})"));
         bookkeeping::definition::<D>(&format!("{schema}{name}"), &parts)
     }

@@ -66,7 +66,8 @@ impl<D: Driver> ErrorLog<D> {
             return Ok(());
         }
         // Both stay forgotten after a failure, which leaves the state of the tables unknown.
-        let (known, tables) = (self.sessions.remove(&key), self.tables.take());
+        let known = self.sessions.remove(&key);
+        let tables = self.tables.take();
         // Waits out the last commit of a process that died.
         let take_turn = |driver: &mut D| driver.take_turn(&format!("errors of {}", session.run_id));
         let is_logged = |driver: &mut D| take_turn(driver).and_then(|()| has_session(driver, &self.prefix, session));
@@ -193,7 +194,8 @@ impl<D: Driver> Tables<D> {
             messages.add_messages(&name, row);
             logged.last_row = logged.last_row.max(Some(row.row));
         }
-        (logged.workflow_run, logged.has_session) = (Some(run), true);
+        logged.workflow_run = Some(run);
+        logged.has_session = true;
         store(driver, &mut self.sessions, sessions)?;
         store(driver, &mut self.stages, stages)?;
         store(driver, &mut self.data, data)?;

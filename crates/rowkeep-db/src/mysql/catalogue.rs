@@ -21,7 +21,8 @@ pub fn check_name(name: &str) -> Result<()> {
 /// Finds a table's rows in the catalogue. Comparing with constants spares the server from opening other tables;
 /// comparing bytes tells `t` from `T`.
 pub fn is_of(db: &MySql, table: &TableName, [schema_column, table_column]: [&str; 2]) -> String {
-    let (schema, name) = (text_literal(table.schema.as_ref().unwrap_or(&db.database)), text_literal(&table.name));
+    let schema = text_literal(table.schema.as_ref().unwrap_or(&db.database));
+    let name = text_literal(&table.name);
     format!(
         "{schema_column} = {schema} AND {table_column} = {name} \
          AND CAST({schema_column} AS BINARY) = {schema} AND CAST({table_column} AS BINARY) = {name}"

@@ -11,8 +11,8 @@ use crate::driver::{Driver, Rows};
 pub fn change(db: &mut MySql, target: &Target, rows: Rows) -> Verdict<Vec<usize>> {
     let shape = &target.shape;
     let names: Vec<_> = shape.columns.iter().map(|column| MySql::quote(&column.name)).collect();
-    let (table, updated) =
-        (MySql::quote_table(&shape.table), (0..names.len()).filter(|place| !shape.key.contains(place)));
+    let table = MySql::quote_table(&shape.table);
+    let updated = (0..names.len()).filter(|place| !shape.key.contains(place));
     let updated: Vec<_> = updated.collect();
     let pairs = |position, places: &[usize], separator, out: &mut String| {
         for (at, &place) in places.iter().enumerate() {

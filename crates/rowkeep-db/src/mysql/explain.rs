@@ -10,8 +10,11 @@ use super::target::Target;
 use crate::driver::{Driver, blame_columns, values_in};
 
 pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
-    let (cause, sent, constraints) = (objection.cause(), &target.shape.columns, &target.constraints);
-    let (table, mut message) = (&target.shape.table.name, objection.message.as_str());
+    let cause = objection.cause();
+    let sent = &target.shape.columns;
+    let constraints = &target.constraints;
+    let table = &target.shape.table.name;
+    let mut message = objection.message.as_str();
     // Which row of a statement it was means nothing to the user.
     message = message.strip_suffix(" at row 1").unwrap_or(message);
     let names = || sent.iter().map(|column| column.name.clone());
@@ -59,7 +62,8 @@ pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
 
 /// Whether the objection is to a duplicate in this key. MySQL puts the table before its name.
 pub fn names_key(target: &Target, key: &UniqueKey, objection: &Objection) -> bool {
-    let (table, name) = (&target.shape.table.name, &key.name);
+    let table = &target.shape.table.name;
+    let name = &key.name;
     let endings = [format!(" for key '{name}'"), format!(" for key '{table}.{name}'")];
     objection.cause() == Cause::DuplicateKey && endings.iter().any(|ending| objection.message.ends_with(ending))
 }

@@ -16,9 +16,11 @@ const BYTES_PER_LOAD: usize = 8 << 20;
 const LOADING_IS_OFF: [u16; 3] = [1148, 3948, 4166];
 
 pub fn load_statement(shape: &Shape, oddities: &Oddities) -> String {
-    let (mut fields, mut conversions) = (Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut conversions = Vec::new();
     for (place, column) in shape.columns.iter().enumerate() {
-        let (name, variable) = (MySql::quote(&column.name), format!("@rowkeep_{place}"));
+        let name = MySql::quote(&column.name);
+        let variable = format!("@rowkeep_{place}");
         let conversion = match column.data_type {
             DataType::Binary => Some(format!("UNHEX({variable})")),
             // The type would take digits for bytes.
@@ -29,7 +31,8 @@ pub fn load_statement(shape: &Shape, oddities: &Oddities) -> String {
         fields.push(if conversion.is_some() { variable } else { name });
     }
     let set = if conversions.is_empty() { String::new() } else { format!(" SET {}", conversions.join(", ")) };
-    let (table, fields) = (MySql::quote_table(&shape.table), fields.join(", "));
+    let table = MySql::quote_table(&shape.table);
+    let fields = fields.join(", ");
     format!("LOAD DATA LOCAL INFILE 'rowkeep' INTO TABLE {table} CHARACTER SET utf8mb4 ({fields}){set}")
 }
 
@@ -65,7 +68,8 @@ pub fn insert(db: &mut MySql, target: &Target, mut rows: Rows) -> Verdict<()> {
 /// The first of the rows as a file, and how many they are. It ends before a row that may be too long for a
 /// statement, so that its fate doesn't depend on the way it is sent.
 fn file_of(rows: Rows, longest_statement: usize) -> (String, usize) {
-    let (mut file, mut count) = (String::new(), 0);
+    let mut file = String::new();
+    let mut count = 0;
     for &position in rows.positions {
         let start = file.len();
         for column in rows.columns {

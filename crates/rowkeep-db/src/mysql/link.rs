@@ -72,7 +72,8 @@ fn locked(upload: &Mutex<Upload>) -> MutexGuard<'_, Upload> {
 
 impl MySql {
     pub fn connect(url: &Url) -> Result<MySql> {
-        let (mut connection, upload) = (connect::open(url)?, Arc::<Mutex<Upload>>::default());
+        let mut connection = connect::open(url)?;
+        let upload = Arc::<Mutex<Upload>>::default();
         let shared = upload.clone();
         connection.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, file| {
             let mut upload = locked(&shared);
@@ -123,14 +124,16 @@ impl MySql {
             return work(self);
         }
         self.run(&format!("SET sql_mode = '{OWN_MODE}{}'", self.reading_modes))?;
-        let (done, restored) = (work(self), self.set_vitals());
+        let done = work(self);
+        let restored = self.set_vitals();
         done.and_then(|done| restored.map(|()| done))
     }
 
     /// Runs statements in one exchange, up to the first that fails.
     pub(super) fn send(&mut self, sql: &str) -> mysql::Result<Vec<Done>> {
         // The library's own `query_drop` would lose the errors of all statements but the first.
-        let (mut results, mut all) = (self.connection.query_iter(logged(sql))?, Vec::new());
+        let mut results = self.connection.query_iter(logged(sql))?;
+        let mut all = Vec::new();
         while let Some(mut result) = results.iter() {
             all.push(Done { rows: result.affected_rows(), warnings: result.warnings() });
             result.try_for_each(|row| row.map(drop))?;
@@ -187,7 +190,8 @@ impl MySql {
     }
 
     pub(super) fn query_killer(&self) -> Interrupt {
-        let (url, kill) = (self.url.clone(), format!("KILL QUERY {}", self.connection.connection_id()));
+        let url = self.url.clone();
+        let kill = format!("KILL QUERY {}", self.connection.connection_id());
         // If this fails, the statement merely runs to its end.
         Arc::new(move || _ = connect::open(&url).map(|mut other| other.query_drop(&kill)))
     }

@@ -102,7 +102,8 @@ struct Distinct {
 
 impl Distinct {
     fn of(rows: Rows, places: &[usize]) -> Distinct {
-        let (mut distinct, mut numbers) = (Distinct::default(), HashMap::with_capacity(rows.positions.len()));
+        let mut distinct = Distinct::default();
+        let mut numbers = HashMap::with_capacity(rows.positions.len());
         for &position in rows.positions {
             if places.iter().any(|&place| rows.columns[place].get(position).is_null()) {
                 continue;
@@ -137,9 +138,11 @@ fn marks(
     columns: &[String],
     rows: Rows,
 ) -> Verdict<Vec<(usize, Mark)>> {
-    let (distinct, places) = (Distinct::of(rows, &probe.places), &probe.places);
+    let distinct = Distinct::of(rows, &probe.places);
+    let places = &probe.places;
     let look_in = |table, columns: &[String]| {
-        let (table, columns) = (MySql::quote_table(table), MySql::quote_list(columns));
+        let table = MySql::quote_table(table);
+        let columns = MySql::quote_list(columns);
         (format!("SELECT {columns} FROM {table} WHERE ({columns}) IN ("), ")".to_string())
     };
     let (start, end) = match &probe.subject {

@@ -13,7 +13,8 @@ use crate::statement::Statement;
 
 /// The rows of the first result. A procedure may give more, and fail after them.
 fn gather<P: Protocol>(results: mysql::Result<QueryResult<P>>) -> mysql::Result<Vec<mysql::Row>> {
-    let (mut results, mut first) = (results?, None);
+    let mut results = results?;
+    let mut first = None;
     while let Some(result) = results.iter() {
         first.get_or_insert(result.collect::<mysql::Result<_>>()?);
     }
@@ -62,7 +63,8 @@ const CUT_RESULTS: [i64; 2] = [1260, 1301];
 
 pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<()> {
     db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY")?;
-    let (kill, mut room) = (db.query_killer(), String::new());
+    let kill = db.query_killer();
+    let mut room = String::new();
     let query = Statement::new::<MySql>(&[query], db.dialect());
     // Prepared, since plain queries round a float to six digits.
     let mut rows =

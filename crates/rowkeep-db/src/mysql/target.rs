@@ -47,7 +47,8 @@ impl Target {
             && constraints.unique_keys.iter().all(|unique| key.iter().all(|name| unique.columns.contains(name)))
             && !constraints::children(db, &shape.table)?.iter().any(|child| child.cascades);
         let oddities = catalogue::oddities(db, shape)?;
-        let (table, names) = (MySql::quote_table(&shape.table), shape.columns.iter().map(|column| &column.name));
+        let table = MySql::quote_table(&shape.table);
+        let names = shape.columns.iter().map(|column| &column.name);
         let target = Target {
             insert: format!("INSERT INTO {table} ({}) VALUES ", MySql::quote_list(names)),
             load: (!oddities.lacks_a_column).then(|| insert::load_statement(shape, &oddities)),
@@ -108,7 +109,8 @@ pub fn send_in_pieces(
     mut write: impl FnMut(usize, &mut String),
     mut send: impl FnMut(&mut MySql, &str) -> Verdict<()>,
 ) -> Verdict<()> {
-    let (mut sql, mut piece) = (String::new(), String::new());
+    let mut sql = String::new();
+    let mut piece = String::new();
     for &position in positions {
         piece.clear();
         write(position, &mut piece);

@@ -84,7 +84,8 @@ impl MySql {
 
     /// Others could see the table, and may have put rows in.
     fn drop_if_empty(&self, table: &TableName) -> Result<()> {
-        let (mut aside, table) = (MySql::connect(&self.url)?, Self::quote_table(table));
+        let mut aside = MySql::connect(&self.url)?;
+        let table = Self::quote_table(table);
         aside.run("SET lock_wait_timeout = 30")?;
         // It takes a privilege of its own, and only closes a brief gap.
         let _ = aside.send(&format!("LOCK TABLES {table} WRITE"));

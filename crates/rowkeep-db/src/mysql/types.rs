@@ -33,7 +33,8 @@ pub fn read(name: &str, declared: &Declared, tinyint1_is_boolean: bool, has_wide
     let kind = spelled.split(['(', ' ']).next().unwrap_or_default();
     let inside = spelled.split_once('(').and_then(|(_, rest)| rest.rsplit_once(')')).map_or("", |(inside, _)| inside);
     let sizes: Vec<u32> = inside.split(',').map_while(|size| size.parse().ok()).collect();
-    let (unsigned, precision) = (spelled.contains(" unsigned"), sizes.first().map_or(0, |&digits| digits.min(6) as u8));
+    let unsigned = spelled.contains(" unsigned");
+    let precision = sizes.first().map_or(0, |&digits| digits.min(6) as u8);
     let large = |suffix| match kind.strip_suffix(suffix) {
         Some("tiny") => Some(0xff),
         Some("") => Some(0xffff),
@@ -73,7 +74,8 @@ pub fn read(name: &str, declared: &Declared, tinyint1_is_boolean: bool, has_wide
         // No character set has less than a byte for a character; the server judges those that have more.
         ("tinytext" | "text" | "mediumtext" | "longtext", _) => DataType::Text { length: large("text"), padded: false },
         ("enum" | "set", _) => {
-            (rules.labels, rules.takes_several_labels) = (Some(labels(inside)), kind == "set");
+            rules.labels = Some(labels(inside));
+            rules.takes_several_labels = kind == "set";
             DataType::TEXT
         }
         ("binary" | "varbinary", &[length]) => {
@@ -116,7 +118,8 @@ fn whole(bits: u32, unsigned: bool, rules: &mut Rules) -> DataType {
 
 /// Reads `'a','it''s'`.
 fn labels(list: &str) -> Vec<String> {
-    let (mut labels, mut letters) = (Vec::new(), list.chars().peekable());
+    let mut labels = Vec::new();
+    let mut letters = list.chars().peekable();
     while letters.any(|letter| letter == '\'') {
         let mut label = String::new();
         while let Some(letter) = letters.next() {
@@ -179,7 +182,9 @@ pub fn drafted(db: &MySql, wanted: &Column, is_in_key: bool) -> Column {
 /// The type of a query's column.
 pub fn of_result(db: &MySql, column: &mysql::Column) -> DataType {
     use ColumnType::*;
-    let (length, decimals, unsigned) = (column.column_length(), column.decimals(), spelling::is_unsigned(column));
+    let length = column.column_length();
+    let decimals = column.decimals();
+    let unsigned = spelling::is_unsigned(column);
     let (whole, precision) = (|bits, unsigned| whole(bits, unsigned, &mut Rules::default()), decimals.min(6));
     let characters = Some(length / BYTES_PER_CHARACTER).filter(|length| (1..=LONGEST_VARCHAR).contains(length));
     let has_labels = column.flags().intersects(ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG);

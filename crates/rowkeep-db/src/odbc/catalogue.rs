@@ -28,7 +28,8 @@ pub struct ForeignKey {
 
 impl Link {
     fn ask(&self, table: Option<&TableName>, call: impl FnOnce(&Library, Handle, Name) -> Status) -> Result<Vec<Row>> {
-        let (schema, name) = (table.and_then(|it| it.schema.as_deref()).map(wide), table.map(|it| wide(&it.name)));
+        let schema = table.and_then(|it| it.schema.as_deref()).map(wide);
+        let name = table.map(|it| wide(&it.name));
         let [schema, name] = [&schema, &name].map(|text| text.as_ref().map_or(null(), |text| text.as_ptr()));
         let name = if self.dialect.schemas_are_catalogues { [schema, null(), name] } else { [null(), schema, name] };
         let statement = self.checked(self.connection.statement())?;
@@ -57,7 +58,9 @@ impl Link {
     }
 
     pub fn tables(&self) -> Result<Vec<Listed>> {
-        let (kinds, any, path) = (wide("TABLE,VIEW,FOREIGN TABLE"), wide("%"), self.path()?);
+        let kinds = wide("TABLE,VIEW,FOREIGN TABLE");
+        let any = wide("%");
+        let path = self.path()?;
         let catalogue = if self.dialect.schemas_are_catalogues { any.as_ptr() } else { null() };
         // SAFETY: each text is null or ends with a NUL, here and below.
         let rows = self.ask(None, |odbc, handle, _| unsafe {

@@ -52,8 +52,13 @@ impl Owned {
 
     fn diagnostics(&self) -> impl Iterator<Item = Diagnostic> {
         (1..=i16::MAX).map_while(|number| {
-            let (mut state, mut native, mut message, mut length) = ([0; 6], 0, [0; 2048], 0);
-            let (state_at, message_at, room) = (state.as_mut_ptr(), message.as_mut_ptr(), message.len() as i16);
+            let mut state = [0; 6];
+            let mut native = 0;
+            let mut message = [0; 2048];
+            let mut length = 0;
+            let state_at = state.as_mut_ptr();
+            let message_at = message.as_mut_ptr();
+            let room = message.len() as i16;
             // SAFETY: a state has five characters and a NUL, and the message's room is given.
             let status = unsafe {
                 (self.library.diagnose)(
@@ -133,10 +138,12 @@ impl Connection {
                 0,
             ))?;
             let connection = Owned::new(library, sql::HANDLE_DBC, Some(&environment))?;
-            let (handle, text) = (connection.handle, wide(settings));
+            let handle = connection.handle;
+            let text = wide(settings);
             // A driver may lack this.
             (library.set_connection)(handle, sql::ATTR_LOGIN_TIMEOUT, LOGIN_SECONDS as Pointer, 0);
-            let (mut completed, mut length) = ([0; 2048], 0);
+            let mut completed = [0; 2048];
+            let mut length = 0;
             connection.check((library.connect)(
                 handle,
                 null_mut(),
@@ -163,7 +170,8 @@ impl Connection {
     }
 
     fn info(&self, kind: u16) -> Called<[u16; 128]> {
-        let (mut value, mut length) = ([0; 128], 0);
+        let mut value = [0; 128];
+        let mut length = 0;
         // SAFETY: the room is given, in bytes.
         self.call(|odbc, handle| unsafe { (odbc.info)(handle, kind, value.as_mut_ptr().cast(), 254, &mut length) })?;
         Ok(value)

@@ -90,7 +90,8 @@ impl Link {
     }
 
     fn try_query(&self, sql: &str, values: &[Value]) -> Called<Vec<Row>> {
-        let (statement, mut parameters) = (self.prepare(sql)?, Parameters::new(self.dialect));
+        let statement = self.prepare(sql)?;
+        let mut parameters = Parameters::new(self.dialect);
         parameters.push(values.iter().copied())?;
         parameters.send(&statement, || {
             let rows = results::rows(&statement, self.dialect)?;
@@ -131,7 +132,8 @@ impl Link {
         if self.checked(self.connection.has_transactions())? {
             self.begin()?;
         }
-        let (statement, mut taken) = (self.checked(self.connection.statement())?, Ok(()));
+        let statement = self.checked(self.connection.statement())?;
+        let mut taken = Ok(());
         self.checked(statement.execute_text(query))?;
         // The sizes that an unknown driver reports may be no limits.
         let in_blocks = self.has_arrays && !self.dialect.products.is_empty();

@@ -72,7 +72,8 @@ impl Gathered {
     }
 
     fn spread(&self) -> Vec<u16> {
-        let (mut array, mut rest) = (vec![0; self.width() * self.lengths.len()], &self.bytes[..]);
+        let mut array = vec![0; self.width() * self.lengths.len()];
+        let mut rest = &self.bytes[..];
         for (slot, length) in array.chunks_mut(self.width()).zip(&self.lengths) {
             let (value, after) = rest.split_at((*length).max(0) as usize);
             for (unit, pair) in slot.iter_mut().zip(value.chunks(2)) {
@@ -138,10 +139,12 @@ impl<'a> Parameters<'a> {
 
     /// Runs the prepared statement with the rows, has `then` take its results, and forgets the rows.
     pub fn send<T>(&mut self, statement: &Statement, then: impl FnOnce() -> Called<T>) -> Called<T> {
-        let (mut columns, rows) = (std::mem::take(&mut self.columns), std::mem::take(&mut self.rows));
+        let mut columns = std::mem::take(&mut self.columns);
+        let rows = std::mem::take(&mut self.rows);
         let mut arrays: Vec<Vec<u16>> = columns.iter().map(Gathered::spread).collect();
         let text = if self.dialect.needs_utf8 { sql::CHAR } else { sql::WCHAR };
-        let (mut statuses, mut processed) = (vec![0_u16; rows], rows);
+        let mut statuses = vec![0_u16; rows];
+        let mut processed = rows;
         // SAFETY: each array has a slot and a length for every row, and the driver forgets all of them below.
         let mut execute = || unsafe {
             if rows > 1
@@ -152,9 +155,11 @@ impl<'a> Parameters<'a> {
                 return Err(no_arrays());
             }
             for (number, (column, array)) in (1..).zip(columns.iter_mut().zip(&mut arrays)) {
-                let ((kind, size, decimals), width) = (column.description(text), 2 * column.width() as isize);
+                let (kind, size, decimals) = column.description(text);
+                let width = 2 * column.width() as isize;
                 let held_as = if column.is_binary { sql::BINARY } else { text };
-                let (values, lengths) = (array.as_mut_ptr().cast(), column.lengths.as_mut_ptr());
+                let values = array.as_mut_ptr().cast();
+                let lengths = column.lengths.as_mut_ptr();
                 statement.call(|odbc, handle| {
                     (odbc.bind_parameter)(
                         handle,

@@ -23,8 +23,14 @@ pub fn fields(statement: &Statement, dialect: &Dialect) -> Called<Vec<Field>> {
     // SAFETY: `count` can be written.
     statement.run(|odbc, handle| unsafe { (odbc.column_count)(handle, &mut count) })?;
     let describe = |number| {
-        let (mut name, mut type_name) = ([0; 512], [0; 128]);
-        let (mut length, mut code, mut size, mut decimals, mut nullable, mut unsigned) = (0, 0, 0, 0, 0, 0);
+        let mut name = [0; 512];
+        let mut type_name = [0; 128];
+        let mut length = 0;
+        let mut code = 0;
+        let mut size = 0;
+        let mut decimals = 0;
+        let mut nullable = 0;
+        let mut unsigned = 0;
         // SAFETY: the room of each text is given, in characters for the first and in bytes for the second.
         unsafe {
             statement.call(|odbc, handle| {
@@ -68,7 +74,8 @@ pub fn fields(statement: &Statement, dialect: &Dialect) -> Called<Vec<Field>> {
 }
 
 pub fn rows(statement: &Statement, dialect: &Dialect) -> Called<Vec<Row>> {
-    let (mut rows, mut row) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut row = Vec::new();
     each_value(statement, dialect, false, &mut |_, text, ends_row| {
         row.push(text.map(String::from));
         rows.extend(ends_row.then(|| Row(std::mem::take(&mut row))));
@@ -139,13 +146,15 @@ fn by_blocks(statement: &Statement, types: &[Fetched], widths: &[usize], sink: &
         return by_values(statement, types, sink);
     }
     let mut columns: Vec<_> = widths.iter().map(|width| (Buffer::new(width * size), vec![0_isize; size])).collect();
-    let (mut fetched, mut text) = (Box::new(0_usize), String::new());
+    let mut fetched = Box::new(0_usize);
+    let mut text = String::new();
     // SAFETY: each buffer has a slot and a length for every row of a block, and all are unbound below.
     let mut read = || unsafe {
         statement.point(sql::ATTR_ROWS_FETCHED_PTR, (&raw mut *fetched).cast());
         for (at, (buffer, lengths)) in columns.iter_mut().enumerate() {
-            let (values, lengths, width) =
-                (buffer.0.as_mut_ptr().cast(), lengths.as_mut_ptr(), 2 * widths[at] as isize);
+            let values = buffer.0.as_mut_ptr().cast();
+            let lengths = lengths.as_mut_ptr();
+            let width = 2 * widths[at] as isize;
             statement.call(|odbc, handle| {
                 (odbc.bind_column)(handle, at as u16 + 1, types[at].held_as, values, width, lengths)
             })?;
@@ -184,7 +193,9 @@ fn by_blocks(statement: &Statement, types: &[Fetched], widths: &[usize], sink: &
 }
 
 fn by_values(statement: &Statement, types: &[Fetched], sink: &mut Sink) -> Called<()> {
-    let (mut piece, mut bytes, mut text) = (Buffer::new(PIECE), Vec::new(), String::new());
+    let mut piece = Buffer::new(PIECE);
+    let mut bytes = Vec::new();
+    let mut text = String::new();
     // SAFETY: no column is bound.
     while statement.run(|odbc, handle| unsafe { (odbc.fetch)(handle) })? {
         for (at, data_type) in types.iter().enumerate() {
@@ -210,7 +221,8 @@ fn read_value(
     let room = 2 * PIECE - if held_as == sql::WCHAR { 2 } else { 0 };
     bytes.clear();
     loop {
-        let (mut left, at) = (0, piece.0.as_mut_ptr().cast());
+        let mut left = 0;
+        let at = piece.0.as_mut_ptr().cast();
         // SAFETY: the room is given, and `left` can be written.
         if !statement.call(|odbc, handle| unsafe {
             (odbc.get_data)(handle, number, held_as, at, 2 * PIECE as isize, &mut left)

@@ -18,7 +18,8 @@ pub struct Settings(Vec<(String, String)>);
 
 impl Settings {
     pub fn parse(text: &str) -> Result<Settings> {
-        let (mut pairs, mut rest) = (Vec::new(), text.trim_start_matches([';', ' ']));
+        let mut pairs = Vec::new();
+        let mut rest = text.trim_start_matches([';', ' ']);
         while !rest.is_empty() {
             let Some((key, after)) = rest.split_once('=').filter(|(key, _)| !key.contains(';')) else {
                 bail!("it takes the form odbc:KEY=VALUE;…, with braces around a value that holds a semicolon")

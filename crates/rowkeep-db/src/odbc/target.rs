@@ -37,7 +37,8 @@ struct Prepared {
 
 impl Target {
     pub fn new(link: &Link, shape: &Shape) -> Result<(Target, Traits)> {
-        let (dialect, Shape { table: name, columns, key, .. }) = (link.dialect, shape);
+        let dialect = link.dialect;
+        let Shape { table: name, columns, key, .. } = shape;
         if let Some(column) = columns.iter().find(|column| column.generated) {
             bail!("{} is computed by the database", column.name);
         }
@@ -53,7 +54,8 @@ impl Target {
         let all = Vec::from_iter(0..columns.len());
         let updated: Vec<usize> = all.iter().copied().filter(|place| !key.contains(place)).collect();
         let names = columns.iter().map(|column| dialect.quote(&column.name)).collect::<Vec<_>>().join(", ");
-        let (marks, matches) = (columns.iter().map(mark).collect::<Vec<_>>().join(", "), pairs(key).join(" AND "));
+        let marks = columns.iter().map(mark).collect::<Vec<_>>().join(", ");
+        let matches = pairs(key).join(" AND ");
         let prepare = |is_needed: bool, sql: String, columns: Vec<usize>| -> Result<_> {
             is_needed
                 .then(|| Ok(Prepared { statement: link.checked(link.prepare(&sql))?, columns, rows: 1 }))
@@ -81,7 +83,8 @@ impl Target {
             let values = vec![format!("({marks})"); rows].join(", ");
             format!("INSERT INTO {table} ({names}) VALUES {values}")
         };
-        let (rows, shares) = (VALUES_PER_STATEMENT.div_ceil(all.len()), link.about(name, dialect.shares_statements)?);
+        let rows = VALUES_PER_STATEMENT.div_ceil(all.len());
+        let shares = link.about(name, dialect.shares_statements)?;
         let several = prepare(shape.may_insert() && !shares.is_empty(), insert(rows), all.clone())?;
         let target = Target {
             constraints: unique.chain(checks).chain(foreign).collect(),
@@ -179,7 +182,8 @@ impl Target {
 
     /// ODBC has no field for the constraint or the column, so they are looked for in the message.
     pub fn explain(&self, link: &Link, (cause, error): (Cause, Diagnostic), row: &[Value]) -> Fault {
-        let (fault, sent) = (errors::fault(link.dialect, &error, cause), &self.shape.columns);
+        let fault = errors::fault(link.dialect, &error, cause);
+        let sent = &self.shape.columns;
         let named = self.constraints.iter().filter(|(own, name, _)| *own == cause && mentions(&fault.message, name));
         let suspects = |is_suspect: &dyn Fn(&str, &Value) -> bool| -> Vec<String> {
             let suspects = sent.iter().zip(row).filter(|(column, value)| is_suspect(&column.name, value));
@@ -215,7 +219,8 @@ impl Prepared {
 
     /// Gives the number of rows changed, if it is known.
     fn execute(&self, link: &Link, rows: Rows) -> Called<Option<u64>> {
-        let (mut parameters, mut changed) = (Parameters::new(link.dialect), Some(0));
+        let mut parameters = Parameters::new(link.dialect);
+        let mut changed = Some(0);
         let mut send = |parameters: &mut Parameters| {
             let more = parameters.send(&self.statement, || self.statement.finish())?;
             changed = changed.zip(more).map(|(before, more)| before + more);

@@ -55,7 +55,9 @@ impl Arrays {
         let count = rows.positions.len() as u32;
         let array = |(place, attribute): &(usize, Attribute)| {
             let (wire, element) = attribute.wire.map_or((Wire::Natural, Type::TEXT.oid()), |w| (w, attribute.type_id));
-            let (dimensions, may_hold_nulls, lower_bound) = (1, 1, 1);
+            let dimensions = 1;
+            let may_hold_nulls = 1;
+            let lower_bound = 1;
             let header = [dimensions, may_hold_nulls, element, count, lower_bound];
             let mut bytes = header.map(u32::to_be_bytes).as_flattened().to_vec();
             for &position in rows.positions {

@@ -137,10 +137,13 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
     let mut attributes = Vec::new();
     for row in ask(db, table, select)? {
         let (data_type, wire) = types::resolve(row.text(1), row.text(2));
-        let (is_enum, is_domain) = (row.text(1) == "enum", row.flag(8));
+        let is_enum = row.text(1) == "enum";
+        let is_domain = row.flag(8);
         let server_judges = is_enum || is_domain || matches!(data_type, DataType::Other(_) | DataType::Numeric { .. });
         let mut column = types::column(row.text(0), data_type);
-        (column.not_null, column.has_default, column.generated) = (row.flag(5), row.flag(6), row.flag(7));
+        column.not_null = row.flag(5);
+        column.has_default = row.flag(6);
+        column.generated = row.flag(7);
         if is_enum {
             column.rules.labels = Some(texts(&db.query(labels, &[Value::Text(row.text(10))])?, 0));
         }

@@ -55,7 +55,8 @@ struct Steering(&'static [&'static str]);
 
 impl Changer {
     pub fn new(db: &mut Postgres, facts: &Facts) -> Result<Changer> {
-        let (Facts { shape, sent, .. }, keyed) = (facts, keyed::read(db, facts)?);
+        let Facts { shape, sent, .. } = facts;
+        let keyed = keyed::read(db, facts)?;
         let updated = if shape.does(Operation::Update) { facts.updated() } else { Vec::new() };
         check_privileges(facts, &keyed, &updated)?;
 
@@ -64,9 +65,11 @@ impl Changer {
             let name = |place: usize| Postgres::quote(&sent[place].column.name);
             places.iter().map(|&place| format!("{alias}{} = {}", name(place), arrays::value(sent, place))).collect()
         };
-        let (matches, set) = (pairs(&shape.key, "target.").join(" AND "), pairs(&updated, "").join(", "));
+        let matches = pairs(&shape.key, "target.").join(" AND ");
+        let set = pairs(&updated, "").join(", ");
         let exists = format!("EXISTS (SELECT FROM {table} WHERE {matches})");
-        let (all, key) = (Arrays::new(sent, 0..sent.len()), Arrays::new(sent, shape.key.iter().copied()));
+        let all = Arrays::new(sent, 0..sent.len());
+        let key = Arrays::new(sent, shape.key.iter().copied());
         let search = format!("SELECT array_agg(place) FROM {} WHERE {exists}", key.relation());
         let search = Bulk { arrays: key.clone(), sql: search };
         let finding = |condition: &str| format!("SELECT FROM {} WHERE {condition}", key.single_row());

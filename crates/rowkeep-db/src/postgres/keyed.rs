@@ -65,14 +65,18 @@ struct Index<'a> {
 
 pub fn read(db: &mut Postgres, facts: &Facts) -> Result<Keyed> {
     let shape = &facts.shape;
-    let (updates, deletes) = (shape.does(Operation::Update), shape.does(Operation::Delete));
+    let updates = shape.does(Operation::Update);
+    let deletes = shape.does(Operation::Delete);
     // An update that moves a row to another partition fires the triggers of a delete and an insert.
     let events = if updates || shape.may_insert() { "(4 | 8 | 16)" } else { "8" };
     let Some(row) = ask(db, &shape.table, &BEHAVIOUR.replace("{events}", events))?.pop() else {
         bail!("the table no longer exists")
     };
-    let (runs_code, rows_see_each_other, cascades_meet) = (row.flag(0), row.flag(1), row.flag(2));
-    let (key, parts) = (shape.key_names(), ask(db, &shape.table, INDEXES)?);
+    let runs_code = row.flag(0);
+    let rows_see_each_other = row.flag(1);
+    let cascades_meet = row.flag(2);
+    let key = shape.key_names();
+    let parts = ask(db, &shape.table, INDEXES)?;
     let indexes: Vec<_> = parts.chunk_by(|one, next| one.text(0) == next.text(0)).map(Index::new).collect();
     let stores = updates || shape.may_insert();
     let independent = !(runs_code || rows_see_each_other || (deletes && cascades_meet))

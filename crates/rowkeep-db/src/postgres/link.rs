@@ -63,7 +63,8 @@ impl Postgres {
     }
 
     pub fn cancel_request(&self) -> Interrupt {
-        let (token, tls) = (self.client.cancel_token(), self.tls.clone());
+        let token = self.client.cancel_token();
+        let tls = self.tls.clone();
         Arc::new(move || {
             let request = async {
                 match &tls {

@@ -32,7 +32,8 @@ pub fn put_decimal(digits: i128, scale: u8, out: &mut Vec<u8>) {
 pub fn put_digits(text: &str, out: &mut Vec<u8>) {
     let (sign, unsigned) = text.strip_prefix('-').map_or((POSITIVE, text), |unsigned| (NEGATIVE, unsigned));
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let (whole, fraction) = (whole.as_bytes(), fraction.as_bytes());
+    let whole = whole.as_bytes();
+    let fraction = fraction.as_bytes();
     let is_plain = !unsigned.is_empty() && whole.iter().chain(fraction).all(u8::is_ascii_digit);
     let (true, Ok(weight), Ok(scale @ ..0x4000)) =
         (is_plain, i16::try_from(whole.len().div_ceil(4) as i64 - 1), u16::try_from(fraction.len()))

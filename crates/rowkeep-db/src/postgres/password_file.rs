@@ -38,7 +38,8 @@ fn password_in(mut line: &str, wanted: [&str; 4]) -> Option<String> {
 
 /// The text up to a colon without its backslashes, and what follows the colon.
 fn take_field(line: &str) -> (String, Option<&str>) {
-    let (mut field, mut letters) = (String::new(), line.chars());
+    let mut field = String::new();
+    let mut letters = line.chars();
     while let Some(letter) = letters.next() {
         match letter {
             ':' => return (field, Some(letters.as_str())),

@@ -36,7 +36,8 @@ impl Target {
         let table = &shape.table;
         let mut unsent = catalogue::attributes(db, table)?;
         let sent = shape.columns.iter().map(|column| take_attribute(&mut unsent, column)).collect::<Result<_>>()?;
-        let (behaviour, constraints) = (catalogue::behaviour(db, table)?, catalogue::constraints(db, table)?);
+        let behaviour = catalogue::behaviour(db, table)?;
+        let constraints = catalogue::constraints(db, table)?;
         let self_references = catalogue::self_references(db, table)?;
         let facts = Facts { shape: shape.clone(), sent, unsent, behaviour, constraints, self_references };
         let inserter = shape.may_insert().then(|| Inserter::new(db, &facts)).transpose()?;

@@ -51,7 +51,9 @@ impl Url {
             bail!("there is an @ after the host; {ESCAPING}");
         }
         let (hosts, ports): (Vec<_>, Vec<_>) = servers.split(',').map(host_and_port).unzip();
-        let (host, port, dbname) = (hosts.join(","), ports.join(","), path.get(1..).unwrap_or_default());
+        let host = hosts.join(",");
+        let port = ports.join(",");
+        let dbname = path.get(1..).unwrap_or_default();
         let mut parameters = HashMap::new();
         for (key, value) in [("user", user), ("password", password), ("host", &host), ("port", &port)] {
             parameters.insert(key.to_string(), decode(value)?);

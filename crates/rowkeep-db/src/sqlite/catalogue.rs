@@ -60,7 +60,8 @@ fn primary_key(db: &mut Sqlite, table: &str) -> Result<Vec<String>> {
 
 pub fn check_name(name: &TypedName) -> Result<()> {
     if let Some(schema) = &name.schema {
-        let (schema, table) = (&schema.text, &name.table.text);
+        let schema = &schema.text;
+        let table = &name.table.text;
         bail!("SQLite has no schemas; name the table {table}, or \"{schema}.{table}\" with the quotes");
     }
     Ok(())

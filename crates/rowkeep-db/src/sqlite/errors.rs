@@ -91,7 +91,8 @@ fn orphaned_columns(db: &mut Sqlite, target: &Target, row: &[Value]) -> Result<V
         if is_own_parent || values.iter().any(Value::is_null) {
             continue;
         }
-        let (parent, columns) = (Sqlite::quote(&key.parent), Sqlite::quote_list(&key.parent_columns));
+        let parent = Sqlite::quote(&key.parent);
+        let columns = Sqlite::quote_list(&key.parent_columns);
         let sql = format!("SELECT 1 FROM {parent} WHERE ({columns}) = ({})", vec!["?"; values.len()].join(", "));
         if db.query(&sql, &values)?.is_empty() {
             return Ok(key.columns.clone());

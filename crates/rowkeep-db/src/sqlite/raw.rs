@@ -21,7 +21,8 @@ unsafe impl Send for Statement {}
 
 impl Statement {
     pub fn prepare(connection: &Connection, sql: &str) -> rusqlite::Result<Statement> {
-        let (sql, mut statement) = (CString::new(super::logged(sql))?, Statement(null_mut()));
+        let sql = CString::new(super::logged(sql))?;
+        let mut statement = Statement(null_mut());
         // SAFETY: the connection is open, and the text ends in NUL.
         unsafe {
             let db = connection.handle();
@@ -39,7 +40,8 @@ impl Statement {
 
     /// Runs the statement up to its first row, and tells whether there was one.
     pub fn run<'a>(&mut self, parameters: impl Iterator<Item = ValueRef<'a>>) -> rusqlite::Result<bool> {
-        let (statement, borrowed) = (self.0, ffi::SQLITE_STATIC());
+        let statement = self.0;
+        let borrowed = ffi::SQLITE_STATIC();
         // SAFETY: the statement is live. The bytes outlive this call, and are unbound before it returns.
         unsafe {
             let bind = |(at, value): (c_int, ValueRef)| match value {
@@ -47,7 +49,8 @@ impl Statement {
                 ValueRef::Integer(value) => ffi::sqlite3_bind_int64(statement, at, value),
                 ValueRef::Real(value) => ffi::sqlite3_bind_double(statement, at, value),
                 ValueRef::Text(text) => {
-                    let (start, length) = (text.as_ptr().cast(), text.len() as u64);
+                    let start = text.as_ptr().cast();
+                    let length = text.len() as u64;
                     ffi::sqlite3_bind_text64(statement, at, start, length, borrowed, ffi::SQLITE_UTF8 as u8)
                 }
                 ValueRef::Blob(bytes) => {
@@ -101,7 +104,8 @@ pub fn wait_when_busy(connection: &Connection) {
 
 /// Whether a commit would fail now for a deferred foreign key.
 pub fn has_deferred_violations(connection: &Connection) -> bool {
-    let (mut now, mut highest) = (0, 0);
+    let mut now = 0;
+    let mut highest = 0;
     // SAFETY: the connection is open, and both pointers are to integers.
     unsafe {
         ffi::sqlite3_db_status(connection.handle(), ffi::SQLITE_DBSTATUS_DEFERRED_FKS, &mut now, &mut highest, 0)

@@ -84,7 +84,8 @@ pub fn each_row(db: &Sqlite, query: &str, gatherer: &mut Gatherer) -> Result<()>
     for (number, value) in (1usize..).zip(query.values(&[])) {
         statement.raw_bind_parameter(number, value.to_text()).map_err(failure)?;
     }
-    let (width, mut text) = (statement.column_count(), String::new());
+    let width = statement.column_count();
+    let mut text = String::new();
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next().map_err(failure)? {
         for column in 0..width {

@@ -42,7 +42,8 @@ impl Target {
         if db.connection.is_readonly("main")? {
             bail!("the database file is read-only");
         }
-        let (behaviour, has_key) = (catalogue::behaviour(db, &shape.table)?, !shape.key.is_empty());
+        let behaviour = catalogue::behaviour(db, &shape.table)?;
+        let has_key = !shape.key.is_empty();
         let to_itself = behaviour.foreign_keys.iter().filter(|key| key.parent.eq_ignore_ascii_case(&shape.table.name));
         let self_references: Vec<_> = to_itself
             .map(|key| SelfReference { columns: key.columns.clone(), parent_columns: key.parent_columns.clone() })
@@ -108,7 +109,8 @@ impl Target {
         let pairs = |places: &[usize]| -> Vec<_> {
             places.iter().map(|&place| format!("{} = ?", Sqlite::quote(&columns[place].name))).collect()
         };
-        let (table, matches) = (Sqlite::quote_table(table), pairs(key).join(" AND "));
+        let table = Sqlite::quote_table(table);
+        let matches = pairs(key).join(" AND ");
         let updated: Vec<_> = (0..columns.len()).filter(|place| !key.contains(place)).collect();
         self.find = Some(Statement::new(db, &format!("SELECT 1 FROM {table} WHERE {matches}"), key.clone())?);
         if self.shape.does(Operation::Update) && !updated.is_empty() {
@@ -180,7 +182,8 @@ impl Target {
                 stored(rows.columns[column].get(position), &self.shape.columns[column], spelling)
             }));
         }
-        let (statement, changes_before) = (&mut db.statements[*place], db.connection.total_changes());
+        let statement = &mut db.statements[*place];
+        let changes_before = db.connection.total_changes();
         let done = statement.run(parameters.into_iter());
         self.spellings = spellings;
         Ok(match done {

@@ -15,7 +15,8 @@ pub fn stored<'a>(value: Value<'a>, column: &Column, spelling: &'a mut String) -
         Value::Binary(bytes) => return ValueRef::Blob(bytes),
         // Both operands are exact as floats, so the quotient is correctly rounded.
         Value::Decimal(digits, scale @ ..=15) if as_number && digits.unsigned_abs() < 1 << 53 => {
-            let (digits, unit) = (digits as i64, 10_i64.pow(scale.into()));
+            let digits = digits as i64;
+            let unit = 10_i64.pow(scale.into());
             return match digits % unit {
                 0 => ValueRef::Integer(digits / unit),
                 _ => ValueRef::Real(digits as f64 / unit as f64),

@@ -39,7 +39,8 @@ impl Isolator {
             let (positions, rest) = waiting.split_at(size);
             match trial.attempt(positions, manner)? {
                 None => {
-                    (waiting, suspects) = (rest, suspects.saturating_sub(size));
+                    waiting = rest;
+                    suspects = suspects.saturating_sub(size);
                     if !searching {
                         self.group = self.group.max(size * 2).min(self.largest);
                     }
@@ -55,7 +56,8 @@ impl Isolator {
                     if let [position] = *positions {
                         let fault = trial.explain(position, objection)?;
                         trial.refuse(position, fault);
-                        (waiting, suspects) = (rest, 0);
+                        waiting = rest;
+                        suspects = 0;
                     }
                 }
             }

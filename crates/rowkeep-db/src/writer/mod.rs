@@ -70,7 +70,8 @@ impl<D: Driver> Writer<D> {
         if batch.is_empty() {
             return Ok(Written::default());
         }
-        let (columns, all) = (batch.values(), Vec::from_iter(0..batch.len()));
+        let columns = batch.values();
+        let all = Vec::from_iter(0..batch.len());
         let mut trial = Trial { driver, target, shape, traits, batch, columns: &columns, written: Written::default() };
         if batch.operations().iter().all(|&operation| operation == Operation::Insert) {
             tactics.apply(&mut trial, &all, Manner::InOrder)?;

@@ -73,7 +73,8 @@ fn apply_as_foreseen<'a, D: Driver>(
             trial.refuse(row, trial.blame(row, fault.clone(), &test.columns));
         }
         let (Some(&(row, test)), [_, rest @ ..]) = (unproven, rest) else { return Ok(&[]) };
-        (suspects, positions) = (&suspects[proven.len() + 1..], rest);
+        suspects = &suspects[proven.len() + 1..];
+        positions = rest;
         let Some(objection) = trial.attempt(&[row], manner)? else { return Ok(positions) };
         let is_proof = D::confirms(trial.target, test.id, &objection);
         let fault = trial.explain(row, objection)?;

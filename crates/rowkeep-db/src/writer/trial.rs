@@ -36,7 +36,8 @@ impl<'a, D: Driver> Trial<'a, D> {
 
     /// Describes the objection to an attempt of this row alone.
     pub fn explain(&mut self, position: usize, objection: D::Objection) -> Result<Fault> {
-        let (operation, row) = (self.batch.operations()[position], self.row(position));
+        let operation = self.batch.operations()[position];
+        let row = self.row(position);
         let fault = self.driver.explain(self.target, objection, operation, &row)?;
         Ok(match (operation, fault.cause) {
             (Operation::Delete, Cause::ForeignKey) => self.blame(position, fault, &self.shape.key_names()),

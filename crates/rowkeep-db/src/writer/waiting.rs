@@ -50,8 +50,8 @@ impl<D: Driver> Writer<D> {
         refuse: &mut dyn FnMut(Refusal) -> Result<()>,
     ) -> Result<u64> {
         let links = self.traits.self_references.iter().filter_map(|reference| {
-            let (child, parent) =
-                (self.shape.places(&reference.columns)?, self.shape.places(&reference.parent_columns)?);
+            let child = self.shape.places(&reference.columns)?;
+            let parent = self.shape.places(&reference.parent_columns)?;
             Some(Link { name: reference.columns.join(", "), child, parent })
         });
         let mut kinship = Kinship::new(links.collect(), rows.count());
@@ -90,7 +90,8 @@ impl<D: Driver> Writer<D> {
 impl Kinship {
     fn new(links: Vec<Link>, rows: usize) -> Kinship {
         let slots = rows * links.len();
-        let (wants, offers) = (vec![NO_KEY; slots], vec![NO_KEY; slots]);
+        let wants = vec![NO_KEY; slots];
+        let offers = vec![NO_KEY; slots];
         Kinship { links, states: vec![State::Waiting; rows], wants, offers, is_blamed: vec![false; slots] }
     }
 

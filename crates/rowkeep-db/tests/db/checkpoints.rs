@@ -110,8 +110,10 @@ fn script_cannot_move_the_checkpoint_or_make_its_commit_asynchronous() {
 #[test]
 fn reservation_lasts_as_long_as_its_connection() {
     for kind in Kind::ALL {
-        let (db, elsewhere) = (TestDb::new(kind), TestDb::new(kind));
-        let (mut first, mut second) = (connect(&db), connect(&db));
+        let db = TestDb::new(kind);
+        let elsewhere = TestDb::new(kind);
+        let mut first = connect(&db);
+        let mut second = connect(&db);
         assert!(first.reserve("k").unwrap() && first.reserve("k").unwrap());
         assert!(second.reserve("other").unwrap() && connect(&elsewhere).reserve("k").unwrap());
         assert!(!second.reserve("k").unwrap());

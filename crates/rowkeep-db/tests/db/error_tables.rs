@@ -63,7 +63,8 @@ fn entry_fills_all_four_tables() {
 fn long_values_continue_and_long_names_are_cut() {
     for kind in Kind::ALL {
         let db = TestDb::new(kind);
-        let (data, message) = ("€".repeat(1500), "m".repeat(2001));
+        let data = "€".repeat(1500);
+        let message = "m".repeat(2001);
         let source = Some(SourceRow { row: 3, operation: Operation::Delete, data: "s".repeat(2000) });
         let row = ErrorRow { data: data.clone(), source, ..error(0, 1, &message) };
         let session = ErrorSession { workflow: "é".repeat(300), ..session("r", 1) };
@@ -82,7 +83,8 @@ fn long_values_continue_and_long_names_are_cut() {
 #[test]
 fn repeating_a_call_repeats_no_entry() {
     for kind in Kind::ALL {
-        let (db, session) = (TestDb::new(kind), session("r", 1));
+        let db = TestDb::new(kind);
+        let session = session("r", 1);
         let mut connection = connect(&db);
         let rows = [error(0, 1, "a"), error(0, 2, "b"), error(1, 3, "c")];
         connection.log_errors("", &session, 1, &rows[..1]).unwrap();
@@ -128,7 +130,8 @@ fn administrator_s_tables_need_only_select_and_insert() {
 #[test]
 fn script_creates_what_a_load_would_and_refuses_an_odd_prefix() {
     for kind in Kind::ALL {
-        let (by_script, by_load) = (TestDb::new(kind), TestDb::new(kind));
+        let by_script = TestDb::new(kind);
+        let by_load = TestDb::new(kind);
         let address = Address::parse(&by_script.url()).unwrap().unwrap();
         by_script.run(&ddl(&address, "marks", "").unwrap());
         connect(&by_load).log_errors("", &session("r", 1), 1, &[error(0, 1, "x")]).unwrap();

@@ -103,7 +103,8 @@ pub fn load(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batch
 /// Positions in the result count from the first row of `input`. A name with `*` is part of the key. A row is an
 /// insert unless it starts with `update:`, `upsert:` or `delete:`.
 pub fn write(db: &mut dyn Database, table: &str, input: &[impl AsRef<str>], batch_size: usize) -> Result<Written> {
-    let (table, header) = (db.table(table)?.expect("the table exists"), input[0].as_ref().split('|'));
+    let table = db.table(table)?.expect("the table exists");
+    let header = input[0].as_ref().split('|');
     let names: Vec<_> = header.clone().map(|name| name.replace('*', "")).collect();
     let (operations, rows): (Vec<_>, Vec<_>) = input[1..].iter().map(|row| operation(row.as_ref())).unzip();
     let mut writing = Writing {

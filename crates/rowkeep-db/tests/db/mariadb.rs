@@ -82,7 +82,8 @@ fn dirty_keys_are_refused_as_row_by_row() {
 #[test]
 fn keys_are_equal_as_their_collation_says() {
     let setup = "CREATE TABLE t (k varchar(5) COLLATE utf8mb4_general_ci PRIMARY KEY, v integer)";
-    let (input, refused) = (&["k|v", "a|1", "A|2", "a |3"], &["1 duplicate-key k=A", "2 duplicate-key k=a "]);
+    let input = &["k|v", "a|1", "A|2", "a |3"];
+    let refused = &["1 duplicate-key k=A", "2 duplicate-key k=a "];
     Case { setup, input, refused, stored: &["a|1"], ..Case::default() }.check(Kind::MariaDb);
     let input = numbered("k*|v", 0..40, |n| format!("upsert:{}{}|{n}", n / 2, ["a", "A"][n as usize % 2]));
     let db = prepared(Kind::MariaDb, setup);

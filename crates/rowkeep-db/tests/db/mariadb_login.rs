@@ -22,7 +22,8 @@ fn new_user(db: &TestDb, terms: &str) -> String {
 
 #[test]
 fn tls_modes_mean_what_they_do_in_mysql() {
-    let (db, authority) = (TestDb::new(Kind::MariaDb), setting(CA));
+    let db = TestDb::new(Kind::MariaDb);
+    let authority = setting(CA);
     let stranger = authority.replace("ca.crt", "client.crt");
     for (host, query, outcome) in [
         ("127.0.0.1", String::new(), Ok(true)),
@@ -46,8 +47,10 @@ fn tls_modes_mean_what_they_do_in_mysql() {
 
 #[test]
 fn client_certificate() {
-    let (db, authority) = (TestDb::new(Kind::MariaDb), setting(CA));
-    let (url, files) = (new_user(&db, "REQUIRE X509"), authority.replace("ca.crt", "client"));
+    let db = TestDb::new(Kind::MariaDb);
+    let authority = setting(CA);
+    let url = new_user(&db, "REQUIRE X509");
+    let files = authority.replace("ca.crt", "client");
     assert_fails(open(&url), "Access denied");
     assert_eq!(is_encrypted(&format!("{url}?ssl-cert={files}.crt&ssl-key={files}.key")), Ok(true));
 }

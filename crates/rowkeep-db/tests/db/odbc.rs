@@ -9,7 +9,8 @@ use crate::harness::{assert_fails, connect, load, prepared};
 const KINDS: [Kind; 3] = [Kind::PostgresByOdbc, Kind::MariaDbByOdbc, Kind::MariaDbByPlainOdbc];
 
 fn read(db: &TestDb, query: &str) -> Vec<String> {
-    let (mut source, mut rows) = (connect(db).read(query).unwrap(), Vec::new());
+    let mut source = connect(db).read(query).unwrap();
+    let mut rows = Vec::new();
     while let Some(chunk) = source.read().unwrap() {
         let cell = |column: &_, row| Values::new(column).get(row).to_text().unwrap_or("<null>".into());
         let line = |row| chunk.columns.iter().map(|column| cell(column, row)).collect::<Vec<_>>().join("|");
@@ -28,7 +29,8 @@ fn secrets_are_never_shown() {
 
 #[test]
 fn values_are_read_whole_in_blocks_and_in_pieces() {
-    let (short, long) = ("🐢é", "żółw 🐢\r\n".repeat(4_000));
+    let short = "🐢é";
+    let long = "żółw 🐢\r\n".repeat(4_000);
     for kind in KINDS {
         let moment = if kind.server() == Server::Postgres { "timestamp" } else { "datetime(6)" };
         let columns = format!("id integer, v varchar(2), n decimal(30,2), d double precision, m {moment}, body text");

@@ -48,7 +48,8 @@ fn upsert_of_some_columns_updates_though_it_could_not_insert() {
 fn key_may_match_several_rows_or_be_all_that_is_sent() {
     let setup = "CREATE TABLE t (id integer, v text); INSERT INTO t VALUES (1, 'a'), (1, 'b')";
     Case { setup, input: &["id*|v", "update:1|c"], stored: &["1|c", "1|c"], ..Case::default() }.check_everywhere();
-    let (input, refused) = (&["id*", "update:1", "update:2"], &["1 row-not-updated id=2"]);
+    let input = &["id*", "update:1", "update:2"];
+    let refused = &["1 row-not-updated id=2"];
     Case { setup, input, refused, stored: &["1|a", "1|b"], ..Case::default() }.check_everywhere();
 }
 
@@ -136,7 +137,8 @@ fn writer_needs_a_key_among_its_columns_and_takes_only_its_operations() {
     for kind in Kind::ALL {
         let db = prepared(kind, TWO_ROWS);
         let mut connection = connect(&db);
-        let (table, names) = (connection.table("t").unwrap().unwrap(), ["v".to_string()]);
+        let table = connection.table("t").unwrap().unwrap();
+        let names = ["v".to_string()];
         let updates = |key| Writing { operations: vec![Operation::Update], key, update_else_insert: false };
         assert_fails(connection.writer(&table, &names, &updates(vec![])), "need a key");
         assert_fails(connection.writer(&table, &names, &updates(vec!["id".into()])), "among the written columns");
@@ -156,9 +158,10 @@ fn reversed_chain_is_applied_and_a_cycle_is_not() {
             "CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id))",
         );
         let mut connection = connect(&db);
-        let (table, names) = (connection.table("t").unwrap().unwrap(), ["id", "boss"].map(String::from));
-        let (writer, all) =
-            (connection.writer(&table, &names, &Writing::inserts()).unwrap(), batch(&table, &names, &rows));
+        let table = connection.table("t").unwrap().unwrap();
+        let names = ["id", "boss"].map(String::from);
+        let writer = connection.writer(&table, &names, &Writing::inserts()).unwrap();
+        let all = batch(&table, &names, &rows);
         connection.begin().unwrap();
         let refused = connection.write(writer, &all).unwrap().refused;
         let waiting: Vec<_> = refused.iter().filter(|one| one.awaits_parent).map(|one| one.position as u32).collect();

@@ -88,7 +88,8 @@ fn domains_and_enums_are_resolved() {
     assert_eq!(types, ["varchar(3)", "text", "time(2)", "text"]);
     assert!(table.columns[0].not_null && table.columns[0].has_default);
     assert_eq!(table.columns[1].rules.labels, Some(vec!["sad".into(), "glad".into()]));
-    let (input, refused) = (&["a|b", "no|sad", "yes|glad"], &["0 check a=no"]);
+    let input = &["a|b", "no|sad", "yes|glad"];
+    let refused = &["0 check a=no"];
     Case { setup, input, refused, stored: &["yes|glad|<null>|<null>"], ..Case::default() }.check(Postgres);
 }
 
@@ -145,7 +146,8 @@ fn views_and_rules_take_rows() {
     let rule = "CREATE RULE r AS ON INSERT TO t DO INSTEAD INSERT INTO base VALUES (new.id)";
     for way in ["", &instead, rule] {
         let setup = &format!("{view}; {way}");
-        let (input, refused) = (&["id", "1", "1", "2"], &["1 duplicate-key"]);
+        let input = &["id", "1", "1", "2"];
+        let refused = &["1 duplicate-key"];
         Case { setup, input, refused, stored: &["1|2", "2|4"], ..Case::default() }.check(Postgres);
         let table = connect(&prepared(Postgres, setup)).table("t").unwrap().unwrap();
         assert_eq!((table.columns[0].generated, table.columns[1].generated), (false, way.is_empty()));

@@ -35,7 +35,8 @@ fn beside_ca(file: &str) -> String {
 
 #[test]
 fn tls_modes_mean_what_they_do_in_libpq() {
-    let (ca, stranger) = (setting(POSTGRES_CA), beside_ca("client.crt"));
+    let ca = setting(POSTGRES_CA);
+    let stranger = beside_ca("client.crt");
     for (host, parameters, outcome) in [
         ("127.0.0.1", String::new(), Ok(true)),
         ("127.0.0.1", "sslmode=disable".into(), Ok(false)),
@@ -75,7 +76,8 @@ fn password_in_the_url() {
 }
 
 fn write_password_file(path: &Path, mode: u32) {
-    let (port, password) = (port(), setting(POSTGRES_PASSWORD).replace('-', "\\-"));
+    let port = port();
+    let password = setting(POSTGRES_PASSWORD).replace('-', "\\-");
     let lines =
         format!("#*:*:*:*:no\n\\*:*:*:*:no\n*:1:*:*:no\n*:{port}:*:rowkeep\\_password:{password}\r\n*:*:*:*:no\n");
     fs::write(path, lines).unwrap();

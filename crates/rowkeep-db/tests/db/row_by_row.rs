@@ -173,7 +173,8 @@ impl Load {
     }
 
     fn by_statements(&self, db: &TestDb) -> Vec<Verdict> {
-        let (mut verdicts, mut waiting) = (Vec::new(), Vec::from_iter(0..self.rows.len()));
+        let mut verdicts = Vec::new();
+        let mut waiting = Vec::from_iter(0..self.rows.len());
         for pass in 0.. {
             let refused: Vec<_> = waiting.iter().filter_map(|&position| self.statement(db, position)).collect();
             let goes_on = pass == 0 || refused.len() < waiting.len();
@@ -190,7 +191,9 @@ impl Load {
 
     /// If the row is refused, also tells whether it lacks a parent in its own table.
     fn statement(&self, db: &TestDb, position: usize) -> Option<(Verdict, bool)> {
-        let (row, columns, key) = (&self.rows[position], &COLUMNS[..self.width], &self.writing.key);
+        let row = &self.rows[position];
+        let columns = &COLUMNS[..self.width];
+        let key = &self.writing.key;
         let pairs = |in_key: bool| {
             let chosen = columns.iter().filter(|&&column| key.iter().any(|name| name == column) == in_key);
             chosen.map(|column| format!("{column} = {}", row.literal(column))).collect::<Vec<_>>()
@@ -243,7 +246,8 @@ impl Load {
     }
 
     fn by_rowkeep(&self, connection: &mut dyn Database) -> Vec<Verdict> {
-        let (table, names) = (connection.table("t").unwrap().unwrap(), &COLUMNS.map(String::from)[..self.width]);
+        let table = connection.table("t").unwrap().unwrap();
+        let names = &COLUMNS.map(String::from)[..self.width];
         let line = |row: &Row| row.values.each_ref().map(|value| value.as_deref().unwrap_or("<null>")).join("|");
         let all: Batch = batch(&table, names, &self.rows.iter().map(line).collect::<Vec<_>>())
             .with_operations(self.rows.iter().map(|row| row.operation).collect());

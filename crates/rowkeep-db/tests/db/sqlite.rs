@@ -141,7 +141,8 @@ fn new_file_stays_only_if_something_is_committed() {
 fn file_removed_by_another_load_is_not_written_to() {
     let folder = tempfile::tempdir().unwrap();
     let address = Address::parse("new.db").unwrap().unwrap().relative_to(folder.path());
-    let (first, mut second) = (address.connect(true).unwrap(), address.connect(true).unwrap());
+    let first = address.connect(true).unwrap();
+    let mut second = address.connect(true).unwrap();
     drop(first);
     assert!(assert_fails(second.begin(), "removed").is_transient());
 }
@@ -161,8 +162,10 @@ fn connecting_undoes_the_work_of_a_process_that_died() {
     db.run(
         "PRAGMA cache_size = 1; BEGIN; DROP TABLE t; CREATE TABLE half (v); INSERT INTO half VALUES (zeroblob(999999))",
     );
-    let (url, folder) = (db.url(), tempfile::tempdir().unwrap());
-    let (original, copy) = (url.strip_prefix("sqlite:").unwrap(), folder.path().join("died.db").display().to_string());
+    let url = db.url();
+    let folder = tempfile::tempdir().unwrap();
+    let original = url.strip_prefix("sqlite:").unwrap();
+    let copy = folder.path().join("died.db").display().to_string();
     for suffix in ["", "-journal"] {
         std::fs::copy(format!("{original}{suffix}"), format!("{copy}{suffix}")).unwrap();
     }

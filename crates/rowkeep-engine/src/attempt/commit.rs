@@ -18,7 +18,8 @@ impl Attempt<'_, '_> {
             return self.pretend(next);
         }
         self.ship_rejects(&mut next)?;
-        let (json, connections) = (next.to_json()?, self.destinations.databases.len());
+        let json = next.to_json()?;
+        let connections = self.destinations.databases.len();
         (0..connections).try_for_each(|connection| self.save_checkpoint(connection, &json))?;
         self.session.engine.control.cancel_with(Vec::new());
         if self.session.engine.control.halt() == Some(Halt::Abort) {
@@ -38,18 +39,23 @@ impl Attempt<'_, '_> {
         }
         mishap::point("before hearing of the commit")?;
 
-        let (mut run, is_in_store) = (self.session.run.clone(), self.session.recipe.checkpoints.is_empty());
+        let mut run = self.session.run.clone();
+        let is_in_store = self.session.recipe.checkpoints.is_empty();
         let tally = next.tally.clone().expect("a commit has its counts");
-        (run.ledger, run.recovery.commits, run.recovery.pending) =
-            (tally.ledger.clone(), next.commits, tally.pending(self.plan));
-        (run.recovery.committing, run.recovery.checkpoint) = (false, is_in_store.then_some(json));
+        run.ledger = tally.ledger.clone();
+        run.recovery.commits = next.commits;
+        run.recovery.pending = tally.pending(self.plan);
+        run.recovery.committing = false;
+        run.recovery.checkpoint = is_in_store.then_some(json);
         let store = &self.session.store;
         let saved = store
             .atomically(if is_in_store { Durability::Power } else { Durability::Process }, || store.save_run(&run));
         // Without a database, that save is the commit.
         if saved.is_ok() || connections > 0 {
             self.destinations.keep_drafts(next.finished);
-            (self.session.run, self.session.checkpoint, self.tally) = (run, next, tally);
+            self.session.run = run;
+            self.session.checkpoint = next;
+            self.tally = tally;
             self.session.part.iter_mut().try_for_each(|part| part.spool.note_commit())?;
         }
         saved?;
@@ -97,7 +103,8 @@ impl Attempt<'_, '_> {
 
     fn save_checkpoint(&mut self, connection: usize, json: &str) -> Result<()> {
         let Some(place) = self.session.recipe.checkpoints.get(connection) else { return Ok(()) };
-        let (recipe, database) = (&self.session.recipe, self.destinations.databases[connection].as_mut());
+        let recipe = &self.session.recipe;
+        let database = self.destinations.databases[connection].as_mut();
         // One transaction needs only the table's lock, at which a later load waits its turn.
         let needs_claim = self.plan.commits_in_parts()
             || recipe.is_gathered
@@ -113,8 +120,8 @@ impl Attempt<'_, '_> {
     pub(super) fn claim_refills(&mut self) -> Result<()> {
         let Session { recipe, checkpoint, part, .. } = &*self.session;
         recipe.refills.iter().try_for_each(|refill| {
-            let (database, place) =
-                (self.destinations.databases[refill.connection].as_mut(), &recipe.checkpoints[refill.connection]);
+            let database = self.destinations.databases[refill.connection].as_mut();
+            let place = &recipe.checkpoints[refill.connection];
             if checkpoint.commits == 0 && part.is_none() {
                 return refill.claim(database, place);
             }

@@ -71,7 +71,8 @@ impl Attempt<'_, '_> {
     fn open_for_parts(&mut self, inputs: Vec<Input>) -> Result<Division> {
         supplies::run_pre_sql(self.session, self.plan, &inputs)?;
         let own = self.session.crew()?.size().clamp(1, MOST_PARTS);
-        let (request, connectors) = (&self.session.recipe.request, self.session.engine.connectors);
+        let request = &self.session.recipe.request;
+        let connectors = self.session.engine.connectors;
         let mut division =
             Division::of(self.plan, inputs, request.mapping().parallel.jobs.unwrap_or(own), request, connectors)?;
         let emptied = self.plan.targets().filter(|(_, target)| target.table().is_some_and(|it| it.truncate.is_some()));
@@ -86,7 +87,8 @@ impl Attempt<'_, '_> {
     }
 
     fn gathering(&self) -> Gathering {
-        let (plan, id) = (self.plan, self.session.run.recovery.id.clone());
+        let plan = self.plan;
+        let id = self.session.run.recovery.id.clone();
         let connection =
             plan.targets().find_map(|(_, target)| Some(plan.connections[target.table()?.connection].clone()));
         let files = plan.targets().filter_map(|(_, target)| match &target.destination {
@@ -104,7 +106,8 @@ impl Attempt<'_, '_> {
     fn have_parts_loaded(&mut self, order: &str, division: &Division, depot: &mut Depot) -> Result<()> {
         depot.put_text(Order::NOTE, &Order::note(&self.session.owner, None))?;
         let (mut failed, mut setbacks) = (BTreeMap::<usize, Error>::new(), Vec::<(usize, Error)>::new());
-        let (mut commits_before, mut failures) = (0, 0);
+        let mut commits_before = 0;
+        let mut failures = 0;
         while self.session.engine.control.halt().is_none() {
             let checkpoints =
                 (1..=division.parts).map(|part| depot.checkpoint(part, None)).collect::<Result<Vec<_>>>()?;

@@ -70,7 +70,9 @@ impl Attempt<'_, '_> {
     /// transaction stays open, and the run's ledger is up to date.
     pub fn run(session: &mut Session, prepared: Prepared) -> Result<Option<Halt>> {
         let Prepared { plan, mut operators, inputs, databases, spool: _spool } = prepared;
-        let (plan, engine, places) = (Arc::new(plan), session.engine, Places::default());
+        let plan = Arc::new(plan);
+        let engine = session.engine;
+        let places = Places::default();
         for (operator, stage) in operators.iter_mut().zip(&plan.stages).filter(|_| session.recipe.replayed.is_some()) {
             // Replayed rows keep their numbers to the end, so they pass a sort by.
             operator.take_if(|operator| {
@@ -110,7 +112,8 @@ impl Attempt<'_, '_> {
         }
         // A connection that can't roll back is lost, and its server rolls back by itself.
         let _ = attempt.destinations.roll_back();
-        (attempt.session.run.ledger, attempt.session.run.recovery.pending) = (attempt.tally.rolled_back(&plan), 0);
+        attempt.session.run.ledger = attempt.tally.rolled_back(&plan);
+        attempt.session.run.recovery.pending = 0;
         let flushed = attempt.recorder.flush(&attempt.session.run).and_then(|()| attempt.report_end());
         let is_cancelled = engine.control.halt() == Some(Halt::Abort) && !attempt.session.is_finished();
         outcome
@@ -119,7 +122,8 @@ impl Attempt<'_, '_> {
     }
 
     fn load_groups(&mut self, mut early: Graph, mut inputs: Vec<Input>) -> Result<Option<Halt>> {
-        let (plan, engine) = (self.plan, self.session.engine);
+        let plan = self.plan;
+        let engine = self.session.engine;
         for group in 0..plan.groups {
             self.group = group;
             let own: Vec<Input> = inputs.extract_if(.., |input| plan.stages[input.stage].group == group).collect();

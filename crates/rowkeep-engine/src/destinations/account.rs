@@ -17,7 +17,8 @@ pub(super) fn account(
     waiting: &mut Waiting,
     parcel: &mut Parcel,
 ) -> Result<Vec<u32>> {
-    let (stage, all_cuts) = (delivery.stage, std::mem::take(&mut delivery.cuts));
+    let stage = delivery.stage;
+    let all_cuts = std::mem::take(&mut delivery.cuts);
     let ignores_no_match = plan.stages[stage].target().is_some_and(|target| target.ignore_no_match);
     let mut gone =
         written.refused.iter().filter(|refusal| !refusal.awaits_parent).map(|refusal| refusal.position).peekable();
@@ -25,8 +26,10 @@ pub(super) fn account(
         (0..delivery.fitted.len()).filter(|at| gone.next_if_eq(at).is_none()).map(|at| at as u32).collect();
 
     let view = Received::new(plan, stage, &delivery.received);
-    let (mut pending, mut cuts) = (all_cuts.into_iter().peekable(), Vec::new());
-    let (mut held, mut ignored) = (Vec::new(), Vec::new());
+    let mut pending = all_cuts.into_iter().peekable();
+    let mut cuts = Vec::new();
+    let mut held = Vec::new();
+    let mut ignored = Vec::new();
     for refusal in written.refused {
         let position = delivery.received_position(refusal.position);
         cuts.extend(std::iter::from_fn(|| pending.next_if(|(at, _)| *at < position)));

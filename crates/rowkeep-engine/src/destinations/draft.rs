@@ -24,7 +24,8 @@ pub(super) struct Draft {
 impl Draft {
     /// The name is the run's own, so a resume takes over what a dead process left.
     pub fn create(path: &Path, run_id: &str, adding: Adding) -> Result<Draft> {
-        let (given, path) = (path, &path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path.into()));
+        let given = path;
+        let path = &path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or(path.into());
         let name = path.file_name().unwrap_or_default().display();
         let stand_in = path.with_file_name(format!(".{name}.lock"));
         let is_new = || adding == Adding::IfThere && !path.exists();

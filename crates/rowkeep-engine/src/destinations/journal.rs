@@ -47,7 +47,8 @@ impl Journal {
     ) -> Result<Option<Parcel>> {
         let Some((batch, tags)) = self.next()? else { return Ok(None) };
         let origins = batch.rows().iter().zip(&tags).map(|(row, tag)| (*row, places.of(tag & !WAS_CUT)));
-        let (origins, view) = (Origins::Listed(Arc::new(origins.collect())), Received::new(plan, stage, &batch));
+        let origins = Origins::Listed(Arc::new(origins.collect()));
+        let view = Received::new(plan, stage, &batch);
         let message = match cause {
             Cause::PartlyCommitted => {
                 "it was committed, but another connection's rows of the same transaction were not"

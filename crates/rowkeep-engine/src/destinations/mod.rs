@@ -113,8 +113,8 @@ impl<'a> Destinations<'a> {
         self.command_inputs.clear();
         for (stage, target) in self.targets(group) {
             let Destination::File(file) = &target.destination else { continue };
-            let (path, writer) =
-                (&file.path, self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?);
+            let path = &file.path;
+            let writer = self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?;
             let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
             self.writers[stage] =
                 Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
@@ -203,7 +203,8 @@ impl<'a> Destinations<'a> {
             let Some(stage) = (0..self.waiting.len()).find(is_due) else { return Ok(None) };
             let mut rows = mem::replace(&mut self.waiting[stage], Waiting::new(&self.plan.budget));
             let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
-            let (plan, is_retracing) = (self.plan, self.verdicts.is_some());
+            let plan = self.plan;
+            let is_retracing = self.verdicts.is_some();
             let mut refusals = rows.final_refusals();
             let mut refuse = |refusal: Refusal| match is_retracing {
                 true => bail!("{}", surprise(plan, stage, &refusal.fault)),

@@ -179,8 +179,10 @@ pub(super) struct Settling {
 
 impl Settling {
     pub fn next(&mut self, through: u64) -> Result<Option<Parcel>> {
-        let (mut lost, mut diverted) = (Vec::new(), Vec::new());
-        let (mut uncut, mut uncut_here) = (Vec::new(), Vec::new());
+        let mut lost = Vec::new();
+        let mut diverted = Vec::new();
+        let mut uncut = Vec::new();
+        let mut uncut_here = Vec::new();
         let mut line = Vec::new();
         while lost.len() + diverted.len() < ROWS_AT_ONCE && (self.diverted > 0 || !self.refusals.places.is_empty()) {
             line.clear();

@@ -11,7 +11,8 @@ use crate::parcel::{Delivery, Parcel};
 impl Destinations<'_> {
     /// Writes the parcel's deliveries, and enters in it what became of them.
     pub fn write(&mut self, parcel: &mut Parcel) -> Result<()> {
-        let (plan, mut deliveries) = (self.plan, std::mem::take(&mut parcel.deliveries));
+        let plan = self.plan;
+        let mut deliveries = std::mem::take(&mut parcel.deliveries);
         deliveries.sort_by_key(|delivery| plan.write_order.iter().position(|stage| *stage == delivery.stage));
         let table = |delivery: &Delivery| plan.stages[delivery.stage].target().and_then(|target| target.table());
         for together in deliveries.chunk_by_mut(|one, other| {
@@ -128,6 +129,7 @@ impl Destinations<'_> {
 
 /// What to say when a connection that is catching up refuses a row which it took before.
 pub(super) fn surprise(plan: &Plan, stage: usize, fault: &Fault) -> String {
-    let (name, fault) = (&plan.stages[stage].name, plan.redaction.fault(fault, &[]).describe());
+    let name = &plan.stages[stage].name;
+    let fault = plan.redaction.fault(fault, &[]).describe();
     format!("{name} now refuses a row that it took before another connection committed; mend that and resume: {fault}")
 }

@@ -80,13 +80,15 @@ impl Deal for Feed {
             Parcel { progress: self.source.progress(), ..Parcel::new(first..=last, chunk.origins.clone()) };
         let row_of = |record: usize| chunk.first_row + record as u64;
         let skips = chunk.skipped.as_slice().partition_point(|(record, _)| row_of(*record) <= last);
-        let (mut skipped, mut filtered) = (Vec::new(), Vec::new());
+        let mut skipped = Vec::new();
+        let mut filtered = Vec::new();
         for (row, skip) in chunk.skipped.by_ref().take(skips).map(|(record, skip)| (row_of(record), skip)) {
             skipped.push(row);
             match skip {
                 Skip::Filtered => filtered.push(row),
                 Skip::Rejected(fault) => {
-                    let (operation, origin) = (Operation::Insert, chunk.origins.of(row));
+                    let operation = Operation::Insert;
+                    let origin = chunk.origins.of(row);
                     let faults = vec![fault];
                     parcel
                         .rejects

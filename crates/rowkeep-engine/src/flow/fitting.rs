@@ -24,7 +24,8 @@ pub(super) fn fit(plan: &Plan, stage: usize, target: &Target, batch: &Batch, par
             Operation::Reject => false,
         }));
     }
-    let (fitted, keep) = (batch.with_columns(columns), faults.survivors(batch.len()));
+    let fitted = batch.with_columns(columns);
+    let keep = faults.survivors(batch.len());
     let cuts = parcel.reject(&Received::new(plan, stage, &batch), faults.misfits);
     let fitted = keep.as_ref().map_or(Ok(fitted.clone()), |keep| fitted.filter(keep))?;
     let hashes = hash_received(plan, target, &batch);

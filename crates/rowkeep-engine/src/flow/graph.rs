@@ -138,7 +138,8 @@ impl Graph {
             let mut surplus = vec![0i32; (last - first + 1) as usize];
             good.iter().for_each(|row| surplus[(row - first) as usize] -= 1);
             passed.iter().flat_map(|rows| rows.iter()).for_each(|row| surplus[(row - first) as usize] += 1);
-            let (mut added, mut filtered) = (Vec::new(), Vec::new());
+            let mut added = Vec::new();
+            let mut filtered = Vec::new();
             for (row, count) in (*first..).zip(surplus).filter(|(_, count)| *count != 0) {
                 if count > 0 { &mut added } else { &mut filtered }
                     .extend(std::iter::repeat_n(row, count.unsigned_abs() as usize));
@@ -182,8 +183,10 @@ pub(super) fn absorb(plan: &Plan, stage: usize, batch: &Batch, faults: Faults, p
 /// `batch` has the statement's arguments after its first `width` columns. A row gives one for each row of its
 /// result, and at least one.
 fn run_call(call: &Call, stage: usize, width: usize, batch: &Batch, caller: Caller) -> Result<(Batch, Faults)> {
-    let (arguments, mut faults) = (&batch.values()[width..], Faults::default());
-    let (mut positions, mut results) = (Vec::new(), Vec::new());
+    let arguments = &batch.values()[width..];
+    let mut faults = Faults::default();
+    let mut positions = Vec::new();
+    let mut results = Vec::new();
     for (position, &row) in batch.rows().iter().enumerate() {
         match caller(stage, row, &arguments.iter().map(|column| column.get(position)).collect::<Vec<_>>())? {
             Err(fault) => faults.misfits.push(Misfit { position, fault, cut: false }),

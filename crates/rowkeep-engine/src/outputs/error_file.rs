@@ -54,7 +54,8 @@ pub(super) fn write_lines(session: &ErrorSession, row: &ErrorRow, out: &mut Stri
         _ => [NONE, "-1", "-1", NONE].map(String::from),
     };
     for (sequence, error) in (1..).zip(&row.errors) {
-        let (time, seconds) = (error.at.strftime(TIME), error.at.as_second());
+        let time = error.at.strftime(TIME);
+        let seconds = error.at.as_second();
         let place = format!("{NONE}||Input||1||{}||{sequence}||{time}||{seconds}||{}", row.row, error.code);
         let kind = (error.kind as u8).to_string();
         let fields =

@@ -86,7 +86,8 @@ pub(crate) fn error_rows(
 /// The values that were read, where the stage received just those; else the record as one value. After a step
 /// that holds rows, only the source's line is known.
 fn source_row(run: &Run, reject: &Reject) -> Option<SourceRow> {
-    let (line, columns) = (reject.origin.line?, &run.details.columns[reject.stage]);
+    let line = reject.origin.line?;
+    let columns = &run.details.columns[reject.stage];
     let stages = &run.ledger.stages;
     let is_renumbered =
         stages.iter().filter(|stage| stage.kind == "source").count() > 1 || reject.row > run.ledger.rows.read;

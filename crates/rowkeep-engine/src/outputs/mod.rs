@@ -59,12 +59,14 @@ impl Outputs {
         let mut cuts = cuts.iter().peekable();
         let log_cut = |cut: &Cut, appends: &mut Appends| {
             appends.add(&self.transform_log_path, (cut.row, cut.stage | CUT), |out| {
-                let (stage, place) = (&self.plan.stages[cut.stage].name, cut.origin.place(cut.row));
+                let stage = &self.plan.stages[cut.stage].name;
+                let place = cut.origin.place(cut.row);
                 self.transform_log.cut(stage, &place, redaction.fault(&cut.fault, &[]), out);
             });
         };
         for rejected in rejects {
-            let (reject, stage) = (&rejected.reject, &self.plan.stages[rejected.reject.stage]);
+            let reject = &rejected.reject;
+            let stage = &self.plan.stages[rejected.reject.stage];
             let subject = (reject.row, reject.stage);
             while let Some(cut) = cuts.next_if(|cut| (cut.row, cut.stage) <= subject) {
                 log_cut(cut, &mut appends);

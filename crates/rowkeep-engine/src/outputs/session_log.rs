@@ -16,7 +16,8 @@ pub(crate) fn write(store: &Store, run: &Run) -> Result<()> {
     }
     store.each_reject(run.number, &RejectFilter::default(), |stored| {
         let reject = run.details.redaction.reject(&stored.reject, &run.details.columns[stored.reject.stage]);
-        let (stage, place) = (&run.ledger.stages[reject.stage].name, reject.origin.place(reject.row));
+        let stage = &run.ledger.stages[reject.stage].name;
+        let place = reject.origin.place(reject.row);
         write!(out, "REJECTED #{} at {}, {}:", stored.id, one_line(stage), one_line(&place))?;
         for fault in &reject.faults {
             write!(out, " [{}] {}", fault.cause, one_line(&fault.describe()))?;

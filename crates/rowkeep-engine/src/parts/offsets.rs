@@ -26,7 +26,8 @@ impl Offsets {
         for (row, origin) in of_rejects.chain(cuts.iter_mut().map(|it| (&mut it.row, &mut it.origin))) {
             let source = self.sources.iter().find(|(last, _)| *row <= *last).or(self.sources.last());
             let lines = source.filter(|_| origin.file.is_none()).map_or(0, |(_, earlier)| *earlier);
-            (*row, origin.line) = (*row + self.rows, origin.line.map(|line| line + lines));
+            *row += self.rows;
+            origin.line = origin.line.map(|line| line + lines);
         }
         Parcel { cuts, rejects, ..Parcel::of_late(0, Vec::new()) }
     }

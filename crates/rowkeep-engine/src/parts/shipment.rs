@@ -70,7 +70,8 @@ impl Spool {
 
     /// Gives `put` each page of what is unshipped, with its number from `first` on. It returns the next number.
     pub fn ship(&self, first: u64, mut put: impl FnMut(u64, &str) -> Result<()>) -> Result<u64> {
-        let (end, mut number) = (self.file.metadata()?.len(), first);
+        let end = self.file.metadata()?.len();
+        let mut number = first;
         for start in (self.shipped..end).step_by(PAGE_BYTES as usize) {
             let mut text = vec![0; PAGE_BYTES.min(end - start) as usize];
             self.file.read_exact_at(&mut text, start)?;

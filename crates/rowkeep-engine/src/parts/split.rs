@@ -61,7 +61,9 @@ fn agreed(
     if let Some(division) = found(database.read_checkpoint(&place.key())?)? {
         return Ok(division);
     }
-    let (division, owner, mut tries) = (divide()?, random_id(), 0);
+    let division = divide()?;
+    let owner = random_id();
+    let mut tries = 0;
     let own = Checkpoint { commits: 1, ..Checkpoint::of_load(&owner, recipe)? };
     let own = Checkpoint { division: Some(division.clone()), ..own }.to_json()?;
     loop {

@@ -56,10 +56,12 @@ impl Order {
             *address = connectors.without_password(address);
         }
         let mapping = request.mapping_mut();
-        (mapping.parallel, mapping.errors.error_log) = (Parallel::default(), Some(ErrorLog::None));
+        mapping.parallel = Parallel::default();
+        mapping.errors.error_log = Some(ErrorLog::None);
         let lookups = mapping.steps.values_mut().filter_map(|step| Some(&mut step.lookup.as_mut()?.source));
         for SourceSpec { pre_sql, post_sql, .. } in mapping.sources.values_mut().chain(lookups) {
-            (*pre_sql, *post_sql) = (None, None);
+            *pre_sql = None;
+            *post_sql = None;
         }
         for target in mapping.targets.values_mut() {
             (target.truncate, target.min_rows, target.pre_sql, target.post_sql) = Default::default();
@@ -171,7 +173,8 @@ impl Engine<'_> {
 
         let at =
             |home| Engine { home, control: self.control.clone(), batch_rows: order.batch_rows, retries: 0, ..*self };
-        let (pins, engine) = (order.division.pins_of(number, &order.pins)?, at(self.home.clone()));
+        let pins = order.division.pins_of(number, &order.pins)?;
+        let engine = at(self.home.clone());
         let mut prepared = at(Home::new(&order.home)?).prepare(&order.request, Purpose::Resume(&pins))?;
         redirect(&mut prepared.plan, gathering, &self.home);
         let mut beginning = Beginning::new(&order.request, prepared)?;
@@ -181,7 +184,8 @@ impl Engine<'_> {
         beginning.part =
             Some(Part { number, depot: depot(), spool: Spool::new(self.home.path())?, news: Arc::clone(&news) });
 
-        let ((working, ended), control) = (channel::<()>(), &self.control);
+        let (working, ended) = channel::<()>();
+        let control = &self.control;
         std::thread::scope(|scope| {
             scope.spawn(|| keep_in_touch(&order, number, pulse, &news, control, ended));
             let _working = working;
@@ -193,7 +197,8 @@ impl Engine<'_> {
 /// Has the files written as pieces in the run's folder, and all else in the part's own home.
 fn redirect(plan: &mut Plan, gathering: &Gathering, home: &Home) {
     // The leader recognises the input.
-    (plan.inputs, plan.budget.folder) = (Some(Vec::new()), home.path().join("Cache"));
+    plan.inputs = Some(Vec::new());
+    plan.budget.folder = home.path().join("Cache");
     // A piece is written anew by each attempt, so only a table gains from commits.
     plan.commit.every.take_if(|_| gathering.connection.is_none());
     for (at, stage) in plan.stages.iter_mut().enumerate() {
@@ -201,8 +206,12 @@ fn redirect(plan: &mut Plan, gathering: &Gathering, home: &Home) {
         if let (Destination::File(file), Some(piece)) = (&mut target.destination, gathering.piece(at))
             && !file.is_discarded()
         {
-            (file.path, file.adding, file.make_folder) = (piece, Adding::No, false);
-            (file.command, file.header, file.footer) = (None, None, None);
+            file.path = piece;
+            file.adding = Adding::No;
+            file.make_folder = false;
+            file.command = None;
+            file.header = None;
+            file.footer = None;
         }
     }
 }

@@ -61,7 +61,8 @@ struct Arriving {
 impl Deal for Dealer {
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>> {
         let members = self.store.members(self.replay, first, first + most.min(ROWS_PER_PARCEL) - 1)?;
-        let (book, context) = (Casebook::new(&self.store), Context::new(&self.plan, &self.recipe, self.splitter));
+        let book = Casebook::new(&self.store);
+        let context = Context::new(&self.plan, &self.recipe, self.splitter);
         let mut parcel = Parcel::new(first..=first, Origins::Listed(Arc::default()));
         let mut origins = HashMap::new();
         let mut rows: Vec<Option<ReplayedRow>> = Vec::new();
@@ -136,7 +137,8 @@ fn current_origin(case: &Case) -> rowkeep_core::Origin {
 
 /// Rejects a row again at its own stage, with its current values; and with its current reasons, unless it has new ones.
 fn refuse(parcel: &mut Parcel, row: u64, (case, stage): &Loading, faults: Option<Vec<Fault>>) {
-    let (stored, mut current) = (&case.stored.reject, case.now().reject);
+    let stored = &case.stored.reject;
+    let mut current = case.now().reject;
     if let Some(own) = &stored.values {
         current.values.iter_mut().for_each(|values| values.truncate(own.len()));
     }

@@ -59,8 +59,8 @@ impl<'a> Context<'a> {
     /// Where the stage that made the reject stands in the plan.
     pub fn stage_of(&self, book: &Casebook, first: &Case) -> Result<usize> {
         let run = book.run(first.original.run)?;
-        let (own, columns) =
-            (&run.ledger.stages[first.stored.reject.stage], &run.details.columns[first.stored.reject.stage]);
+        let own = &run.ledger.stages[first.stored.reject.stage];
+        let columns = &run.details.columns[first.stored.reject.stage];
         let stage = self.plan.stage_labelled(&label(&own.kind, &own.name));
         let has_columns = |stage: &usize| self.plan.stages[*stage].fields.iter().map(|field| &field.name).eq(columns);
         let Some(stage) = stage.filter(has_columns) else {

@@ -161,7 +161,8 @@ impl Engine<'_> {
 /// A run that filled a table anew is outdated once another has done so. It gives the warning of a replay that goes ahead.
 fn check_not_emptied(first: &Recipe, prepared: &mut Prepared, options: &ReplayOptions) -> Result<Option<String>> {
     for refill in &first.refills {
-        let (database, place) = (&mut prepared.databases[refill.connection], &first.checkpoints[refill.connection]);
+        let database = &mut prepared.databases[refill.connection];
+        let place = &first.checkpoints[refill.connection];
         let Some(table) = refill.replaced_table(database.as_mut(), place)? else { continue };
         let news = format!("a later load has emptied {table} and filled it anew, perhaps with these rows");
         if !options.keeps_stale {

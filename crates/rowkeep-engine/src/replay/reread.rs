@@ -111,7 +111,8 @@ impl<'a> Rereader<'a> {
         if self.flags.is_empty() {
             return Ok(None);
         }
-        let (book, as_of) = (Casebook::new(store), AsOf { with_trials: true, ..AsOf::NOW });
+        let book = Casebook::new(store);
+        let as_of = AsOf { with_trials: true, ..AsOf::NOW };
         let mut pending = Pending::new(store)?;
         let mut changed = HashSet::new();
         for (id, _) in ids.iter().filter(|(_, listed)| *listed != Listed::InConflict) {
@@ -120,7 +121,8 @@ impl<'a> Rereader<'a> {
             if !case.is_open() || changed.contains(&case.leader) {
                 continue;
             }
-            let (stage, known) = (self.context.stage_of(&book, &case)?, case.history.len());
+            let stage = self.context.stage_of(&book, &case)?;
+            let known = case.history.len();
             self.reread_record(&mut case, stage)?;
             self.reread_cells(&mut case, stage)?;
             for (_, event) in case.history.drain(known..) {
@@ -147,7 +149,8 @@ impl<'a> Rereader<'a> {
     }
 
     fn reread_record(&self, case: &mut Case, stage: usize) -> Result<()> {
-        let (reject, corrections) = (case.stored.reject.clone(), case.corrections(u64::MAX));
+        let reject = case.stored.reject.clone();
+        let corrections = case.corrections(u64::MAX);
         let spec = self.context.sources.get(&self.context.plan.stages[stage].name);
         let is_by_hand = |it: &Correction| it.reading.is_none();
         let has_own_cells = corrections_of(case).any(|(_, it)| is_by_hand(it) && !it.edits.is_empty());

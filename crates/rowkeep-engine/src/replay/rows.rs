@@ -230,7 +230,8 @@ impl ReplayedRows {
         let mut refusing: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
         let waiting = parcel.waiting.iter_mut().map(|(rejected, _)| (rejected, true));
         for (rejected, is_waiting) in parcel.rejects.iter_mut().map(|rejected| (rejected, false)).chain(waiting) {
-            let (number, stage) = (rejected.reject.row, rejected.reject.stage);
+            let number = rejected.reject.row;
+            let stage = rejected.reject.stage;
             let Some(row) = self.row(number).filter(|row| row.fragment[stage] && rejected.copy_of.is_none()) else {
                 continue;
             };

@@ -23,7 +23,8 @@ pub(crate) struct Beginning<'a> {
 
 impl Beginning<'_> {
     pub fn new(request: &Request, prepared: Prepared) -> Result<Self> {
-        let (plan, id) = (&prepared.plan, random_id());
+        let plan = &prepared.plan;
+        let id = random_id();
         let recipe = Recipe::new(request, &prepared, &id)?;
         let details = Details {
             edges: edges(plan),
@@ -41,7 +42,8 @@ impl Beginning<'_> {
 
     /// Claims the checkpoint, or finds that the store has to hold it.
     fn claim(&mut self, owner: &str) -> Result<Checkpoint> {
-        let (mut first, mut denial) = (None, None);
+        let mut first = None;
+        let mut denial = None;
         for (place, database) in self.recipe.checkpoints.iter().zip(&mut self.prepared.databases) {
             match database.claim_checkpoint(&place.key(), owner)? {
                 Claim::Held(stored) => first = first.or(Some(stored)),
@@ -66,7 +68,8 @@ impl Beginning<'_> {
 impl<'a> Session<'a> {
     /// Records a run whose input proved broken before it could be planned.
     pub fn fail_at_once(engine: &'a Engine<'a>, request: &Request, error: Error) -> Result<Run> {
-        let (store, recipe) = (Store::open(&engine.home)?, Recipe { request: request.clone(), ..Recipe::default() });
+        let store = Store::open(&engine.home)?;
+        let recipe = Recipe { request: request.clone(), ..Recipe::default() };
         let mut run = new_run(request, Ledger::default(), Details::default(), random_id());
         let stored = recipe.without_passwords(engine.connectors);
         let lock = store.atomically(Durability::Process, || store.start_run(&mut run, &stored))?;
@@ -114,7 +117,8 @@ impl<'a> Session<'a> {
             Ok(lock)
         })?;
         let prepared = Some(prepared).filter(|_| !checkpoint.finished);
-        let (began_elsewhere, session) = (checkpoint.commits > 0, Session::new(engine, store, run, recipe, lock));
+        let began_elsewhere = checkpoint.commits > 0;
+        let session = Session::new(engine, store, run, recipe, lock);
         Ok((Session { checkpoint, owner, error_tables, crew, part, began_elsewhere, ..session }, prepared))
     }
 }

@@ -83,7 +83,8 @@ impl<'a> Session<'a> {
     /// Loads to the end. Without a plan, only the aftermath of the last commit is left to do.
     fn drive(mut self, prepared: Option<Prepared>) -> Run {
         let _watch = self.engine.control.watch(&self.engine.home, self.run.number);
-        let (mut next, mut failures) = (Ok(prepared), 0);
+        let mut next = Ok(prepared);
+        let mut failures = 0;
         let outcome = loop {
             let commits = self.checkpoint.commits;
             let outcome = next.and_then(|prepared| self.attempt(prepared));

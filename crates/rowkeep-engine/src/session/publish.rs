@@ -110,7 +110,8 @@ impl Session<'_> {
             rejects.clear();
             mishap::point("after writing the error tables")
         };
-        let (mut waiting, mut bytes) = (Vec::<rowkeep_core::Reject>::new(), 0);
+        let mut waiting = Vec::<rowkeep_core::Reject>::new();
+        let mut bytes = 0;
         let unlogged = RejectFilter { ids: Some(self.run.recovery.logged + 1..=u64::MAX), ..RejectFilter::default() };
         self.store.each_reject(self.run.number, &unlogged, |stored| {
             // A call replaces all from its first row on, so one row's rejects go together.

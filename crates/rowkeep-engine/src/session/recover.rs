@@ -78,7 +78,8 @@ impl<'a> Session<'a> {
             return Ok(false);
         }
         if self.run.status == Status::Running || self.run.status == Status::Interrupted {
-            (self.run.status, self.run.error) = (Status::Failed, Some("its process died".into()));
+            self.run.status = Status::Failed;
+            self.run.error = Some("its process died".into());
         }
         self.run.details.resumable = false;
         self.warn("it committed nothing, and a later run of its session took its place".into());
@@ -95,7 +96,9 @@ impl<'a> Session<'a> {
             self.crew()?;
         }
         self.engine.control.begin();
-        (self.run.status, self.run.error, self.run.ended) = (Status::Running, None, None);
+        self.run.status = Status::Running;
+        self.run.error = None;
+        self.run.ended = None;
         self.save_recipe()?;
         Ok(self.drive(prepared))
     }
@@ -116,7 +119,8 @@ impl<'a> Session<'a> {
     /// A run that commits part of its input has to recognise all of it later.
     pub fn prepare_for_partial_commit(&mut self, streams_query: bool) -> Result<()> {
         if streams_query {
-            (self.recipe.inputs, self.run.details.resumable) = (None, false);
+            self.recipe.inputs = None;
+            self.run.details.resumable = false;
         }
         self.recipe.inputs.iter_mut().flatten().try_for_each(Fingerprint::complete)?;
         self.save_recipe()
@@ -172,7 +176,8 @@ impl<'a> Session<'a> {
 
     /// A run that has committed must go on with its own numbers, and can't if another has taken the next ones.
     fn check_sequences(&mut self) -> Result<()> {
-        let (job, number) = (self.recipe.request.key(), self.run.number);
+        let job = self.recipe.request.key();
+        let number = self.run.number;
         for (name, saved) in
             self.store.saved_values(&job)?.into_iter().filter(|(name, _)| self.recipe.sequences.contains(name))
         {
@@ -191,7 +196,8 @@ impl<'a> Session<'a> {
     }
 
     fn claim(&mut self, mut prepared: Option<&mut Prepared>) -> Result<()> {
-        let (number, recovery) = (self.run.number, &self.run.recovery);
+        let number = self.run.number;
+        let recovery = &self.run.recovery;
         if self.recipe.checkpoints.is_empty() && recovery.committing {
             bail!(
                 "run {number} ended while committing and had no checkpoint table, so only a look at its table can tell whether its rows are there"
@@ -228,7 +234,8 @@ impl<'a> Session<'a> {
         }
         self.behind =
             found.into_iter().enumerate().filter(|(_, checkpoint)| checkpoint.commits < latest.commits).collect();
-        (self.checkpoint, self.run.recovery.committing) = (latest, false);
+        self.checkpoint = latest;
+        self.run.recovery.committing = false;
         Ok(())
     }
 
@@ -238,7 +245,8 @@ impl<'a> Session<'a> {
         if self.run.recovery.logged > self.checkpoint.rejects() {
             self.unlog_provisional().context(|| "can't write the error tables")?;
         }
-        let (number, checkpoint) = (self.run.number, &self.checkpoint);
+        let number = self.run.number;
+        let checkpoint = &self.checkpoint;
         if let Some(tally) = &checkpoint.tally {
             self.run.ledger = tally.ledger.clone();
         }

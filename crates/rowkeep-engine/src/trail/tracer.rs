@@ -54,7 +54,8 @@ impl Tracer {
 }
 
 fn own_arrival(plan: &Plan, trail: &Trail, reject: &Reject, values: &[Option<String>]) -> Option<Arrival> {
-    let (sink, row) = (reject.stage, reject.row);
+    let sink = reject.stage;
+    let row = reject.row;
     let batches = trail.arrivals.iter().filter(|(own, _)| *own == sink).map(|(_, batch)| batch);
     let mut hashes = batches.flat_map(|batch| positions_of(batch, row).map(move |at| hash_row(plan, sink, batch, at)));
     // A target may have given the row another operation since.

@@ -104,7 +104,8 @@ impl Accumulator {
                 cells.resize(group_count, Cell::Null);
                 let values = Values::new(array.as_ref());
                 for (row, group) in groups.iter().enumerate() {
-                    let (value, cell) = (values.get(row), &mut cells[*group as usize]);
+                    let value = values.get(row);
+                    let cell = &mut cells[*group as usize];
                     let replaces = match *pick {
                         Pick::LastRow => true,
                         _ if value.is_null() => false,

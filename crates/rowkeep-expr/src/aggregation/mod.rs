@@ -73,7 +73,9 @@ impl Aggregation {
     pub fn compile(values: Vec<Definition>, scope: Scope) -> Result<Aggregation, Vec<DefinitionMistake>> {
         let depths: Vec<_> = values.iter().map(|value| syntax::parse(&value.text).map_or(0, |it| depth(&it))).collect();
         let is_nested = depths.iter().any(|depth| *depth > 1);
-        let (mut binder, mut mistakes, mut compiled) = (Binder::new(scope), Vec::new(), Vec::new());
+        let mut binder = Binder::new(scope);
+        let mut mistakes = Vec::new();
+        let mut compiled = Vec::new();
         binder.level = 1 + usize::from(is_nested);
         binder.aggregates.resize_with(binder.level, Vec::new);
         for (at, value) in values.iter().enumerate() {
@@ -113,7 +115,8 @@ impl Aggregation {
     /// What the accumulators need of each row.
     pub fn arguments(&mut self, batch: &Batch) -> Result<(Vec<ArrayRef>, Faults)> {
         let slots = Slot::all(batch.columns());
-        let (mut arrays, mut faults) = (Vec::new(), Faults::default());
+        let mut arrays = Vec::new();
+        let mut faults = Faults::default();
         // A value's aggregates share a frame, so that it fails a row only once.
         for of_one_value in self.aggregates.chunk_by_mut(|one, other| one.owner == other.owner) {
             let mut frame = Frame::new(&slots, batch.operations());
@@ -168,7 +171,8 @@ impl Aggregation {
     pub fn evaluate(&mut self, totals: Vec<ArrayRef>, groups: usize) -> Result<(Vec<ArrayRef>, Faults)> {
         let operations = vec![Operation::Insert; groups];
         let slots: Vec<_> = totals.into_iter().map(Slot::new).collect();
-        let (mut arrays, mut faults) = (Vec::new(), Faults::default());
+        let mut arrays = Vec::new();
+        let mut faults = Faults::default();
         for value in &mut self.values {
             let (slot, more) = value.evaluate(&slots, &operations)?;
             arrays.push(slot.array);

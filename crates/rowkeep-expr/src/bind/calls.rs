@@ -116,7 +116,8 @@ impl Binder<'_> {
             self.effects.lookups.push(position);
         }
         // A column goes as it is, since only it has its own type.
-        let (mut computed, mut sources) = (Vec::new(), Vec::new());
+        let mut computed = Vec::new();
+        let mut sources = Vec::new();
         for argument in arguments {
             sources.push((argument.bare.as_ref().map(|(slot, _)| *slot), argument.of));
             computed.push(if argument.bare.is_some() { Node::integer(0) } else { argument });

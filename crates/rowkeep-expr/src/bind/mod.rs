@@ -128,7 +128,8 @@ impl<'a> Binder<'a> {
             return Ok(Node::integer(whole));
         }
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let (whole, scale) = (whole.trim_start_matches('0').len(), fraction.len());
+        let whole = whole.trim_start_matches('0').len();
+        let scale = fraction.len();
         if self.high_precision()
             && whole + scale <= 38
             && !text.contains(['e', 'E'])

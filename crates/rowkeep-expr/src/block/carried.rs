@@ -81,7 +81,8 @@ impl Carried {
         scope: Scope<'a>,
     ) -> (Vec<Variable>, Binder<'a>, Vec<DefinitionMistake>) {
         let slot = |at: usize| scope.columns.len() + 2 * at;
-        let (mut binder, mut mistakes) = (Binder::new(scope), Vec::new());
+        let mut binder = Binder::new(scope);
+        let mut mistakes = Vec::new();
         for (at, definition) in definitions.iter().enumerate() {
             // A column keeps its name until its namesake is computed; nothing else could read it.
             if !scope.columns.iter().any(|column| names::alike(&column.name, &definition.name)) {
@@ -198,7 +199,8 @@ fn row_by_row(
 /// The strongly connected components of what reads what.
 fn groups(variables: &[Variable], first_slot: usize) -> Vec<Group> {
     let reachable = |from: usize| {
-        let (mut reached, mut pending) = (vec![false; variables.len()], vec![from]);
+        let mut reached = vec![false; variables.len()];
+        let mut pending = vec![from];
         while let Some(at) = pending.pop() {
             let read = variables[at].reads.iter().filter_map(|slot| Some(slot.checked_sub(first_slot)? / 2));
             pending.extend(read.filter(|next| !std::mem::replace(&mut reached[*next], true)));

@@ -38,7 +38,8 @@ impl Block {
     ) -> Result<Block, Vec<DefinitionMistake>> {
         let (carried, mut binder, mut mistakes) = Carried::compile(&variables, scope);
         let inputs = scope.columns.len();
-        let (mut fields, mut sources) = (scope.columns.to_vec(), (0..inputs).collect::<Vec<_>>());
+        let mut fields = scope.columns.to_vec();
+        let mut sources = (0..inputs).collect::<Vec<_>>();
         let mut compiled = Vec::new();
         for (at, definition) in outputs.iter().enumerate() {
             let output = definition.compile(&mut binder, (false, at), &mut mistakes);

@@ -35,7 +35,8 @@ pub static FAMILY: Family = Family {
             examples: &[("SUM(n)", "60"), ("SUM(n, n > 99)", "NULL")],
             build: |call| {
                 let mut call = call.want(&[Want::Number, Want::Truth])?;
-                let (is_whole, total) = (matches!(call.of(0), Type::Integer(_)), sum(&mut call));
+                let is_whole = matches!(call.of(0), Type::Integer(_));
+                let total = sum(&mut call);
                 Ok(if is_whole { total.cast(Type::BIGINT) } else { total })
             },
         },
@@ -109,7 +110,8 @@ pub static FAMILY: Family = Family {
 
 /// Adds an aggregate of the arguments, a value and perhaps a filter, and reads its result.
 fn register(call: &mut Call, accumulator: Accumulator, result: DataType, of: Type) -> Node {
-    let (argument, filter) = (call.take(0), (call.arguments.len() > 1).then(|| call.take(1)));
+    let argument = call.take(0);
+    let filter = (call.arguments.len() > 1).then(|| call.take(1));
     let round = call.round.as_mut().expect("the binder refuses aggregates outside a round");
     let node = Node::slot(round.len()).import(&result, of);
     round.push(Aggregate { argument, filter, accumulator, result, owner: None });
@@ -135,7 +137,8 @@ fn exact_sum(call: &mut Call, total: Type, mean_factor: Option<i128>) -> Node {
     computed(call);
     let accumulator = Accumulator::ExactSum { sums: Vec::new(), counts: Vec::new(), mean_factor };
     register(call, accumulator, total.data_type(), total).then(vec![], total, move |args, frame| {
-        let (value, fits) = (decimals(&args[0]), decimal::fits(total));
+        let value = decimals(&args[0]);
+        let fits = decimal::fits(total);
         let overflow = || format!("overflow: the total is out of range for {}", total.data_type());
         frame.map(args, |row| Some(value(row)).filter(fits).ok_or_else(overflow))
     })
@@ -159,7 +162,8 @@ fn pick(call: Call, pick: Pick) -> Built {
     if matches!((pick, call.arguments[0].data_type()), (Pick::Extreme(_), DataType::Numeric { .. })) {
         computed(&mut call);
     }
-    let (result, of) = (call.arguments[0].data_type(), call.of(0));
+    let result = call.arguments[0].data_type();
+    let of = call.of(0);
     let slot = call.round.as_ref().map_or(0, |round| round.len());
     let mut node = register(&mut call, Accumulator::pick(pick), result.clone(), of);
     node.bare = Some((slot, result));

@@ -100,7 +100,8 @@ pub static FAMILY: Family = Family {
             examples: &[("ABORT('wrong file')", "error: wrong file")],
             build: |call| {
                 call.want(&[Want::Text])?.gives_each_row(Type::Null, |args, frame| {
-                    let (message, live) = (texts_or_empty(&args[0]), frame.live());
+                    let message = texts_or_empty(&args[0]);
+                    let live = frame.live();
                     let abort = live.set_indices().next().map(|row| (row, or_else(message(row), "ABORT was called")));
                     frame.faults.extend(Faults { abort, ..Faults::default() });
                     frame.fail_silently(live);
@@ -164,7 +165,8 @@ fn list(mut call: Call) -> Result<(Call, Type), Mistake> {
 fn ordering(args: &[ArrayRef]) -> impl Fn(usize, usize, usize) -> Option<Ordering> {
     let columns: Vec<_> = args.iter().map(|array| (Values::new(array.as_ref()), index_mask(array))).collect();
     let flags = &args[args.len() - 1];
-    let (flag, has_flag) = (integers(flags), validity(flags));
+    let flag = integers(flags);
+    let has_flag = validity(flags);
     move |one, other, row| {
         let value = |at: usize| columns[at].0.get(row & columns[at].1);
         Some(match (value(one), value(other)) {
@@ -194,7 +196,9 @@ fn index_of(call: Call, at_most: i64) -> Built {
 fn extreme(call: Call, side: Ordering) -> Built {
     let (call, of) = list(call)?;
     call.gives(of, move |args: &[ArrayRef], frame: &mut Frame| {
-        let (order, values, null) = (ordering(args), &args[..args.len() - 1], vector::null(of));
+        let order = ordering(args);
+        let values = &args[..args.len() - 1];
+        let null = vector::null(of);
         let mut picks = vec![(values.len(), 0); frame.rows()];
         for row in frame.live_with(values).set_indices() {
             let best = (1..values.len()).fold(0, |best, at| if order(at, best, row) == Some(side) { at } else { best });

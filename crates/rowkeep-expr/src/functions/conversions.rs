@@ -134,7 +134,8 @@ fn read_if_text(value: Node, function: &'static str, to: Type, rounding: Roundin
     if value.of != Type::Text {
         return value;
     }
-    let (fits, scale) = (decimal::fits(to), to.scale());
+    let fits = decimal::fits(to);
+    let scale = to.scale();
     value.then(vec![], to, move |args, frame| {
         let text = texts(&args[0]);
         let mut noted = Vec::new();
@@ -154,7 +155,8 @@ fn read_if_text(value: Node, function: &'static str, to: Type, rounding: Roundin
 fn whole(call: Call) -> Built {
     text_or_number(&call)?;
     let mut call = call.or(1, Node::integer(0)).want(&[Want::Any, Want::Truth])?;
-    let (value, cut) = (call.take(0), call.take(1));
+    let value = call.take(0);
+    let cut = call.take(1);
     let converted = |value: Node, cut| {
         let rounding = if cut { Rounding::Down } else { Rounding::HalfUp };
         read_if_text(value, call.name, Type::Decimal(38, 0), rounding).convert(Type::BIGINT, rounding)
@@ -163,7 +165,8 @@ fn whole(call: Call) -> Built {
         return Ok(converted(value, cut != 0));
     }
     let way = |cut| converted(Node::subject(value.of), cut);
-    let (arms, otherwise) = (vec![(cut, way(true))], way(false));
+    let arms = vec![(cut, way(true))];
+    let otherwise = way(false);
     Ok(Node::choice(Choice { subject: Some(value), arms, otherwise }))
 }
 
@@ -239,7 +242,8 @@ fn to_char(call: Call) -> Built {
     let call = call.want(&[Want::Moment, Want::Text])?;
     let mut mask = call.parsed(1, masks::parse)?;
     call.gives(Type::Text, move |args, frame| {
-        let (moment, masks) = (integers(&args[0]), texts(&args[1]));
+        let moment = integers(&args[0]);
+        let masks = texts(&args[1]);
         frame.map_text(args, |row, out| masks::write(moment(row), mask.get(masks, row)?, out))
     })
 }
@@ -250,12 +254,14 @@ fn read_date(call: Call, only_test: bool) -> Built {
     }
     let own = call.context.date_format.as_ref().filter(|_| call.arguments.len() == 1);
     // Without a mask, the time may be left out or cut short.
-    let (any_time, date_part) = (call.arguments.len() == 1 && own.is_none(), own.and_then(masks::date_part));
+    let any_time = call.arguments.len() == 1 && own.is_none();
+    let date_part = own.and_then(masks::date_part);
     let default = own.map_or(masks::DEFAULT_DATE.into(), ToString::to_string);
     let call = call.or(1, Node::text(&default)).want(&[Want::Text])?;
     let mut mask = call.parsed(1, masks::parse_readable)?;
     call.gives(if only_test { Type::FLAG } else { Type::Moment }, move |args, frame| {
-        let (text, masks) = (texts(&args[0]), texts(&args[1]));
+        let text = texts(&args[0]);
+        let masks = texts(&args[1]);
         frame.map(args, |row| {
             let mask = mask.get(masks, row)?;
             match masks::read(text(row), mask, any_time).or_else(|| masks::read(text(row), date_part.as_ref()?, true)) {

@@ -54,7 +54,8 @@ pub static FAMILY: Family = Family {
                 let call = call.want(&[Want::Moment, Want::Text])?;
                 let mut unit = call.parsed(1, Unit::parse)?;
                 call.gives(Type::Integer(9), move |args, frame| {
-                    let (moment, units) = (integers(&args[0]), texts(&args[1]));
+                    let moment = integers(&args[0]);
+                    let units = texts(&args[1]);
                     frame.map(args, |row| unit.get(units, row)?.get(moment(row)))
                 })
             },
@@ -72,7 +73,9 @@ pub static FAMILY: Family = Family {
                 let call = call.want(&[Want::Moment, Want::Moment, Want::Text])?;
                 let mut unit = call.parsed(2, Unit::parse)?;
                 call.gives(Type::Double, move |args, frame| {
-                    let (later, earlier, units) = (integers(&args[0]), integers(&args[1]), texts(&args[2]));
+                    let later = integers(&args[0]);
+                    let earlier = integers(&args[1]);
+                    let units = texts(&args[2]);
                     frame.map(args, |row| unit.get(units, row)?.difference(later(row), earlier(row)))
                 })
             },
@@ -134,10 +137,13 @@ fn change(
     let call = call.want(&[Want::Moment, Want::Text, Want::Whole])?;
     let mut unit = call.parsed(1, Unit::parse)?;
     call.gives(Type::Moment, move |args, frame| {
-        let (moment, units, amount) = (integers(&args[0]), texts(&args[1]), integers(&args[2]));
+        let moment = integers(&args[0]);
+        let units = texts(&args[1]);
+        let amount = integers(&args[2]);
         frame.map(args, |row| {
             apply(*unit.get(units, row)?, moment(row), amount(row)).ok_or_else(|| {
-                let ([verb, preposition], date) = (words, Value::Timestamp(moment(row)));
+                let [verb, preposition] = words;
+                let date = Value::Timestamp(moment(row));
                 format!("{verb} {} {preposition} the {} of {date} gives no date", amount(row), units(row))
             })
         })
@@ -161,7 +167,8 @@ pub fn round(call: Call, rounding: Rounding) -> Built {
     let call = call.or(1, Node::text("DD")).want(&[Want::Moment, Want::Text])?;
     let mut unit = call.parsed(1, Unit::parse)?;
     call.gives(Type::Moment, move |args, frame| {
-        let (moment, units) = (integers(&args[0]), texts(&args[1]));
+        let moment = integers(&args[0]);
+        let units = texts(&args[1]);
         frame.map(args, |row| unit.get(units, row)?.round(moment(row), rounding))
     })
 }

@@ -99,7 +99,9 @@ pub static FAMILY: Family = Family {
             ],
             build: |call| {
                 call.want(&[Want::Text, Want::Whole])?.gives(Type::Text, |args, frame| {
-                    let (digits, from, to) = (texts(&args[0]), integers(&args[1]), integers(&args[2]));
+                    let digits = texts(&args[0]);
+                    let from = integers(&args[1]);
+                    let to = integers(&args[2]);
                     frame.map_text(args, |row, out| convert_base(digits(row), from(row), to(row), out))
                 })
             },
@@ -145,8 +147,10 @@ fn encode(call: Call, write: fn(&[u8], &mut String)) -> Built {
 
 fn decode_base64(call: Call) -> Built {
     call.want(&[Want::Text])?.gives(Type::Binary, |args, frame| {
-        let (text, mut values) = (texts(&args[0]), BinaryViewBuilder::with_capacity(frame.rows()));
-        let (mut decoded, mut misfits) = (Vec::new(), Vec::new());
+        let text = texts(&args[0]);
+        let mut values = BinaryViewBuilder::with_capacity(frame.rows());
+        let mut decoded = Vec::new();
+        let mut misfits = Vec::new();
         for (row, is_live) in frame.live_with(args).iter().enumerate() {
             decoded.clear();
             let is_decoded = is_live && BASE64_STANDARD.decode_vec(text(row).trim(), &mut decoded).is_ok();
@@ -194,7 +198,9 @@ fn metaphone(call: Call) -> Built {
     /// The encoder's time grows with the square of the length, and no name is this long.
     const MOST_LETTERS: usize = 1000;
     call.or(1, Node::integer(0)).want(&[Want::Text, Want::Whole])?.gives(Type::Text, |args, frame| {
-        let (text, length, encoder) = (texts(&args[0]), integers(&args[1]), Metaphone::new(None));
+        let text = texts(&args[0]);
+        let length = integers(&args[1]);
+        let encoder = Metaphone::new(None);
         frame.map_optional_text(args, |row, out| {
             out.extend(text(row).chars().filter(char::is_ascii_alphabetic).take(MOST_LETTERS));
             if out.is_empty() {

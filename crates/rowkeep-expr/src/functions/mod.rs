@@ -59,7 +59,9 @@ impl Function {
     }
 
     pub(crate) fn arity(&self) -> RangeInclusive<usize> {
-        let (mut required, mut all, mut brackets) = (0, 0, 0);
+        let mut required = 0;
+        let mut all = 0;
+        let mut brackets = 0;
         for piece in self.signature[self.name().len()..].split_inclusive(['[', ']']) {
             let names = piece.split(',').filter(|part| part.contains(char::is_alphabetic)).count();
             required += if brackets == 0 { names } else { 0 };

@@ -27,7 +27,8 @@ pub static FAMILY: Family = Family {
                 let call = call.want(&[Want::Text])?;
                 let mut pattern = call.parsed(1, |text| Pattern::new(text, Extent::WholeText))?;
                 call.gives(Type::FLAG, move |args, frame| {
-                    let (text, patterns) = (texts(&args[0]), texts(&args[1]));
+                    let text = texts(&args[0]);
+                    let patterns = texts(&args[1]);
                     frame.map(args, |row| Ok(i64::from(pattern.get(patterns, row)?.search(text(row))?.is_match())))
                 })
             },
@@ -66,8 +67,10 @@ fn extract(call: Call) -> Built {
     let call = call.want(&[Want::Text, Want::Text, Want::Whole, Want::Truth])?;
     let mut pattern = call.parsed(1, compile)?;
     call.gives(Type::Text, move |args, frame| {
-        let (text, patterns, group, from_start) =
-            (texts(&args[0]), texts(&args[1]), integers(&args[2]), integers(&args[3]));
+        let text = texts(&args[0]);
+        let patterns = texts(&args[1]);
+        let group = integers(&args[2]);
+        let from_start = integers(&args[3]);
         let mut reusable = pattern.constant.as_ref().map(Pattern::groups);
         frame.map_optional_text(args, |row, out| {
             let pattern = pattern.get(patterns, row)?;
@@ -109,10 +112,15 @@ fn replace(call: Call) -> Built {
     let call = call.or(3, Node::integer(0)).want(&[Want::Text, Want::Text, Want::Text, Want::Whole])?;
     let mut pattern = call.parsed(1, compile)?;
     call.gives(Type::Text, move |args, frame| {
-        let (text, patterns, replacement) = (texts(&args[0]), texts(&args[1]), texts_or_empty(&args[2]));
-        let (count, longest) = (integers(&args[3]), frame.longest_value);
+        let text = texts(&args[0]);
+        let patterns = texts(&args[1]);
+        let replacement = texts_or_empty(&args[2]);
+        let count = integers(&args[3]);
+        let longest = frame.longest_value;
         frame.map_text(&[args[0].clone(), args[1].clone(), args[3].clone()], |row, out| {
-            let (pattern, text, replacement) = (pattern.get(patterns, row)?, text(row), replacement(row));
+            let pattern = pattern.get(patterns, row)?;
+            let text = text(row);
+            let replacement = replacement(row);
             let count = if count(row) > 0 { count(row) as usize } else { usize::MAX };
             let search = pattern.search(text)?;
             let mut groups = replacement.contains('$').then(|| pattern.groups());

@@ -64,11 +64,14 @@ fn round(mut call: Call, rounding: Rounding) -> Built {
     let of = call.of(0);
     if of == Type::Double {
         return call.gives(of, move |args, frame| {
-            let (value, places, mut scratch) = (doubles(&args[0]), integers(&args[1]), String::new());
+            let value = doubles(&args[0]);
+            let places = integers(&args[1]);
+            let mut scratch = String::new();
             frame.map(args, |row| Ok(round_double(value(row), places(row), rounding, &mut scratch)))
         });
     }
-    let (scale, constant) = (of.scale(), call.arguments[1].constant_integer());
+    let scale = of.scale();
+    let constant = call.arguments[1].constant_integer();
     if constant.is_some_and(|places| places >= scale.into()) {
         return Ok(call.take(0));
     }
@@ -79,7 +82,9 @@ fn round(mut call: Call, rounding: Rounding) -> Built {
     }
     call.cast(0, of.as_decimal());
     let rounded = call.gives(result, move |args, frame| {
-        let (value, places, fits) = (decimals(&args[0]), integers(&args[1]), decimal::fits(result));
+        let value = decimals(&args[0]);
+        let places = integers(&args[1]);
+        let fits = decimal::fits(result);
         frame.map(args, |row| {
             let dropped = i64::from(scale).saturating_sub(places(row)).max(0);
             let Ok(dropped @ ..=38) = u8::try_from(dropped) else { return Ok(0) };

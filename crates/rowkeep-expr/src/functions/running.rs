@@ -158,9 +158,12 @@ fn totals<T: Summand>(
     mean_factor: Option<i128>,
     fits: impl Fn(&T) -> bool + Send + 'static,
 ) -> Built {
-    let (name, mut window) = (call.name, Window::<T> { size, ..Window::default() });
+    let name = call.name;
+    let mut window = Window::<T> { size, ..Window::default() };
     call.gives_each_row(of, move |args, frame| {
-        let (value, is_valid, passes) = (numbers::<T>(&args[0]), validity(&args[0]), truths(&args[1], frame.rows()));
+        let value = numbers::<T>(&args[0]);
+        let is_valid = validity(&args[0]);
+        let passes = truths(&args[1], frame.rows());
         let overflow = || format!("overflow: the total of {name} is too large");
         frame.map_optional(&[], |row| {
             window.push((is_valid(row) && passes.value(row)).then(|| value(row))).ok_or_else(overflow)?;
@@ -196,19 +199,23 @@ fn set(mut call: Call, side: Option<Ordering>) -> Built {
     let value = if of == Type::Text { call.take(1).into_text(call.context) } else { call.take(1) };
     let given = value.of;
     call.arguments[1] = value.then_each_row(vec![], given, move |args, frame| {
-        let (live, mut misfits) =
-            (frame.live(), fitter.fit(&vector::export(args[0].clone(), given, frame.rows())?).misfits);
+        let live = frame.live();
+        let mut misfits = fitter.fit(&vector::export(args[0].clone(), given, frame.rows())?).misfits;
         misfits.retain(|misfit| live.value(misfit.position));
         frame.report(misfits);
         Ok(args[0].clone())
     });
     call.cast(1, of);
-    let (variables, high_precision) = (call.context.variables.clone(), call.context.high_precision);
+    let variables = call.context.variables.clone();
+    let high_precision = call.context.high_precision;
     let current = call.gives_each_row(of, move |args, frame| {
-        let (values, mask, mut cells) = (Values::new(args[1].as_ref()), index_mask(&args[1]), variables.current());
+        let values = Values::new(args[1].as_ref());
+        let mask = index_mask(&args[1]);
+        let mut cells = variables.current();
         let mut results = vec![Cell::Null; frame.rows()];
         for row in frame.live().set_indices() {
-            let (value, operation) = (values.get(row & mask), frame.operations[row]);
+            let value = values.get(row & mask);
+            let operation = frame.operations[row];
             let acts = match side {
                 None => matches!(operation, Operation::Insert | Operation::Update),
                 Some(side) => operation == Operation::Insert && cells[at].is_passed_by(value, side),
@@ -230,7 +237,8 @@ fn count(mut call: Call) -> Built {
     }
     let variables = call.context.variables.clone();
     call.gives_each_row(Type::BIGINT, move |_, frame| {
-        let (operations, mut cells) = (frame.operations, variables.current());
+        let operations = frame.operations;
+        let mut cells = variables.current();
         frame.map(&[], |row| {
             let step =
                 i128::from(operations[row] == Operation::Insert) - i128::from(operations[row] == Operation::Delete);

@@ -52,7 +52,10 @@ pub static FAMILY: Family = Family {
 fn position(call: Call) -> Built {
     let call = call.or(2, Node::integer(1)).or(3, Node::integer(1)).want(&[Want::Text, Want::Text, Want::Whole])?;
     call.gives(Type::INTEGER, |args, frame| {
-        let (text, search, start, nth) = (texts(&args[0]), texts(&args[1]), integers(&args[2]), integers(&args[3]));
+        let text = texts(&args[0]);
+        let search = texts(&args[1]);
+        let start = integers(&args[2]);
+        let nth = integers(&args[3]);
         frame.map(args, |row| match nth(row) {
             nth @ 1.. => {
                 Ok(find(text(row), search(row), start(row), nth).map_or(0, |at| length(&text(row)[..at]) as i64 + 1))
@@ -74,7 +77,8 @@ fn find(text: &str, search: &str, start: i64, occurrence: i64) -> Option<usize> 
         return Some(from - first.len_utf8());
     }
     let latest_start = length(text).checked_sub(start.unsigned_abs() as usize)?;
-    let (mut end, mut found) = (offset(text, latest_start + length(search)), 0);
+    let mut end = offset(text, latest_start + length(search));
+    let mut found = 0;
     for _ in 0..occurrence {
         found = text[..end].rfind(search)?;
         end = found + search.len() - last.len_utf8();
@@ -93,9 +97,13 @@ fn alike(one: char, other: char) -> bool {
 fn replace_characters(call: Call) -> Built {
     call.want(&[Want::Truth, Want::Text])?.gives(Type::Text, |args, frame| {
         let match_case = truths(&args[0], frame.rows());
-        let (text, set, replacement) = (texts(&args[1]), texts_or_empty(&args[2]), texts_or_empty(&args[3]));
+        let text = texts(&args[1]);
+        let set = texts_or_empty(&args[2]);
+        let replacement = texts_or_empty(&args[3]);
         frame.map_text(&args[1..2], |row, out| {
-            let (set, replacement, match_case) = (set(row), replacement(row).chars().next(), match_case.value(row));
+            let set = set(row);
+            let replacement = replacement(row).chars().next();
+            let match_case = match_case.value(row);
             let is_in_set = |letter| set.chars().any(|other| other == letter || !match_case && alike(letter, other));
             out.extend(
                 text(row).chars().filter_map(|letter| if is_in_set(letter) { replacement } else { Some(letter) }),
@@ -118,11 +126,14 @@ fn next_match(text: &str, search: &str, match_case: bool) -> Option<Range<usize>
 
 fn replace_texts(call: Call) -> Built {
     call.want(&[Want::Truth, Want::Text])?.gives(Type::Text, |args, frame| {
-        let (match_case, longest) = (truths(&args[0], frame.rows()), frame.longest_value);
-        let (text, replacement) = (texts(&args[1]), texts_or_empty(&args[args.len() - 1]));
+        let match_case = truths(&args[0], frame.rows());
+        let longest = frame.longest_value;
+        let text = texts(&args[1]);
+        let replacement = texts_or_empty(&args[args.len() - 1]);
         let searches: Vec<_> = args[2..args.len() - 1].iter().map(texts_or_empty).collect();
         // The stretches of the text that stay; a replacement goes between each two.
-        let (mut kept, mut split) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut split = Vec::new();
         frame.map_text(&args[1..2], |row, out| {
             kept.clear();
             kept.push(text(row));

@@ -157,9 +157,12 @@ pub fn rewrite(call: Call, write: impl Fn(&str, &mut String) + Send + 'static) -
 
 fn substring(call: Call) -> Built {
     call.or(2, Node::integer(i64::MAX)).want(&[Want::Text, Want::Whole])?.gives(Type::Text, |args, frame| {
-        let (text, start, wanted) = (texts(&args[0]), integers(&args[1]), integers(&args[2]));
+        let text = texts(&args[0]);
+        let start = integers(&args[1]);
+        let wanted = integers(&args[2]);
         frame.map_text(args, |row, out| {
-            let (text, distance) = (text(row), start(row).unsigned_abs() as usize);
+            let text = text(row);
+            let distance = start(row).unsigned_abs() as usize;
             let skipped =
                 if start(row) < 0 { length(text).saturating_sub(distance) } else { distance.saturating_sub(1) };
             let rest = &text[offset(text, skipped)..];
@@ -171,7 +174,8 @@ fn substring(call: Call) -> Built {
 
 fn trim(call: Call, from_start: bool) -> Built {
     call.want(&[Want::Text])?.gives(Type::Text, move |args, frame| {
-        let (text, set) = (texts(&args[0]), args.get(1).map(texts));
+        let text = texts(&args[0]);
+        let set = args.get(1).map(texts);
         frame.map_text(args, |row, out| {
             let strips = |letter: char| set.map_or(matches!(letter, ' ' | '\u{3000}'), |set| set(row).contains(letter));
             out.push_str(if from_start {
@@ -188,8 +192,10 @@ fn pad(call: Call, at_start: bool) -> Built {
     let call = call.or(2, Node::text(" ")).want(&[Want::Text, Want::Whole, Want::Text])?;
     let function = call.name;
     call.gives(Type::Text, move |args, frame| {
-        let (text, wanted, padding, longest) =
-            (texts(&args[0]), integers(&args[1]), texts(&args[2]), frame.longest_value);
+        let text = texts(&args[0]);
+        let wanted = integers(&args[1]);
+        let padding = texts(&args[2]);
+        let longest = frame.longest_value;
         let mut noted = Vec::new();
         let padded = frame.map_optional_text(args, |row, out| {
             let Ok(wanted) = usize::try_from(wanted(row)) else { return Ok(false) };
@@ -199,8 +205,10 @@ fn pad(call: Call, at_start: bool) -> Built {
                 noted.push(lenient(row, function, whole, text));
             }
             let padding = padding(row);
-            let (missing, width) = (wanted - length(text), length(padding));
-            let (copies, rest) = (missing.checked_div(width).unwrap_or(0), missing.checked_rem(width).unwrap_or(0));
+            let missing = wanted - length(text);
+            let width = length(padding);
+            let copies = missing.checked_div(width).unwrap_or(0);
+            let rest = missing.checked_rem(width).unwrap_or(0);
             if copies.saturating_mul(padding.len()).saturating_add(text.len()) > longest {
                 return Err(too_long());
             }

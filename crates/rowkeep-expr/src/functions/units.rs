@@ -46,7 +46,8 @@ impl Civil {
 
     fn plus_months(self, months: i64) -> Option<i64> {
         let months = self.months().checked_add(months)?;
-        let (year, month) = (i32::try_from(months.div_euclid(12)).ok()?, months.rem_euclid(12) as u32 + 1);
+        let year = i32::try_from(months.div_euclid(12)).ok()?;
+        let month = months.rem_euclid(12) as u32 + 1;
         Civil { year, month, day: self.day.min(days_in_month(year, month)), ..self }.moment()
     }
 }
@@ -107,7 +108,8 @@ impl Unit {
 
     /// `None` if there is no such date.
     pub fn set(self, moment: i64, value: i64) -> Option<i64> {
-        let (civil, (length, within)) = (Civil::new(moment).ok()?, self.lengths());
+        let civil = Civil::new(moment).ok()?;
+        let (length, within) = self.lengths();
         let value = u32::try_from(value).ok()?;
         match self {
             Unit::Year => Civil { year: value.try_into().ok()?, ..civil }.moment(),
@@ -137,7 +139,8 @@ impl Unit {
         let elapsed = (checked(later)? - checked(earlier)?) as f64;
         Ok(match self {
             Unit::Year | Unit::Month => {
-                let (later, earlier) = (Civil::new(later)?, Civil::new(earlier)?);
+                let later = Civil::new(later)?;
+                let earlier = Civil::new(earlier)?;
                 let into_month = |civil: Civil| i64::from(civil.day) * MICROS_PER_DAY + civil.time;
                 let month = i64::from(days_in_month(later.year, later.month)) * MICROS_PER_DAY;
                 let part = (into_month(later) - into_month(earlier)) as f64 / month as f64;

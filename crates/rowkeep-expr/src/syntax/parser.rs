@@ -80,7 +80,8 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Parsed<'a> {
-        let (start, token) = (self.at, self.peek());
+        let start = self.at;
+        let token = self.peek();
         let form = match token {
             Token::Number(digits) => Form::Number(digits),
             Token::Text(text) => Form::Text(text),

@@ -41,7 +41,8 @@ fn results_do_not_depend_on_the_size_of_batches() {
 
 #[test]
 fn outputs_replace_their_namesakes() {
-    let ((fields, _), context) = (table(&[("a", "text", "x"), ("b", "text", "y")]), context());
+    let (fields, _) = table(&[("a", "text", "x"), ("b", "text", "y")]);
+    let context = context();
     let block =
         Block::compile(definitions(&["v: 1"]), definitions(&["c: v", "a: 2"]), scope(&fields, &context)).unwrap();
     assert_eq!(block.fields().iter().map(|field| &field.name).collect::<Vec<_>>(), ["a", "b", "c"]);

@@ -6,7 +6,8 @@ use crate::aggregation::aggregate;
 use crate::support::*;
 
 fn run(function: &Function, text: &str) -> String {
-    let ((fields, batch), context) = (table(&[("n", "integer", "10, NULL, 30, 20")]), context());
+    let (fields, batch) = table(&[("n", "integer", "10, NULL, 30, 20")]);
+    let context = context();
     if function.is_aggregate() {
         return aggregate(text, &fields, &batch, &[0; 4]);
     }

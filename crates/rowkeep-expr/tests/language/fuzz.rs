@@ -52,7 +52,8 @@ fn exercise(text: &str, high_precision: bool) {
         ("b", "boolean", "true, false, NULL"),
     ]);
     let context = Context { high_precision, ..context() };
-    let (scope, values) = (scope(&fields, &context), definitions(&[&format!("v: {text}")]));
+    let scope = scope(&fields, &context);
+    let values = definitions(&[&format!("v: {text}")]);
     for batch in [batch.slice(0..0), batch] {
         match Expression::compile(text, scope) {
             Ok(mut expression) => {

@@ -5,7 +5,8 @@ use rowkeep_expr::{Aggregation, Expression};
 use crate::support::*;
 
 fn over_a_row(text: &str) -> String {
-    let ((fields, batch), context) = (table(&[("n", "integer", "1")]), context());
+    let (fields, batch) = table(&[("n", "integer", "1")]);
+    let context = context();
     _ = Aggregation::compile(definitions(&[&format!("out: {text}")]), scope(&fields, &context));
     match Expression::compile(text, scope(&fields, &context)) {
         Ok(mut expression) => expression.evaluate(&batch).map(|(array, faults)| show(&array, &faults)).unwrap(),

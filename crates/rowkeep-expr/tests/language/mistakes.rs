@@ -6,7 +6,8 @@ use crate::support::*;
 
 #[test]
 fn each_mistake_is_located_and_explained() {
-    let ((fields, _), context) = (table(&[("amount", "text", "1"), ("day", "date", "2024-01-01")]), context());
+    let (fields, _) = table(&[("amount", "text", "1"), ("day", "date", "2024-01-01")]);
+    let context = context();
     for (text, place, words) in [
         ("amont", "amont", "did you mean 'amount'"),
         ("amount * 2", "amount", "`columns`"),
@@ -36,7 +37,8 @@ fn each_mistake_is_located_and_explained() {
 
 #[test]
 fn all_are_reported_unless_the_names_may_be_columns() {
-    let (text, context) = ("one + ROUND(two) > 1 AND TRUNC(three) < SYSDATE", context());
+    let text = "one + ROUND(two) > 1 AND TRUNC(three) < SYSDATE";
+    let context = context();
     assert_eq!(Expression::compile(text, scope(&[], &context)).err().unwrap().len(), 3);
     assert!(Expression::compile_condition(text, Scope { open: true, ..scope(&[], &context) }).is_ok());
     assert!(Expression::compile_condition("'yes'", scope(&[], &context)).is_err());

@@ -99,7 +99,8 @@ fn over_columns() {
 
 #[test]
 fn effects_reach_only_the_rows_in_their_branch() {
-    let ((fields, batch), context) = (table(&[("n", "integer", "20, 99, 30")]), context());
+    let (fields, batch) = table(&[("n", "integer", "20, 99, 30")]);
+    let context = context();
     let text = "IIF(n < 50, SETMAXVARIABLE($$V, n), ABORT('n is ' || n))";
     let (_, faults) = Expression::compile(text, scope(&fields, &context)).unwrap().evaluate(&batch).unwrap();
     assert_eq!(faults.abort, Some((1, "n is 99".into())));

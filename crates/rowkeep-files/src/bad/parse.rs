@@ -33,7 +33,8 @@ impl Parser<'_> {
         let [digit @ b'0'..=b'9', b',', b'D', b',', ..] = *self.text else {
             return Err("it doesn't begin as a reject does: a row indicator from 0 to 9, then ,D, and a value".into());
         };
-        let (mut cells, mut start) = (Vec::new(), "0,D,".len());
+        let mut cells = Vec::new();
+        let mut start = "0,D,".len();
         while cells.len() < MOST_COLUMNS {
             let Some((value, end)) = self.value(start) else {
                 return Err(format!("value {} is not followed by an indicator: D, N, O or T", cells.len() + 1));

@@ -52,7 +52,8 @@ impl Scanner {
     /// The next record, if it takes no more reading.
     pub fn next_at_hand(&mut self) -> Option<Scanned> {
         while !self.is_inside_overlong_line && !self.window.text().is_empty() {
-            let (text, line) = (self.window.text().clone(), self.window.line());
+            let text = self.window.text().clone();
+            let line = self.window.line();
             let line_end = lines::end(&text, 0);
             if line_end > self.max_record {
                 self.is_inside_overlong_line = true;

@@ -20,7 +20,8 @@ const CHUNK_RECORDS: usize = 10_000;
 /// Reads `inputs` in turn. The fields are `options.expected`, all text. Rows that were committed are filtered.
 pub fn read_bad(inputs: &[Input], options: &DelimitedOptions) -> Result<Box<dyn Source>> {
     options.check()?;
-    let (fields, kept) = (options.expected.iter().map(|name| Field::new(name, DataType::TEXT)), options.clone());
+    let fields = options.expected.iter().map(|name| Field::new(name, DataType::TEXT));
+    let kept = options.clone();
     let mut source = InTurn::new(inputs, fields.collect(), move |input| OpenFile::open(input, &kept))?;
     source.file = Some(Box::new(OpenFile::open(&inputs[0], options).context(|| inputs[0].reading())?));
     for input in inputs[1..].iter().filter(|input| input.is_repeatable()) {
@@ -39,7 +40,8 @@ struct OpenFile {
 
 impl OpenFile {
     fn open(input: &Input, options: &DelimitedOptions) -> Result<OpenFile> {
-        let (mut scanner, mut checked) = (Scanner::open(input, options)?, VecDeque::new());
+        let mut scanner = Scanner::open(input, options)?;
+        let mut checked = VecDeque::new();
         let mut found = None;
         while found.is_none() && checked.len() < FIRST_RECORDS {
             let Some(record) = scanner.next()? else { break };
@@ -72,7 +74,8 @@ impl FileReader for OpenFile {
         if self.checked.is_empty() {
             self.checked.extend(self.scanner.next()?);
         }
-        let (mut records, mut bytes) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut bytes = 0;
         while bytes < CHUNK_BYTES && records.len() < CHUNK_RECORDS {
             let Some(record) = self.checked.pop_front().or_else(|| self.scanner.next_at_hand()) else { break };
             bytes += record.text.len();
@@ -88,8 +91,11 @@ impl FileReader for OpenFile {
 
 fn chunk(file: &str, records: Vec<Scanned>, width: usize) -> Chunk {
     let mut columns: Vec<_> = (0..width).map(|_| StringViewBuilder::with_capacity(records.len())).collect();
-    let (mut operations, mut skipped) = (Vec::new(), Vec::new());
-    let (mut lines, mut spans, mut text) = (Vec::new(), Vec::new(), Vec::new());
+    let mut operations = Vec::new();
+    let mut skipped = Vec::new();
+    let mut lines = Vec::new();
+    let mut spans = Vec::new();
+    let mut text = Vec::new();
     for (at, record) in records.into_iter().enumerate() {
         lines.push(record.line);
         spans.push(text.len() as u32..(text.len() + record.text.len()) as u32);

@@ -33,7 +33,8 @@ pub struct Answer {
 
 /// The lines above the header of CSV that is all there.
 pub fn title_lines(csv: &str, expected: &[String]) -> u64 {
-    let (quote, rules) = (Some(b'"'), Rules::default());
+    let quote = Some(b'"');
+    let rules = Rules::default();
     let dialect = Dialect {
         delimiter: ",".into(),
         alternatives: Vec::new(),
@@ -64,7 +65,8 @@ impl Question<'_> {
     /// `None` if it takes more text to tell. More text never changes an answer.
     pub fn answer(&self, text: &[u8], at_end: bool) -> Option<Answer> {
         let expected: HashSet<String> = self.expected.iter().map(|name| names::fold(name)).collect();
-        let (whole, longest) = (lines::whole(text, at_end), self.dialects[0].max_record);
+        let whole = lines::whole(text, at_end);
+        let longest = self.dialects[0].max_record;
         let mut sampled = 0;
         for line in 0..SAMPLE_LINES {
             let end = lines::end(text, sampled);
@@ -88,7 +90,8 @@ impl Question<'_> {
             true => self.by_names(&readings, expected.len()).unwrap_or_else(|| self.by_shape(&readings)),
             false => (self.by_width(&readings), 0),
         };
-        let (dialect, rows) = (self.dialects[choice].clone(), &readings[choice]);
+        let dialect = self.dialects[choice].clone();
+        let rows = &readings[choice];
         let title_lines = if header == 0 { 0 } else { rows[header].line };
         Some(Answer { dialect, title_lines, usual_width: usual_width(rows).0 })
     }
@@ -174,7 +177,9 @@ fn header_below_titles(rows: &[Row]) -> Option<usize> {
     let (width, agreeing) = usual_width(rows);
     let fullest = rows.iter().filter(|row| row.width == width).map(|row| row.filled).max()?;
     let at = rows.iter().position(|row| row.width == width && row.filled > 1 && row.filled * 2 > fullest)?;
-    let (titles, header, below) = (&rows[..at], &rows[at], &rows[at + 1..]);
+    let titles = &rows[..at];
+    let header = &rows[at];
+    let below = &rows[at + 1..];
     let is_set_apart = header.line > titles.last()?.line + 1;
     let is_title = |row: &Row| {
         row.filled <= 1

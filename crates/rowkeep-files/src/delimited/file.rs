@@ -33,7 +33,8 @@ pub struct OpenFile {
 
 impl OpenFile {
     pub fn new(name: &str, window: Window, dialect: Dialect, layout: Layout, settings: Arc<Settings>) -> OpenFile {
-        let (is_inside_overlong_line, bytes_per_record) = (false, usize::MAX);
+        let is_inside_overlong_line = false;
+        let bytes_per_record = usize::MAX;
         OpenFile { name: name.into(), window, dialect, layout, settings, is_inside_overlong_line, bytes_per_record }
     }
 
@@ -65,14 +66,17 @@ impl OpenFile {
     #[inline(never)]
     fn split(&mut self) -> Option<Chunk> {
         let buffer = self.window.text().clone();
-        let (text, first_line, most_bytes) = (buffer.as_slice(), self.window.line(), self.window.chunk_bytes());
+        let text = buffer.as_slice();
+        let first_line = self.window.line();
+        let most_bytes = self.window.chunk_bytes();
         let likely = lines::whole(&text[..text.len().min(most_bytes)], false);
         let known_valid = if text_fault(likely, self.window.encoding()).is_none() { likely.len() } else { 0 };
 
         let most_records = MOST_VALUES / (self.layout.cells.len() + 1) + 1;
         let capacity = most_records.min((likely.len() + likely.len() / 16) / self.bytes_per_record);
         let mut columns = Columns::new(text, &self.dialect, &self.layout, self.settings.null.as_deref(), capacity);
-        let (mut lines, mut spans) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let mut lines = Vec::with_capacity(capacity);
+        let mut spans = Vec::with_capacity(capacity);
         let mut skipped = Vec::new();
 
         let mut splitter = Splitter::new(&self.dialect, text, self.window.at_end(), self.layout.widths.clone());

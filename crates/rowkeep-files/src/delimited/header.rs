@@ -94,7 +94,8 @@ fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
     loop {
         let text = window.text().clone();
         let mut splitter = Splitter::new(dialect, &text, window.at_end(), 1..=MOST_COLUMNS);
-        let (first_line, record) = (window.line(), splitter.next());
+        let first_line = window.line();
+        let record = splitter.next();
         let (bytes, lines) = splitter.used();
         window.advance(bytes, lines);
         let Some(record) = record else {
@@ -121,7 +122,8 @@ fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
 
 fn within_limit(width: usize) -> Result<usize> {
     if width > MOST_COLUMNS {
-        let (found, most) = (names::grouped(width as u64), names::grouped(MOST_COLUMNS as u64));
+        let found = names::grouped(width as u64);
+        let most = names::grouped(MOST_COLUMNS as u64);
         bail!("it has {found} columns, and at most {most} can be read; check --delimiter");
     }
     Ok(width)

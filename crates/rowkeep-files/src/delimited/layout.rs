@@ -21,7 +21,8 @@ impl Layout {
         if unclaimed.iter().map(|&cell| &header[cell]).eq(fields) {
             return Ok(Layout { cells: unclaimed, unnamed, widths });
         }
-        let (mut cells, mut missing) = (Vec::new(), Vec::new());
+        let mut cells = Vec::new();
+        let mut missing = Vec::new();
         for field in fields {
             match names::position(field, unclaimed.iter().map(|&cell| header[cell].as_str())) {
                 Some(at) => cells.push(unclaimed.remove(at)),

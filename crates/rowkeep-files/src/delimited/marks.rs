@@ -62,7 +62,8 @@ impl<'a> Marks<'a> {
     #[inline(always)]
     pub fn separators(&mut self) -> impl Iterator<Item = usize> + use<> {
         let others = self.masks.pending & !self.masks.separators;
-        let (block, mut run) = (self.block, self.masks.pending & others.wrapping_sub(1) & !others);
+        let block = self.block;
+        let mut run = self.masks.pending & others.wrapping_sub(1) & !others;
         self.masks.pending &= !run;
         std::iter::from_fn(move || {
             let at = (run != 0).then(|| block + run.trailing_zeros() as usize)?;

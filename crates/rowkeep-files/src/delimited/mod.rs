@@ -47,7 +47,8 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
     let files = Files { settings, names, first: inputs[0].name.clone() };
 
     let first = files.adopt(&inputs[0], window, &header).context(|| inputs[0].reading())?;
-    let (mut headers, mut inferred) = (vec![file_header(&inputs[0], &header)], header.inferred);
+    let mut headers = vec![file_header(&inputs[0], &header)];
+    let mut inferred = header.inferred;
     for input in inputs[1..].iter().filter(|input| input.is_repeatable()) {
         let (_, header) = files.open(input).context(|| input.reading())?;
         // A flag would apply to every file.
@@ -56,7 +57,8 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
     }
     let mut source = InTurn::new(inputs, fields, move |input| Ok(files.open(input)?.0))?;
     source.inferred = inferred.into_iter().map(|(flag, value)| (flag.into(), value)).collect();
-    (source.file, source.headers) = (Some(Box::new(first) as _), headers);
+    source.file = Some(Box::new(first) as _);
+    source.headers = headers;
     Ok(Box::new(source))
 }
 

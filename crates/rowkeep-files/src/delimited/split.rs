@@ -47,13 +47,14 @@ impl<'a> Splitter<'a> {
     /// `text` begins with a record. One that has a line break in quotes must have one of these `widths`, or the
     /// quote is taken for a stray one.
     pub fn new(dialect: &'a Dialect, text: &'a [u8], at_end: bool, widths: RangeInclusive<usize>) -> Splitter<'a> {
-        let (arrived, text) = (text.len(), lines::whole(text, at_end));
+        let arrived = text.len();
+        let text = lines::whole(text, at_end);
         let wanted = [dialect.delimiter.as_bytes()[0], dialect.quote.unwrap_or(b'\n'), dialect.escape.unwrap_or(b'\n')];
-        let (marks, cells) = (
-            Marks::new(text, wanted, &dialect.alternatives),
-            vec![Cell::default(); (text.len() + 1).min(*widths.end())],
-        );
-        let (position, line, is_inside_overlong_line) = (0, 0, false);
+        let marks = Marks::new(text, wanted, &dialect.alternatives);
+        let cells = vec![Cell::default(); (text.len() + 1).min(*widths.end())];
+        let position = 0;
+        let line = 0;
+        let is_inside_overlong_line = false;
         Splitter { dialect, text, arrived, at_end, widths, marks, cells, position, line, is_inside_overlong_line }
     }
 
@@ -76,7 +77,8 @@ impl<'a> Splitter<'a> {
     #[inline(always)]
     pub fn next(&mut self) -> Option<Record> {
         while self.position < self.arrived && !self.is_inside_overlong_line {
-            let (start, line) = (self.position, self.line);
+            let start = self.position;
+            let line = self.line;
             let mut extent = Extent { breaks: 0, line_start: start, first_quoted_break: None };
             match self.scan(&mut extent) {
                 Stop::LineEnd { at, width } if self.is_sound(at - start, width, &extent) => {
@@ -101,9 +103,13 @@ impl<'a> Splitter<'a> {
 
     #[inline(never)]
     fn scan(&mut self, extent: &mut Extent) -> Stop {
-        let (text, Dialect { delimiter, alternatives, rules, .. }) = (self.text, self.dialect);
+        let text = self.text;
+        let Dialect { delimiter, alternatives, rules, .. } = self.dialect;
         let is_one_byte = delimiter.len() == 1 && alternatives.is_empty() && !rules.merges_delimiters;
-        let (mut width, mut start, mut is_quoted, mut is_escaped) = (0, self.position, false, false);
+        let mut width = 0;
+        let mut start = self.position;
+        let mut is_quoted = false;
+        let mut is_escaped = false;
         self.marks.seek(start);
         loop {
             if is_one_byte && !is_quoted && !is_escaped {
@@ -112,7 +118,8 @@ impl<'a> Splitter<'a> {
                     if let Some(cell) = cells.get_mut(width) {
                         *cell = Cell::new(start..at, false, false);
                     }
-                    (width, start) = (width + 1, at + 1);
+                    width += 1;
+                    start = at + 1;
                 }
             }
             let (at, byte) = match self.marks.next() {
@@ -134,7 +141,9 @@ impl<'a> Splitter<'a> {
                 if !is_delimiter {
                     return Stop::LineEnd { at, width };
                 }
-                (start, is_quoted, is_escaped) = (at + delimiter_bytes, false, false);
+                start = at + delimiter_bytes;
+                is_quoted = false;
+                is_escaped = false;
                 if delimiter_bytes > 1 {
                     self.marks.seek(start);
                 }
@@ -215,7 +224,9 @@ impl<'a> Splitter<'a> {
     /// Makes a flawed record of the line on which the scan began, unless more text may yet mend it.
     #[cold]
     fn give_up(&mut self, stop: Stop, extent: Extent) -> Option<Record> {
-        let (start, line, longest) = (self.position, self.line, self.dialect.max_record);
+        let start = self.position;
+        let line = self.line;
+        let longest = self.dialect.max_record;
         let (line_end, flaw) = match stop {
             Stop::LineEnd { at, width } => {
                 let sequel = if width < *self.widths.start() { Sequel::TooFewCells } else { Sequel::TooManyCells };

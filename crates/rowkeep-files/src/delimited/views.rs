@@ -54,11 +54,14 @@ impl<'a> Columns<'a> {
 
     #[inline(never)]
     fn flush(&mut self) {
-        let (text, rows) = (self.text, self.group.chunks_exact(*self.layout.widths.start()));
+        let text = self.text;
+        let rows = self.group.chunks_exact(*self.layout.widths.start());
         for (column, &at) in self.columns.iter_mut().zip(&self.layout.cells) {
-            let (first, cells) = (column.views.len(), rows.clone().map(|row| row[at]));
+            let first = column.views.len();
+            let cells = rows.clone().map(|row| row[at]);
             column.views.extend(cells.clone().map(|cell| view(text, cell.span(), CHUNK_TEXT)));
-            let (mut missing, mut has_escapes) = (0, false);
+            let mut missing = 0;
+            let mut has_escapes = false;
             for cell in cells.clone().rev() {
                 missing = missing << 1 | u64::from(cell.is_missing());
                 has_escapes |= cell.is_escaped();
@@ -105,7 +108,8 @@ impl<'a> Columns<'a> {
 pub fn view(buffer: &[u8], span: Range<usize>, index: u32) -> u128 {
     /// For each length, the bits of a value's first 4 bytes and of its next 8 that stay.
     const KEPT: [(u64, u64); INLINE + 1] = {
-        let (mut masks, mut length) = ([(0, 0); INLINE + 1], 0);
+        let mut masks = [(0, 0); INLINE + 1];
+        let mut length = 0;
         while length <= INLINE {
             let bits = (1u128 << (8 * length)) - 1;
             masks[length] = (bits as u32 as u64, (bits >> 32) as u64);

@@ -14,7 +14,9 @@ use crate::output::{OutputColumn, OutputOptions, Quoting, RecordWriter, TextForm
 pub fn delimited_format(options: &OutputOptions) -> Result<Arc<dyn FileFormat>> {
     let given =
         DelimitedOptions { delimiter: options.delimiter.clone(), quote: options.quote.clone(), ..Default::default() };
-    let (dialect, charset, line_end) = (given.check()?.dialect, options.charset()?, options.line_end.unwrap_or("\n"));
+    let dialect = given.check()?.dialect;
+    let charset = options.charset()?;
+    let line_end = options.line_end.unwrap_or("\n");
     if line_end.is_empty() {
         bail!("a delimited file needs a line end");
     }
@@ -55,7 +57,8 @@ pub fn delimited_format(options: &OutputOptions) -> Result<Arc<dyn FileFormat>> 
         line: String::new(),
         scratch: String::new(),
     };
-    let (header, line_end) = (options.encoded(&header)?, options.encoded(line_end)?);
+    let header = options.encoded(&header)?;
+    let line_end = options.encoded(line_end)?;
     Ok(Arc::new(TextFormat { header, line_end, record_bytes: None, rooms, records }))
 }
 
@@ -131,7 +134,8 @@ struct DelimitedField {
 
 impl Room for DelimitedField {
     fn lack(&self, value: Value, scratch: &mut String) -> Option<Lack> {
-        let (text, name) = (self.column.spelled(value, scratch), self.column.name());
+        let text = self.column.spelled(value, scratch);
+        let name = self.column.name();
         let is_mistakable = |marks: &Marks| marks.would_split(text) || !text.is_empty() && text == marks.null;
         if self.unquotable.as_ref().is_some_and(is_mistakable) {
             let message = format!(

@@ -21,7 +21,8 @@ pub fn headings(columns: &[String]) -> Vec<String> {
     let mut taken: HashSet<String> = ["", ID, REASON, RECORD].map(String::from).into();
     let own = columns.iter().map(|column| {
         let name = column.trim();
-        let (mut heading, mut number) = (name.to_string(), 1);
+        let mut heading = name.to_string();
+        let mut number = 1;
         while !taken.insert(names::fold(&heading)) {
             number += 1;
             heading = format!("{name} ({number})");
@@ -68,7 +69,8 @@ impl Positions {
         let record = positions.pop().flatten();
         let own = positions.split_off(FIRST_OWN_COLUMN);
         if let (Some(unknown), Some(missing)) = (unknown, own.iter().position(Option::is_none)) {
-            let (missing, unknown) = (shown(&headings[FIRST_OWN_COLUMN + missing]), shown(unknown));
+            let missing = shown(&headings[FIRST_OWN_COLUMN + missing]);
+            let unknown = shown(unknown);
             bail!("the column {missing} is missing and {unknown} is unknown; restore the name, or delete {unknown}");
         }
         Ok(Positions { id, reason: positions[REASON_COLUMN], own, record })
@@ -82,7 +84,8 @@ impl Positions {
                 found => found.unwrap_or(Cell::Kept),
             })
         };
-        let (cells, record) = (self.own.iter().map(read).collect::<Result<Vec<_>>>()?, read(&self.record)?);
+        let cells = self.own.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let record = read(&self.record)?;
         let id = text(&cell(self.id)?).trim().to_string();
         if id.is_empty() {
             if cells.iter().chain([&record]).all(|cell| text(cell).trim().is_empty()) {

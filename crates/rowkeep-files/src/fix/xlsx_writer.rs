@@ -64,7 +64,8 @@ impl<'a> XlsxFixes<'a> {
         if headings.len() > SHEET_COLUMNS {
             bail!("a sheet holds {}; export as csv instead", names::count(SHEET_COLUMNS as u64, "column"));
         }
-        let (mut workbook, styles) = (Workbook::new(), Styles::new());
+        let mut workbook = Workbook::new();
+        let styles = Styles::new();
         let mut sheet = workbook.new_worksheet_with_constant_memory()?;
         sheet.set_name(SHEET)?.set_freeze_panes(1, 1)?;
         sheet.set_landscape().set_print_fit_to_pages(1, 0).set_repeat_rows(0, 0)?;
@@ -76,7 +77,8 @@ impl<'a> XlsxFixes<'a> {
     }
 
     fn write_row(&mut self, row: &Exported) -> Result<()> {
-        let (record_column, mut lines) = (self.widths.len() - 1, 1);
+        let record_column = self.widths.len() - 1;
+        let mut lines = 1;
         for (at, value) in layout::values(row, self.widths.len()).enumerate() {
             let style = match at {
                 ..FIRST_OWN_COLUMN => &self.styles.remark,

@@ -35,10 +35,13 @@ fn packed(bytes: &[u8]) -> Option<(bool, i128)> {
 }
 
 fn zoned(mut bytes: &[u8], digits: Digits, charset: Charset) -> Option<(bool, i128)> {
-    let (zero, blank, mut is_negative) = (charset.byte(b'0'), charset.byte(b' '), false);
+    let zero = charset.byte(b'0');
+    let blank = charset.byte(b' ');
+    let mut is_negative = false;
     if digits.sign.is_separate() {
         let (&sign, rest) = if digits.sign.is_leading() { bytes.split_first() } else { bytes.split_last() }?;
-        (bytes, is_negative) = (rest, sign == charset.byte(b'-'));
+        bytes = rest;
+        is_negative = sign == charset.byte(b'-');
         if !(is_negative || sign == charset.byte(b'+') || sign == blank) {
             return None;
         }
@@ -88,7 +91,8 @@ pub fn write(number: i128, digits: Digits, charset: Charset, out: &mut [u8]) {
             }
         }
         Usage::Display => {
-            let (zero, sign_at) = (charset.byte(b'0'), if digits.sign.is_leading() { 0 } else { out.len() - 1 });
+            let zero = charset.byte(b'0');
+            let sign_at = if digits.sign.is_leading() { 0 } else { out.len() - 1 };
             for (at, byte) in out.iter_mut().enumerate().rev() {
                 *byte = match at == sign_at && digits.is_signed {
                     false => zero + next_digit(),

@@ -31,7 +31,8 @@ pub struct FixedFile {
 
 impl FixedFile {
     pub fn open(input: &Input, options: &FixedOptions) -> Result<FixedFile> {
-        let (cutter, longest) = (Cutter::new(options)?, checked_max_record(options.max_record)?);
+        let cutter = Cutter::new(options)?;
+        let longest = checked_max_record(options.max_record)?;
         let first_bytes = cutter.length.saturating_add(options.gap.unwrap_or(1));
         if first_bytes > longest + 1 {
             bail!("its records pass the limit of {}; --max-record raises it", names::count(longest as u64, "byte"));
@@ -58,12 +59,14 @@ impl FixedFile {
 
     /// Up to `most` records that are `gap` bytes apart.
     fn by_length(&mut self, gap: usize, most: usize) -> Result<Option<Block>> {
-        let (window, length) = (&mut self.blocks.window, self.cutter.length);
+        let window = &mut self.blocks.window;
+        let length = self.cutter.length;
         let stride = length + gap;
         while window.text().len() < stride && !window.at_end() {
             window.extend()?;
         }
-        let (text, first) = (window.text().clone(), window.line());
+        let text = window.text().clone();
+        let first = window.line();
         let count = (text.len() / stride).min(most);
         if count == 0 {
             window.advance(text.len(), 1);
@@ -110,7 +113,8 @@ impl FixedFile {
         let is_void = |record: &[u8]| is_blank(record, charset) || record == [END_OF_FILE_MARK];
         lines.retain(|line| line.number > self.skip && !(is_short(line) && is_void(&text[line.span.clone()])));
         if let Some(last) = lines.last().filter(|last| last.ending == Ending::Open && is_short(last) && !is_ragged) {
-            let (number, length) = (last.number, last.span.len());
+            let number = last.number;
+            let length = last.span.len();
             bail!(
                 "it ends inside line {number}, after {length} of {shortest} bytes; it is cut off, or needs `ragged: true`"
             );

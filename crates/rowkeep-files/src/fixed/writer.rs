@@ -151,7 +151,8 @@ impl RecordWriter for FixedRecords {
         let start = out.len();
         out.extend_from_slice(&self.blank);
         for (field, values) in self.fields.iter().zip(columns) {
-            let (value, room) = (values.get(row), &mut out[start + field.slot.start..start + field.slot.end()]);
+            let value = values.get(row);
+            let room = &mut out[start + field.slot.start..start + field.slot.end()];
             let unfit = || Error::new(format!("{value} doesn't fit the column {}", field.column.name()));
             if value.is_null() {
                 self.null.iter().for_each(|null| null.put_in(room));

@@ -69,9 +69,11 @@ impl Blocks {
     }
 
     fn split(&mut self, most: usize) -> Block {
-        let (buffer, at_end) = (self.window.text().clone(), self.window.at_end());
+        let buffer = self.window.text().clone();
+        let at_end = self.window.at_end();
         let text = if at_end { &buffer } else { buffer.strip_suffix(b"\r").unwrap_or(&buffer) };
-        let (mut lines, mut start) = (Vec::new(), 0);
+        let mut lines = Vec::new();
+        let mut start = 0;
         while start < text.len() && lines.len() < most {
             let found = memchr3(b'\r', self.feeds[0], self.feeds[1], &text[start..]).map(|offset| start + offset);
             let end = found.unwrap_or(text.len());

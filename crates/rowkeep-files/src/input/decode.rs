@@ -98,7 +98,8 @@ impl<R: Read> Read for Decoding<R> {
 /// An empty block ends the input.
 fn decode(decoder: &mut Decoder, block: &[u8], out: &mut Vec<u8>) -> usize {
     out.resize(BLOCK_BYTES + 1, 0);
-    let (mut read, mut written) = (0, 0);
+    let mut read = 0;
+    let mut written = 0;
     while written < BLOCK_BYTES {
         let room = &mut out[written..BLOCK_BYTES];
         let (result, more_read, more_written) =

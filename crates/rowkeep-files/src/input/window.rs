@@ -78,7 +78,9 @@ impl Window {
     }
 
     pub fn jump(&mut self, Landmark { offset, line }: Landmark) -> Result<()> {
-        (self.text, self.line, self.at_end) = (Buffer::default(), line, false);
+        self.text = Buffer::default();
+        self.line = line;
+        self.at_end = false;
         self.stream.seek(offset)
     }
 

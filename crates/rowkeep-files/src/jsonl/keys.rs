@@ -42,7 +42,8 @@ impl Keys {
     }
 
     pub fn see(&mut self, block: &Block) -> Result<()> {
-        let (mut new, mut scratch) = (Vec::new(), String::new());
+        let mut new = Vec::new();
+        let mut scratch = String::new();
         for line in &block.lines {
             let bytes = &block.text[line.span.clone()];
             if self.are_settled() || lines::is_blank(bytes) {

@@ -49,7 +49,8 @@ pub struct JsonlOptions {
 /// expected they are all keys. Of a pipe only the start can be looked at.
 pub fn read_jsonl(inputs: &[Input], options: &JsonlOptions) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
-    let (mut keys, mut piped) = (Keys::new(&options.expected, &options.declared), None);
+    let mut keys = Keys::new(&options.expected, &options.declared);
+    let mut piped = None;
     for (at, input) in inputs.iter().enumerate().filter(|(at, input)| *at == 0 || input.is_repeatable()) {
         let mut look = || -> Result<()> {
             let mut blocks = open(input, options)?;
@@ -78,14 +79,16 @@ pub fn read_jsonl(inputs: &[Input], options: &JsonlOptions) -> Result<Box<dyn So
     }
 
     let fields = keys.names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
-    let (names, kept) = (keys.names, options.clone());
+    let names = keys.names;
+    let kept = options.clone();
     let file = move |input: &Input, blocks, ahead| JsonlFile {
         name: input.name.as_str().into(),
         blocks,
         ahead,
         sorter: Sorter::new(&names, &kept),
     };
-    let (first, options) = (piped.map(|(blocks, ahead)| file(&inputs[0], blocks, ahead)), options.clone());
+    let first = piped.map(|(blocks, ahead)| file(&inputs[0], blocks, ahead));
+    let options = options.clone();
     let mut source = InTurn::new(inputs, fields, move |input| Ok(file(input, open(input, &options)?, None)))?;
     source.file = first.map(|file| Box::new(file) as _);
     Ok(Box::new(source))
@@ -103,7 +106,8 @@ pub fn split_jsonl_record(
 }
 
 fn open(input: &Input, options: &JsonlOptions) -> Result<Blocks> {
-    let (charset, longest) = (Charset::named(options.encoding.as_deref())?, checked_max_record(options.max_record)?);
+    let charset = Charset::named(options.encoding.as_deref())?;
+    let longest = checked_max_record(options.max_record)?;
     let mut window = Window::open(input, Some(charset), longest, options.chunk_bytes)?;
     window.skip_lines(options.skip)?;
     let first_line = window.peek_line()?.unwrap_or_default();

@@ -61,7 +61,8 @@ impl Sorter {
     /// `None` if the line is no JSON object, which outweighs any other fault.
     #[inline(always)]
     fn scan(&mut self, line: &str, set: &mut impl FnMut(usize, &str), fault: &mut Option<Fault>) -> Option<()> {
-        let (mut members, mut previous) = (Members::of(line)?, self.names.len());
+        let mut members = Members::of(line)?;
+        let mut previous = self.names.len();
         while members.has_more()? {
             let mut field = self.successors[previous];
             if !self.written.get(field).is_some_and(|written| members.has_key(written)) {
@@ -74,7 +75,8 @@ impl Sorter {
                 }
                 self.scratch = scratch;
                 let Some(known) = known else { continue };
-                (field, self.successors[previous]) = (known, known);
+                field = known;
+                self.successors[previous] = known;
             }
             previous = field;
             if std::mem::replace(&mut self.met_in[field], self.record) == self.record {

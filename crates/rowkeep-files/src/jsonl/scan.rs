@@ -57,7 +57,8 @@ impl<'a> Members<'a> {
 
     #[inline(always)]
     pub fn value(&mut self) -> Option<Json<'a>> {
-        let (first, start) = (self.peek()?, self.at);
+        let first = self.peek()?;
+        let start = self.at;
         match first {
             b'"' => {
                 self.at += 1;
@@ -104,7 +105,8 @@ impl<'a> Members<'a> {
 
     #[inline(always)]
     fn string(&mut self) -> Option<Written<'a>> {
-        let (start, mut has_escapes) = (self.at, false);
+        let start = self.at;
+        let mut has_escapes = false;
         loop {
             self.at += ordinary_bytes(self.rest());
             match self.rest().first()? {

@@ -56,7 +56,8 @@ impl OutputOptions {
     }
 
     pub(crate) fn encoded(&self, text: &str) -> Result<Vec<u8>> {
-        let (charset, mut bytes) = (self.charset()?, Vec::new());
+        let charset = self.charset()?;
+        let mut bytes = Vec::new();
         charset.encode(text, &mut bytes).map_err(|character| lacks(charset, character))?;
         Ok(bytes)
     }
@@ -89,7 +90,8 @@ pub(crate) struct TextFormat<R> {
 impl<R> TextFormat<R> {
     /// Gives what has to come between the old records and the new.
     fn copy_records(&self, old: &Path, file: &mut File) -> Result<Vec<u8>> {
-        let (mut old, mut start) = (File::open(old)?, Vec::new());
+        let mut old = File::open(old)?;
+        let mut start = Vec::new();
         let size = old.metadata()?.len();
         if size == 0 {
             return Ok(self.header.clone());

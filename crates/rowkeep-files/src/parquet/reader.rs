@@ -25,7 +25,8 @@ const CHUNK_BYTES: i64 = 2 << 20;
 pub fn read_parquet(inputs: &[Input]) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
     let fields = ParquetFile::open(&inputs[0]).context(|| inputs[0].reading())?.fields;
-    let (first, wanted) = (inputs[0].name.clone(), fields.clone());
+    let first = inputs[0].name.clone();
+    let wanted = fields.clone();
     let open = move |input: &Input| ParquetFile::open(input)?.arranged_as(&wanted, &first);
     for input in &inputs[1..] {
         open(input).context(|| input.reading())?;
@@ -63,7 +64,8 @@ impl ParquetFile {
         if fields.is_empty() {
             bail!("it has no columns");
         }
-        let (name, order) = (input.name.as_str().into(), (0..fields.len()).collect());
+        let name = input.name.as_str().into();
+        let order = (0..fields.len()).collect();
         Ok(ParquetFile { name, file, metadata, fields, order, next_group: 0, group: None, rows_read: 0 })
     }
 
@@ -146,7 +148,8 @@ impl FileReader for ParquetFile {
     }
 
     fn jump(&mut self, Landmark { offset, line }: Landmark) -> Result<()> {
-        (self.next_group, self.rows_read) = (offset as usize, line.saturating_sub(1));
+        self.next_group = offset as usize;
+        self.rows_read = line.saturating_sub(1);
         Ok(())
     }
 }

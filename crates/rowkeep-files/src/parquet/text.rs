@@ -48,7 +48,8 @@ fn per_second(unit: &TimeUnit) -> i64 {
 
 pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
     let each = |write: &mut dyn FnMut(usize, &mut String) -> Result<()>| -> Result<ArrayRef> {
-        let (mut texts, mut text) = (StringViewBuilder::with_capacity(array.len()), String::new());
+        let mut texts = StringViewBuilder::with_capacity(array.len());
+        let mut text = String::new();
         let nulls = array.logical_nulls();
         for row in 0..array.len() {
             if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {

@@ -164,7 +164,8 @@ impl ParquetWriter {
 }
 
 fn refuse_other_columns(found: &Schema, wanted: &Schema) -> Result<()> {
-    let (found, wanted) = (found.fields(), wanted.fields());
+    let found = found.fields();
+    let wanted = wanted.fields();
     if found.len() != wanted.len() {
         bail!("it has other columns: {}, not {}", names::count(found.len() as u64, "column"), wanted.len());
     }

@@ -20,7 +20,8 @@ pub type Row = BTreeMap<usize, Result<Cell>>;
 /// Visits the rows that aren't empty, each with its number.
 pub fn each_row(workbook: &mut Workbook, sheet: &str, mut visit: impl FnMut(u64, Row) -> Result<()>) -> Result<()> {
     let mut cells = without_panic(NO_WORKBOOK, || workbook.worksheet_cells_reader(sheet).context(|| NO_WORKBOOK))?;
-    let (mut line, mut row) = (1, Row::new());
+    let mut line = 1;
+    let mut row = Row::new();
     loop {
         let next = without_panic(NO_WORKBOOK, || cells.next_cell_with_formula().context(|| NO_WORKBOOK));
         let next = next.context(|| format!("after row {line}"))?;

@@ -43,16 +43,20 @@ pub fn read_workbooks(inputs: &[Input], options: &WorkbookOptions) -> Result<Box
     let first = Sheet::open(&inputs[0], options, None).context(|| inputs[0].reading())?;
     let names: Vec<String> = first.header.iter().filter(|name| !name.is_empty()).cloned().collect();
     let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
-    let (options, first_name) = (WorkbookOptions { expected: names, ..options.clone() }, inputs[0].name.clone());
+    let options = WorkbookOptions { expected: names, ..options.clone() };
+    let first_name = inputs[0].name.clone();
     let open_later = move |input: &Input| Sheet::open(input, &options, Some(&first_name));
-    let (mut headers, mut inferred) = (vec![first.file_header()], first.inferred.clone());
+    let mut headers = vec![first.file_header()];
+    let mut inferred = first.inferred.clone();
     for input in &inputs[1..] {
         let sheet = open_later(input).context(|| input.reading())?;
         inferred.retain(|flag| sheet.inferred.contains(flag));
         headers.push(sheet.file_header());
     }
     let mut source = InTurn::new(inputs, fields, open_later)?;
-    (source.file, source.headers, source.inferred) = (Some(Box::new(first) as _), headers, inferred);
+    source.file = Some(Box::new(first) as _);
+    source.headers = headers;
+    source.inferred = inferred;
     Ok(Box::new(source))
 }
 
@@ -76,7 +80,8 @@ impl Sheet {
         let inferred = (!rivals.is_empty()).then(|| ("sheet".to_string(), chosen.clone())).into_iter().collect();
         // The library's cell reader borrows the workbook, so a thread holds both.
         let (sender, rows) = sync_channel(256);
-        let (title, skip) = (chosen.clone(), options.skip.unwrap_or(0));
+        let title = chosen.clone();
+        let skip = options.skip.unwrap_or(0);
         thread::Builder::new().name("workbook".into()).spawn(move || {
             let send = |line, row: Row| {
                 let is_blank = |cell: &Result<Cell>| matches!(cell, Ok(Cell::Text(text)) if text.trim().is_empty());
@@ -145,7 +150,9 @@ impl Sheet {
 
     /// Titles are told from the header as in the CSV file that the sheet would be saved as.
     fn title_rows(&self, width: usize) -> usize {
-        let (mut sample, mut lines, mut starts) = (String::new(), 0, Vec::new());
+        let mut sample = String::new();
+        let mut lines = 0;
+        let mut starts = Vec::new();
         for (at, (line, row)) in self.ahead.iter().enumerate() {
             if at > 0 && self.ahead[at - 1].0 + 1 < *line {
                 sample.push('\n');
@@ -228,7 +235,8 @@ fn choose(workbook: &Workbook, wanted: Option<&str>) -> Result<(String, Vec<Stri
 impl FileReader for Sheet {
     fn read(&mut self) -> Result<Option<Chunk>> {
         let most = most_records(self.layout.cells.len());
-        let (mut rows, mut records) = (Rows::new(Buffer::default(), self.layout.cells.len(), most), String::new());
+        let mut rows = Rows::new(Buffer::default(), self.layout.cells.len(), most);
+        let mut records = String::new();
         for _ in 0..most {
             let next = self.ahead.pop_front().map_or_else(|| self.receive(), |row| Ok(Some(row)))?;
             let Some((line, row)) = next else { break };

@@ -21,7 +21,8 @@ pub fn options(slots: &[Slot], encoding: &str) -> FixedOptions {
         keeps_zeros: false,
         null_on_error: false,
     };
-    let (columns, encoding) = (slots.iter().map(column).collect(), Some(encoding.into()));
+    let columns = slots.iter().map(column).collect();
+    let encoding = Some(encoding.into());
     FixedOptions { columns, encoding, strip_blanks: true, ..Default::default() }
 }
 

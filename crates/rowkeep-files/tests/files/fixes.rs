@@ -98,7 +98,8 @@ fn damaged_csv_is_refused_with_its_line() {
 
 #[test]
 fn a_value_that_the_format_cannot_hold_is_kept() {
-    let (longest, too_long) = ("x".repeat(32_767), "😀".repeat(16_384));
+    let longest = "x".repeat(32_767);
+    let too_long = "😀".repeat(16_384);
     let values = [longest.as_str(), &too_long, "a\0b", "_x0041\r"];
     for ((format, name), kept) in FORMATS.into_iter().zip([[false, false, true, false], [false, true, false, true]]) {
         let columns = ["a", "b", "c", "d"];

@@ -74,7 +74,8 @@ pub fn drain(mut source: Box<dyn Source>) -> Result<Outcome> {
     let mut records = Vec::new();
     while let Some(chunk) = source.read()? {
         assert!(!chunk.records.is_empty());
-        let (mut skipped, mut next_row) = (chunk.skipped.iter().peekable(), 0);
+        let mut skipped = chunk.skipped.iter().peekable();
+        let mut next_row = 0;
         for (at, &line) in chunk.records.lines.iter().enumerate() {
             let row = match skipped.next_if(|(position, _)| *position == at) {
                 Some((_, Skip::Rejected(fault))) => Err(fault.clone()),

@@ -31,7 +31,8 @@ fn break_length(rest: &[u8]) -> usize {
 impl Model {
     /// Each record's line, text and row.
     pub fn read(&self, file: &[u8]) -> Vec<(u64, Vec<u8>, Row)> {
-        let (mut records, mut start) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut start = 0;
         while start < file.len() {
             let breaks = (0..start).filter(|&at| is_break(&file[at]) && !file[at..].starts_with(b"\r\n")).count();
             let rest = &file[start..];
@@ -59,9 +60,12 @@ impl Model {
     fn attempt(&self, text: &[u8]) -> Attempt {
         let delimiter = self.delimiter.as_bytes();
         let mut attempt = Attempt { fields: vec![None], ..Attempt::default() };
-        let (mut at, mut in_quotes, mut is_closed) = (0, false, false);
+        let mut at = 0;
+        let mut in_quotes = false;
+        let mut is_closed = false;
         while let Some(&byte) = text.get(at) {
-            let (rest, field) = (&text[at..], attempt.fields.last_mut().unwrap());
+            let rest = &text[at..];
+            let field = attempt.fields.last_mut().unwrap();
             let protected = rest.get(1).filter(|&next| b"\"\\\r\n".contains(next) || *next == delimiter[0]);
             let (value, length): (&[u8], _) = if is_break(&byte) {
                 if !in_quotes || at > self.max_record {
@@ -71,7 +75,8 @@ impl Model {
                 (&rest[..break_length(rest)], break_length(rest))
             } else if !in_quotes && rest.starts_with(delimiter) {
                 attempt.fields.push(None);
-                (at, is_closed) = (at + delimiter.len(), false);
+                at += delimiter.len();
+                is_closed = false;
                 continue;
             } else if is_closed {
                 attempt.is_broken = true;
@@ -85,7 +90,8 @@ impl Model {
             } else if in_quotes && rest.starts_with(b"\"\"") {
                 (b"\"", 2)
             } else if byte == b'"' && (in_quotes || field.is_none()) {
-                (is_closed, in_quotes) = (in_quotes, !in_quotes);
+                is_closed = in_quotes;
+                in_quotes = !in_quotes;
                 (b"", 1)
             } else {
                 (&rest[..1], 1)

@@ -31,7 +31,8 @@ fn check(name: &str, files: &[Vec<u8>], parts: usize, open: impl Fn(&[Input]) ->
             return false;
         }
     };
-    let (stretches, mut joined) = (stretches.unwrap(), Vec::new());
+    let stretches = stretches.unwrap();
+    let mut joined = Vec::new();
     for stretch in &stretches {
         let mut source = open(&inputs).unwrap();
         source.confine(*stretch).unwrap();

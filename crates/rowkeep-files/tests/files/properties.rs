@@ -27,7 +27,8 @@ proptest! {
     ) {
         // A first line that is skipped keeps the body from being refused for how it starts.
         let file = [b"title\n", &body[..]].concat();
-        let (escape, names) = (if has_escape { "\\" } else { "none" }, ["a", "b", "c"][..width].join(","));
+        let escape = if has_escape { "\\" } else { "none" };
+        let names = ["a", "b", "c"][..width].join(",");
         let flags =
             format!("skip=1 no-header delimiter={delimiter} escape={escape} expected={names} max-record={max_record}");
         let records = read(&file, &flags).unwrap().records.into_iter();

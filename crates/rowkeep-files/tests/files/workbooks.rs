@@ -50,7 +50,8 @@ fn typed_cells_are_read_as_the_person_saw_them() {
 fn the_sheet_is_laid_out_for_correcting() {
     let mut archive = ZipArchive::new(Cursor::new(export(FixFormat::Xlsx, &["a", "b"], &[reject(&["", ""])]))).unwrap();
     let mut part = |name: &str| io::read_to_string(archive.by_name(name).unwrap()).unwrap();
-    let (sheet, styles) = (part("xl/worksheets/sheet1.xml"), part("xl/styles.xml"));
+    let sheet = part("xl/worksheets/sheet1.xml");
+    let styles = part("xl/styles.xml");
     assert!(sheet.contains("state=\"frozen\"") && sheet.contains("<autoFilter ref=\"A1:E2\""), "{sheet}");
     let style = |cell: &str| {
         let index = sheet.split_once(&format!("r=\"{cell}\" s=\"")).unwrap().1.split('"').next().unwrap();

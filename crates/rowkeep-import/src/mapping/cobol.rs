@@ -36,7 +36,8 @@ fn gather<'a>(
     items: &mut HashMap<String, Item<'a>>,
 ) -> Result<()> {
     for element in group.all("SOURCEFIELD") {
-        let (occurs, size) = (element.number("OCCURS").max(1), size(element));
+        let occurs = element.number("OCCURS").max(1);
+        let size = size(element);
         if shifts.len() * occurs as usize > MOST_OCCURRENCES {
             bail!("an item may occur {MOST_OCCURRENCES} times");
         }
@@ -54,7 +55,8 @@ fn gather<'a>(
 
 impl Item<'_> {
     fn column(&self, start: u32) -> Result<Yaml> {
-        let (field, mut spec) = (self.element, Map::of("at", start.saturating_add(1)));
+        let field = self.element;
+        let mut spec = Map::of("at", start.saturating_add(1));
         if !Type::of(field).is_number() {
             return Ok(Yaml::Row(spec.with("width", field.number("PHYSICALLENGTH"))));
         }
@@ -66,8 +68,8 @@ impl Item<'_> {
             other => bail!("the usage {other} of {} is not supported", field.name()),
         }
         let flags = field.get("USAGE_FLAGS");
-        let (is_trailing, is_separate) =
-            (flags.contains("TRAILING"), flags.contains("SEPARATE") || flags.contains("INCLUDED"));
+        let is_trailing = flags.contains("TRAILING");
+        let is_separate = flags.contains("SEPARATE") || flags.contains("INCLUDED");
         let sign = [["leading", "leading-separate"], ["", "trailing-separate"]][usize::from(is_trailing)]
             [usize::from(is_separate)];
         spec.offer(
@@ -85,9 +87,12 @@ impl Item<'_> {
 
 impl Converter<'_, '_> {
     pub fn cobol_source(&mut self, instance: usize, source: usize) -> Result<Stream> {
-        let (own, file) = (&self.graph.instances[instance], &self.graph.instances[source]);
-        let (mut items, mut columns, mut single, mut repeated) =
-            (HashMap::new(), Map::default(), Vec::new(), Vec::new());
+        let own = &self.graph.instances[instance];
+        let file = &self.graph.instances[source];
+        let mut items = HashMap::new();
+        let mut columns = Map::default();
+        let mut single = Vec::new();
+        let mut repeated = Vec::new();
         gather(
             file.definition,
             &[0],
@@ -149,7 +154,8 @@ impl Converter<'_, '_> {
     pub fn sequential_target(&mut self, spec: &mut Map, own: &Instance) -> Result<()> {
         let mut columns = Map::default();
         for port in &own.ports {
-            let (kind, Type { precision, scale, .. }) = (port.element.get("DATATYPE").to_uppercase(), port.of);
+            let kind = port.element.get("DATATYPE").to_uppercase();
+            let Type { precision, scale, .. } = port.of;
             let digits = |mark: &str, count: u32| if count == 0 { String::new() } else { format!("{mark}9({count})") };
             let picture = format!(
                 "{}{}{}",

@@ -148,8 +148,9 @@ impl Converter<'_, '_> {
             self.compute(instance, &computed(&keys), &own.read_by_ports(&computed(&values)), &keys)?;
         step.into_iter().for_each(|step| self.helper_step(&mut rows, instance, "in", step));
 
-        let (mut groups, mut group_by, mut definitions) =
-            (Stream::new(&rows.from), Vec::<String>::new(), Map::default());
+        let mut groups = Stream::new(&rows.from);
+        let mut group_by = Vec::<String>::new();
+        let mut definitions = Map::default();
         for &at in &keys {
             let key = &rows.values[&(instance, at)];
             group_by.extend(Some(key.column.clone()).filter(|column| !group_by.contains(column)));

@@ -105,9 +105,12 @@ impl Converter<'_, '_> {
 
     /// Adds to `spec` how to read a file with these fields. Only the `used` ones are converted.
     pub fn flat_source(&self, mut spec: Map, own: &Instance, fields: &[usize], used: &[usize]) -> Result<Map> {
-        let (layout, mut columns, mut end) = (Layout(own.settings.first("FLATFILE")), Map::default(), 0);
+        let layout = Layout(own.settings.first("FLATFILE"));
+        let mut columns = Map::default();
+        let mut end = 0;
         for &at in fields {
-            let (port, mut field) = (&own.ports[at], Map::default());
+            let port = &own.ports[at];
+            let mut field = Map::default();
             if layout.is_fixed() {
                 // A lookup's ports follow each other.
                 let width = Some(port.element.number("PHYSICALLENGTH")).filter(|width| *width > 0);
@@ -157,7 +160,8 @@ impl Converter<'_, '_> {
 
     /// Adds to `spec` how to write a target's file.
     pub fn flat_target(&self, spec: &mut Map, own: &Instance) -> Result<()> {
-        let (layout, mut columns) = (Layout(own.settings.first("FLATFILE")), Map::default());
+        let layout = Layout(own.settings.first("FLATFILE"));
+        let mut columns = Map::default();
         for port in &own.ports {
             let is_exact = port.of.kind == Kind::Decimal || port.of.kind == Kind::Double && port.of.scale > 0;
             let data_type = if is_exact { port.of.exact() } else { port.of.carried(self.habits) };

@@ -92,7 +92,8 @@ impl<'a> Graph<'a> {
         let mut nodes = HashMap::new();
         self.variables.extend(owner.element.all("MAPPINGVARIABLE"));
         for element in owner.element.all("INSTANCE") {
-            let (name, kind) = (element.get("TRANSFORMATION_NAME"), element.get("TRANSFORMATION_TYPE"));
+            let name = element.get("TRANSFORMATION_NAME");
+            let kind = element.get("TRANSFORMATION_TYPE");
             let find = |tag| estate.find(tag, name, owner.folder, element.get("DBDNAME"));
             let own = owner.element.named("TRANSFORMATION", name).filter(|_| !element.is("REUSABLE", "YES"));
             let node = match element.get("TYPE") {
@@ -100,7 +101,8 @@ impl<'a> Graph<'a> {
                 _ if kind == "Mapplet" && !within.is_empty() && owner.element.is("NAME", name) => continue,
                 _ if kind == "Mapplet" && !within.is_empty() => bail!("a mapplet can't hold the mapplet {name}"),
                 _ if kind == "Mapplet" => {
-                    let (mapplet, first) = (find("MAPPLET")?, self.instances.len());
+                    let mapplet = find("MAPPLET")?;
+                    let first = self.instances.len();
                     self.expand(estate, mapplet, session, element.name()).context(|| element.name())?;
                     Node::Mapplet(
                         mapplet.element.all("TRANSFORMATION").find(|it| it.is("TYPE", "Mapplet")),
@@ -120,7 +122,8 @@ impl<'a> Graph<'a> {
         }
         for connector in owner.element.all("CONNECTOR") {
             let end = |[instance, kind, field]: [&str; 3]| {
-                let (instance, field) = (connector.get(instance), connector.get(field));
+                let instance = connector.get(instance);
+                let field = connector.get(field);
                 match nodes.get(&(instance.to_lowercase(), family(connector.get(kind)))) {
                     Some(Node::Instance(at)) => Ok(Some((*at, self.instances[*at].needed_port(field)?))),
                     Some(Node::Mapplet(outer, inner)) => self.inner_port(*outer, inner.clone(), field).map(Some),

@@ -17,7 +17,9 @@ impl Converter<'_, '_> {
     /// The lookup up to its `return`. `ours` names the column or argument for an input port.
     fn lookup_spec(&mut self, instance: usize, cached: &[usize], ours: impl Fn(usize) -> String) -> Result<Map> {
         let own = &self.graph.instances[instance];
-        let (mut on, mut others, mut tested) = (Map::default(), Vec::new(), Vec::new());
+        let mut on = Map::default();
+        let mut others = Vec::new();
+        let mut tested = Vec::new();
         for (theirs, operator, input) in comparisons(own, own.settings.get("Lookup condition"))? {
             let name = own.ports[theirs].name;
             match operator == "=" && on.get(name).is_none() {
@@ -27,7 +29,8 @@ impl Converter<'_, '_> {
             tested.push(theirs);
         }
         let columns = own.ports_where(|at, _| tested.contains(&at) || cached.contains(&at));
-        let (query, is_file) = (own.settings.get("Lookup Sql Override"), own.settings.is("Source Type", "Flat File"));
+        let query = own.settings.get("Lookup Sql Override");
+        let is_file = own.settings.is("Source Type", "Flat File");
         let mut spec = Map::of(
             "source",
             if is_file { self.lookup_file(instance, &columns)? } else { self.lookup_table(instance, &columns)? },
@@ -101,9 +104,11 @@ impl Converter<'_, '_> {
         let mut stream = self.receive(instance, is_read, |at| named.contains(&at))?;
         let mut spec = self.lookup_spec(instance, &cached, |at| stream.column((instance, at)).into())?;
 
-        let (mut returned, mut defaults) = (Vec::new(), Map::default());
+        let mut returned = Vec::new();
+        let mut defaults = Map::default();
         for &at in cached.iter().filter(|at| self.is_used((instance, **at))) {
-            let (port, column) = (own.ports[at], stream.unused(own.ports[at].name, own));
+            let port = own.ports[at];
+            let column = stream.unused(own.ports[at].name, own);
             returned.push(selection(&column, port.name));
             let default =
                 self.input_default((instance, at)).filter(|it| !is_dynamic && !it.to_uppercase().starts_with("ERROR"));
@@ -142,8 +147,10 @@ impl Converter<'_, '_> {
 
     fn dynamic_options(&self, stream: &Stream, instance: usize, cached: &[usize]) -> Result<Map> {
         let own = &self.graph.instances[instance];
-        let (mut options, mut values, mut ignored, mut ignores_nulls) =
-            (Map::default(), Map::default(), Vec::new(), Vec::new());
+        let mut options = Map::default();
+        let mut values = Map::default();
+        let mut ignored = Vec::new();
+        let mut ignores_nulls = Vec::new();
         for port in cached.iter().map(|at| own.ports[*at]) {
             match (port.element.get("REF_FIELD").trim(), own.port(port.element.get("REF_FIELD"))) {
                 ("", _) => continue,
@@ -182,7 +189,8 @@ impl Converter<'_, '_> {
 
     /// The expression, once the unconnected lookups that it calls have their steps.
     pub fn with_lookups(&mut self, text: &str, caller: usize) -> Result<String> {
-        let (prefix, mut renamed) = (&self.graph.instances[caller].prefix, text.to_string());
+        let prefix = &self.graph.instances[caller].prefix;
+        let mut renamed = text.to_string();
         let mut calls: Vec<&str> =
             names_in(text).into_iter().filter(|name| name.to_uppercase().starts_with(":LKP.")).collect();
         calls.sort_unstable();

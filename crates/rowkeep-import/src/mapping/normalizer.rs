@@ -47,17 +47,21 @@ impl Converter<'_, '_> {
     ) -> Result<Stream> {
         let own = &self.graph.instances[instance];
         let generated = |role| own.ports_where(|at, port| port.has_role(role) && self.is_used((instance, at)));
-        let (keys, indexes) = (generated("GENERATED KEY"), generated("GENERATED COLUMN ID"));
+        let keys = generated("GENERATED KEY");
+        let indexes = generated("GENERATED COLUMN ID");
         for at in keys {
-            let (port, column) = (own.ports[at], stream.unused(own.ports[at].name, own));
-            let (mut spec, start) = (Map::of("column", &column), port.element.get("SEQUENCE_GENERATOR_VALUE"));
+            let port = own.ports[at];
+            let column = stream.unused(own.ports[at].name, own);
+            let mut spec = Map::of("column", &column);
+            let start = port.element.get("SEQUENCE_GENERATOR_VALUE");
             spec.put_if(!["", "1"].contains(&start) && !own.settings.is_on("Restart"), "start", start);
             spec.put_if(own.settings.is_on("Reset") || own.settings.is_on("Restart"), "reset", true);
             self.helper_step(&mut stream, instance, "key", Map::of("sequence", Yaml::Row(spec)));
             stream.set((instance, at), &column, port.of);
         }
         let occurrences = repeated.iter().map(|(_, taken)| taken.len()).max().unwrap_or(0);
-        let (mut nulls, mut columns) = (Map::default(), Map::default());
+        let mut nulls = Map::default();
+        let mut columns = Map::default();
         for (port, taken) in &mut repeated {
             let name = stream.unused(port.map_or("occurrence", |at| own.ports[at].name), own);
             while taken.len() < occurrences {

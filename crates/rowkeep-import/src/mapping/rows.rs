@@ -76,7 +76,8 @@ impl Converter<'_, '_> {
 
     pub fn sorter(&mut self, instance: usize) -> Result<Stream> {
         let own = &self.graph.instances[instance];
-        let (is_distinct, nulls_are_low) = (own.settings.is_on("Distinct"), own.settings.is_on("Null Treated Low"));
+        let is_distinct = own.settings.is_on("Distinct");
+        let nulls_are_low = own.settings.is_on("Null Treated Low");
         let is_linked = |at: usize| self.graph.feeders.contains_key(&(instance, at));
         let keys = own.ports_where(|at, port| is_linked(at) && (is_distinct || port.element.is("ISSORTKEY", "YES")));
         let mut stream =
@@ -108,10 +109,12 @@ impl Converter<'_, '_> {
         let ignores_case =
             |at: usize| own.settings.is_off("Case Sensitive String Comparison") && own.ports[at].of.kind == Kind::Text;
         let key = |at: usize| format!("{}{}", own.ports[at].name, if ignores_case(at) { "_upper" } else { "" });
-        let (mut joined, mut from) = (Stream::default(), Vec::new());
+        let mut joined = Stream::default();
+        let mut from = Vec::new();
         for side in [0, 1] {
             let ports = self.needed_inputs(instance, side, |at| pairs.iter().any(|pair| pair[side] == at));
-            let (mut stream, mut upper) = (self.receive_exactly(instance, side, &ports)?, Map::default());
+            let mut stream = self.receive_exactly(instance, side, &ports)?;
+            let mut upper = Map::default();
             for at in ports.iter().copied().filter(|at| ignores_case(*at) && pairs.iter().any(|pair| pair[side] == *at))
             {
                 upper.put(&key(at), expression(&format!("UPPER({})", own.ports[at].name)));
@@ -145,7 +148,8 @@ impl Converter<'_, '_> {
     pub fn union(&mut self, instance: usize) -> Result<Stream> {
         let own = &self.graph.instances[instance];
         let outputs = own.ports_where(|at, port| !port.is_input() && self.is_used((instance, at)));
-        let (mut merged, mut from) = (Stream::default(), Vec::new());
+        let mut merged = Stream::default();
+        let mut from = Vec::new();
         for group in
             (0..own.definition.all("GROUP").count()).filter(|group| self.order.inputs.contains_key(&(instance, *group)))
         {
@@ -157,8 +161,8 @@ impl Converter<'_, '_> {
                     None => bail!("a group has no port for {}", own.ports[*output].name),
                 }
             };
-            let (inputs, mut stream) =
-                (outputs.iter().map(input_of).collect::<Result<Vec<_>>>()?, self.arrive(instance, group)?);
+            let inputs = outputs.iter().map(input_of).collect::<Result<Vec<_>>>()?;
+            let mut stream = self.arrive(instance, group)?;
             let definitions = self.wire(&mut stream, instance, &inputs, |_| false)?;
             self.prepare(&mut stream, instance, definitions);
             let pairs = outputs.iter().zip(inputs);

@@ -71,7 +71,8 @@ impl Converter<'_, '_> {
     }
 
     pub fn declarations(&self, mapping: &mut Map) -> Result<()> {
-        let (mut params, mut variables) = (Map::default(), Map::default());
+        let mut params = Map::default();
+        let mut variables = Map::default();
         for variable in &self.graph.variables {
             let name = variable.name().trim_start_matches('$');
             if variable.is("ISEXPRESSIONVARIABLE", "YES") {
@@ -120,10 +121,9 @@ impl Converter<'_, '_> {
         );
         mapping.put("errors", Yaml::Row(self.errors()?));
 
-        let (mut commit, is_controlled) = (
-            Map::default(),
-            self.order.instances.iter().any(|at| self.graph.instances[*at].kind == "Transaction Control"),
-        );
+        let mut commit = Map::default();
+        let is_controlled =
+            self.order.instances.iter().any(|at| self.graph.instances[*at].kind == "Transaction Control");
         let interval = settings.find("Commit Interval").unwrap_or("10000");
         commit.put_if(
             self.has_tables
@@ -141,8 +141,8 @@ impl Converter<'_, '_> {
     }
 
     fn errors(&mut self) -> Result<Map> {
-        let (settings, mut errors) =
-            (&self.session.settings, Map::of("policy", "truncate-or-reject").with("rounding", "half-up"));
+        let settings = &self.session.settings;
+        let mut errors = Map::of("policy", "truncate-or-reject").with("rounding", "half-up");
         match settings.get("Stop on errors") {
             "" | "0" => {}
             "$PMSessionErrorThreshold" => errors.put("abort_per_stage", true),

@@ -22,10 +22,11 @@ impl<'a> Converter<'_, 'a> {
     }
 
     pub fn reader(&mut self, instance: usize) -> Result<Stream> {
-        let (own, sources) = (&self.graph.instances[instance], self.sources_of(instance));
+        let own = &self.graph.instances[instance];
+        let sources = self.sources_of(instance);
         let Some(first) = sources.first().map(|at| &self.graph.instances[*at]) else { bail!("it has no source") };
-        let (reader, kind) =
-            (first.extension().map_or("", |it| it.get("SUBTYPE")), first.definition.get("DATABASETYPE"));
+        let reader = first.extension().map_or("", |it| it.get("SUBTYPE"));
+        let kind = first.definition.get("DATABASETYPE");
         let is_file = ["Flat File", "VSAM"].contains(&kind) || first.definition.first("FLATFILE").is_some();
         let partitions =
             own.settings.0.iter().chain(&first.settings.0).flat_map(|layer| layer.all("PARTITION").skip(1));
@@ -72,7 +73,8 @@ impl<'a> Converter<'_, 'a> {
         let feeder = |at: &usize| self.graph.feeders.get(&(instance, *at)).map(|from| from.1);
         let used: Vec<usize> = ports.iter().filter_map(feeder).collect();
         let names_file = |name: &str| name.eq_ignore_ascii_case("CurrentlyProcessedFileName");
-        let (fields, mut place) = (file.ports_where(|_, port| !names_file(port.name)), self.source_place(file));
+        let fields = file.ports_where(|_, port| !names_file(port.name));
+        let mut place = self.source_place(file);
         for &at in used.iter().filter(|at| !fields.contains(at)).take(1) {
             place.put("file_name_column", file.ports[at].name);
         }
@@ -93,8 +95,10 @@ impl<'a> Converter<'_, 'a> {
     }
 
     fn table_source(&mut self, instance: usize, sources: &[usize]) -> Result<Stream> {
-        let (graph, own) = (self.graph, &self.graph.instances[instance]);
-        let (first, ports) = (&graph.instances[sources[0]], own.ports_where(|at, _| self.is_used((instance, at))));
+        let graph = self.graph;
+        let own = &self.graph.instances[instance];
+        let first = &graph.instances[sources[0]];
+        let ports = own.ports_where(|at, _| self.is_used((instance, at)));
         let connection =
             self.connection(own, if self.session.exists() { "$Source" } else { first.definition.get("DBDNAME") });
         let mut spec = Map::of("connection", &connection);
@@ -162,7 +166,8 @@ impl<'a> Converter<'_, 'a> {
                 format!("{}.{} = {}.{}", table_name(it), port.get("REFERENCEDFIELD"), table_name(child), port.name())
             }));
         }
-        let (keys, given) = (keys.join(" AND "), own.settings.get("User Defined Join"));
+        let keys = keys.join(" AND ");
+        let given = own.settings.get("User Defined Join");
         // Outer joins are written in braces, and take the place of their tables.
         let (joined, join) = given
             .strip_prefix('{')

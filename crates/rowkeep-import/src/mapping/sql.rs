@@ -33,8 +33,8 @@ impl Converter<'_, '_> {
 
     /// The ports whose values the call gives: a function's result, or else all of its output parameters.
     fn results(&self, own: &Instance) -> Result<Vec<usize>> {
-        let (returned, outputs) =
-            (own.ports_where(|_, port| port.has_role("RETURN")), own.ports_where(|_, port| port.has_role("OUTPUT")));
+        let returned = own.ports_where(|_, port| port.has_role("RETURN"));
+        let outputs = own.ports_where(|_, port| port.has_role("OUTPUT"));
         if !returned.is_empty() && outputs.iter().any(|at| !returned.contains(at) && !own.ports[*at].is_input()) {
             bail!("a function with output parameters is not supported");
         }
@@ -42,7 +42,8 @@ impl Converter<'_, '_> {
     }
 
     fn result_columns(&self, stream: &mut Stream, instance: usize, ports: &[usize]) -> Map {
-        let (own, mut columns) = (&self.graph.instances[instance], Map::default());
+        let own = &self.graph.instances[instance];
+        let mut columns = Map::default();
         for &at in ports {
             let column = stream.unused(own.ports[at].name, own);
             columns.put(&column, spell(&own.ports[at].of.carried(self.habits)));
@@ -67,7 +68,8 @@ impl Converter<'_, '_> {
 
     /// Fills a port whose whole expression is `:SP.name(…)`.
     pub fn call_procedure(&mut self, stream: &mut Stream, caller: usize, at: usize) -> Result<()> {
-        let (graph, port) = (self.graph, self.graph.port((caller, at)));
+        let graph = self.graph;
+        let port = self.graph.port((caller, at));
         let call = port.expression()[":SP.".len()..].strip_suffix(')').and_then(|call| call.split_once('('));
         let Some((name, Some(mut arguments))) = call.map(|(name, inside)| (name.trim(), split_arguments(inside)))
         else {
@@ -132,7 +134,8 @@ impl Converter<'_, '_> {
         let outputs = own.ports_where(|_, port| !port.is_input());
         let is_read = |at| named.contains(&at) || outputs.iter().any(|output| passed(*output) == Some(at));
         let mut stream = self.receive(instance, is_read, |at| named.contains(&at))?;
-        let (mut results, mut errors) = (Vec::new(), Map::default());
+        let mut results = Vec::new();
+        let mut errors = Map::default();
         for at in outputs {
             match (passed(at), own.ports[at].name) {
                 (Some(input), _) => _ = stream.values.insert((instance, at), stream.values[&(instance, input)].clone()),
@@ -158,7 +161,9 @@ impl Converter<'_, '_> {
 
 /// `None` if the brackets close before the end, so that the call is only a part of the expression.
 fn split_arguments(text: &str) -> Option<Vec<&str>> {
-    let (mut depth, mut is_quoted, mut is_whole) = (0, false, true);
+    let mut depth = 0;
+    let mut is_quoted = false;
+    let mut is_whole = true;
     let ends_argument = |letter| {
         match letter {
             '\'' => is_quoted = !is_quoted,

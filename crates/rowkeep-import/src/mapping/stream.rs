@@ -67,7 +67,8 @@ impl Stream {
         let copy = self.unused(name, instance);
         let mut is_needed = false;
         for value in self.values.values_mut().filter(|value| alike(&value.column, &old)) {
-            (value.column, is_needed) = (copy.clone(), true);
+            value.column = copy.clone();
+            is_needed = true;
         }
         if is_needed {
             definitions.put(&copy, reference(&old));

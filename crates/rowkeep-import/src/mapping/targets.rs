@@ -13,7 +13,8 @@ use crate::yaml::{Map, Yaml, expression};
 impl Converter<'_, '_> {
     pub fn target(&mut self, instance: usize) -> Result<()> {
         let own = &self.graph.instances[instance];
-        let (writer, kind) = (own.extension().map_or("", |it| it.get("SUBTYPE")), own.definition.get("DATABASETYPE"));
+        let writer = own.extension().map_or("", |it| it.get("SUBTYPE"));
+        let kind = own.definition.get("DATABASETYPE");
         let is_sequential = kind.starts_with("PWX_SEQ") && (writer.is_empty() || writer.starts_with("PowerExchange"));
         let is_file = writer == "File Writer" || writer.is_empty() && kind == "Flat File";
         if !(is_file
@@ -28,8 +29,8 @@ impl Converter<'_, '_> {
         }
         let is_table = !is_file && !is_sequential;
         let rejects_cuts = own.settings.is_on("Reject Truncated/Overflow Rows");
-        let (mut stream, mut linked) =
-            (self.arrive(instance, 0)?, Vec::from_iter(self.graph.links(instance).map(|(at, _)| at)));
+        let mut stream = self.arrive(instance, 0)?;
+        let mut linked = Vec::from_iter(self.graph.links(instance).map(|(at, _)| at));
         let mut operations = Map::default();
         if is_table {
             self.operations(&mut operations, own, &mut linked, stream.is_marked)?;
@@ -45,7 +46,8 @@ impl Converter<'_, '_> {
         let definitions = self.wire(&mut stream, instance, &cut, |_| false)?;
         self.prepare(&mut stream, instance, definitions);
 
-        let (mut only, mut map) = (Vec::new(), Map::default());
+        let mut only = Vec::new();
+        let mut map = Map::default();
         for (at, port) in own.ports.iter().enumerate() {
             let Some(value) = stream.values.get(&(instance, at)).filter(|_| linked.contains(&at)) else {
                 map.put_if(!is_table, port.name, expression("NULL"));
@@ -138,7 +140,8 @@ impl Converter<'_, '_> {
 
     /// An update override may leave fewer columns `linked`.
     fn operations(&mut self, spec: &mut Map, own: &Instance, linked: &mut Vec<usize>, is_marked: bool) -> Result<()> {
-        let (settings, treatment) = (&own.settings, self.session.settings.get("Treat source rows as").to_lowercase());
+        let settings = &own.settings;
+        let treatment = self.session.settings.get("Treat source rows as").to_lowercase();
         let update = match () {
             _ if settings.is_on("Update else Insert") => "update-else-insert",
             _ if settings.is_on("Update as Insert") => "insert",

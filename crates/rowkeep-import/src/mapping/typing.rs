@@ -41,7 +41,8 @@ impl Lookup for Signature {
 impl Converter<'_, '_> {
     /// The type of an expression over the instance's ports. With `in_groups`, it may call aggregates.
     pub fn type_of(&self, text: &str, own: &Instance, in_groups: bool) -> Result<Type> {
-        let (mut columns, mut variables) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut variables = Vec::new();
         let mut context =
             Context { high_precision: self.habits.high_precision, lookups: self.called.clone(), ..Context::default() };
         let mut names = names_in(text);
@@ -70,8 +71,8 @@ impl Converter<'_, '_> {
             }
         }
         context.variables = Arc::new(Variables::new(variables)?);
-        let (scope, refusal) =
-            (Scope { columns: &columns, open: false, context: &context }, |it: &Mistake| Error::new(&it.message));
+        let scope = Scope { columns: &columns, open: false, context: &context };
+        let refusal = |it: &Mistake| Error::new(&it.message);
         let data_type = if in_groups {
             let value = Definition { name: "value".into(), text: text.into(), fitter: None, default: None };
             let mut inner = Aggregation::compile(vec![value], scope).map_err(|all| refusal(&all[0].mistake))?;

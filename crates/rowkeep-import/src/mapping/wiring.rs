@@ -11,7 +11,8 @@ use crate::yaml::{Map, Yaml, expression, selection};
 impl Converter<'_, '_> {
     /// The rows that arrive at one of the instance's inputs, with each linked port standing for its feeder's column.
     pub fn arrive(&mut self, instance: usize, inlet: usize) -> Result<Stream> {
-        let (graph, own) = (self.graph, &self.graph.instances[instance]);
+        let graph = self.graph;
+        let own = &self.graph.instances[instance];
         let Some(mut stream) =
             self.order.inputs.get(&(instance, inlet)).and_then(|from| self.streams.get(from)).cloned()
         else {
@@ -46,9 +47,11 @@ impl Converter<'_, '_> {
         ports: &[usize],
         its_name: impl Fn(usize) -> bool,
     ) -> Result<Map> {
-        let (own, mut definitions) = (&self.graph.instances[instance], Map::default());
+        let own = &self.graph.instances[instance];
+        let mut definitions = Map::default();
         for &at in ports {
-            let (port, default) = (own.ports[at], self.input_default((instance, at)));
+            let port = own.ports[at];
+            let default = self.input_default((instance, at));
             let arrived = stream.values.remove(&(instance, at));
             let (text, is_cut) = match &arrived {
                 None => (default.unwrap_or("NULL").to_string(), true),
@@ -155,14 +158,16 @@ impl Converter<'_, '_> {
 
     /// Each consumer of a sequence draws numbers of its own.
     fn number_rows(&mut self, stream: &mut Stream, sequence: usize, consumer: usize) -> Result<()> {
-        let (own, consumer) = (&self.graph.instances[sequence], &self.graph.instances[consumer]);
+        let own = &self.graph.instances[sequence];
+        let consumer = &self.graph.instances[consumer];
         let number = |name, default: i64| own.settings.get(name).parse().unwrap_or(default);
-        let (start, increment, end) =
-            (number("Current Value", 1), number("Increment By", 1), number("End Value", i64::MAX));
+        let start = number("Current Value", 1);
+        let increment = number("Increment By", 1);
+        let end = number("End Value", i64::MAX);
         let [next, current] =
             [own.needed_port("NEXTVAL")?, own.port("CURRVAL").unwrap_or(usize::MAX)].map(|at| (sequence, at));
-        let (column, whole) =
-            (stream.unused("NEXTVAL", consumer), Type { kind: Kind::BigInteger, precision: 19, scale: 0 });
+        let column = stream.unused("NEXTVAL", consumer);
+        let whole = Type { kind: Kind::BigInteger, precision: 19, scale: 0 };
         if self.is_used(next) {
             let mut spec = Map::of("column", &column);
             spec.put_if(start != 1, "start", start);

@@ -36,7 +36,8 @@ impl<'a> Importer<'a> {
             .into_iter()
             .chain((2..).map(|number| format!("{wanted}_{number}")))
             .find(|it| !is_taken(it));
-        let (name, at) = (name.unwrap_or_default(), self.workflows.len());
+        let name = name.unwrap_or_default();
+        let at = self.workflows.len();
         // Its place is taken first, so that it stands before its worklets and can't be entered twice.
         self.workflows.push(Part::new(&name, owner.element));
         let mut scope = Scope { importer: self, owner, part: Part::new(&name, owner.element), depth };
@@ -54,8 +55,8 @@ impl<'a> Scope<'_, 'a> {
             bail!("worklets may nest {DEEPEST} deep");
         }
         let own = self.owner.element;
-        let (settings, mut body) =
-            (Layers(vec![own]), Map { comment: own.get("DESCRIPTION").into(), ..Map::default() });
+        let settings = Layers(vec![own]);
+        let mut body = Map { comment: own.get("DESCRIPTION").into(), ..Map::default() };
         body.offer("params_file", text::path("", settings.get("Parameter Filename")));
         if own.is("ISENABLED", "NO") {
             self.note("PowerCenter had it disabled; here it can be started".into());
@@ -91,7 +92,8 @@ impl<'a> Scope<'_, 'a> {
     }
 
     fn scheduler(&self) -> Option<&'a Element> {
-        let (own, estate) = (self.owner.element, self.importer.estate);
+        let own = self.owner.element;
+        let estate = self.importer.estate;
         let shared =
             || estate.find("SCHEDULER", own.get("SCHEDULERNAME"), self.owner.folder, "").ok().map(|it| it.element);
         own.first("SCHEDULER").or_else(shared)
@@ -127,7 +129,9 @@ impl<'a> Scope<'_, 'a> {
     }
 
     fn tasks(&mut self) -> Map {
-        let (own, reached, mut tasks) = (self.owner.element, self.in_order(), Map::default());
+        let own = self.owner.element;
+        let reached = self.in_order();
+        let mut tasks = Map::default();
         let is_reached = |task: &Element| reached.iter().any(|it| std::ptr::eq(*it, task));
         let start = reached.first().map_or("", |start| start.name());
         let links_to =
@@ -139,8 +143,8 @@ impl<'a> Scope<'_, 'a> {
                 .any(|link| link.get("FROMTASK") == start && (is_any || !link.get("CONDITION").trim().is_empty()))
         });
         for instance in reached.iter().copied().chain(own.all("TASKINSTANCE").filter(|task| !is_reached(task))) {
-            let (name, mut task) =
-                (instance.name(), Map { comment: instance.get("DESCRIPTION").into(), ..Map::default() });
+            let name = instance.name();
+            let mut task = Map { comment: instance.get("DESCRIPTION").into(), ..Map::default() };
             if name == start {
                 tasks.put_if(needs_start, name, Yaml::Row(Map::of("decision", expression("TRUE"))));
                 continue;

@@ -23,7 +23,8 @@ pub fn cron(scheduler: &Element) -> Result<Option<String>> {
     let every = |period: Option<&Element>| {
         let [days, hours, minutes] =
             ["DAYS", "HOURS", "MINUTES"].map(|unit| period.map_or(0, |it| u64::from(it.number(unit))));
-        let (hour, minute) = (u64::from(hour), u64::from(minute));
+        let hour = u64::from(hour);
+        let minute = u64::from(minute);
         Ok(match (days * 24 + hours) * 60 + minutes {
             0 | 1440 => format!("{minute} {hour}"),
             step if 60 % step == 0 => format!("{}-59/{step} *", minute % step),
@@ -37,7 +38,8 @@ pub fn cron(scheduler: &Element) -> Result<Option<String>> {
     let (Some(custom), repeat) = (options.within("CUSTOM"), options.within("REPEAT")) else {
         bail!("cron can't say {}", options.get("SCHEDULETYPE"))
     };
-    let (unit, filter) = (repeat.map_or("", |it| it.get("TYPE")).to_uppercase(), custom.within("FILTER"));
+    let unit = repeat.map_or("", |it| it.get("TYPE")).to_uppercase();
+    let filter = custom.within("FILTER");
     let weekdays =
         (0..7).filter(|day| filter.is_some_and(|it| it.is(WEEKDAYS[*day], "YES"))).map(|day| day.to_string());
     let weekdays = weekdays.collect::<Vec<_>>().join(",");

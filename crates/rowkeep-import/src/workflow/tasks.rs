@@ -32,8 +32,9 @@ pub fn stops_at_failure(settings: &Layers) -> bool {
 
 impl<'a> Scope<'_, 'a> {
     pub fn task(&mut self, instance: &'a Element) -> Result<Map> {
-        let (kind, name, is_reusable) =
-            (instance.get("TASKTYPE"), instance.get("TASKNAME"), instance.is("REUSABLE", "YES"));
+        let kind = instance.get("TASKTYPE");
+        let name = instance.get("TASKNAME");
+        let is_reusable = instance.is("REUSABLE", "YES");
         match kind {
             "Session" => return self.session(instance, self.definition("SESSION", name, is_reusable)?),
             "Worklet" => return self.worklet(instance, is_reusable),
@@ -129,7 +130,8 @@ impl<'a> Scope<'_, 'a> {
         let outward = |(name, value): (&'a str, &'a str)| {
             if is_ours(value) && !is_ours(name) { (value, name) } else { (name, value) }
         };
-        let (mut task, after) = (Map::of("worklet", name), assignments(after.into_iter().map(as_written).map(outward)));
+        let mut task = Map::of("worklet", name);
+        let after = assignments(after.into_iter().map(as_written).map(outward));
         task.offer("assign_before", assignments(before.into_iter().map(as_written)));
         task.offer("assign_on_success", after.clone());
         task.offer("assign_on_failure", after);

@@ -57,7 +57,9 @@ const NOISE: [&str; 17] = [
 ];
 
 pub fn entries(text: &str) -> Result<Vec<Entry>> {
-    let (mut entries, mut words, mut first_line) = (Vec::new(), Vec::new(), 0);
+    let mut entries = Vec::new();
+    let mut words = Vec::new();
+    let mut first_line = 0;
     let has_margins = text.lines().all(has_margin);
     for (number, line) in (1..).zip(text.lines()) {
         let code: String = if has_margins { line.chars().take(72).skip(6).collect() } else { line.trim().into() };
@@ -84,14 +86,16 @@ pub fn entries(text: &str) -> Result<Vec<Entry>> {
 
 /// Whether the line could be a card's: six columns for its number, and one that marks comments.
 fn has_margin(line: &str) -> bool {
-    let (margin, mark) = (|| line.chars().take(6), line.chars().nth(6));
+    let margin = || line.chars().take(6);
+    let mark = line.chars().nth(6);
     let is_numbered = margin().count() == 6 && !margin().any(char::is_whitespace);
     (is_numbered || margin().all(|it| it == ' ' || it == '\u{1a}')) && mark.is_none_or(|mark| " */-".contains(mark))
 }
 
 /// A literal is one word, with nothing between its quotes.
 fn words_of(code: &str) -> Vec<String> {
-    let (mut bare, mut quote) = (String::new(), None);
+    let mut bare = String::new();
+    let mut quote = None;
     for character in code.chars() {
         match quote {
             None if character == '"' || character == '\'' => quote = Some(character),

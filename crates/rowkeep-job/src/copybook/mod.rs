@@ -59,13 +59,15 @@ impl Copybook {
 
 /// The items of a group's entries, from the group's start, and its size. A group passes its usage and sign down.
 fn members(mut entries: &[Entry], usage: Option<&String>, sign: Option<Sign>) -> Result<(Vec<Item>, usize)> {
-    let (mut items, mut size) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut size = 0;
     let mut starts: HashMap<&String, usize> = HashMap::new();
     while let Some((entry, rest)) = entries.split_first() {
         let below;
         (below, entries) = rest.split_at(rest.iter().take_while(|next| next.level > entry.level).count());
         let place = || format!("line {}", entry.line);
-        let (usage, sign) = (entry.usage.as_ref().or(usage), entry.sign.or(sign));
+        let usage = entry.usage.as_ref().or(usage);
+        let sign = entry.sign.or(sign);
         let (mut own, width) = match (&entry.picture, below) {
             (Some(picture), []) => elementary(entry, picture, usage, sign).context(place)?,
             (None, [_, ..]) => members(below, usage, sign)?,

@@ -119,7 +119,8 @@ fn true_place(key: &str, schema: &Value) -> Option<String> {
         ("mapping", "session"),
         ("sql", "query"),
     ];
-    let (key, own) = (key.replace('-', "_"), schema["properties"].as_object()?);
+    let key = key.replace('-', "_");
+    let own = schema["properties"].as_object()?;
     if let Some((_, meant)) = SYNONYMS.iter().find(|(other, meant)| *other == key && own.contains_key(*meant)) {
         return Some(format!("did you mean '{meant}'?"));
     }

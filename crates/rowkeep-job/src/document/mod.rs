@@ -57,8 +57,10 @@ impl Document {
 impl SourceSpec {
     /// Reads a YAML file that holds one source's keys.
     pub fn read(path: &Path) -> Result<SourceSpec> {
-        let (text, mut problems) = (read_text(path, "a layout")?.0.replace("\r\n", "\n"), Vec::new());
-        let (root, schema) = (tree::parse(&text, &mut problems), schema::strict::<SourceSpec>());
+        let text = read_text(path, "a layout")?.0.replace("\r\n", "\n");
+        let mut problems = Vec::new();
+        let root = tree::parse(&text, &mut problems);
+        let schema = schema::strict::<SourceSpec>();
         let value =
             root.as_ref().and_then(|root| conform::conform(root, schema.as_value(), &Place::default(), &mut problems));
         if !problems.is_empty() {

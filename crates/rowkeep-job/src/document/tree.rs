@@ -142,7 +142,8 @@ impl Builder<'_> {
     }
 
     fn entries(&mut self, depth: usize) -> Result<Vec<(Node, Node)>, Problem> {
-        let (mut entries, mut merged) = (indexmap::IndexMap::new(), Vec::new());
+        let mut entries = indexmap::IndexMap::new();
+        let mut merged = Vec::new();
         while let Some(key) = self.node(depth)? {
             let Some(value) = self.node(depth)? else { break };
             match (&key.content, value.content) {

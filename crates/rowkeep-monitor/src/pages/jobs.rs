@@ -14,7 +14,8 @@ use crate::schedules;
 const MOST_CHARTS: usize = 24;
 
 pub fn jobs(visit: &Visit) -> Answer {
-    let (store, folder) = (&visit.store, visit.monitor.home.jobs());
+    let store = &visit.store;
+    let folder = visit.monitor.home.jobs();
     let catalogue = Catalogue::read(&visit.monitor.home);
     let rows = catalogue.workflows().map(|workflow| row(visit, workflow)).collect::<Answer<Vec<_>>>()?;
     let jobs = store.jobs()?;
@@ -46,7 +47,8 @@ pub fn jobs(visit: &Visit) -> Answer {
 }
 
 fn row(visit: &Visit, workflow: FiledWorkflow) -> Answer<Markup> {
-    let (path, schedule) = (&workflow.file.path, schedules::of(workflow));
+    let path = &workflow.file.path;
+    let schedule = schedules::of(workflow);
     let last = workflow.last_run(&visit.store)?;
     Ok(html! { tr {
         td {

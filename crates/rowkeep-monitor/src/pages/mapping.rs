@@ -9,7 +9,8 @@ use super::graph::{self, Arrow, Node};
 use super::parts;
 
 pub fn stages(run: &Run) -> Markup {
-    let (stages, edges) = (&run.ledger.stages, &run.details.edges);
+    let stages = &run.ledger.stages;
+    let edges = &run.details.edges;
     let node = |stage: &StageRows| Node {
         name: stage.name.clone(),
         kind: stage.kind.clone(),

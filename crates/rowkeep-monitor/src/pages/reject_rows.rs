@@ -26,11 +26,15 @@ pub fn table(run: &Run, layout: &Layout, rows: &[Case], can_replay: bool) -> Mar
 }
 
 fn row(run: &Run, layout: &Layout, case: &Case, can_replay: bool) -> Markup {
-    let (id, state, redaction) = (case.stored.id, case.stored.state, &run.details.redaction);
+    let id = case.stored.id;
+    let state = case.stored.state;
+    let redaction = &run.details.redaction;
     let current = case.redacted(run);
     let Current { refused_in, resolved_in, was_filtered, .. } = current;
     let reject = &current.reject;
-    let (cause, why, place) = (reject.cause(), reasons(reject), reject.origin.place(reject.row));
+    let cause = reject.cause();
+    let why = reasons(reject);
+    let place = reject.origin.place(reject.row);
     let record =
         String::from_utf8_lossy(&reject.origin.record[..reject.origin.record.len().min(LONGEST_VALUE)]).into_owned();
     let is_cut = reject.origin.record.len() > LONGEST_VALUE;
@@ -84,7 +88,9 @@ fn cell(id: u64, column: Option<&str>, value: Option<&str>, is_editable: bool, i
     if !is_editable || text.len() > LONGEST_VALUE {
         return html! { span.value { @if is_faulty { mark { (excerpt(text)) } } @else { (excerpt(text)) } } };
     }
-    let (text, name, invalid) = (as_shown(text), field(id, column), is_faulty.then_some("true"));
+    let text = as_shown(text);
+    let name = field(id, column);
+    let invalid = is_faulty.then_some("true");
     let label = format!("{} of reject {id}", column.unwrap_or("The record"));
     html! {
         @if text.contains('\n') {

@@ -17,7 +17,9 @@ use crate::server::UPLOAD_MB;
 const PAGE: usize = 25;
 
 pub fn rejects(visit: &Visit, run: &Run) -> Answer {
-    let (store, request, title) = (&visit.store, visit.request, format!("Rejects of run {}", run.number));
+    let store = &visit.store;
+    let request = visit.request;
+    let title = format!("Rejects of run {}", run.number);
     let frame = Frame { title: &title, section: "/", live: None };
     let top = html! { p.trail { a href="/" { "Runs" } " / " (parts::run_link(run.number)) } h1 { (title) } };
     let mut loads = store.loads_of(run)?;
@@ -34,7 +36,8 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
     }
 
     let after: u64 = request.number("after")?.unwrap_or(0);
-    let (ids, limit) = (Some(after.saturating_add(1)..=u64::MAX), Some(PAGE as u64 + 1));
+    let ids = Some(after.saturating_add(1)..=u64::MAX);
+    let limit = Some(PAGE as u64 + 1);
     let mut rows = store.rejects(run.number, &RejectFilter { ids, limit, ..choice::rejects(request, run)? })?;
     let next = (rows.len() > PAGE).then(|| rows[PAGE - 1].id.to_string());
     rows.truncate(PAGE);
@@ -43,7 +46,8 @@ pub fn rejects(visit: &Visit, run: &Run) -> Answer {
     let can_replay = run.status == Status::Succeeded && !run.details.dry_run && open > 0;
     let replay = request.number("notice")?.map(|number| visit.find_run(number)).transpose()?.flatten();
     let replay = replay.filter(|replay| replay.replay_of == Some(run.replay_of.unwrap_or(run.number)));
-    let (book, version) = (Casebook::new(store), store.history_version()?);
+    let book = Casebook::new(store);
+    let version = store.history_version()?;
     let as_of = AsOf { version, with_trials: false };
     let rows = rows.into_iter().map(|stored| book.case(run.number, stored, as_of)).collect::<Result<Vec<_>, _>>()?;
     let layout = Layout::new(&book, run.number)?;

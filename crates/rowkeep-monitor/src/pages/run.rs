@@ -17,7 +17,8 @@ const LOG_TAIL: u64 = 8 << 10;
 const LEADING_CAUSES: usize = 8;
 
 pub fn run(visit: &Visit, run: &Run) -> Answer {
-    let (store, title) = (&visit.store, format!("Run {}", run.number));
+    let store = &visit.store;
+    let title = format!("Run {}", run.number);
     let replays = store.replays_of(run.number)?;
     Frame { title: &title, section: "/", live: (run.status == Status::Running).then_some(visit.request) }.reply(&html! {
         p.trail { a href="/" { "Runs" } " / " @if let Some(whole) = run.part_of { (parts::run_link(whole)) } @else { (parts::job_link(&run.details.job)) } }

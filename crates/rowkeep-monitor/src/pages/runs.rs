@@ -11,12 +11,14 @@ use crate::routes::Visit;
 const PAGE: usize = 40;
 
 pub fn runs(visit: &Visit) -> Answer {
-    let (store, request) = (&visit.store, visit.request);
+    let store = &visit.store;
+    let request = visit.request;
     let filter = RunFilter { limit: Some(PAGE as u64 + 1), ..choice::runs(request)? };
     let mut runs = visit.runs(&filter)?;
     let older = (runs.len() > PAGE).then(|| runs[PAGE - 1].number.to_string());
     runs.truncate(PAGE);
-    let (jobs, job) = (store.jobs()?, filter.job.as_deref());
+    let jobs = store.jobs()?;
+    let job = filter.job.as_deref();
     let running = store.runs(&RunFilter { status: Some(Status::Running), limit: Some(1), ..RunFilter::default() })?;
 
     Frame { title: "Runs", section: "/", live: (!running.is_empty()).then_some(request) }.reply(&html! {

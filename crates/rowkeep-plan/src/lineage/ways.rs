@@ -74,7 +74,8 @@ fn from_own_input(plan: &Plan, stage: usize) -> Way {
 }
 
 fn from_anchor(plan: &Plan, stage: usize, anchor: Port) -> Way {
-    let (own, entry) = (&plan.stages[stage], Entry::After(anchor));
+    let own = &plan.stages[stage];
+    let entry = Entry::After(anchor);
     let fragment = plan.fragment(entry);
     let outputs = &plan.stages[anchor.stage].facts.outputs;
     let entering: HashMap<ColumnId, usize> = outputs.iter().enumerate().rev().map(|(at, (id, _))| (*id, at)).collect();

@@ -124,7 +124,8 @@ impl Planner<'_> {
         let pairs = all(spec.on.iter().map(|(one, other)| {
             let place = &place.at("on").at(one);
             let (one, other) = both(left.find(one, place), right.find(other, place))?;
-            let (ours, theirs) = (&left.columns[one].field, &right.columns[other].field);
+            let ours = &left.columns[one].field;
+            let theirs = &right.columns[other].field;
             let Some(common) = common_type(&ours.data_type, &theirs.data_type) else {
                 let message = format_args!(
                     "{} is {} and {} is {}, so they are never equal",

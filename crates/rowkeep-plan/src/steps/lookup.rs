@@ -185,7 +185,8 @@ impl Planner<'_> {
         };
         let (append, ours) = self.probe(parts.tests.iter().map(|test| (test.ours.as_str(), &test.place)), input)?;
         let types = all(parts.tests.iter().zip(&ours).map(|(test, (_, ours))| {
-            let (theirs, ours) = (&parts.cached.columns[test.column].field, &ours.field);
+            let theirs = &parts.cached.columns[test.column].field;
+            let ours = &ours.field;
             // Text that is compared with a number or a date is read as one.
             let typed = [&theirs.data_type, &ours.data_type]
                 .into_iter()

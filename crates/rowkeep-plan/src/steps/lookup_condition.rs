@@ -38,7 +38,8 @@ pub(super) fn comparisons(condition: &str) -> Result<Vec<Comparison<'_>>, &str> 
             && is_gap(text[..at].chars().next_back())
             && is_gap(text[at + word.len()..].chars().next())
     };
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     for at in outer_positions(condition).filter(|at| has_word(condition, *at, "and")) {
         parts.push(&condition[start..at]);
         start = at + "and".len();
@@ -56,7 +57,8 @@ pub(super) fn comparisons(condition: &str) -> Result<Vec<Comparison<'_>>, &str> 
 
 /// The positions outside quotes and brackets.
 fn outer_positions(text: &str) -> impl Iterator<Item = usize> {
-    let (mut depth, mut quoted) = (0, false);
+    let mut depth = 0;
+    let mut quoted = false;
     text.char_indices().filter_map(move |(at, letter)| {
         match letter {
             '\'' => quoted = !quoted,

@@ -52,7 +52,8 @@ impl Planner<'_> {
             }
         }
 
-        let (place, input) = (&node.place.at(kind), &received.clone());
+        let place = &node.place.at(kind);
+        let input = &received.clone();
         let mut planned = match spec {
             StepSpec { expression: Some(columns), .. } => self.compute(columns, &spec.variables, input, &node.place),
             StepSpec { filter: Some(condition), .. } => self.filter(condition, input, place),

@@ -80,7 +80,9 @@ impl Aggregate {
 
     /// `rows` are the encoded keys, the group's columns and the arguments. It gives those for which there is no room.
     fn add(&mut self, rows: &[ArrayRef]) -> Result<Vec<u32>> {
-        let (mut numbers, mut new, mut left_out) = (Vec::with_capacity(rows[0].len()), Vec::new(), Vec::new());
+        let mut numbers = Vec::with_capacity(rows[0].len());
+        let mut new = Vec::new();
+        let mut left_out = Vec::new();
         for (row, key) in (0u32..).zip(rows[0].as_binary::<i32>().iter().flatten()) {
             match self.numbers.get(key) {
                 Some(number) => numbers.push(*number),
@@ -110,7 +112,9 @@ impl Aggregate {
     /// Finishes the groups in the table, and empties it.
     fn flush(&mut self) -> Result<()> {
         let mut columns = concat(&mem::take(&mut self.groups))?;
-        (self.numbers, self.table_bytes, self.is_full) = (KeyMap::default(), 0, false);
+        self.numbers = KeyMap::default();
+        self.table_bytes = 0;
+        self.is_full = false;
         if columns.is_empty() {
             return Ok(());
         }
@@ -161,7 +165,8 @@ impl Aggregate {
 
     fn next_groups(&mut self) -> Result<Option<Released>> {
         let Some(mut columns) = self.sorted.iter_mut().flatten().next().transpose()? else { return Ok(None) };
-        let (keys, mut faults) = (columns.remove(0), Faults::default());
+        let keys = columns.remove(0);
+        let mut faults = Faults::default();
         for (position, key) in keys.as_binary::<i32>().iter().flatten().enumerate() {
             faults
                 .misfits

@@ -83,14 +83,17 @@ impl Merge {
                     PeekMut::pop(head);
                     continue;
                 };
-                (cursor.part, cursor.keys, cursor.row) = (self.parts.len(), part[0].as_binary().clone(), 0);
+                cursor.part = self.parts.len();
+                cursor.keys = part[0].as_binary().clone();
+                cursor.row = 0;
                 self.parts.push(part);
             }
             head.prefix = prefix(cursor.keys.value(cursor.row));
         }
         let merged = gather(&self.parts, &picks)?;
 
-        let (mut heads, mut parts) = (std::mem::take(&mut self.heads).into_vec(), std::mem::take(&mut self.parts));
+        let mut heads = std::mem::take(&mut self.heads).into_vec();
+        let mut parts = std::mem::take(&mut self.parts);
         for head in &mut heads {
             self.parts.push(std::mem::take(&mut parts[head.cursor.part]));
             head.cursor.part = self.parts.len() - 1;

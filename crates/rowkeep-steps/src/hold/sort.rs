@@ -85,7 +85,8 @@ pub struct Rank {
 
 impl Rank {
     pub fn new(groups: Vec<SortKey>, order: Vec<SortKey>, top: u64, budget: Budget) -> Rank {
-        let (group_keys, sort) = (groups.len(), Sort::new([groups, order].concat(), false, budget));
+        let group_keys = groups.len();
+        let sort = Sort::new([groups, order].concat(), false, budget);
         Rank { sort, group_keys, top, groups: Changes::default(), ties: Changes::default(), place: 0, rank: 0 }
     }
 }
@@ -98,7 +99,8 @@ impl Holder for Rank {
     fn release(&mut self) -> Result<Option<Released>> {
         let Some((keys, columns)) = self.sort.next()? else { return Ok(None) };
         let groups = keys::encode(&self.sort.keys[..self.group_keys], &columns, columns[0].len())?;
-        let (mut kept, mut ranks) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut ranks = Vec::new();
         for (row, (group, key)) in (0u32..).zip(groups.iter().flatten().zip(keys.iter().flatten())) {
             self.place = if self.groups.is_new(group) { 1 } else { self.place + 1 };
             if self.place <= self.top {

@@ -74,7 +74,8 @@ impl Sorter {
             self.runs.push(on_disk(merged, &self.budget)?);
             self.runs_on_disk = 1;
         }
-        let (parts, budget) = (std::mem::take(&mut self.unsorted), self.budget.clone());
+        let parts = std::mem::take(&mut self.unsorted);
+        let budget = self.budget.clone();
         let spills = self.total_bytes > budget.available() / 2;
         (self.unsorted_bytes, self.runs_on_disk) = (0, self.runs_on_disk + usize::from(spills));
         self.sorting = Some(std::thread::spawn(move || {

@@ -63,7 +63,8 @@ impl DynamicLookup {
 
     /// The row as our values would make it, and whether that is a change that counts.
     fn merged(&self, old: &Row, values: &[Values], position: usize) -> (Row, bool) {
-        let (mut new, mut differs) = (old.clone(), false);
+        let mut new = old.clone();
+        let mut differs = false;
         for ((column, is_compared), values) in self.rules.fed.iter().zip(values) {
             let value = values.get(position).to_text();
             if value.is_some() || !self.rules.ignore_nulls {
@@ -81,13 +82,15 @@ impl Step for DynamicLookup {
     }
 
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
-        let ((keys, mut faults), (values, more)) = (self.keys.values(batch)?, self.values.values(batch)?);
+        let (keys, mut faults) = self.keys.values(batch)?;
+        let (values, more) = self.values.values(batch)?;
         faults.extend(more);
         let allowed = self.when.as_mut().map(|when| when.holds(batch)).transpose()?.map(|(allowed, more)| {
             faults.extend(more);
             allowed
         });
-        let (alive, values) = (faults.survivors(batch.len()), values.values());
+        let alive = faults.survivors(batch.len());
+        let values = values.values();
         let found = self.table.find(keys.columns(), batch.len())?;
         if !found.faults.misfits.is_empty() {
             rowkeep_core::bail!("the lookup {} has several rows with one key", self.table.name);
@@ -95,7 +98,8 @@ impl Step for DynamicLookup {
         let stored: Vec<Values> = found.values.iter().map(|column| Values::new(column)).collect();
         let stored = |position: usize| stored.iter().map(|column| column.get(position).to_text()).collect();
         let blank: Row = vec![None; self.table.layout.returned().len()];
-        let (mut rows, mut verdicts) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut verdicts = Vec::new();
         for (position, key) in self.table.layout.encode(keys.columns(), batch.len())?.keys.iter().flatten().enumerate()
         {
             let may_change = alive.iter().chain(&allowed).all(|bits| bits.value(position));

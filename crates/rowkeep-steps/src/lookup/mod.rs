@@ -104,7 +104,8 @@ impl Step for Lookup {
         let Some(positions) = found.positions else {
             return survivors(&batch.with_columns([batch.columns(), &added].concat()), faults);
         };
-        let (copies, alive) = (batch.take(&positions)?, faults.survivors(batch.len()));
+        let copies = batch.take(&positions)?;
+        let alive = faults.survivors(batch.len());
         let keep = positions.iter().map(|at| alive.as_ref().is_none_or(|alive| alive.value(*at as usize))).collect();
         let output = copies.with_columns([copies.columns(), &added].concat()).filter(&keep)?;
         Ok(Stepped { outputs: vec![output], faults, boundaries: Vec::new() })

@@ -22,7 +22,8 @@ pub struct Append(pub Vec<(String, Expression)>);
 
 impl Append {
     pub fn columns(&mut self, batch: &Batch) -> Result<(Batch, Faults)> {
-        let (mut columns, mut faults) = (batch.columns().to_vec(), Faults::default());
+        let mut columns = batch.columns().to_vec();
+        let mut faults = Faults::default();
         for (name, expression) in &mut self.0 {
             let (array, own) = expression.evaluate(batch)?;
             columns.push(array);

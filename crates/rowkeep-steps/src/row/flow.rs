@@ -23,7 +23,8 @@ pub struct Router(pub Vec<(String, Expression)>);
 
 impl Step for Router {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
-        let (mut groups, mut faults) = (Vec::new(), Faults::default());
+        let mut groups = Vec::new();
+        let mut faults = Faults::default();
         let mut unclaimed = BooleanBuffer::new_set(batch.len());
         for (name, condition) in &mut self.0 {
             let (holds, own) = condition.holds(batch)?;
@@ -57,7 +58,8 @@ pub struct UpdateStrategy {
 impl Step for UpdateStrategy {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
         let (array, mut faults) = self.expression.evaluate(batch)?;
-        let (values, alive) = (Values::new(&array), faults.survivors(batch.len()));
+        let values = Values::new(&array);
+        let alive = faults.survivors(batch.len());
         let operations = (0..batch.len()).map(|position| match constant(values.get(position)) {
             Some(1) => Operation::Update,
             Some(2) => Operation::Delete,
@@ -90,7 +92,9 @@ impl TransactionControl {
 impl Step for TransactionControl {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
         let (array, mut faults) = self.expression.evaluate(batch)?;
-        let (values, alive, rows) = (Values::new(&array), faults.survivors(batch.len()), batch.rows());
+        let values = Values::new(&array);
+        let alive = faults.survivors(batch.len());
+        let rows = batch.rows();
         let mut boundaries = Vec::new();
         for (position, &row) in rows.iter().enumerate().filter(|(at, _)| alive.as_ref().is_none_or(|it| it.value(*at)))
         {

@@ -35,7 +35,8 @@ pub struct Sequence {
 impl Step for Sequence {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped> {
         let mut next = self.counter.0.lock().expect("no holder panics");
-        let (mut numbers, mut faults) = (Vec::with_capacity(batch.len()), Faults::default());
+        let mut numbers = Vec::with_capacity(batch.len());
+        let mut faults = Faults::default();
         while numbers.len() < batch.len() {
             if (*next - i128::from(self.end)).signum() == i128::from(self.increment.signum()) {
                 let Some(start) = self.cycle_to else {

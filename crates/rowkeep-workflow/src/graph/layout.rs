@@ -30,7 +30,8 @@ impl<'j> Graph<'j> {
             None | Some(0) => name.into(),
             Some(parent) => format!("{}.{name}", self.tasks[parent].path),
         };
-        let (links, successors) = (Vec::new(), Vec::new());
+        let links = Vec::new();
+        let successors = Vec::new();
         self.tasks.push(Task {
             name,
             path,
@@ -52,7 +53,8 @@ impl<'j> Graph<'j> {
             return;
         }
         problems.extend(workflow.tasks.is_empty().then(|| place.key_problem("the workflow has no tasks")));
-        let (mut members, mut by_name) = (Vec::new(), HashMap::new());
+        let mut members = Vec::new();
+        let mut by_name = HashMap::new();
         for (name, spec) in &workflow.tasks {
             if self.tasks.len() > MOST_TASKS {
                 let message = format_args!("a workflow may have {MOST_TASKS} tasks, those of its worklets included");
@@ -73,7 +75,9 @@ impl<'j> Graph<'j> {
     }
 
     fn settle_kind(&mut self, at: usize, problems: &mut Vec<Problem>) -> Result<(), Box<Problem>> {
-        let (job, spec, place) = (self.job, self.tasks[at].spec, self.tasks[at].place.clone());
+        let job = self.job;
+        let spec = self.tasks[at].spec;
+        let place = self.tasks[at].place.clone();
         let named = |key: &str, what: &str, name: &str, known: Vec<&'j str>| match names::position(name, known.clone())
         {
             Some(at) => Ok(known[at]),
@@ -121,14 +125,16 @@ impl<'j> Graph<'j> {
     }
 
     fn link(&mut self, at: usize, problems: &mut Vec<Problem>) {
-        let (spec, parent) = (self.tasks[at].spec, self.tasks[at].parent.unwrap_or(0));
+        let spec = self.tasks[at].spec;
+        let parent = self.tasks[at].parent.unwrap_or(0);
         for (nth, after) in spec.after.iter().enumerate() {
             let pairs: Vec<(&String, Option<&str>)> = match after {
                 After::Succeeded(name) => vec![(name, None)],
                 After::Conditions(all) => all.iter().map(|(name, condition)| (name, Some(&*condition.0))).collect(),
             };
             for (name, condition) in pairs {
-                let (place, scope) = (self.tasks[at].place.at("after").at(nth).at(name), self.scope(parent));
+                let place = self.tasks[at].place.at("after").at(nth).at(name);
+                let scope = self.scope(parent);
                 let problem = |message: String| {
                     if condition.is_some() { place.key_problem(message) } else { place.problem(message) }
                 };
@@ -161,7 +167,8 @@ impl<'j> Graph<'j> {
             }
         }
         // Each task that is left has a link from another, so going back must come round.
-        let (mut trail, mut at) = (Vec::new(), *waiting.keys().min()?);
+        let mut trail = Vec::new();
+        let mut at = *waiting.keys().min()?;
         while !trail.contains(&at) {
             trail.push(at);
             at = self.tasks[at].links.iter().map(|link| link.from).find(|from| waiting.contains_key(from))?;

@@ -73,7 +73,8 @@ impl Codes<'_> {
     }
 
     fn code(&mut self, code: char) -> Option<String> {
-        let (names, session) = (self.names, self.sessions().pop());
+        let names = self.names;
+        let session = self.sessions().pop();
         let named = |name: &str| names.paste(name).ok();
         let of_session =
             |name: &str| session.map_or(Some(String::new()), |task| Names { task, ..names }.paste(name).ok());

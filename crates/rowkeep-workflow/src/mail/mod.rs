@@ -53,7 +53,8 @@ impl Letter {
         let subject = subject.split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
         let text = codes.expand(&marked(&names, &email.text)?);
         let mut faults = Vec::new();
-        let (to, cc) = (recipients(&names, &email.to, &mut faults)?, recipients(&names, &email.cc, &mut faults)?);
+        let to = recipients(&names, &email.to, &mut faults)?;
+        let cc = recipients(&names, &email.cc, &mut faults)?;
         if to.is_empty() {
             bail!("{}", faults.first().map_or("the email has no recipient", String::as_str));
         }
@@ -64,7 +65,8 @@ impl Letter {
 pub(crate) fn recipients(names: &Names, lists: &[String], faults: &mut Vec<String>) -> Result<Vec<Mailbox>> {
     let mut recipients = Vec::new();
     for list in lists {
-        let (list, mut is_quoted) = (marked(names, list)?, false);
+        let list = marked(names, list)?;
+        let mut is_quoted = false;
         let parts = list.split(|(letter, is_own)| {
             is_quoted ^= *is_own && *letter == '"';
             *is_own && !is_quoted && [',', ';'].contains(letter)

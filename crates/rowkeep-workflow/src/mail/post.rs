@@ -50,16 +50,20 @@ impl Post {
         let mut faults = std::mem::take(&mut letter.faults);
         let subject = letter.subject.clone();
         let message = self.message(letter, home, rejects)?;
-        let (envelope, bytes) = (message.envelope().clone(), message.formatted());
+        let envelope = message.envelope().clone();
+        let bytes = message.formatted();
         let keep = || -> Result<String> {
-            let (time, id) = (Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f"), rowkeep_store::random_id());
+            let time = Timestamp::now().strftime("%Y%m%dT%H%M%S%.6f");
+            let id = rowkeep_store::random_id();
             let path = home.outbox().join(format!("{time}-{}.eml", &id[..6]));
             home.create_private(&path)?.write_all(&bytes)?;
             Ok(path.display().to_string())
         };
         let addresses: Vec<String> = envelope.to().iter().map(ToString::to_string).collect();
         let note = |outcome: &str| {
-            let (task, time, to) = (log.task.clone(), Timestamp::now(), addresses.clone());
+            let task = log.task.clone();
+            let time = Timestamp::now();
+            let to = addresses.clone();
             let mail = SentMail { task, time, to, subject: subject.clone(), outcome: outcome.into() };
             // Failing the task now would have a resume send the mail twice.
             if let Err(error) = Store::open(home).and_then(|store| store.add_mail(log.run, &mail)) {
@@ -84,7 +88,8 @@ impl Post {
     }
 
     fn message(&self, mut letter: Letter, home: &Home, rejects: RejectWriter) -> Result<Message> {
-        let (mut parts, mut room) = (Vec::new(), MOST_ATTACHED);
+        let mut parts = Vec::new();
+        let mut room = MOST_ATTACHED;
         for attachment in &letter.attachments {
             let (Attachment::File(_, name) | Attachment::Rejects(_, name)) = attachment;
             let name = name.replace(char::is_control, " ");

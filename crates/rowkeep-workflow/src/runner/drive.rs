@@ -38,9 +38,13 @@ pub(super) fn drive(
     (graph, given): (&Graph, &Given),
     job_key: &str,
 ) -> Result<Run> {
-    let (engine, number) = (runner.engine, run.number);
-    let (log, mail) = (Log::open(&engine.home, number)?, &graph.job.mail);
-    let (write_rejects, run_id, progress) = (runner.write_rejects, run.recovery.id.clone(), Default::default());
+    let engine = runner.engine;
+    let number = run.number;
+    let log = Log::open(&engine.home, number)?;
+    let mail = &graph.job.mail;
+    let write_rejects = runner.write_rejects;
+    let run_id = run.recovery.id.clone();
+    let progress = Default::default();
     let workshop = &Workshop { engine, launch, log, mail, write_rejects, run_id, progress };
     run.details
         .warnings
@@ -66,7 +70,8 @@ impl<'a> Drive<'a> {
     where
         'a: 'scope,
     {
-        let (engine, (sender, outcomes)) = (self.workshop.engine, channel());
+        let engine = self.workshop.engine;
+        let (sender, outcomes) = channel();
         let mut looked = Instant::now() - ATTENTION;
         loop {
             let (changed, actions) = self.scheduler.take();
@@ -110,7 +115,8 @@ impl<'a> Drive<'a> {
         if changed.is_empty() {
             return;
         }
-        let (store, states) = (self.store, self.scheduler.states());
+        let store = self.store;
+        let states = self.scheduler.states();
         let save = || changed.iter().try_for_each(|at| store.save_task(self.run.number, *at, &states[*at]));
         let saved = store.atomically(Durability::Power, save).and_then(|()| mishap::point("after saving tasks"));
         self.trouble = self.trouble.take().or(saved.err());
@@ -141,7 +147,9 @@ impl<'a> Drive<'a> {
                 (0, work)
             }
         };
-        let (signal, log, report) = (Signal::default(), self.log(task), outcomes.clone());
+        let signal = Signal::default();
+        let log = self.log(task);
+        let report = outcomes.clone();
         self.signals.insert(task, signal.clone());
         let started = std::thread::Builder::new().spawn_scoped(scope, move || {
             let done = catch_unwind(AssertUnwindSafe(|| workshop.perform(task, work?, &log, &signal)));
@@ -172,7 +180,8 @@ impl<'a> Drive<'a> {
     }
 
     fn conclude(mut self, job_key: &str) -> Run {
-        let (store, own) = (self.store, &self.scheduler.states()[0]);
+        let store = self.store;
+        let own = &self.scheduler.states()[0];
         self.run.status = match own.status {
             _ if self.trouble.is_some() => Status::Failed,
             TaskStatus::Succeeded => Status::Succeeded,

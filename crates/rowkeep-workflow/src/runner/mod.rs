@@ -113,7 +113,9 @@ impl Runner<'_> {
         }
         graph.select(&launch.selection)?;
         let mut given = given(&graph, launch, home.path())?.for_checking();
-        let (connectors, folder, saved) = (self.engine.connectors, &launch.folder, &Default::default());
+        let connectors = self.engine.connectors;
+        let folder = &launch.folder;
+        let saved = &Default::default();
         let site =
             Site { connectors, folder, home: home.path(), settings: &[], has_names: true, saved, is_halted: &|| false };
         problems.extend(check_workflow(&graph, &given, &launch.overrides, site, false));
@@ -136,7 +138,8 @@ impl Runner<'_> {
             .then(|| home.try_turn(&lock_name)?.ok_or_else(refusal))
             .transpose()?;
         let store = Store::open(home)?;
-        (given.saved, given.is_resumed) = (store.saved_values(&job_key)?, earlier.is_some());
+        given.saved = store.saved_values(&job_key)?;
+        given.is_resumed = earlier.is_some();
         Names { graph: &graph, given: &given, states: &graph.states(Vec::new()), task: 0, sees_own: true }
             .make_folders(folder)?;
 
@@ -159,11 +162,14 @@ impl Runner<'_> {
                 (run, lock)
             }
         };
-        (run.status, run.error, run.ended) = (Status::Running, None, None);
+        run.status = Status::Running;
+        run.error = None;
+        run.ended = None;
         run.details.warnings = [given.file.warnings.clone(), unused_settings(job, &given)?, about_flags].concat();
         run.details.warnings.extend(overlap(&store, &run, launch)?);
         run.details.files = vec![home.workflow_log(run.number)];
-        (given.run, given.run_key) = (run.number, launch.instance.clone().or(launch.run_key.clone()));
+        given.run = run.number;
+        given.run_key = launch.instance.clone().or(launch.run_key.clone());
         drive::drive(self, &store, run, launch, (&graph, &given), &job_key)
     }
 }
@@ -187,7 +193,8 @@ fn running_mappings<'j>(graph: &Graph<'j>) -> Vec<&'j str> {
 fn overlap(store: &Store, run: &Run, launch: &Launch) -> Result<Option<String>> {
     let newest = store.runs(&RunFilter::of_workflow(&launch.file, &run.details.job, 2))?;
     let Some(last) = newest.iter().find(|other| other.number != run.number) else { return Ok(None) };
-    let (number, applied) = (last.number, names::count(last.ledger.rows.applied, "row"));
+    let number = last.number;
+    let applied = names::count(last.ledger.rows.applied, "row");
     let is_unfinished = ![Status::Succeeded, Status::Running].contains(&last.status);
     Ok((last.ledger.rows.applied > 0 && (is_unfinished || number > run.number)).then(|| match number > run.number {
         true => format!("run {number} has loaded {applied} since this one began, perhaps the same"),

@@ -45,7 +45,8 @@ pub(super) struct Workshop<'a> {
 impl Workshop<'_> {
     pub fn prepare(&self, names: Names, phase: Phase) -> Result<Work> {
         let Some(written) = names.own_params_file() else { return self.prepare_with(names, phase) };
-        let (folder, home) = (&self.launch.folder, self.engine.home.path());
+        let folder = &self.launch.folder;
+        let home = self.engine.home.path();
         let own = match names
             .paste(written)
             .and_then(|path| names.given.with_file(names.graph.job, home, &folder.join(path)))
@@ -65,7 +66,8 @@ impl Workshop<'_> {
     }
 
     fn prepare_with(&self, names: Names, phase: Phase) -> Result<Work> {
-        let (task, folder) = (&names.graph.tasks[names.task], &self.launch.folder);
+        let task = &names.graph.tasks[names.task];
+        let folder = &self.launch.folder;
         let commands = |list: &[ShellCommand]| {
             let scripts = list.iter().map(|command| Script::new(&command.0, names.pieces(&command.0)?));
             Ok(Work::Commands { scripts: scripts.collect::<Result<_>>()?, keep_going: task.spec.keep_going })
@@ -103,7 +105,8 @@ impl Workshop<'_> {
     }
 
     fn session(&self, names: Names) -> Result<Work> {
-        let (workflow, task) = (self.launch.workflow.clone(), names.states[names.task].name.clone());
+        let workflow = self.launch.workflow.clone();
+        let task = names.states[names.task].name.clone();
         let request = Request {
             title: format!("session {task} of {workflow}, run {}", names.given.run),
             folder: self.launch.folder.clone(),

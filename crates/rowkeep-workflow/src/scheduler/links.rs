@@ -18,7 +18,8 @@ impl Scheduler<'_> {
 
     /// Starts the task if its links allow it. Links from tasks that are left out don't count.
     pub(super) fn consider(&mut self, at: usize) {
-        let (task, graph) = (&self.graph.tasks[at], self.graph);
+        let task = &self.graph.tasks[at];
+        let graph = self.graph;
         let parent = task.parent.unwrap_or(0);
         let is_open = self.active.get(&parent).is_some_and(|scope| scope.ending.is_none());
         if !is_open
@@ -49,12 +50,14 @@ impl Scheduler<'_> {
     }
 
     pub(super) fn finish(&mut self, at: usize, status: TaskStatus) {
-        let (task, now) = (&self.graph.tasks[at], self.now);
+        let task = &self.graph.tasks[at];
+        let now = self.now;
         if self.active.remove(&at).is_some() && self.takes_slot(at) {
             self.free_slots += 1;
         }
         let state = self.state(at);
-        (state.status, state.ended) = (status, Some(now));
+        state.status = status;
+        state.ended = Some(now);
         let why = state.error.as_ref().map(|error| format!(": {}", error.message)).unwrap_or_default();
         self.log(at, format_args!("{status}{why}"));
         let Some(parent) = task.parent else { return };
@@ -81,7 +84,8 @@ impl Scheduler<'_> {
 
     /// Judges the task's links that have no verdict yet. A verdict stands, since variables may change after it.
     pub(super) fn follow_links(&mut self, at: usize) {
-        let (graph, mut verdicts) = (self.graph, self.state(at).links.take().unwrap_or_default());
+        let graph = self.graph;
+        let mut verdicts = self.state(at).links.take().unwrap_or_default();
         for &next in &graph.tasks[at].successors {
             self.propose(next);
             let link = graph.tasks[next].links.iter().find(|link| link.from == at);
@@ -98,7 +102,8 @@ impl Scheduler<'_> {
             self.warn(next, warnings);
             match verdict {
                 Ok(verdict) => {
-                    let (name, holds) = (graph.tasks[next].name, verdict == Some(true));
+                    let name = graph.tasks[next].name;
+                    let holds = verdict == Some(true);
                     verdicts.insert(name.into(), holds);
                     if link.condition.is_some() || !holds {
                         self.log(at, format_args!("the link to {name} is {holds}"));
@@ -115,7 +120,8 @@ impl Scheduler<'_> {
         if self.states[at].status == TaskStatus::NotStarted && !self.queued.contains(&at) {
             self.log(at, format_args!("failed: {why}"));
             let state = self.state(at);
-            (state.status, state.error) = (TaskStatus::Failed, Some(failure(why)));
+            state.status = TaskStatus::Failed;
+            state.error = Some(failure(why));
         }
     }
 }

@@ -106,7 +106,8 @@ impl Graph<'_> {
             earlier.into_iter().map(|it| ((it.name.clone(), it.kind.clone()), it)).collect();
         let states = self.tasks.iter().map(|task| {
             let other = if task.spec.unsupported.is_some() { "unsupported" } else { "workflow" };
-            let (name, kind) = (task.path.clone(), task.spec.kinds().first().unwrap_or(&other).to_string());
+            let name = task.path.clone();
+            let kind = task.spec.kinds().first().unwrap_or(&other).to_string();
             let after = task.links.iter().map(|link| self.tasks[link.from].path.clone()).collect();
             let known = earlier.remove(&(name.clone(), kind.clone())).unwrap_or_default();
             TaskState { name, kind, after, ..known }

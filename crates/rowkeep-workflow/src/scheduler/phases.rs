@@ -22,11 +22,13 @@ fn length(period: &Option<Period>) -> Option<SignedDuration> {
 
 impl Scheduler<'_> {
     pub(super) fn begin(&mut self, at: usize) {
-        let (now, is_again) = (self.now, self.states[at].started.is_some());
+        let now = self.now;
+        let is_again = self.states[at].started.is_some();
         // Timers count from these starts, so a resume keeps them.
         let keeps_start = matches!(self.graph.tasks[at].kind, Kind::Scope(_) | Kind::Timer(_));
         let state = self.state(at);
-        (state.status, state.ended) = (TaskStatus::Running, None);
+        state.status = TaskStatus::Running;
+        state.ended = None;
         state.started = state.started.filter(|_| keeps_start).or(Some(now));
         self.active.insert(at, Activity::default());
         self.log(at, if is_again { "started again" } else { "started" });
@@ -66,7 +68,8 @@ impl Scheduler<'_> {
         if phase <= Phase::SuccessMail {
             self.state(at).phase = phase;
         }
-        let (task, is_halted) = (&self.graph.tasks[at], self.active[&at].ending > Some(Ending::Timeout));
+        let task = &self.graph.tasks[at];
+        let is_halted = self.active[&at].ending > Some(Ending::Timeout);
         let has_work = match phase {
             Phase::PreCommand => !task.spec.pre_command.is_empty(),
             Phase::Work => matches!(task.kind, Kind::Session(_) | Kind::Command | Kind::Email | Kind::FileWatch(_)),
@@ -170,7 +173,8 @@ impl Scheduler<'_> {
 
     /// Ends the present phase.
     pub(super) fn leave(&mut self, at: usize, error: Option<TaskError>) {
-        let (spec, now) = (self.graph.tasks[at].spec, self.now);
+        let spec = self.graph.tasks[at].spec;
+        let now = self.now;
         let Activity { phase, ending, retries, .. } = *self.activity(at);
         self.activity(at).ending.take_if(|ending| *ending == Ending::Timeout);
         let Some(mut error) = error else { return self.enter(at, after(phase)) };
@@ -214,8 +218,10 @@ impl Scheduler<'_> {
 
     pub(super) fn interrupt(&mut self, at: usize, ending: Ending) {
         let Some(activity) = self.active.get_mut(&at).filter(|activity| activity.ending < Some(ending)) else { return };
-        (activity.ending, activity.due) = (Some(ending), None);
-        let (phase, was_pausing) = (activity.phase, std::mem::take(&mut activity.is_pausing));
+        activity.ending = Some(ending);
+        activity.due = None;
+        let phase = activity.phase;
+        let was_pausing = std::mem::take(&mut activity.is_pausing);
         if activity.is_working {
             // A mail takes a moment, and may be the only word that anybody gets.
             if ending != Ending::Stop || ![Phase::SuccessMail, Phase::FailureMail].contains(&phase) {

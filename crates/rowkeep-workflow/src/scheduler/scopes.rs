@@ -12,7 +12,8 @@ impl Scheduler<'_> {
     pub(super) fn open_scope(&mut self, at: usize) {
         let graph = self.graph;
         for &member in graph.members(at) {
-            let (task, state) = (&graph.tasks[member], &self.states[member]);
+            let task = &graph.tasks[member];
+            let state = &self.states[member];
             // A guard is judged anew, so that a resume neither passes it by nor is held up by what has been mended.
             let is_guard = matches!(task.kind, Kind::Control(action) if ![StopParent, StopWorkflow].contains(&action));
             let is_final = match state.status {
@@ -24,7 +25,10 @@ impl Scheduler<'_> {
             };
             if !is_final && state.status != TaskStatus::NotStarted {
                 let state = self.state(member);
-                (state.status, state.links, state.error, state.ended) = (TaskStatus::NotStarted, None, None, None);
+                state.status = TaskStatus::NotStarted;
+                state.links = None;
+                state.error = None;
+                state.ended = None;
                 state.phase = if is_guard { Phase::default() } else { state.phase };
                 for link in task.links.iter().filter(|_| is_guard) {
                     self.state(link.from).links.iter_mut().for_each(|verdicts| _ = verdicts.remove(task.name));
@@ -118,7 +122,8 @@ impl Scheduler<'_> {
 
     fn why_failed(&self, at: usize) -> Option<String> {
         let failed = self.graph.members(at).iter().filter_map(|&member| {
-            let (name, state) = (self.graph.tasks[member].name, &self.states[member]);
+            let name = self.graph.tasks[member].name;
+            let state = &self.states[member];
             let is_held = self.active[&at].is_suspended && state.links.is_none();
             let error = state.error.as_ref().filter(|_| self.fails_parent(member) || is_held)?;
             Some(format!("{name}: {}", error.message))
@@ -131,7 +136,8 @@ impl Scheduler<'_> {
         let controlled =
             self.control_of(at, FailParent, FailWorkflow).map(|name| format!("{name} marked it as failed"));
         let mut reasons = failed.chain(controlled).chain(skipped);
-        let (first, more) = (reasons.next()?, reasons.count());
+        let first = reasons.next()?;
+        let more = reasons.count();
         Some(if more == 0 { first } else { format!("{first} (and {more} more)") })
     }
 

@@ -38,7 +38,8 @@ impl Scheduler<'_> {
             self.active.remove(&at);
             self.state(at).status = TaskStatus::Suspended;
             let scope = self.activity(parent);
-            (scope.unfinished, scope.is_suspended) = (scope.unfinished - 1, true);
+            scope.unfinished -= 1;
+            scope.is_suspended = true;
         } else {
             let event = self.graph.tasks[at].spec.wait_for.as_deref().unwrap_or_default();
             self.leave(at, Some(failure(format_args!("nothing is left that could raise '{event}'"))));

@@ -70,7 +70,8 @@ fn random_workflow(dice: &mut Dice, depth: usize) -> String {
         format!("t{at}: {{ {work}, after: [{}]{options} }}", links.join(", "))
     });
     let tasks = tasks.collect::<Vec<_>>().join(", ");
-    let (suspends, parallel) = (dice.roll(4) == 0, 1 + dice.roll(4));
+    let suspends = dice.roll(4) == 0;
+    let parallel = 1 + dice.roll(4);
     format!(
         "w{depth}: {{ suspend_on_error: {suspends}, parallel: {parallel}, variables: {{ N: {{ default: 0 }} }}, tasks: {{ {tasks} }} }}"
     )
@@ -82,7 +83,8 @@ fn spec<'a>(job: &'a Job, path: &str) -> &'a TaskSpec {
 
 /// Judges a task's links from what was saved, without the scheduler's verdicts.
 fn is_allowed(job: &Job, saved: &[TaskState], at: usize) -> bool {
-    let (path, own) = (&saved[at].name, spec(job, &saved[at].name));
+    let path = &saved[at].name;
+    let own = spec(job, &saved[at].name);
     let status = |name: &str| {
         let sibling = format!("{}{name}", &path[..path.rfind('.').map_or(0, |dot| dot + 1)]);
         saved.iter().find(|state| state.name == sibling).unwrap().status
@@ -104,12 +106,16 @@ fn simulate(seed: u64) {
     let dice = &mut Dice(seed);
     let text = format!("{{ {} }}", (0..3).map(|depth| random_workflow(dice, depth)).collect::<Vec<_>>().join(", "));
     let job = job(&text);
-    let (graph, given, mut now) = (graph(&job), Given::default(), Timestamp::UNIX_EPOCH);
+    let graph = graph(&job);
+    let given = Given::default();
+    let mut now = Timestamp::UNIX_EPOCH;
     let mut saved = vec![TaskState::default(); graph.paths().count()];
     let mut done: BTreeSet<(usize, Phase)> = BTreeSet::new();
     for life in 0..6 {
         let mut scheduler = Scheduler::start(&graph, &given, saved.clone(), now);
-        let (mut working, mut just_done, mut suspensions) = (BTreeMap::new(), None, 0);
+        let mut working = BTreeMap::new();
+        let mut just_done = None;
+        let mut suspensions = 0;
         let mut begun = BTreeSet::new();
         for step in 0.. {
             assert!(step < 10_000, "it never ends: {text}");
@@ -147,7 +153,8 @@ fn simulate(seed: u64) {
                 }
                 roll => {
                     let at = *working.keys().nth(dice.roll(working.len())).unwrap();
-                    let (phase, fails) = (working.remove(&at).unwrap(), roll < 16);
+                    let phase = working.remove(&at).unwrap();
+                    let fails = roll < 16;
                     just_done = (!fails && phase <= Phase::SuccessMail).then_some((at, phase));
                     Event::Ended(at, if fails { Outcome::failure("it failed") } else { Outcome::default() }.into())
                 }

@@ -23,7 +23,8 @@ fn timers_end_on_time_even_after_a_crash() {
             "{{ w0: {{ tasks: {{ a: {{ timer: 10m }}, b: {{ after: a, worklet: w1 }} }} }},
                 w1: {{ tasks: {{ a: {{ timer: 1m }}, b: {{ after: a, timer: {timer} }} }} }} }}"
         ));
-        let (graph, given) = (graph(&job), Given::default());
+        let graph = graph(&job);
+        let given = Given::default();
         let mut now: Timestamp = "2026-03-28T22:00:00Z".parse().unwrap();
         let mut scheduler = Scheduler::start(&graph, &given, Vec::new(), now);
         while let Some(next) = scheduler.next_time() {

@@ -144,12 +144,14 @@ pub fn read(db: &mut Postgres, facts: &Facts) -> Result<Vec<Constraint>> {
 }
 
 fn not_null(attribute: &Attribute) -> Constraint {
-    let (name, number) = (attribute.column.name.clone(), attribute.number);
+    let name = attribute.column.name.clone();
+    let number = attribute.number;
     Constraint { name, rule: Rule::NotNull, columns: vec![number], validated: true, turn: Turn::NotNull(number) }
 }
 
 fn generated(row: &Row) -> Constraint {
-    let (name, rule) = (row.text(0).into(), Rule::Computed(row.text(1).into(), "true".into()));
+    let name = row.text(0).into();
+    let rule = Rule::Computed(row.text(1).into(), "true".into());
     Constraint { name, rule, columns: columns_in(row.text(2)).collect(), validated: true, turn: Turn::Generated }
 }
 
@@ -173,7 +175,8 @@ fn index(parts: &[Row], facts: &Facts) -> Constraint {
     let rule = match (first.flag(10), first.flag(11)) {
         (false, false) => Rule::Computed(parts.iter().map(|row| row.text(1)).collect::<Vec<_>>().join(", "), predicate),
         (true, false) if is_searchable => {
-            let (nulls_are_equal, is_ordered) = (first.flag(13), first.flag(14));
+            let nulls_are_equal = first.flag(13);
+            let is_ordered = first.flag(14);
             Rule::Unique(Unique {
                 leading_column: first.number(7).unwrap_or_default(),
                 parts: parts.iter().map(Part::new).collect(),
@@ -213,7 +216,8 @@ fn reference(parts: &[Row]) -> Constraint {
 impl Part {
     fn new(row: &Row) -> Part {
         let [stored, sought, cast, collation, operators] = [1, 2, 3, 4, 5].map(|column| row.text(column));
-        let (stored, sought) = (format!("({stored}{collation})"), format!("({sought}{cast}{collation})"));
+        let stored = format!("({stored}{collation})");
+        let sought = format!("({sought}{cast}{collation})");
         Part { stored, sought, operators: operators.into() }
     }
 

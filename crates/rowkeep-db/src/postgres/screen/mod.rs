@@ -205,7 +205,8 @@ fn reach_of_insert(facts: &Facts, constraint: &Constraint, columns: &[i64]) -> R
 /// An update keeps the other columns, which are unknown here; and a foreign key looks only at values that change.
 fn reach_of_update(facts: &Facts, constraint: &Constraint, columns: &[i64]) -> Reach {
     let numbers = |places: &[usize]| places.iter().map(|&place| facts.sent[place].number).collect::<Vec<_>>();
-    let (set, key) = (numbers(&facts.updated()), numbers(&facts.shape.key));
+    let set = numbers(&facts.updated());
+    let key = numbers(&facts.shape.key);
     let is_kept = |number| {
         let attribute = numbered(&facts.sent, number).or(numbered(&facts.unsent, number));
         !set.contains(number) && attribute.is_some_and(|attribute| !attribute.column.generated)

@@ -19,7 +19,8 @@ impl Narrowing {
     pub fn new(facts: &Facts, constraint: &Constraint, table: &str) -> Option<Narrowing> {
         let Rule::Unique(unique) = &constraint.rule else { return None };
         let place = facts.sent.iter().position(|attribute| attribute.number == unique.leading_column)?;
-        let (stored, predicate) = (&unique.parts.first()?.stored, &unique.predicate);
+        let stored = &unique.parts.first()?.stored;
+        let predicate = &unique.predicate;
         let sql = format!(
             "SELECT {stored}::int8 FROM {table} AS stored WHERE {predicate} AND {stored} BETWEEN $1::int8 AND $2::int8
              ORDER BY {stored} DESC LIMIT 1"

@@ -91,7 +91,8 @@ fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered, .. }: &Uni
 /// In a table that refers to itself, the rows that need a parent and those that offer it share a number, but for
 /// its sign.
 fn orphans(Reference { parts, parent, parent_id, to_itself, match_full, .. }: &Reference) -> String {
-    let (keys, sought) = (keys(parts), sought(parts));
+    let keys = keys(parts);
+    let sought = sought(parts);
     let equal = list(parts, " AND ", |key, part| format!("{} {} wanted.{key}", part.stored, part.operator("=")));
     // This goes by the size on disk, which is never stale.
     let is_small = parent_id.map_or("false".into(), |id| {

@@ -84,7 +84,8 @@ impl Join {
 
     /// The results' columns, and then their tags.
     fn assemble(&self, rows: [&[ArrayRef]; 2], picks: Picks) -> Result<Vec<ArrayRef>> {
-        let (count, keys) = (picks[0].len(), self.key_types.len());
+        let count = picks[0].len();
+        let keys = self.key_types.len();
         let has_left = BooleanArray::from_iter(picks[0].iter().map(|pick| Some(pick.is_some())));
         let mut sides = Vec::new();
         for ((rows, picks), side) in rows.into_iter().zip(picks).zip(&self.sides) {
