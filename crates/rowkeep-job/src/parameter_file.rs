@@ -46,15 +46,17 @@ impl Heading {
     fn parse(text: &str) -> Heading {
         let mut heading = Heading::default();
         let mut bare = Vec::new();
-        for part in text.split('.').map(str::trim).filter(|_| !text.trim().eq_ignore_ascii_case("global")) {
-            let (kind, name) = part.split_once(':').map_or(("", part), |(kind, name)| (kind.trim(), name.trim()));
-            match kind.to_lowercase().as_str() {
-                "service" => heading.service = Some(name.to_lowercase()),
-                "nd" => heading.has_node = true,
-                "wf" | "workflow" => heading.workflow = Some(name.to_lowercase()),
-                "wt" | "worklet" => heading.worklets.push(name.to_lowercase()),
-                "st" | "s" | "session" => heading.session = Some(name.into()),
-                _ => bare.push(part),
+        if !text.trim().eq_ignore_ascii_case("global") {
+            for part in text.split('.').map(str::trim) {
+                let (kind, name) = part.split_once(':').map_or(("", part), |(kind, name)| (kind.trim(), name.trim()));
+                match kind.to_lowercase().as_str() {
+                    "service" => heading.service = Some(name.to_lowercase()),
+                    "nd" => heading.has_node = true,
+                    "wf" | "workflow" => heading.workflow = Some(name.to_lowercase()),
+                    "wt" | "worklet" => heading.worklets.push(name.to_lowercase()),
+                    "st" | "s" | "session" => heading.session = Some(name.into()),
+                    _ => bare.push(part),
+                }
             }
         }
         let is_tagged = heading.workflow.is_some() || heading.session.is_some() || !heading.worklets.is_empty();

@@ -206,9 +206,11 @@ impl SourceSpec {
             };
             let mut columns = columns.laid_out()?;
             let slots = columns.0.iter().map(|column| column.layout.slot()).collect::<Result<Vec<_>>>()?;
-            for (column, own) in columns.0.iter_mut().zip(&slots).filter(|_| self.on_overlap_error.is_some()) {
-                if slots.iter().filter(|other| other.start < own.end() && own.start < other.end()).count() > 1 {
-                    column.layout.on_error = column.layout.on_error.or(self.on_overlap_error);
+            if self.on_overlap_error.is_some() {
+                for (column, own) in columns.0.iter_mut().zip(&slots) {
+                    if slots.iter().filter(|other| other.start < own.end() && own.start < other.end()).count() > 1 {
+                        column.layout.on_error = column.layout.on_error.or(self.on_overlap_error);
+                    }
                 }
             }
             spec.columns = Some(columns);

@@ -31,15 +31,19 @@ impl Parameters {
     fn pieces(&self, text: &str, refuses_unknown: bool, dates: Option<&Mask>) -> Result<Vec<Piece>> {
         let spelled = |value: &Setting| dates.and_then(|mask| masked(value, mask)).unwrap_or_else(|| value.clone());
         let pieces = rowkeep_core::pieces(text, &|name| self.values.iter().find(|value| value.is(name)).map(spelled))?;
-        for piece in pieces.iter().filter(|_| refuses_unknown && self.has_names) {
-            // Within a value it may be part of a password.
-            if let Piece::Unknown(word) = piece
-                && text.contains(word)
-                && ["$$", "$InputFile", "$OutputFile", "$BadFile", "$LookupFile"].iter().any(|it| word.starts_with(it))
-            {
-                let name = word.split('.').next().unwrap_or(word);
-                let known = self.values.iter().map(|it| &*it.name);
-                bail!("there is no parameter or variable '{name}'{}", names::suggestion(name, known));
+        if refuses_unknown && self.has_names {
+            for piece in &pieces {
+                // Within a value it may be part of a password.
+                if let Piece::Unknown(word) = piece
+                    && text.contains(word)
+                    && ["$$", "$InputFile", "$OutputFile", "$BadFile", "$LookupFile"]
+                        .iter()
+                        .any(|it| word.starts_with(it))
+                {
+                    let name = word.split('.').next().unwrap_or(word);
+                    let known = self.values.iter().map(|it| &*it.name);
+                    bail!("there is no parameter or variable '{name}'{}", names::suggestion(name, known));
+                }
             }
         }
         Ok(pieces)

@@ -34,10 +34,12 @@ impl Given {
         let mut file =
             params.map(|path| ParameterFile::read(path, service.as_deref())).transpose()?.unwrap_or_default();
         let mut reaches = Vec::new();
-        for name in outermost(job).filter(|_| params.is_some()) {
-            let graph = Graph::new(job, name, &mut Vec::new());
-            let has_sections = |at: &usize| matches!(graph.tasks[*at].kind, Kind::Scope(_) | Kind::Session(_));
-            reaches.extend((0..graph.tasks.len()).filter(has_sections).map(|at| graph.reach(at)));
+        if params.is_some() {
+            for name in outermost(job) {
+                let graph = Graph::new(job, name, &mut Vec::new());
+                let has_sections = |at: &usize| matches!(graph.tasks[*at].kind, Kind::Scope(_) | Kind::Session(_));
+                reaches.extend((0..graph.tasks.len()).filter(has_sections).map(|at| graph.reach(at)));
+            }
         }
         let sessions = reaches.iter().filter_map(|reach| reach.session).chain(job.mappings.keys().map(String::as_str));
         let alone =

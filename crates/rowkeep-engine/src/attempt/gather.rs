@@ -170,9 +170,11 @@ impl Attempt<'_, '_> {
         if watch.looked_at.is_some_and(|time| time.elapsed() < HEARTBEAT) {
             return Ok(());
         }
-        for part in parts.iter().filter(|_| watch.looked_at.is_some()) {
-            let Ok(latest) = depot.get(&Part::progress_note(*part)) else { break };
-            watch.tallies[part - 1] = latest.or(watch.tallies[part - 1].take());
+        if watch.looked_at.is_some() {
+            for part in parts {
+                let Ok(latest) = depot.get(&Part::progress_note(*part)) else { break };
+                watch.tallies[part - 1] = latest.or(watch.tallies[part - 1].take());
+            }
         }
         // A server may close an idle connection, and this one holds the run key's lock.
         if let Some((database, place)) =

@@ -73,11 +73,13 @@ impl Attempt<'_, '_> {
         let plan = Arc::new(plan);
         let engine = session.engine;
         let places = Places::default();
-        for (operator, stage) in operators.iter_mut().zip(&plan.stages).filter(|_| session.recipe.replayed.is_some()) {
-            // Replayed rows keep their numbers to the end, so they pass a sort by.
-            operator.take_if(|operator| {
-                matches!(operator, Operator::Holding(_)) && stage.step().is_some_and(|step| !step.relates_rows)
-            });
+        if session.recipe.replayed.is_some() {
+            for (operator, stage) in operators.iter_mut().zip(&plan.stages) {
+                // Replayed rows keep their numbers to the end, so they pass a sort by.
+                operator.take_if(|operator| {
+                    matches!(operator, Operator::Holding(_)) && stage.step().is_some_and(|step| !step.relates_rows)
+                });
+            }
         }
         let (early, late) = Graph::split(&plan, operators, &places);
         let mut destinations = Destinations::new(&plan, databases);

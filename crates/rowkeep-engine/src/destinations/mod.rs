@@ -172,8 +172,10 @@ impl<'a> Destinations<'a> {
                 .context(|| "--pre-sql")?;
         }
         // Children are emptied before their parents.
-        for (.., target) in tables.iter().rev().filter(|_| prepares) {
-            target.truncate.map_or(Ok(()), |how| database.truncate(&target.table, how)).context(|| "--truncate")?;
+        if prepares {
+            for (.., target) in tables.iter().rev() {
+                target.truncate.map_or(Ok(()), |how| database.truncate(&target.table, how)).context(|| "--truncate")?;
+            }
         }
         for (stage, target, table) in tables {
             let names: Vec<String> = columns_of(target).into_iter().map(|column| column.name).collect();
@@ -184,10 +186,12 @@ impl<'a> Destinations<'a> {
     }
 
     fn start_journals(&mut self, group: usize) {
-        for (stage, target) in self.targets(group).filter(|_| self.plan.may_undo()) {
-            let can_be_undone =
-                target.table().is_some() || self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
-            self.journals[stage] = can_be_undone.then(|| Journal::new(self.plan));
+        if self.plan.may_undo() {
+            for (stage, target) in self.targets(group) {
+                let can_be_undone =
+                    target.table().is_some() || self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
+                self.journals[stage] = can_be_undone.then(|| Journal::new(self.plan));
+            }
         }
     }
 

@@ -99,13 +99,16 @@ pub(super) fn take_in(
             let after = ", since the stage that refused them has no such column";
             notes.add(format!("{column} was not taken for "), RejectKey { run: run.number, id }, after);
         }
-        for (column, by) in submission.outdated_cells(&case, row).into_iter().filter(|_| case.is_open()) {
-            let after = format!(" stays as {by} has corrected it; this copy is older, and shows the value before that");
-            notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
-        }
-        for column in submission.rewritten_cells(&case, row).into_iter().filter(|_| case.is_open()) {
-            let after = " keeps its exact value, since the file has the same number as a spreadsheet would save it";
-            notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
+        if case.is_open() {
+            for (column, by) in submission.outdated_cells(&case, row) {
+                let after =
+                    format!(" stays as {by} has corrected it; this copy is older, and shows the value before that");
+                notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
+            }
+            for column in submission.rewritten_cells(&case, row) {
+                let after = " keeps its exact value, since the file has the same number as a spreadsheet would save it";
+                notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
+            }
         }
         let (verdict, event) = match submission.merge(&case, row)? {
             Merged::Unchanged => (Listed::Unchanged, None),

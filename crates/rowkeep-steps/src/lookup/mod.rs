@@ -84,22 +84,23 @@ impl Step for Lookup {
         faults.extend(found.faults);
         let mut added = found.values;
         let has_misses = found.matched.count_set_bits() < found.matched.len();
-        for (at, expression, fitter) in self.defaults.iter_mut().filter(|_| has_misses) {
-            let (value, mut own) = expression.evaluate(batch)?;
-            let fitted = fitter.fit(&value);
-            own.misfits.extend(fitted.misfits);
-            let first_copy = |position: usize| {
-                found.positions.as_ref().map_or(position, |all| all.partition_point(|at| (*at as usize) < position))
-            };
-            let is_missed = |position: usize| !found.matched.value(first_copy(position));
-            faults.misfits.extend(own.misfits.into_iter().filter(|misfit| is_missed(misfit.position)));
-            faults.lenient.extend(own.lenient.into_iter().filter(|call| is_missed(call.position)));
-            let default = found
-                .positions
-                .clone()
-                .map_or(Ok(vec![fitted.array.clone()]), |positions| crate::hold::take(&[fitted.array], positions))?;
-            let matched = BooleanArray::new(found.matched.clone(), None);
-            added[*at] = arrow_select::zip::zip(&matched, &added[*at], &default[0])?;
+        if has_misses {
+            for (at, expression, fitter) in &mut self.defaults {
+                let (value, mut own) = expression.evaluate(batch)?;
+                let fitted = fitter.fit(&value);
+                own.misfits.extend(fitted.misfits);
+                let first_copy = |position: usize| {
+                    found.positions.as_ref().map_or(position, |all| all.partition_point(|at| (*at as usize) < position))
+                };
+                let is_missed = |position: usize| !found.matched.value(first_copy(position));
+                faults.misfits.extend(own.misfits.into_iter().filter(|misfit| is_missed(misfit.position)));
+                faults.lenient.extend(own.lenient.into_iter().filter(|call| is_missed(call.position)));
+                let default = found.positions.clone().map_or(Ok(vec![fitted.array.clone()]), |positions| {
+                    crate::hold::take(&[fitted.array], positions)
+                })?;
+                let matched = BooleanArray::new(found.matched.clone(), None);
+                added[*at] = arrow_select::zip::zip(&matched, &added[*at], &default[0])?;
+            }
         }
         let Some(positions) = found.positions else {
             return survivors(&batch.with_columns([batch.columns(), &added].concat()), faults);

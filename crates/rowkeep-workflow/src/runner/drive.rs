@@ -194,9 +194,10 @@ impl<'a> Drive<'a> {
             self.trouble.as_ref().map(Error::to_string).or(own.error.as_ref().map(|it| it.message.clone()));
         self.run.ended = Some(Timestamp::now());
         let saved = store.atomically(Durability::Power, || {
-            for (name, value) in self.persistent_values()?.into_iter().filter(|_| self.run.status == Status::Succeeded)
-            {
-                store.save_value(job_key, &name, &value, Some(self.run.number))?;
+            if self.run.status == Status::Succeeded {
+                for (name, value) in self.persistent_values()? {
+                    store.save_value(job_key, &name, &value, Some(self.run.number))?;
+                }
             }
             store.save_run(&self.run)
         });

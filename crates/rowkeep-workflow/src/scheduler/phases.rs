@@ -154,10 +154,12 @@ impl Scheduler<'_> {
             Ok(())
         });
         self.warn(at, warnings);
-        for (owner, key, old) in undo.into_iter().rev().filter(|_| outcome.is_err()) {
-            let assigned = &mut self.states[owner].assigned;
-            assigned.remove(&key);
-            assigned.extend(old.map(|old| (key, old)));
+        if outcome.is_err() {
+            for (owner, key, old) in undo.into_iter().rev() {
+                let assigned = &mut self.states[owner].assigned;
+                assigned.remove(&key);
+                assigned.extend(old.map(|old| (key, old)));
+            }
         }
         outcome
     }

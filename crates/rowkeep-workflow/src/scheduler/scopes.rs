@@ -30,8 +30,10 @@ impl Scheduler<'_> {
                 state.error = None;
                 state.ended = None;
                 state.phase = if is_guard { Phase::default() } else { state.phase };
-                for link in task.links.iter().filter(|_| is_guard) {
-                    self.state(link.from).links.iter_mut().for_each(|verdicts| _ = verdicts.remove(task.name));
+                if is_guard {
+                    for link in &task.links {
+                        self.state(link.from).links.iter_mut().for_each(|verdicts| _ = verdicts.remove(task.name));
+                    }
                 }
             }
         }
