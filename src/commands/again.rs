@@ -10,7 +10,7 @@ use rowkeep_job::{ERROR_LOG_CONNECTION, Errors};
 use rowkeep_workflow::Launch;
 
 use super::execution::Execution;
-use super::flags::{ConnectionFlags, CrewFlags, LimitFlags, PolicyFlags, one_of, size};
+use super::flags::{ConnectionFlags, LauncherFlags, LimitFlags, PolicyFlags, one_of, size};
 use super::job::Values;
 use super::{Exit, Global};
 
@@ -32,7 +32,7 @@ pub struct Resume {
     #[arg(long, value_name = "N", help_heading = "Bad rows")]
     min_rows: Option<u64>,
     #[command(flatten)]
-    crew: CrewFlags,
+    launcher: LauncherFlags,
 }
 
 const REPLAY_EXAMPLES: &str = "\
@@ -156,7 +156,7 @@ impl Resume {
         let changes = Changes {
             min_rows: self.min_rows,
             memory: self.memory,
-            parallel: self.crew.into_spec(),
+            parallel: self.launcher.into_spec(),
             ..self.again.changes()?
         };
         let Values { settings, params } = self.values;

@@ -124,7 +124,7 @@ impl CommitFlags {
 
 #[derive(Args)]
 #[command(next_help_heading = "In parts")]
-pub struct CrewFlags {
+pub struct LauncherFlags {
     /// Load N parts side by side [default: 1, and on Spark one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
@@ -136,7 +136,7 @@ pub struct CrewFlags {
     master: Option<String>,
 }
 
-impl CrewFlags {
+impl LauncherFlags {
     pub fn into_spec(self) -> Parallel {
         Parallel { jobs: self.jobs, engine: self.engine, master: self.master, split: None }
     }
@@ -145,7 +145,7 @@ impl CrewFlags {
 #[derive(Args)]
 pub struct PartFlags {
     #[command(flatten)]
-    crew: CrewFlags,
+    launcher: LauncherFlags,
     /// Load only the Kth of N parts, for a scheduler that starts each with the same --run-key
     #[arg(long, value_name = "K/N", value_parser = parsed::<Split>, help_heading = "In parts")]
     #[arg(conflicts_with_all = ["jobs", "engine", "master"])]
@@ -158,7 +158,7 @@ impl PartFlags {
     }
 
     pub fn into_spec(self) -> Parallel {
-        Parallel { split: self.split, ..self.crew.into_spec() }
+        Parallel { split: self.split, ..self.launcher.into_spec() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use rowkeep_core::{Context, Error, Result, Setting, names};
-use rowkeep_job::{Document, Job, Part, Place, Problem};
+use rowkeep_job::{Document, Highlight, Job, Place, Problem};
 use rowkeep_plan::Site;
 use serde_json::json;
 
@@ -49,7 +49,7 @@ impl JobFile {
         let follows_from = |known: &Problem, found: &Problem| match found.message.starts_with("there is no connection")
         {
             true => known.place.0.first().is_some_and(|section| section == "connections"),
-            false => stage_of(known) == stage_of(found) && !matches!(found.part, Part::Within(_)),
+            false => stage_of(known) == stage_of(found) && !matches!(found.part, Highlight::Within(_)),
         };
         let (found, warnings) = check_job(job, &self.place()?.1, values, global)?;
         problems.extend(

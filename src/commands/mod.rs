@@ -90,7 +90,7 @@ enum Command {
     Serve(serve::Serve),
     Pmcmd(pmcmd::Pmcmd),
     #[command(hide = true)]
-    Part(part::Part),
+    Part(part::PartCommand),
     /// Print the JSON Schema of job files, for editors
     #[command(after_help = "Example:\n  rowkeep schema > job.schema.json")]
     Schema,

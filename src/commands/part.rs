@@ -12,11 +12,11 @@ use super::Global;
 use crate::connectors::AllConnectors;
 
 #[derive(Args)]
-pub struct Part {
+pub struct PartCommand {
     number: usize,
 }
 
-impl Part {
+impl PartCommand {
     /// Gives the exit status.
     pub fn execute(self, global: &Global) -> u8 {
         let Err(error) = self.load(global) else { return 0 };

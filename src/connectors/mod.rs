@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use rowkeep_cluster::{Local, Spark};
 use rowkeep_core::fix::Correction;
-use rowkeep_core::parts::{Crew, Meanwhile};
+use rowkeep_core::parts::{Launcher, Meanwhile};
 use rowkeep_core::{Column, Context, Database, Error, FileFormat, Result, Source};
 use rowkeep_db::Address;
 use rowkeep_files::Input;
@@ -95,7 +95,7 @@ impl Connectors for AllConnectors {
         address(text)?.relative_to(folder).connect(may_create)
     }
 
-    fn crew(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Crew>> {
+    fn launcher(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Launcher>> {
         let scratch = home.join("Cache");
         let log = home.join("Spark.log");
         DirBuilder::new().recursive(true).mode(0o700).create(&scratch).context(|| scratch.display())?;

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use rowkeep_core::Result;
 use rowkeep_core::names::{count, one_line};
-use rowkeep_import::{Outcome, Report};
+use rowkeep_import::{ImportOutcome, Report};
 
 pub fn import(out: &mut dyn Write, report: &Report, job: &Path) -> Result<()> {
-    let share = |outcomes: &[Outcome], noun| {
+    let share = |outcomes: &[ImportOutcome], noun| {
         format!("{} of {}", outcomes.iter().filter(|it| it.converted).count(), count(outcomes.len() as u64, noun))
     };
     writeln!(

@@ -37,25 +37,26 @@ impl Scenario<'_> {
         printed.chain(stored).map(|text| sandbox.db.without_name(&text)).collect()
     }
 
-    fn mend(&self, sandbox: &Sandbox, mishap: &str) -> Outcome {
+    fn mend(&self, sandbox: &Sandbox, failpoint: &str) -> Outcome {
         let has_number = || sandbox.rowkeep("runs 1").status == Some(0);
         let again = self.again.unwrap_or_else(|| if has_number() { "resume 1" } else { self.first });
-        sandbox.sh(&format!("ROWKEEP_MISHAP={mishap} rowkeep {again} --rejects-ok"))
+        sandbox.sh(&format!("ROWKEEP_FAILPOINT={failpoint} rowkeep {again} --rejects-ok"))
     }
 
     /// Strikes at each step in turn, and kills the first attempt at mending too.
-    pub fn check(&self, kind: Kind, mishap: &str) {
+    pub fn check(&self, kind: Kind, failpoint: &str) {
         let undisturbed = self.sandbox(kind);
         undisturbed.rowkeep(&format!("{} --rejects-ok", self.first)).expect(0);
         let expected = self.end_state(&undisturbed);
         assert!(expected.iter().all(|part| !part.is_empty()), "{expected:?}");
         for step in 1.. {
             let sandbox = self.sandbox(kind);
-            let struck = sandbox.sh(&format!("ROWKEEP_MISHAP={mishap}:{step} rowkeep {} --rejects-ok", self.first));
-            if !struck.stderr.contains("mishap") {
+            let struck =
+                sandbox.sh(&format!("ROWKEEP_FAILPOINT={failpoint}:{step} rowkeep {} --rejects-ok", self.first));
+            if !struck.stderr.contains("failpoint") {
                 return assert!(step > 5, "too few steps were reached");
             }
-            println!("{kind:?} {mishap}:{step} {}", struck.stderr);
+            println!("{kind:?} {failpoint}:{step} {}", struck.stderr);
             if struck.status != Some(0) {
                 self.mend(&sandbox, &format!("kill:{}", step * 5 % 11 + 1));
                 self.mend(&sandbox, "none").expect(0);
@@ -74,7 +75,7 @@ pub const COUNTS: &str = "rowkeep runs 1 --json | sed 's/,\"title.*//'";
 pub const REJECTS: &str = "rowkeep rejects 1 --format jsonl";
 const ROWS: &str = "select * from t order by id";
 
-fn check_with_log_files(mishap: &str) {
+fn check_with_log_files(failpoint: &str) {
     let first = &format!("load t.csv $DB --commit-every 4 --policy truncate-or-reject --error-log file {SCRIPTS}");
     let commands = &[
         COUNTS,
@@ -85,7 +86,7 @@ fn check_with_log_files(mishap: &str) {
     ];
     for kind in Kind::END_TO_END {
         Scenario { set_up: &set_up, first, again: None, commands, queries: &[ROWS, "select * from log"] }
-            .check(kind, mishap);
+            .check(kind, failpoint);
     }
 }
 
@@ -187,7 +188,7 @@ fn two_loads_and_then_two_resumes_each_share_a_home_and_a_reject_file() {
                 (base + 1..=base + 600).map(|id| if id % 10 == 0 { format!("x{id}\n") } else { format!("{id}\n") });
             sandbox.write(&format!("{name}.csv"), "id\n".to_string() + &rows.collect::<String>());
         }
-        let load = "ROWKEEP_MISHAP=kill:40 rowkeep load $f.csv $DB --table t --commit-every 50";
+        let load = "ROWKEEP_FAILPOINT=kill:40 rowkeep load $f.csv $DB --table t --commit-every 50";
         sandbox.sh(&format!("for f in a b; do {load} & done; wait"));
         assert_eq!(sandbox.rowkeep("runs").stdout.matches("interrupted").count(), 2);
         sandbox.sh("for run in 1 2 1 2; do rowkeep resume $run & done; wait");

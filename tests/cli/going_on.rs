@@ -146,7 +146,7 @@ fn a_run_that_goes_on_after_a_change_is_exact_or_refused() {
     let [went_on, refused] = [Cell::new(0), Cell::new(0)];
     let outcome = TestRunner::new(seeded(60)).run(&scenario(), |scenario| {
         let sandbox = scenario.sandbox();
-        let killed = sandbox.sh(&format!("ROWKEEP_MISHAP=kill:{} {RUN} --memory 2KB", scenario.killed_at));
+        let killed = sandbox.sh(&format!("ROWKEEP_FAILPOINT=kill:{} {RUN} --memory 2KB", scenario.killed_at));
         prop_assume!(killed.status == KILLED);
         let before = tables(&sandbox);
         let flags = scenario.apply_change(&sandbox);

@@ -20,7 +20,7 @@ fn a_killed_workflow_loads_and_counts_once() {
         sandbox.write("in.csv", "id\n1\nx\n3\n");
         sandbox.write("in.done", "");
         sandbox.workflow(WORKFLOW);
-        let first = sandbox.sh(&format!("ROWKEEP_MISHAP=kill:{point} exec rowkeep run job.yaml --run-key k"));
+        let first = sandbox.sh(&format!("ROWKEEP_FAILPOINT=kill:{point} exec rowkeep run job.yaml --run-key k"));
         sandbox.rowkeep("run job.yaml --run-key k").expect(3);
         assert_eq!(sandbox.db.rows("select id from t order by id"), ["1", "3"], "{}", first.stderr);
         let state = sandbox.rowkeep("state job.yaml").stdout;

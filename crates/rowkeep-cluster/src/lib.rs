@@ -1,4 +1,4 @@
-//! Crews: the processes that load the parts of a run. Nothing here knows what a part does.
+//! Launchers start the processes that load the parts of a run. Nothing here knows what a part does.
 //!
 //! A part is this same program, called as `rowkeep part NUMBER`. It reads its order as one line on standard input, and
 //! ends at once if that input closes. Its exit status says how it went, and its standard error why.
@@ -17,7 +17,7 @@ pub use spark::Spark;
 pub const FAILED: u8 = 1;
 pub const TRY_AGAIN: u8 = 75;
 
-/// How soon a crew notices that a part has ended.
+/// How soon a launcher notices that a part has ended.
 const ATTENTION: Duration = Duration::from_millis(10);
 
 /// `status` is `None` if a signal ended the part.

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rowkeep_core::parts::{Crew, Meanwhile};
+use rowkeep_core::parts::{Launcher, Meanwhile};
 use rowkeep_core::{Context, Result};
 
 use crate::{ATTENTION, outcome};
@@ -35,7 +35,7 @@ impl Local {
     }
 }
 
-impl Crew for Local {
+impl Launcher for Local {
     fn size(&self) -> usize {
         self.jobs
     }

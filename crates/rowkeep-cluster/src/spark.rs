@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 
-use rowkeep_core::parts::{Crew, Meanwhile};
+use rowkeep_core::parts::{Launcher, Meanwhile};
 use rowkeep_core::{Context, Error, Result, bail};
 use serde::Deserialize;
 use serde_json::json;
@@ -101,7 +101,7 @@ impl Spark {
     }
 }
 
-impl Crew for Spark {
+impl Launcher for Spark {
     fn size(&self) -> usize {
         self.cores
     }

@@ -21,18 +21,19 @@ pub struct Entry {
     /// The position among the files.
     pub file: usize,
     /// `None` at the file's start.
-    pub landmark: Option<Landmark>,
+    #[serde(rename = "landmark")]
+    pub seek_point: Option<SeekPoint>,
 }
 
 /// A place between two records, in the terms of a file's format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Landmark {
+pub struct SeekPoint {
     pub offset: u64,
     pub line: u64,
 }
 
 /// Processes on this machine or on a cluster. They end when this is dropped, or when its process dies.
-pub trait Crew {
+pub trait Launcher {
     /// How many parts it runs at once.
     fn size(&self) -> usize;
 

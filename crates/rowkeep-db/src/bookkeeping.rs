@@ -3,7 +3,7 @@
 use rowkeep_core::{Context, DataType, Result, TableName};
 
 use crate::driver::Driver;
-use crate::typed_name::{Part, TypedName};
+use crate::typed_name::{NamePart, TypedName};
 
 /// Does work in a transaction of its own, which is committed if the work succeeds.
 pub fn transaction<D: Driver, T>(driver: &mut D, work: impl FnOnce(&mut D) -> Result<T>) -> Result<T> {
@@ -60,7 +60,7 @@ pub const fn varchar(length: u32) -> DataType {
 /// The name that a new table would get, as far as that can be told without connecting.
 pub fn name_offline<D: Driver>(name: &TypedName) -> Result<TableName> {
     D::check_name(name)?;
-    let fold = |part: &Part| if part.quoted { part.text.clone() } else { D::fold(&part.text) };
+    let fold = |part: &NamePart| if part.quoted { part.text.clone() } else { D::fold(&part.text) };
     Ok(TableName { schema: name.schema.as_ref().map(fold), name: fold(&name.table) })
 }
 

@@ -5,20 +5,20 @@ use rowkeep_core::{Result, TableName, bail};
 use crate::driver::Listed;
 
 pub struct TypedName {
-    pub schema: Option<Part>,
-    pub table: Part,
+    pub schema: Option<NamePart>,
+    pub table: NamePart,
 }
 
-pub struct Part {
+pub struct NamePart {
     pub text: String,
     pub quoted: bool,
 }
 
 impl TypedName {
     pub fn parse(text: &str) -> Result<TypedName> {
-        let name = Part::take(text).and_then(|(first, rest)| match rest {
+        let name = NamePart::take(text).and_then(|(first, rest)| match rest {
             "" => Some(TypedName { schema: None, table: first }),
-            _ => match Part::take(rest.strip_prefix('.')?)? {
+            _ => match NamePart::take(rest.strip_prefix('.')?)? {
                 (table, "") => Some(TypedName { schema: Some(first), table }),
                 _ => None,
             },
@@ -43,9 +43,9 @@ impl TypedName {
     }
 }
 
-impl Part {
+impl NamePart {
     /// The part at the start of `text`, and what follows it.
-    fn take(text: &str) -> Option<(Part, &str)> {
+    fn take(text: &str) -> Option<(NamePart, &str)> {
         let text = text.trim_start();
         let (part, rest) = match text.strip_prefix('"') {
             Some(inside) => {
@@ -53,11 +53,11 @@ impl Part {
                 while let Some(more) = inside[end..].strip_prefix("\"\"") {
                     end += 2 + more.find('"')?;
                 }
-                (Part { text: inside[..end].replace("\"\"", "\""), quoted: true }, &inside[end + 1..])
+                (NamePart { text: inside[..end].replace("\"\"", "\""), quoted: true }, &inside[end + 1..])
             }
             None => {
                 let (name, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
-                (Part { text: name.trim_end().into(), quoted: false }, rest)
+                (NamePart { text: name.trim_end().into(), quoted: false }, rest)
             }
         };
         (!part.text.is_empty()).then_some((part, rest.trim_start()))

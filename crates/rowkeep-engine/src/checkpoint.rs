@@ -48,7 +48,7 @@ pub(crate) struct Checkpoint {
     pub variables: Vec<(String, String)>,
     /// For the whole of a load in parts.
     pub division: Option<Division>,
-    /// For a part that is gathered: how many pages of rejects it has left in the depot.
+    /// For a part that is gathered: how many pages of rejects it has left in the note store.
     pub pages: u64,
 }
 

@@ -21,7 +21,7 @@ pub struct Control {
 }
 
 /// The run is watched until this is dropped.
-pub(crate) struct Watch(#[expect(dead_code, reason = "dropping it ends the thread")] Sender<()>);
+pub(crate) struct WatchGuard(#[expect(dead_code, reason = "dropping it ends the thread")] Sender<()>);
 
 impl Default for Control {
     fn default() -> Control {
@@ -48,7 +48,7 @@ impl Control {
         self.idle.store(false, Ordering::SeqCst);
     }
 
-    pub(crate) fn watch(&self, home: &Home, run: u64) -> Watch {
+    pub(crate) fn watch(&self, home: &Home, run: u64) -> WatchGuard {
         let control = self.clone();
         let home = home.clone();
         let (watch, dropped) = channel();
@@ -60,7 +60,7 @@ impl Control {
                 }
             }
         });
-        Watch(watch)
+        WatchGuard(watch)
     }
 
     /// Names the statements that an abort may cut short. A commit is never among them.

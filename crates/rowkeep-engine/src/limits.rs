@@ -16,13 +16,13 @@ pub(crate) struct Breach {
 }
 
 /// A limit, and whose rejects it counts: one stage's, or those of all the stages without limits of their own.
-struct Watch<'a> {
+struct ScopedLimit<'a> {
     plan: &'a Plan,
     stage: Option<usize>,
     limit: Limit,
 }
 
-fn watches(plan: &Plan) -> impl Iterator<Item = Watch<'_>> {
+fn watches(plan: &Plan) -> impl Iterator<Item = ScopedLimit<'_>> {
     let of_stages =
         plan.stages.iter().enumerate().flat_map(|(at, stage)| stage.limits.iter().map(move |limit| (Some(at), limit)));
     let of_mapping = plan.limits.iter().flat_map(move |limit| {
@@ -30,10 +30,10 @@ fn watches(plan: &Plan) -> impl Iterator<Item = Watch<'_>> {
         let stages = (0..plan.stages.len()).filter(move |at| is_per_stage && plan.stages[*at].limits.is_empty());
         stages.map(Some).chain((!is_per_stage).then_some(None)).map(move |stage| (stage, limit))
     });
-    of_mapping.chain(of_stages).map(move |(stage, limit)| Watch { plan, stage, limit: *limit })
+    of_mapping.chain(of_stages).map(move |(stage, limit)| ScopedLimit { plan, stage, limit: *limit })
 }
 
-impl Watch<'_> {
+impl ScopedLimit<'_> {
     fn counts(&self, stage: usize) -> bool {
         self.stage.map_or(self.plan.stages[stage].limits.is_empty(), |own| own == stage)
     }

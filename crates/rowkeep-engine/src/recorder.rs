@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rowkeep_core::{Error, Result};
 use rowkeep_plan::Plan;
-use rowkeep_store::history::Outcome;
+use rowkeep_store::history::ReplayOutcome;
 use rowkeep_store::{Durability, Run, Store};
 
 use crate::outputs::Outputs;
@@ -32,7 +32,7 @@ struct Order {
     /// The rejects belong anywhere after the first so many.
     sort_after: Option<u64>,
     /// In a replay, what became of its rows.
-    outcomes: Vec<(u64, Outcome)>,
+    outcomes: Vec<(u64, ReplayOutcome)>,
     durability: Durability,
     is_awaited: bool,
 }
@@ -98,7 +98,7 @@ impl Recorder {
         run: &Run,
         Parcel { rejects, cuts, .. }: Parcel,
         sort_after: Option<u64>,
-        outcomes: Vec<(u64, Outcome)>,
+        outcomes: Vec<(u64, ReplayOutcome)>,
     ) -> Result<()> {
         let run = run.clone();
         let durability = Durability::Process;

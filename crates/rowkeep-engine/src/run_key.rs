@@ -90,7 +90,7 @@ impl Engine<'_> {
         let checkpoint = Checkpoint::parse(database.read_checkpoint(&place.key())?.as_deref())?;
         check_same_load(&checkpoint, recipe, None)?;
         let unfinished = self.unfinished_run(&name, recipe, &checkpoint)?;
-        // A load that is done needs no crew.
+        // A load that is done needs no launcher.
         beginning.recipe.is_gathered &= !checkpoint.finished;
         if let Some(number) = unfinished {
             let mut session = Session::reopen(self, number)?;

@@ -11,7 +11,7 @@ use rowkeep_plan::{Input, Plan, Supply};
 use rowkeep_steps::spill::{self, Reader, Writer};
 use rowkeep_store::Halt;
 
-use crate::flow::{Deal, Feed, ReadAhead};
+use crate::flow::{Feed, ParcelReader, ReadAhead};
 use crate::origins::Places;
 use crate::session::Session;
 
@@ -22,13 +22,13 @@ pub(crate) fn open(
     inputs: Vec<Input>,
     group: usize,
     places: &Places,
-) -> Result<Vec<Box<dyn Deal>>> {
+) -> Result<Vec<Box<dyn ParcelReader>>> {
     if !session.run.details.dry_run && group >= session.checkpoint.groups_opened {
         run_pre_sql(session, plan, &inputs)?;
     }
     let outlive_records =
         plan.may_undo() || plan.stages.iter().any(|stage| stage.step().is_some_and(|step| step.holds));
-    let mut dealers: Vec<Box<dyn Deal>> = Vec::new();
+    let mut readers: Vec<Box<dyn ParcelReader>> = Vec::new();
     for Input { stage, supply, lookup } in inputs {
         let name = &plan.stages[stage].name;
         if lookup.is_none() && session.recipe.replayed.is_some() {
@@ -52,7 +52,7 @@ pub(crate) fn open(
             // What has been taken from a pipe must reach the targets after a stop, so a pipe is never read ahead.
             let overlaps = is_busy && plan.inputs.is_some();
             let source = if overlaps { Box::new(ReadAhead::new(source)) } else { source };
-            dealers.push(Box::new(Feed::new(stage, source, outlive_records.then(|| places.clone()))));
+            readers.push(Box::new(Feed::new(stage, source, outlive_records.then(|| places.clone()))));
             continue;
         };
         let mut source = source;
@@ -69,7 +69,7 @@ pub(crate) fn open(
             Ok(typed.columns().to_vec())
         }))?;
     }
-    Ok(dealers)
+    Ok(readers)
 }
 
 pub(crate) fn run_pre_sql(session: &Session, plan: &Plan, inputs: &[Input]) -> Result<()> {

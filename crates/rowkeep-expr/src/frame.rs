@@ -15,7 +15,7 @@ pub const LONGEST_VALUE: usize = 100 << 20;
 const LARGEST_COLUMN: usize = 2 << 30;
 
 /// A row's value, or the message of its error.
-pub type Outcome<T> = std::result::Result<T, String>;
+pub type RowResult<T> = std::result::Result<T, String>;
 
 /// A column that expressions can read.
 #[derive(Clone)]
@@ -119,7 +119,7 @@ impl<'a> Frame<'a> {
     pub fn map<T: Native>(
         &mut self,
         required: &[ArrayRef],
-        mut compute: impl FnMut(usize) -> Outcome<T>,
+        mut compute: impl FnMut(usize) -> RowResult<T>,
     ) -> Result<ArrayRef> {
         self.map_optional(required, |row| compute(row).map(Some))
     }
@@ -128,7 +128,7 @@ impl<'a> Frame<'a> {
     pub fn map_optional<T: Native>(
         &mut self,
         required: &[ArrayRef],
-        mut compute: impl FnMut(usize) -> Outcome<Option<T>>,
+        mut compute: impl FnMut(usize) -> RowResult<Option<T>>,
     ) -> Result<ArrayRef> {
         let mut valid = self.live_with(required);
         let mut values = vec![T::default(); self.rows()];
@@ -159,7 +159,7 @@ impl<'a> Frame<'a> {
     pub fn map_text(
         &mut self,
         required: &[ArrayRef],
-        mut write: impl FnMut(usize, &mut String) -> Outcome<()>,
+        mut write: impl FnMut(usize, &mut String) -> RowResult<()>,
     ) -> Result<ArrayRef> {
         self.map_optional_text(required, |row, out| write(row, out).map(|()| true))
     }
@@ -169,7 +169,7 @@ impl<'a> Frame<'a> {
     pub fn map_optional_text(
         &mut self,
         required: &[ArrayRef],
-        mut write: impl FnMut(usize, &mut String) -> Outcome<bool>,
+        mut write: impl FnMut(usize, &mut String) -> RowResult<bool>,
     ) -> Result<ArrayRef> {
         let mut builder = text_builder(self.rows());
         let mut text = String::new();

@@ -8,7 +8,7 @@ use arrow_buffer::i256;
 use rowkeep_core::{Result, Value};
 
 use crate::decimal::{self, power, show};
-use crate::frame::{Frame, Outcome, too_long};
+use crate::frame::{Frame, RowResult, too_long};
 use crate::node::Node;
 use crate::syntax::Operator::{self, *};
 use crate::types::{GENEROUS_SCALE, Type};
@@ -155,7 +155,7 @@ fn judge(args: &[ArrayRef], frame: &mut Frame, nulls_match: bool, verdict: impl 
 
 /// Appends unless that makes a value too long.
 #[inline(always)]
-pub fn append(out: &mut String, text: &str, longest: usize) -> Outcome<()> {
+pub fn append(out: &mut String, text: &str, longest: usize) -> RowResult<()> {
     if out.len() + text.len() > longest {
         return Err(too_long());
     }

@@ -1,6 +1,6 @@
 //! One source over several files of one format, or over a stretch of their records.
 
-use rowkeep_core::parts::{Entry, Landmark, Stretch};
+use rowkeep_core::parts::{Entry, SeekPoint, Stretch};
 use rowkeep_core::{Chunk, Context, Error, Field, FileHeader, Result, Source, bail};
 
 use crate::input::{self, Input};
@@ -17,12 +17,12 @@ pub trait FileReader: Send {
     }
 
     /// Where it stands after `skim`, if another reader of the file could jump there.
-    fn landmark(&self) -> Option<Landmark> {
+    fn seek_point(&self) -> Option<SeekPoint> {
         None
     }
 
-    /// Goes on from a landmark, in place of reading what comes before it.
-    fn jump(&mut self, _landmark: Landmark) -> Result<()> {
+    /// Goes on from a seek point, in place of reading what comes before it.
+    fn jump(&mut self, _seek_point: SeekPoint) -> Result<()> {
         bail!("it is no longer the file that was split")
     }
 }
@@ -145,14 +145,14 @@ impl Source for InTurn {
         self.turn = 0;
         let mut entries = vec![Entry::default()];
         let mut total = 0;
-        while let Some((records, landmark)) =
-            self.next(|file| Ok(file.skim()?.map(|count| (count, file.landmark()))))?
+        while let Some((records, seek_point)) =
+            self.next(|file| Ok(file.skim()?.map(|count| (count, file.seek_point()))))?
         {
             if entries.last().is_some_and(|last| last.file < self.turn) {
-                entries.push(Entry { start: total, file: self.turn, landmark: None });
+                entries.push(Entry { start: total, file: self.turn, seek_point: None });
             }
             total += records;
-            entries.extend(landmark.map(|_| Entry { start: total, file: self.turn, landmark }));
+            entries.extend(seek_point.map(|_| Entry { start: total, file: self.turn, seek_point }));
         }
         let before = |part: usize| (u128::from(total) * part as u128).div_ceil(parts as u128) as u64;
         let stretch = |part: usize| {
@@ -164,11 +164,11 @@ impl Source for InTurn {
     }
 
     fn confine(&mut self, stretch: Stretch) -> Result<()> {
-        let Entry { start, file, landmark } = stretch.entry;
+        let Entry { start, file, seek_point } = stretch.entry;
         self.file.take_if(|_| file != self.turn);
         self.stretch = Some(stretch);
         self.turn = file;
         self.passed = start;
-        self.next(|file| landmark.map_or(Ok(()), |landmark| file.jump(landmark)).map(Some)).map(drop)
+        self.next(|file| seek_point.map_or(Ok(()), |seek_point| file.jump(seek_point)).map(Some)).map(drop)
     }
 }

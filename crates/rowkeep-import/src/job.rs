@@ -7,13 +7,13 @@ use rowkeep_job::{Job, Problem};
 
 use crate::estate::{Estate, Object};
 use crate::mapping::{self, Session};
-use crate::report::{Findings, Outcome, Report, Sql};
+use crate::report::{Findings, ImportOutcome, Report, Sql};
 use crate::review;
 use crate::xml::Element;
 use crate::yaml::{Map, Yaml};
 
 /// A mapping as some sessions run it, or a workflow.
-pub struct Part {
+pub struct JobSection {
     pub name: String,
     pub original: *const Element,
     is_worklet: bool,
@@ -25,10 +25,10 @@ pub struct Part {
     pub worklets: Vec<(String, String)>,
 }
 
-impl Part {
-    pub fn new(name: &str, original: &Element) -> Part {
+impl JobSection {
+    pub fn new(name: &str, original: &Element) -> JobSection {
         let (body, problems, findings, sessions, worklets) = Default::default();
-        Part {
+        JobSection {
             name: name.into(),
             original,
             is_worklet: original.tag == "WORKLET",
@@ -56,8 +56,8 @@ impl Part {
 
 pub struct Importer<'a> {
     pub estate: &'a Estate<'a>,
-    mappings: Vec<Part>,
-    pub workflows: Vec<Part>,
+    mappings: Vec<JobSection>,
+    pub workflows: Vec<JobSection>,
 }
 
 impl<'a> Importer<'a> {
@@ -83,11 +83,11 @@ impl<'a> Importer<'a> {
     }
 
     fn mapping(&mut self, mapping: Object<'a>, session: &Session<'a>, task: &str) -> String {
-        let mut part = Part::new(&self.estate.distinct_name(mapping), mapping.element);
+        let mut part = JobSection::new(&self.estate.distinct_name(mapping), mapping.element);
         let converted = mapping::convert(self.estate, mapping, session, &mut part.findings);
         part.settle(converted);
         // Each session saves variables of its own.
-        let is_same = |other: &&Part| {
+        let is_same = |other: &&JobSection| {
             other.original == part.original && other.body == part.body && part.body.get("variables").is_none()
         };
         if let Some(same) = self.mappings.iter().find(is_same) {
@@ -130,13 +130,13 @@ impl<'a> Importer<'a> {
 
     /// The names that a parameter file has to supply.
     fn parameters(&self) -> Vec<String> {
-        let own = |part: &'_ Part| {
+        let own = |part: &'_ JobSection| {
             part.body.keys_of("params").chain(part.body.keys_of("variables")).map(String::from).collect::<Vec<_>>()
         };
         let of_workflows: Vec<String> = self.workflows.iter().flat_map(own).collect();
         let mut missing = BTreeMap::new();
         for part in self.mappings.iter().chain(&self.workflows) {
-            let runs = |mapping: &&Part| part.sessions.iter().any(|(_, name)| *name == mapping.name);
+            let runs = |mapping: &&JobSection| part.sessions.iter().any(|(_, name)| *name == mapping.name);
             let declared =
                 [own(part), of_workflows.clone(), self.mappings.iter().filter(runs).flat_map(own).collect()].concat();
             review::undeclared(&part.body, &declared.iter().map(String::as_str).collect::<Vec<_>>(), &mut missing);
@@ -165,7 +165,7 @@ impl<'a> Importer<'a> {
         self.connections().into_iter().for_each(|name| connections.put(name, ""));
         job.offer("connections", connections);
         for (key, parts) in [("mappings", &self.mappings), ("workflows", &self.workflows)] {
-            let annotated = |part: &Part| {
+            let annotated = |part: &JobSection| {
                 let notes = part.findings.notes.iter().map(|note| format!("\nNote: {note}"));
                 Map { comment: part.body.comment.clone() + &notes.collect::<String>(), ..part.body.clone() }
             };
@@ -178,7 +178,7 @@ impl<'a> Importer<'a> {
     /// Why a workflow can't run, and then its other notes, with those of its worklets.
     fn gather(
         &self,
-        workflow: &Part,
+        workflow: &JobSection,
         within: &str,
         problems: &mut Vec<String>,
         notes: &mut Vec<String>,
@@ -202,7 +202,7 @@ impl<'a> Importer<'a> {
     pub fn report(&self, job: &Map) -> Report {
         let outcome = |name: &str, problems: Vec<String>, notes: Vec<String>| {
             let all: indexmap::IndexSet<String> = problems.iter().cloned().chain(notes).collect();
-            Outcome { name: name.into(), converted: problems.is_empty(), notes: all.into_iter().collect() }
+            ImportOutcome { name: name.into(), converted: problems.is_empty(), notes: all.into_iter().collect() }
         };
         let mut report = Report {
             connections: self.connections().into_iter().cloned().collect(),
@@ -212,7 +212,7 @@ impl<'a> Importer<'a> {
             ..Report::default()
         };
         for mapping in self.estate.all("MAPPING") {
-            let variants: Vec<&Part> =
+            let variants: Vec<&JobSection> =
                 self.mappings.iter().filter(|part| std::ptr::eq(part.original, mapping.element)).collect();
             let problems = variants.iter().flat_map(|part| part.problems.clone()).collect();
             let others =
@@ -224,8 +224,9 @@ impl<'a> Importer<'a> {
             let stages = part.findings.sql.iter().cloned();
             report.sql.extend(stages.map(|(stage, database)| Sql { mapping: part.name.clone(), stage, database }));
         }
-        let is_run =
-            |part: &Part| self.workflows.iter().flat_map(|other| &other.worklets).any(|(_, name)| *name == part.name);
+        let is_run = |part: &JobSection| {
+            self.workflows.iter().flat_map(|other| &other.worklets).any(|(_, name)| *name == part.name)
+        };
         for workflow in self.workflows.iter().filter(|part| !part.is_worklet || !is_run(part)) {
             let mut problems = Vec::new();
             let mut notes = Vec::new();

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use rowkeep_core::{Result, bail};
 use rowkeep_job::{Document, Job, Problem};
 
-pub use report::{Outcome, Report};
+pub use report::{ImportOutcome, Report};
 
 /// Gives the job's text. What `check` finds fault with is marked as unsupported in it.
 pub fn import(files: &[PathBuf], check: &dyn Fn(&Job) -> Result<Vec<Problem>>) -> Result<(String, Report)> {

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 #[derive(Default, Serialize)]
 pub struct Report {
-    pub mappings: Vec<Outcome>,
-    pub workflows: Vec<Outcome>,
+    pub mappings: Vec<ImportOutcome>,
+    pub workflows: Vec<ImportOutcome>,
     /// Those that need an address.
     pub connections: Vec<String>,
     /// Those that need a value.
@@ -20,7 +20,7 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct ImportOutcome {
     pub name: String,
     pub converted: bool,
     /// Why it didn't convert, and then what it does otherwise than in PowerCenter.

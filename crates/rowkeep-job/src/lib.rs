@@ -28,7 +28,7 @@ pub use layout::{ColumnLayout, OnError, number_marks};
 pub use mapping::*;
 pub use parallel::{EngineKind, MOST_PARTS, Parallel, Split};
 pub use parameter_file::{ParameterFile, Reach};
-pub use problem::{Part, Place, Problem};
+pub use problem::{Highlight, Place, Problem};
 pub use schedule::{Cron, Schedule};
 pub use source::{ColumnPick, SourceSpec, Widths};
 pub use step::*;

@@ -21,7 +21,7 @@ impl Place {
     pub fn problem(&self, message: impl Display) -> Problem {
         Problem {
             place: self.clone(),
-            part: Part::Value,
+            part: Highlight::Value,
             message: message.to_string(),
             help: None,
             is_broken_input: false,
@@ -30,12 +30,12 @@ impl Place {
 
     /// A mistake in the key here, or in all that stands under it.
     pub fn key_problem(&self, message: impl Display) -> Problem {
-        Problem { part: Part::Key, ..self.problem(message) }
+        Problem { part: Highlight::Key, ..self.problem(message) }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Part {
+pub enum Highlight {
     Key,
     Value,
     /// These bytes of the value's text.
@@ -47,7 +47,7 @@ pub enum Part {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub place: Place,
-    pub part: Part,
+    pub part: Highlight,
     pub message: String,
     pub help: Option<String>,
     /// It lies in the input, and not in the job.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rowkeep_core::fix::Correction;
-use rowkeep_core::parts::{Crew, Meanwhile};
+use rowkeep_core::parts::{Launcher, Meanwhile};
 use rowkeep_core::{Column, Database, Fault, FileFormat, Operation, Result, Source};
 use rowkeep_job::{ColumnLayout, Parallel, SourceSpec, TargetSpec};
 
@@ -58,7 +58,7 @@ pub trait Connectors: Send + Sync {
     fn connect(&self, address: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>>;
 
     /// Gets processes ready to run parts. It calls `meanwhile` while it waits for them, and gives up if that fails.
-    fn crew(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Crew>>;
+    fn launcher(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Launcher>>;
 
     /// How the file at `path` is written.
     fn file_format(

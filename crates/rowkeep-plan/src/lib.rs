@@ -40,7 +40,7 @@ pub use pins::{Edition, Pins, Purpose, SourcePins};
 pub use plan::*;
 pub use planner::{DEFAULT_MEMORY, Input, Prepared, Site, Supply, prepare};
 pub use reading_order::Parents;
-pub use shares::{Cuts, KeyRanges, Share};
+pub use shares::{KeyRanges, Share, SplitPoints};
 pub use source::time_zone;
 pub use survey::given_masks;
 pub use target::can_be_replaced;

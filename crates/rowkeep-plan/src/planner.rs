@@ -276,7 +276,7 @@ impl<'a> Planner<'a> {
             both(limits(&own_errors, &node.place.at("errors")), limits(&of_link, &node.place.at("reject_link")));
         if self.has_unknown_lookups {
             problems.retain(|problem| {
-                !problem.message.contains("lookup") || !matches!(problem.part, rowkeep_job::Part::Within(_))
+                !problem.message.contains("lookup") || !matches!(problem.part, rowkeep_job::Highlight::Within(_))
             });
         }
         let at = self.push(node.name.into(), ports, &received, planned, facts, &link);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Where a source is cut. It is stored in checkpoints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Cuts {
+pub enum SplitPoints {
     /// One for each part.
     Records(Vec<Stretch>),
     /// The least key of each part but the first, unless there are no keys; and how many rows there were.
@@ -28,20 +28,20 @@ pub enum Share {
     Nothing,
 }
 
-impl Cuts {
+impl SplitPoints {
     pub fn rows(&self) -> u64 {
         match self {
-            Cuts::Records(stretches) => stretches.iter().map(|stretch| stretch.records).sum(),
-            Cuts::Keys { rows, .. } => *rows,
+            SplitPoints::Records(stretches) => stretches.iter().map(|stretch| stretch.records).sum(),
+            SplitPoints::Keys { rows, .. } => *rows,
         }
     }
 
     /// `part` counts from 1.
     pub fn share(&self, part: usize) -> Share {
         let share = match self {
-            Cuts::Records(stretches) => stretches.get(part - 1).copied().map(Share::Records),
+            SplitPoints::Records(stretches) => stretches.get(part - 1).copied().map(Share::Records),
             // All the earlier bounds keep the parts apart even where ORDER BY and `<` disagree, as on MySQL's enums.
-            Cuts::Keys { bounds, .. } => bounds
+            SplitPoints::Keys { bounds, .. } => bounds
                 .get(..part - 1)
                 .map(|from| Share::Keys { from: from.to_vec(), below: bounds.get(part - 1).cloned() }),
         };
@@ -62,7 +62,7 @@ pub struct KeyRanges {
 
 impl KeyRanges {
     /// Finds bounds that give the parts equal numbers of rows, as far as the keys differ.
-    pub fn cut(&self, parts: usize, connect: &dyn Fn() -> Result<Box<dyn Database>>) -> Result<Cuts> {
+    pub fn cut(&self, parts: usize, connect: &dyn Fn() -> Result<Box<dyn Database>>) -> Result<SplitPoints> {
         let KeyRanges { rows, key, .. } = self;
         let counted = texts(connect()?, &format!("SELECT count(*) FROM {rows} 1 = 1"))?;
         let Some(count) = counted.first().and_then(|count| count.parse::<u64>().ok()) else {
@@ -74,7 +74,7 @@ impl KeyRanges {
             format!("SELECT {key} AS bound, ROW_NUMBER() OVER (ORDER BY {key}) AS nth FROM {rows} {key} IS NOT NULL");
         let chosen =
             format!("SELECT bound FROM ({numbered}) numbered WHERE nth IN ({}) ORDER BY nth", firsts.join(", "));
-        Ok(Cuts::Keys { bounds: if parts > 1 { texts(connect()?, &chosen)? } else { Vec::new() }, rows: count })
+        Ok(SplitPoints::Keys { bounds: if parts > 1 { texts(connect()?, &chosen)? } else { Vec::new() }, rows: count })
     }
 
     /// What follows FROM in the query of one part.

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Context, Result, bail, mishap};
+use rowkeep_core::{Context, Result, bail, failpoint};
 use rusqlite::params;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -121,7 +121,7 @@ impl Store {
             let rest = unwritten(file, start, &text)?;
             // In two halves, so that the tests can tear a line.
             for half in rest.chunks(rest.len() / 2 + 1) {
-                mishap::point("while adding to a file")?;
+                failpoint::reach("while adding to a file")?;
                 file.write_all(half)?;
             }
         }

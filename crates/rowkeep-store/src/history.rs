@@ -30,14 +30,14 @@ pub enum Happening {
         run: u64,
         reject: u64,
         faults: Vec<Fault>,
-        outcome: Outcome,
+        outcome: ReplayOutcome,
     },
     /// `version` is the last that the replay saw. A correction that came while it ran was not loaded.
     Resolved {
         run: u64,
         reject: u64,
         version: u64,
-        outcome: Outcome,
+        outcome: ReplayOutcome,
     },
 }
 
@@ -107,7 +107,7 @@ impl CellName {
 /// What a replay did with a row.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct ReplayOutcome {
     /// The values that it worked out anew.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub derived: Vec<BornValue>,

@@ -27,7 +27,7 @@ mod tasks;
 use std::cell::RefCell;
 use std::time::Duration;
 
-use rowkeep_core::{Context, Error, Result, mishap};
+use rowkeep_core::{Context, Error, Result, failpoint};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use appends::Append;
@@ -107,7 +107,7 @@ impl Store {
             self.connection.pragma_update(None, "synchronous", level)?;
             let transaction = rusqlite::Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
             let result = change()?;
-            mishap::point("before a write to the store")?;
+            failpoint::reach("before a write to the store")?;
             transaction.commit()?;
             Ok(result)
         };

@@ -7,7 +7,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use crate::casebook::Casebook;
-use crate::history::{Event, Happening, Outcome};
+use crate::history::{Event, Happening, ReplayOutcome};
 use crate::{Case, Durability, RejectFilter, RejectKey, RejectState, Run, Store, StoredReject, json, variant};
 
 /// Other runs wait while the store is held, so a large replay is settled in transactions of this many rows.
@@ -62,7 +62,7 @@ impl Store {
         Ok(self.connection.query_row(select, [replay], |row| row.get(0))?)
     }
 
-    pub fn note_outcome(&self, replay: u64, row: u64, outcome: &Outcome) -> Result<()> {
+    pub fn note_outcome(&self, replay: u64, row: u64, outcome: &ReplayOutcome) -> Result<()> {
         let mut update = self.connection.prepare_cached("UPDATE replayed SET outcome = ? WHERE run = ? AND row = ?")?;
         update.execute(params![serde_json::to_string(outcome)?, replay, row])?;
         Ok(())
@@ -113,7 +113,8 @@ impl Store {
         again: &[StoredReject],
     ) -> Result<()> {
         let mut select = self.connection.prepare_cached("SELECT outcome FROM replayed WHERE run = ? AND row = ?")?;
-        let stored = select.query_and_then([replay, members[0].row], |row| json::<Option<Outcome>>(row, 0))?.next();
+        let stored =
+            select.query_and_then([replay, members[0].row], |row| json::<Option<ReplayOutcome>>(row, 0))?.next();
         let mut outcome = stored.transpose()?.flatten().unwrap_or_default();
         for refused in again.iter().filter_map(|stored| stored.reject.trace.as_ref()?.refused.as_ref()) {
             if let Some(at) = outcome.arrivals.iter().position(|arrival| arrival == refused) {

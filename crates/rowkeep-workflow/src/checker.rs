@@ -1,7 +1,7 @@
 //! Finds the mistakes in one task: its keys, expressions, texts and emails.
 
 use rowkeep_core::{DataType, Piece, full_name, names};
-use rowkeep_job::{Assignments, EmailChoice, Part, Place, Problem, ShellCommand, TaskSpec, Timer};
+use rowkeep_job::{Assignments, EmailChoice, Highlight, Place, Problem, ShellCommand, TaskSpec, Timer};
 
 use crate::evaluate::{bare_status, is_always, status_for_truth, typed};
 use crate::graph::Kind;
@@ -137,7 +137,7 @@ impl Checker<'_> {
                 },
                 false => Problem { help: mistake.help, ..place.problem(mistake.message) },
             };
-            Problem { part: Part::Within(mistake.span), ..problem }
+            Problem { part: Highlight::Within(mistake.span), ..problem }
         };
         let outcome = compiled.map_err(|mistakes| mistakes.into_iter().map(report).collect::<Vec<_>>());
         outcome.map_err(|problems| self.problems.extend(problems)).ok()
@@ -178,7 +178,7 @@ impl Checker<'_> {
                 ["$$", "$Param", "$InputFile", "$OutputFile", "$BadFile"].iter().any(|it| word.starts_with(it));
             // Within a value it may be part of a password.
             if let Some(at) = text.find(word).filter(|_| is_meant || is_parameter) {
-                let part = Part::Within(at..at + word.len());
+                let part = Highlight::Within(at..at + word.len());
                 self.problems.push(Problem { part, ..self.unknown(word, place) });
             }
         }

@@ -7,25 +7,25 @@ use rowkeep_core::{Context, Result};
 use rowkeep_shell::{Running, Script, Streams};
 use rowkeep_store::TaskError;
 
-use crate::Outcome;
+use crate::TaskOutcome;
 use crate::log::Log;
 use crate::signal::Signal;
 
-pub(crate) fn run_all(scripts: &[Script], keep_going: bool, folder: &Path, log: &Log, signal: &Signal) -> Outcome {
+pub(crate) fn run_all(scripts: &[Script], keep_going: bool, folder: &Path, log: &Log, signal: &Signal) -> TaskOutcome {
     let mut warnings = Vec::new();
     for script in scripts {
         if signal.sleep(Duration::ZERO) {
-            return Outcome { warnings, ..Outcome::failure("") };
+            return TaskOutcome { warnings, ..TaskOutcome::failure("") };
         }
         log.write(format_args!("$ {}", script.written));
         let ran = run(script, folder, log, signal).context(|| "can't run the shell");
         match ran.unwrap_or_else(|error| Some(TaskError { code: 1, message: error.to_string() })) {
             None => {}
             Some(error) if keep_going && !signal.sleep(Duration::ZERO) => warnings.push(error.message),
-            error => return Outcome { error, warnings, ..Outcome::default() },
+            error => return TaskOutcome { error, warnings, ..TaskOutcome::default() },
         }
     }
-    Outcome { warnings, ..Outcome::default() }
+    TaskOutcome { warnings, ..TaskOutcome::default() }
 }
 
 fn run(script: &Script, folder: &Path, log: &Log, signal: &Signal) -> Result<Option<TaskError>> {

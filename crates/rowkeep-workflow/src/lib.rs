@@ -30,5 +30,5 @@ pub use diagram::diagram;
 pub use graph::Graph;
 pub use names::Given;
 pub use runner::{Launch, Runner, TaskView};
-pub use scheduler::{Action, Ending, Event, Outcome, Scheduler};
+pub use scheduler::{Action, Ending, Event, Scheduler, TaskOutcome};
 pub use session::{Overrides, prepare_mapping};

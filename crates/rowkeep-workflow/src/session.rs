@@ -10,7 +10,7 @@ use rowkeep_job::{Addresses, Commit, Errors, Job, Mapping, Parallel, Size, Swaps
 use rowkeep_store::{Run, SessionState, Store, TaskError};
 use serde::{Deserialize, Serialize};
 
-use crate::Outcome;
+use crate::TaskOutcome;
 use crate::evaluate::typed;
 use crate::graph::{Graph, Kind};
 use crate::names::{Given, Names};
@@ -177,7 +177,7 @@ impl Names<'_> {
 
 /// Runs the session, or goes on with the run that it began earlier. `variables` are the names of the mapping's, each
 /// with the name that it is saved under.
-pub(crate) fn run(engine: &Engine, request: &Request, variables: &[(String, String)]) -> Result<Outcome> {
+pub(crate) fn run(engine: &Engine, request: &Request, variables: &[(String, String)]) -> Result<TaskOutcome> {
     let store = Store::open(&engine.home)?;
     let within = request.within.as_ref().expect("it is a workflow's");
     let run = match store.last_session(within.run, &within.task)? {
@@ -190,7 +190,7 @@ pub(crate) fn run(engine: &Engine, request: &Request, variables: &[(String, Stri
         finals.filter_map(|(name, key)| Some(Setting { is_data: true, ..Setting::new(name, saved.get(key)?) }));
     let row_errors =
         row_error(&store, &run, 1)?.zip(row_error(&store, &run, run.ledger.rows.rejected)?).map(Into::into);
-    Ok(Outcome {
+    Ok(TaskOutcome {
         error: run.error.clone().map(|message| TaskError { code: 1, message }),
         warnings: run.details.warnings,
         variables: finals.collect(),

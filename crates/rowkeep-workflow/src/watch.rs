@@ -14,7 +14,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A large or distant folder is looked into less often, so that looking takes this small a share of the time.
 const PAUSE_PER_LOOK: u32 = 200;
 
-pub(crate) struct Watch {
+pub(crate) struct FileWatch {
     folder: PathBuf,
     path: PathBuf,
     pattern: Option<String>,
@@ -24,8 +24,8 @@ pub(crate) struct Watch {
 /// A file with its size, its time of change and its identity.
 type Sighting = (PathBuf, u64, (i64, i64), u64);
 
-impl Watch {
-    pub fn new(pieces: &[Piece], folder: &Path, settle: Duration) -> Result<Watch> {
+impl FileWatch {
+    pub fn new(pieces: &[Piece], folder: &Path, settle: Duration) -> Result<FileWatch> {
         let path: String = pieces.iter().map(Piece::text).collect();
         if path.trim().is_empty() {
             bail!("the file to wait for has no name");
@@ -33,7 +33,7 @@ impl Watch {
         let escaped = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
         let pattern = rowkeep_plan::as_glob(pieces).map(|own| escaped.join(own).to_string_lossy().into_owned());
         pattern.as_deref().map(glob::Pattern::new).transpose().context(|| &path)?;
-        Ok(Watch { folder: folder.into(), path: folder.join(path), pattern, settle })
+        Ok(FileWatch { folder: folder.into(), path: folder.join(path), pattern, settle })
     }
 
     /// The first file by name, once all that match have settled; `None` after the signal.

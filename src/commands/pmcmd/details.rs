@@ -7,14 +7,14 @@ use jiff::tz::TimeZone;
 use rowkeep_core::names::one_line;
 use rowkeep_store::{Run, Status, TaskError, TaskState, TaskStatus};
 
-use super::failure::{Code, Outcome};
+use super::failure::{Code, PmcmdResult};
 use super::say;
 use super::subject::Subject;
 
 /// PowerCenter's word for a run whose process died.
 const TERMINATED: &str = "Terminated";
 
-pub fn of_workflow(subject: &Subject) -> Outcome {
+pub fn of_workflow(subject: &Subject) -> PmcmdResult {
     let (store, run) = subject.run()?;
     heading(subject, &run);
     label(
@@ -29,13 +29,13 @@ pub fn of_workflow(subject: &Subject) -> Outcome {
     Ok(())
 }
 
-pub fn of_task(subject: &Subject) -> Outcome {
+pub fn of_task(subject: &Subject) -> PmcmdResult {
     let (_, run) = subject.run()?;
     describe_task(subject, &run, task(subject, &run)?);
     Ok(())
 }
 
-pub fn of_session(subject: &Subject) -> Outcome {
+pub fn of_session(subject: &Subject) -> PmcmdResult {
     let (store, run) = subject.run()?;
     let task = task(subject, &run)?;
     let Some(session) = &task.session else {
@@ -57,7 +57,7 @@ pub fn of_session(subject: &Subject) -> Outcome {
     Ok(())
 }
 
-fn task<'r>(subject: &Subject, run: &'r Run) -> Outcome<&'r TaskState> {
+fn task<'r>(subject: &Subject, run: &'r Run) -> PmcmdResult<&'r TaskState> {
     subject.task_in(run).ok_or_else(|| Code::NoData.because(format_args!("Run {} had no such task.", run.number)))
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-pub type Outcome<T = ()> = Result<T, Failure>;
+pub type PmcmdResult<T = ()> = Result<T, Failure>;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Code {

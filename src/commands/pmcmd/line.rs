@@ -2,7 +2,7 @@
 
 use rowkeep_core::names;
 
-use super::failure::{Code, Outcome};
+use super::failure::{Code, PmcmdResult};
 
 /// Marks the process that `-nowait` leaves behind.
 pub const DETACHED: &str = "-detached";
@@ -59,7 +59,7 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn parse(words: &[String]) -> Outcome<Line> {
+    pub fn parse(words: &[String]) -> PmcmdResult<Line> {
         let usage = |message: &str| Code::Usage.because(message);
         let named = |word: &String| VERBS.iter().find(|(name, _)| word.eq_ignore_ascii_case(name));
         let Some(&(command, verb)) = words.first().and_then(named) else {

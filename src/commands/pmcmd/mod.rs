@@ -13,7 +13,7 @@ use clap::Args;
 use rowkeep_store::{Halt, Run, Status, Store, TaskStatus};
 use rowkeep_workflow::Catalogue;
 
-use self::failure::{Code, Outcome};
+use self::failure::{Code, PmcmdResult};
 use self::line::{Line, Verb};
 use self::subject::Subject;
 use super::{Global, halt};
@@ -56,7 +56,7 @@ impl Pmcmd {
     }
 }
 
-fn carry_out(line: &Line, global: &Global) -> Outcome {
+fn carry_out(line: &Line, global: &Global) -> PmcmdResult {
     let home = global.home()?;
     if line.verb == Verb::PingService {
         Store::open_existing(&home).map_err(|error| Code::Unavailable.because(error))?;
@@ -81,7 +81,7 @@ fn carry_out(line: &Line, global: &Global) -> Outcome {
     }
 }
 
-fn end(subject: &Subject, how: Halt) -> Outcome {
+fn end(subject: &Subject, how: Halt) -> PmcmdResult {
     let (store, run) = subject.running()?;
     halt::request(&store, &run, how).map_err(|error| Code::Failed.because(error))?;
     let doing = if how == Halt::Stop { "Stopping" } else { "Aborting" };
@@ -93,7 +93,7 @@ fn end(subject: &Subject, how: Halt) -> Outcome {
 }
 
 /// Says how the run ended, or the one task that it was to run.
-fn verdict(subject: &Subject, run: &Run) -> Outcome {
+fn verdict(subject: &Subject, run: &Run) -> PmcmdResult {
     let task = subject.task_in(run);
     let what = task.map_or(format!("Workflow [{}]", subject.workflow.name), |task| format!("Task [{}]", task.name));
     let failure = match task.filter(|task| task.status != TaskStatus::Succeeded) {

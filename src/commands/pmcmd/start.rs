@@ -9,7 +9,7 @@ use rowkeep_core::{Piece, Result};
 use rowkeep_store::{Run, Status};
 use rowkeep_workflow::{Catalogue, Launch, Selection};
 
-use super::failure::{Code, Outcome};
+use super::failure::{Code, PmcmdResult};
 use super::line::{DETACHED, Line, Verb};
 use super::subject::Subject;
 use super::{say, verdict};
@@ -17,7 +17,7 @@ use crate::commands::Global;
 use crate::commands::execution::Execution;
 use crate::report;
 
-pub fn start(subject: &Subject, global: &Global) -> Outcome {
+pub fn start(subject: &Subject, global: &Global) -> PmcmdResult {
     let line = subject.line;
     let name = subject.workflow.name;
     let what = line.task.as_ref().map_or(format!("workflow [{name}]"), |task| format!("task [{task}]"));
@@ -38,7 +38,7 @@ pub fn start(subject: &Subject, global: &Global) -> Outcome {
 }
 
 /// Starts another process on the same command, and waits for its one line: the run's number, or why there is none.
-fn detach(subject: &Subject) -> Result<Outcome<u64>> {
+fn detach(subject: &Subject) -> Result<PmcmdResult<u64>> {
     let mut command = Command::new(std::env::current_exe()?);
     command
         .arg0("rowkeep")
@@ -57,9 +57,9 @@ fn detach(subject: &Subject) -> Result<Outcome<u64>> {
 }
 
 /// The other side of [`detach`].
-pub fn serve_caller(line: &Line, global: &Global) -> Outcome {
+pub fn serve_caller(line: &Line, global: &Global) -> PmcmdResult {
     // The caller reads only the first answer, and is gone after that.
-    let answer = |outcome: Outcome<u64>| _ = report::print_json(&outcome);
+    let answer = |outcome: PmcmdResult<u64>| _ = report::print_json(&outcome);
     let home = global.home()?;
     let catalogue = Catalogue::read(&home);
     let ran = Subject::find(&catalogue, line, home).and_then(|it| run(&it, global, &|number| answer(Ok(number))));
@@ -67,7 +67,7 @@ pub fn serve_caller(line: &Line, global: &Global) -> Outcome {
     Ok(())
 }
 
-fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> Outcome<Run> {
+fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> PmcmdResult<Run> {
     let params = parameter_file(subject)?;
     let earlier = run_to_recover(subject)?;
     let line = subject.line;
@@ -89,7 +89,7 @@ fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> Outcome<Ru
     })
 }
 
-fn run_to_recover(subject: &Subject) -> Outcome<Option<u64>> {
+fn run_to_recover(subject: &Subject) -> PmcmdResult<Option<u64>> {
     let must_recover = subject.line.verb == Verb::RecoverWorkflow;
     let name = subject.workflow.name;
     if !must_recover && !subject.line.recovers {
@@ -105,7 +105,7 @@ fn run_to_recover(subject: &Subject) -> Outcome<Option<u64>> {
     }
 }
 
-fn parameter_file(subject: &Subject) -> Outcome<Option<PathBuf>> {
+fn parameter_file(subject: &Subject) -> PmcmdResult<Option<PathBuf>> {
     let line = subject.line;
     let home = subject.home.path();
     let path = match (&line.local_file, &line.server_file) {

@@ -4,7 +4,7 @@ use rowkeep_core::names;
 use rowkeep_store::{Home, Run, Store, TaskState, TaskStatus};
 use rowkeep_workflow::{Catalogue, FiledWorkflow, Graph, Launch};
 
-use super::failure::{Code, Outcome};
+use super::failure::{Code, PmcmdResult};
 use super::line::Line;
 
 pub struct Subject<'a> {
@@ -16,7 +16,7 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn find(catalogue: &'a Catalogue, line: &'a Line, home: Home) -> Outcome<Subject<'a>> {
+    pub fn find(catalogue: &'a Catalogue, line: &'a Line, home: Home) -> PmcmdResult<Subject<'a>> {
         let name = &line.workflow;
         let workflow = match catalogue.find(line.folder.as_deref(), name)[..] {
             [only] => only,
@@ -50,7 +50,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The runs that `-rin` and `-wfrunid` allow: those that are running, and then the others, each newest first.
-    fn runs(&self, store: &Store) -> Outcome<Vec<(u64, Launch)>> {
+    fn runs(&self, store: &Store) -> PmcmdResult<Vec<(u64, Launch)>> {
         let Line { run, instance, .. } = self.line;
         let mut runs = self.workflow.runs(store)?;
         runs.retain(|(number, it)| {
@@ -61,7 +61,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The first of them, but for a task not one that left it out.
-    pub fn last_run(&self) -> Outcome<Option<(Store, Run)>> {
+    pub fn last_run(&self) -> PmcmdResult<Option<(Store, Run)>> {
         let Some(store) = Store::open_existing(&self.home)? else { return Ok(None) };
         for (number, Launch { selection, .. }) in self.runs(&store)? {
             let Some(run) = store.run(number)? else { continue };
@@ -74,13 +74,13 @@ impl<'a> Subject<'a> {
         Ok(None)
     }
 
-    pub fn run(&self) -> Outcome<(Store, Run)> {
+    pub fn run(&self) -> PmcmdResult<(Store, Run)> {
         self.last_run()?
             .ok_or_else(|| Code::NoData.because(format_args!("Workflow [{}] has no such run.", self.workflow.name)))
     }
 
     /// The one run that is going on.
-    pub fn running(&self) -> Outcome<(Store, Run)> {
+    pub fn running(&self) -> PmcmdResult<(Store, Run)> {
         let name = self.workflow.name;
         let Some((store, run)) = self.last_run()?.filter(|(_, run)| self.home.is_alive(run.number)) else {
             return Err(Code::Failed.because(format_args!("Workflow [{name}] is not running.")));
@@ -94,7 +94,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-fn find_task(workflow: FiledWorkflow, name: &str) -> Outcome<String> {
+fn find_task(workflow: FiledWorkflow, name: &str) -> PmcmdResult<String> {
     let graph = Graph::new(&workflow.file.job, workflow.name, &mut Vec::new());
     let paths: Vec<&str> = graph.paths().skip(1).collect();
     let find = |name: &str| names::position(name, paths.iter().copied()).map(|at| paths[at].to_string());

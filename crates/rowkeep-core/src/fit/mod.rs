@@ -64,7 +64,7 @@ pub struct Misfit {
 }
 
 /// A converted value, NULL, or why there is neither.
-type Outcome<T> = Result<Option<T>, Box<Miss<T>>>;
+type Converted<T> = Result<Option<T>, Box<Miss<T>>>;
 
 struct Miss<T> {
     cause: Cause,
@@ -74,7 +74,7 @@ struct Miss<T> {
 }
 
 #[cold]
-fn miss<T>(cause: Cause, message: String, cut: Option<T>) -> Outcome<T> {
+fn miss<T>(cause: Cause, message: String, cut: Option<T>) -> Converted<T> {
     Err(Box::new(Miss { cause, message, cut }))
 }
 
@@ -184,7 +184,7 @@ impl Fitter {
 
     /// Holds a converted value, or what cutting leaves of it, to the column's own range.
     #[inline(always)]
-    fn in_range<T>(&self, value: Value, outcome: Outcome<T>, show: impl Fn(T) -> Value<'static>) -> Outcome<T>
+    fn in_range<T>(&self, value: Value, outcome: Converted<T>, show: impl Fn(T) -> Value<'static>) -> Converted<T>
     where
         T: Copy + Into<i128> + TryFrom<i128>,
     {
@@ -208,7 +208,7 @@ impl Fitter {
     fn each<'a, T>(
         &self,
         input: &'a ArrayRef,
-        convert: impl Fn(Value<'a>) -> Outcome<T>,
+        convert: impl Fn(Value<'a>) -> Converted<T>,
         mut push: impl FnMut(Option<T>),
     ) -> Vec<Misfit> {
         let values = Values::new(input.as_ref());
@@ -241,7 +241,7 @@ impl Fitter {
     fn primitive<'a, T: ArrowPrimitiveType>(
         &self,
         input: &'a ArrayRef,
-        convert: impl Fn(Value<'a>) -> Outcome<T::Native>,
+        convert: impl Fn(Value<'a>) -> Converted<T::Native>,
     ) -> Fitted {
         let mut values = Vec::with_capacity(input.len());
         let mut valid = BooleanBufferBuilder::new(input.len());
@@ -257,7 +257,7 @@ impl Fitter {
         Fitted { array: Arc::new(array), misfits }
     }
 
-    fn strings<'a>(&self, input: &'a ArrayRef, convert: impl Fn(Value<'a>) -> Outcome<Cow<'a, str>>) -> Fitted {
+    fn strings<'a>(&self, input: &'a ArrayRef, convert: impl Fn(Value<'a>) -> Converted<Cow<'a, str>>) -> Fitted {
         let mut values = StringViewBuilder::with_capacity(input.len());
         let misfits = self.each(input, convert, |value| values.append_option(value));
         Fitted { array: Arc::new(values.finish()), misfits }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use super::{Fitter, Miss, Outcome, miss, trimmed};
+use super::{Converted, Fitter, Miss, miss, trimmed};
 use crate::names::count;
 use crate::parse::{DecimalMark, Number, plain_number};
 use crate::{Cause, POWERS_OF_TEN, Value};
@@ -16,7 +16,7 @@ const MOST_DECIMALS: i32 = 16_383;
 
 impl Fitter {
     #[inline(always)]
-    pub(super) fn integer(&self, value: Value, bits: u8) -> Outcome<i64> {
+    pub(super) fn integer(&self, value: Value, bits: u8) -> Converted<i64> {
         let most = i64::MAX >> (64 - bits);
         match self.quick(value) {
             Some((digits, 0)) if (-most - 1..=most).contains(&digits) => Ok(Some(digits)),
@@ -27,7 +27,7 @@ impl Fitter {
     }
 
     #[inline(always)]
-    pub(super) fn decimal(&self, value: Value, precision: u8, scale: u8) -> Outcome<i128> {
+    pub(super) fn decimal(&self, value: Value, precision: u8, scale: u8) -> Converted<i128> {
         let bound = |precision: u8| POWERS_OF_TEN[usize::from(precision)];
         if let Some((digits, decimals)) = self.quick(value)
             && let Some(missing @ 0..=18) = scale.checked_sub(decimals)
@@ -44,7 +44,7 @@ impl Fitter {
         })
     }
 
-    pub(super) fn numeric<'a>(&self, value: Value<'a>, limits: Option<(u16, i16)>) -> Outcome<Cow<'a, str>> {
+    pub(super) fn numeric<'a>(&self, value: Value<'a>, limits: Option<(u16, i16)>) -> Converted<Cow<'a, str>> {
         let (whole_digits, scale) = match limits {
             Some((precision, scale)) => (i32::from(precision) - i32::from(scale), scale.into()),
             None => (MOST_WHOLE_DIGITS, MOST_DECIMALS),
@@ -52,7 +52,7 @@ impl Fitter {
         self.exact(value, scale, |number| (number.whole_digits() <= whole_digits).then(|| number.to_string().into()))
     }
 
-    pub(super) fn float<F: FromStr + Into<f64> + Copy>(&self, value: Value) -> Outcome<F> {
+    pub(super) fn float<F: FromStr + Into<f64> + Copy>(&self, value: Value) -> Converted<F> {
         let Some(text) = trimmed(value) else { return Ok(None) };
         let has_point = !matches!(value, Value::Text(_)) || self.spelling.mark() == DecimalMark::Point;
         let read = text.parse::<F>().ok();
@@ -95,7 +95,7 @@ impl Fitter {
 
     /// The general way into an exact type. `store` gets at most `scale` decimals, and gives `None` if out of range.
     #[inline(never)]
-    fn exact<T>(&self, value: Value, scale: i32, store: impl Fn(&Number) -> Option<T>) -> Outcome<T> {
+    fn exact<T>(&self, value: Value, scale: i32, store: impl Fn(&Number) -> Option<T>) -> Converted<T> {
         let Some(text) = trimmed(value) else { return Ok(None) };
         let Some(mut number) = self.number(value, &text) else { return self.not_a_number(&text) };
         if matches!(value, Value::Double(_)) && number.decimals() > 0 {

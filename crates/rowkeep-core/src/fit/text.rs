@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 
 use super::number::survives_a_float;
-use super::{Fitted, Fitter, Outcome, miss, trimmed};
+use super::{Converted, Fitted, Fitter, miss, trimmed};
 use crate::names::{self, excerpt};
 use crate::parse::{self, DecimalMark, Number};
 use crate::{Cause, Value};
@@ -48,7 +48,7 @@ impl Fitter {
         Fitted { array: input.clone(), misfits }
     }
 
-    fn text<'a>(&self, value: Value<'a>, length: Option<u32>, padded: bool) -> Outcome<Cow<'a, str>> {
+    fn text<'a>(&self, value: Value<'a>, length: Option<u32>, padded: bool) -> Converted<Cow<'a, str>> {
         let text = match value {
             Value::Text(text) => Cow::Borrowed(text),
             other => other.to_string().into(),
@@ -101,14 +101,14 @@ impl Fitter {
     }
 
     /// The database parses it, so it goes as it is; but nothing is NULL, as in every column that isn't text.
-    pub(super) fn unparsed<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, str>> {
+    pub(super) fn unparsed<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, str>> {
         Ok(match value {
             Value::Text(text) => (!text.is_empty()).then_some(text.into()),
             other => other.to_text().map(Cow::Owned),
         })
     }
 
-    pub(super) fn boolean(&self, value: Value) -> Outcome<bool> {
+    pub(super) fn boolean(&self, value: Value) -> Converted<bool> {
         let Some(text) = trimmed(value) else { return Ok(None) };
         match parse::boolean(&text) {
             None => miss(Cause::InvalidValue, self.complaint(&text, "is neither true nor false"), None),
@@ -116,7 +116,7 @@ impl Fitter {
         }
     }
 
-    pub(super) fn uuid<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, str>> {
+    pub(super) fn uuid<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, str>> {
         let Some(text) = trimmed(value) else { return Ok(None) };
         let bare = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(&text);
         let mut uuid = bare.replace('-', "");
@@ -130,7 +130,7 @@ impl Fitter {
         Ok(Some(uuid.into()))
     }
 
-    pub(super) fn sized_binary<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, [u8]>> {
+    pub(super) fn sized_binary<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, [u8]>> {
         let bytes = self.binary(value)?;
         let (Some(held), Some(sizes)) = (&bytes, &self.column.rules.bytes) else { return Ok(bytes) };
         let (least, most) = (*sizes.start() as usize, *sizes.end() as usize);
@@ -145,7 +145,7 @@ impl Fitter {
     }
 
     /// Text is its own bytes, unless it is `\x` and hex digits.
-    fn binary<'a>(&self, value: Value<'a>) -> Outcome<Cow<'a, [u8]>> {
+    fn binary<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, [u8]>> {
         let text = match value {
             Value::Binary(bytes) => return Ok(Some(bytes.into())),
             Value::Text("") => return Ok(None),

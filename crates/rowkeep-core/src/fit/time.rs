@@ -2,7 +2,7 @@
 
 use jiff::tz::AmbiguousOffset;
 
-use super::{Fitter, Outcome, miss, trimmed};
+use super::{Converted, Fitter, miss, trimmed};
 use crate::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::names::excerpt;
 use crate::parse::{self, Moment, NoMoment};
@@ -10,7 +10,7 @@ use crate::{Cause, DataType, POWERS_OF_TEN, Value};
 
 impl Fitter {
     #[inline(always)]
-    pub(super) fn date(&self, value: Value) -> Outcome<i32> {
+    pub(super) fn date(&self, value: Value) -> Converted<i32> {
         match self.moment(value) {
             Ok(Moment { days, nanos: 0, .. }) => Ok(Some(days)),
             Ok(Moment { days, .. }) => {
@@ -21,7 +21,7 @@ impl Fitter {
     }
 
     #[inline(always)]
-    pub(super) fn timestamp(&self, value: Value, precision: u8, zoned: bool) -> Outcome<i64> {
+    pub(super) fn timestamp(&self, value: Value, precision: u8, zoned: bool) -> Converted<i64> {
         let moment = match self.moment(value) {
             Ok(moment) => moment,
             Err(why) => return self.no_moment(value, why, [i64::MAX, i64::MIN]),
@@ -37,7 +37,7 @@ impl Fitter {
         self.to_precision(value, micros, moment.nanos, precision)
     }
 
-    pub(super) fn time(&self, value: Value, precision: u8) -> Outcome<i64> {
+    pub(super) fn time(&self, value: Value, precision: u8) -> Converted<i64> {
         let Some(text) = trimmed(value) else { return Ok(None) };
         match parse::time_of_day(&text) {
             Some(nanos) => self.to_precision(value, nanos / 1000, nanos, precision),
@@ -111,7 +111,7 @@ impl Fitter {
     }
 
     #[inline(always)]
-    fn to_precision(&self, value: Value, micros: i64, nanos: i64, precision: u8) -> Outcome<i64> {
+    fn to_precision(&self, value: Value, micros: i64, nanos: i64, precision: u8) -> Converted<i64> {
         let unit = POWERS_OF_TEN[usize::from(9 - precision)] as i64;
         if nanos % 1_000_000_000 == 0 || nanos % unit == 0 {
             return Ok(Some(micros));
@@ -121,7 +121,7 @@ impl Fitter {
     }
 
     #[cold]
-    fn no_moment<T>(&self, value: Value, why: NoMoment, [infinity, minus_infinity]: [T; 2]) -> Outcome<T> {
+    fn no_moment<T>(&self, value: Value, why: NoMoment, [infinity, minus_infinity]: [T; 2]) -> Converted<T> {
         let Some(text) = trimmed(value) else { return Ok(None) };
         if self.column.rules.infinite_dates {
             match text.to_ascii_lowercase().as_str() {

@@ -100,10 +100,10 @@ fn spelled(text: &str, order: Option<DayOrder>) -> Result<Moment, NoMoment> {
     Ok(Moment { days, nanos, offset })
 }
 
-type Part = Result<u32, NoMoment>;
+type DatePart = Result<u32, NoMoment>;
 
 /// The year, month and day. `None` if it isn't shaped like a date.
-fn date(cursor: &mut Cursor, order: Option<DayOrder>) -> Option<(Part, Part, u32)> {
+fn date(cursor: &mut Cursor, order: Option<DayOrder>) -> Option<(DatePart, DatePart, u32)> {
     const GAP: &[u8] = b" -/.,";
     let year = |cursor: &mut Cursor| match cursor.digits_ahead() {
         2 => cursor.number(2..=2).map(|_| Err(NoMoment::TwoDigitYear)),

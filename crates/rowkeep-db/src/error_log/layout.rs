@@ -5,7 +5,7 @@ use rowkeep_core::{DataType, Result, TableName, bail};
 use self::Content::{KeyName, KeyNumber, Line, Name, Number, Time};
 use crate::bookkeeping::{self, varchar};
 use crate::driver::Driver;
-use crate::typed_name::{Part, TypedName};
+use crate::typed_name::{NamePart, TypedName};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -127,7 +127,7 @@ impl Layout {
         if start.len() > LONGEST_PREFIX {
             bail!("the error tables' prefix '{start}' is longer than {LONGEST_PREFIX} characters");
         }
-        let part = |text: &str| Part { text: text.into(), quoted: false };
+        let part = |text: &str| NamePart { text: text.into(), quoted: false };
         Ok(TypedName { schema: schema.map(part), table: part(&table) })
     }
 

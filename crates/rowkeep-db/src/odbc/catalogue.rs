@@ -9,7 +9,7 @@ use super::link::Link;
 use super::results;
 use super::types::{self, Reported};
 use crate::driver::{Emptying, Listed, Row};
-use crate::typed_name::{Part, TypedName};
+use crate::typed_name::{NamePart, TypedName};
 
 /// A catalogue, a schema and a table, each of which may be null.
 type Name = [*const u16; 3];
@@ -169,7 +169,7 @@ impl Link {
     }
 
     pub fn draft(&self, typed: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
-        let fold = |part: &Part| if part.quoted { part.text.clone() } else { (self.dialect.fold)(&part.text) };
+        let fold = |part: &NamePart| if part.quoted { part.text.clone() } else { (self.dialect.fold)(&part.text) };
         let schema = typed.schema.as_ref().map(fold).or(self.path()?.into_iter().flatten().next());
         let columns = columns.into_iter().map(|column| types::as_created(self.dialect, column)).collect();
         Ok(Table { name: TableName { schema, name: fold(&typed.table) }, columns, primary_key, parents: Vec::new() })

@@ -35,7 +35,7 @@ struct Statement {
 }
 
 /// How many rows a statement changed or found, or why it was refused.
-type Outcome = Result<u64, Objection>;
+type RowsAffected = Result<u64, Objection>;
 
 impl Target {
     pub fn new(db: &mut Sqlite, shape: &Shape) -> Result<(Target, Traits)> {
@@ -173,7 +173,12 @@ impl Target {
         Ok(changed.map(|changed| (changed > 0 || self.behaviour.runs_code).then_some(changed)))
     }
 
-    fn run(&mut self, db: &mut Sqlite, rows: Rows, choose: impl Fn(&Self) -> &Option<Statement>) -> Result<Outcome> {
+    fn run(
+        &mut self,
+        db: &mut Sqlite,
+        rows: Rows,
+        choose: impl Fn(&Self) -> &Option<Statement>,
+    ) -> Result<RowsAffected> {
         let mut spellings = std::mem::take(&mut self.spellings);
         let Some(Statement { place, columns }) = choose(self) else { bail!("the writer was not made for these rows") };
         let mut parameters = Vec::with_capacity(rows.positions.len() * columns.len());

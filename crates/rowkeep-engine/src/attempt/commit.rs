@@ -1,6 +1,6 @@
 //! A commit: the rejects first, then each connection with its checkpoint, then all that shows them.
 
-use rowkeep_core::{Error, Result, bail, mishap};
+use rowkeep_core::{Error, Result, bail, failpoint};
 use rowkeep_plan::saved_name;
 use rowkeep_store::{Durability, Halt};
 
@@ -32,12 +32,12 @@ impl Attempt<'_, '_> {
         self.recorder.flush(&self.session.run).inspect_err(|_| self.session.run.recovery.committing = false)?;
         self.destinations.keep_drafts(next.finished && connections > 0);
         for connection in 0..connections {
-            mishap::point("before the commit")?;
+            failpoint::reach("before the commit")?;
             if let Err(error) = self.destinations.databases[connection].commit() {
                 return Err(self.after_refused_commit(connection, error));
             }
         }
-        mishap::point("before hearing of the commit")?;
+        failpoint::reach("before hearing of the commit")?;
 
         let mut run = self.session.run.clone();
         let is_in_store = self.session.recipe.checkpoints.is_empty();
@@ -158,7 +158,7 @@ impl Attempt<'_, '_> {
         self.destinations.keep_drafts(self.session.checkpoint.finished);
         for connection in self.session.behind.keys().copied().collect::<Vec<_>>() {
             self.save_checkpoint(connection, &json)?;
-            mishap::point("before catching up")?;
+            failpoint::reach("before catching up")?;
             self.destinations.databases[connection].commit()?;
             self.session.behind.remove(&connection);
         }

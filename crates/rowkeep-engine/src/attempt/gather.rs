@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rowkeep_core::names::{count, grouped};
-use rowkeep_core::{Context, Error, Result, bail, mishap};
+use rowkeep_core::{Context, Error, Result, bail, failpoint};
 use rowkeep_job::MOST_PARTS;
 use rowkeep_plan::{Destination, Input, Supply};
 use rowkeep_store::Halt;
@@ -13,11 +13,11 @@ use rowkeep_store::Halt;
 use super::{Attempt, HEARTBEAT};
 use crate::checkpoint::Checkpoint;
 use crate::parcel::Parcel;
-use crate::parts::{Depot, Division, Ending, Findings, Gathering, Offsets, Order, Part};
+use crate::parts::{Division, Ending, Findings, Gathering, NoteStore, Offsets, Order, Part};
 use crate::tally::Tally;
 use crate::{Progress, supplies};
 
-/// Parts that haven't heard of an abort by then are left to end with their crew.
+/// Parts that haven't heard of an abort by then are left to end with their launcher.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Attempt<'_, '_> {
@@ -36,13 +36,13 @@ impl Attempt<'_, '_> {
         gathering.folder.iter().try_for_each(|folder| {
             std::fs::create_dir_all(folder).context(|| format!("can't make the folder {}", folder.display()))
         })?;
-        let mut depot = Depot::new(gathering, &self.session.recipe.request, self.session.engine.connectors);
+        let mut note_store = NoteStore::new(gathering, &self.session.recipe.request, self.session.engine.connectors);
 
         let order = serde_json::to_string(&Order::new(self.session, self.plan, &division, &used)?)?;
-        let loaded = self.have_parts_loaded(&order, &division, &mut depot);
-        mishap::point("before gathering the parts")?;
+        let loaded = self.have_parts_loaded(&order, &division, &mut note_store);
+        failpoint::reach("before gathering the parts")?;
         let so_far = std::mem::replace(&mut self.tally, Tally::new(self.plan));
-        let gathered = self.take_over(&division, gathering, &mut depot).inspect_err(|_| self.tally = so_far);
+        let gathered = self.take_over(&division, gathering, &mut note_store).inspect_err(|_| self.tally = so_far);
         match (gathered, self.session.engine.control.halt()) {
             (Ok(true), _) => {
                 self.warn_of_changed_sources(&division);
@@ -70,7 +70,7 @@ impl Attempt<'_, '_> {
     /// Divides the input, and commits that with all that comes before the first row.
     fn open_for_parts(&mut self, inputs: Vec<Input>) -> Result<Division> {
         supplies::run_pre_sql(self.session, self.plan, &inputs)?;
-        let own = self.session.crew()?.size().clamp(1, MOST_PARTS);
+        let own = self.session.launcher()?.size().clamp(1, MOST_PARTS);
         let request = &self.session.recipe.request;
         let connectors = self.session.engine.connectors;
         let mut division =
@@ -103,14 +103,14 @@ impl Attempt<'_, '_> {
 
     /// Runs the unfinished parts, and again those that a deadlock or a lost connection or process ended. A part that
     /// fails for good doesn't hold up the others, so the outcome doesn't depend on their speeds.
-    fn have_parts_loaded(&mut self, order: &str, division: &Division, depot: &mut Depot) -> Result<()> {
-        depot.put_text(Order::NOTE, &Order::note(&self.session.owner, None))?;
+    fn have_parts_loaded(&mut self, order: &str, division: &Division, note_store: &mut NoteStore) -> Result<()> {
+        note_store.put_text(Order::NOTE, &Order::note(&self.session.owner, None))?;
         let (mut failed, mut setbacks) = (BTreeMap::<usize, Error>::new(), Vec::<(usize, Error)>::new());
         let mut commits_before = 0;
         let mut failures = 0;
         while self.session.engine.control.halt().is_none() {
             let checkpoints =
-                (1..=division.parts).map(|part| depot.checkpoint(part, None)).collect::<Result<Vec<_>>>()?;
+                (1..=division.parts).map(|part| note_store.checkpoint(part, None)).collect::<Result<Vec<_>>>()?;
             let is_left = |part: &usize| !checkpoints[part - 1].finished && !failed.contains_key(part);
             let (left, commits): (Vec<usize>, u64) =
                 ((1..=division.parts).filter(is_left).collect(), checkpoints.iter().map(|it| it.commits).sum());
@@ -131,7 +131,7 @@ impl Attempt<'_, '_> {
             }
             commits_before = commits;
             let tallies = checkpoints.into_iter().map(|checkpoint| checkpoint.tally).collect();
-            let outcomes = self.run_round(order, &left, Watch::new(division, tallies), depot)?;
+            let outcomes = self.run_round(order, &left, PartsProgress::new(division, tallies), note_store)?;
             for (part, error) in left.iter().zip(outcomes).filter_map(|(part, outcome)| Some((*part, outcome.err()?))) {
                 if error.is_transient() { setbacks.push((part, error)) } else { failed.extend([(part, error)]) }
             }
@@ -148,20 +148,20 @@ impl Attempt<'_, '_> {
         &mut self,
         order: &str,
         parts: &[usize],
-        mut watch: Watch,
-        depot: &mut Depot,
+        mut watch: PartsProgress,
+        note_store: &mut NoteStore,
     ) -> Result<Vec<Result<()>>> {
-        self.session.crew()?;
-        let mut crew = self.session.crew.take().expect("it was just made");
-        let outcomes = crew.run(order, parts, &mut || self.look_at_parts(parts, &mut watch, depot))?;
-        self.session.crew = Some(crew);
+        self.session.launcher()?;
+        let mut launcher = self.session.launcher.take().expect("it was just made");
+        let outcomes = launcher.run(order, parts, &mut || self.look_at_parts(parts, &mut watch, note_store))?;
+        self.session.launcher = Some(launcher);
         Ok(outcomes)
     }
 
     /// Passes a halt on to the parts, and shows their progress. A failure to do either is made up for next time.
-    fn look_at_parts(&mut self, parts: &[usize], watch: &mut Watch, depot: &mut Depot) -> Result<()> {
+    fn look_at_parts(&mut self, parts: &[usize], watch: &mut PartsProgress, note_store: &mut NoteStore) -> Result<()> {
         let halt = self.session.engine.control.halt();
-        if halt != watch.told && depot.put_text(Order::NOTE, &Order::note(&self.session.owner, halt)).is_ok() {
+        if halt != watch.told && note_store.put_text(Order::NOTE, &Order::note(&self.session.owner, halt)).is_ok() {
             watch.told = halt;
         }
         if halt == Some(Halt::Abort) && watch.aborted_at.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
@@ -172,7 +172,7 @@ impl Attempt<'_, '_> {
         }
         if watch.looked_at.is_some() {
             for part in parts {
-                let Ok(latest) = depot.get(&Part::progress_note(*part)) else { break };
+                let Ok(latest) = note_store.get(&Part::progress_note(*part)) else { break };
                 watch.tallies[part - 1] = latest.or(watch.tallies[part - 1].take());
             }
         }
@@ -194,11 +194,11 @@ impl Attempt<'_, '_> {
     }
 
     /// Makes the parts' counts, rejects and pieces of files the run's own, and says whether all have finished.
-    fn take_over(&mut self, division: &Division, gathering: &Gathering, depot: &mut Depot) -> Result<bool> {
+    fn take_over(&mut self, division: &Division, gathering: &Gathering, note_store: &mut NoteStore) -> Result<bool> {
         let mut are_finished = true;
         for part in 1..=division.parts {
-            let checkpoint = depot.checkpoint(part, Some(&self.session.owner))?;
-            let ending: Option<Ending> = depot.get(&Ending::note(part))?;
+            let checkpoint = note_store.checkpoint(part, Some(&self.session.owner))?;
+            let ending: Option<Ending> = note_store.get(&Ending::note(part))?;
             let ending = ending.filter(|ending| ending.commits == checkpoint.commits);
             let pages = Part::pages(part, &checkpoint).chain(ending.iter().flat_map(|ending| ending.pages.clone()));
             let Some(tally) = ending.as_ref().map(|ending| &ending.tally).or(checkpoint.tally.as_ref()) else {
@@ -207,7 +207,7 @@ impl Attempt<'_, '_> {
             };
             let offsets = Offsets::new(division.rows_before(part), &self.tally, tally);
             self.tally.add_part(&tally.without_rejects());
-            Findings::read(depot, pages, &mut |findings| self.count(offsets.renumber(findings), false))?;
+            Findings::read(note_store, pages, &mut |findings| self.count(offsets.renumber(findings), false))?;
             are_finished &= checkpoint.finished;
             self.note_pieces(&checkpoint, gathering).context(|| format!("part {part}"))?;
         }
@@ -231,7 +231,7 @@ impl Attempt<'_, '_> {
 }
 
 /// What is known of the parts while they run.
-struct Watch {
+struct PartsProgress {
     tallies: Vec<Option<Tally>>,
     rows: u64,
     told: Option<Halt>,
@@ -239,8 +239,8 @@ struct Watch {
     aborted_at: Option<Instant>,
 }
 
-impl Watch {
-    fn new(division: &Division, tallies: Vec<Option<Tally>>) -> Watch {
-        Watch { tallies, rows: division.rows().max(1), told: None, looked_at: None, aborted_at: None }
+impl PartsProgress {
+    fn new(division: &Division, tallies: Vec<Option<Tally>>) -> PartsProgress {
+        PartsProgress { tallies, rows: division.rows().max(1), told: None, looked_at: None, aborted_at: None }
     }
 }

@@ -16,11 +16,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use rowkeep_core::{Error, Result, bail, mishap};
+use rowkeep_core::{Error, Result, bail, failpoint};
 use rowkeep_plan::{Input, Plan, Prepared, Supply};
 use rowkeep_steps::{Boundary, Operator};
 use rowkeep_store::Halt;
-use rowkeep_store::history::Outcome;
+use rowkeep_store::history::ReplayOutcome;
 
 use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
@@ -133,9 +133,9 @@ impl Attempt<'_, '_> {
                 && own.iter().any(|input| {
                     matches!(input.supply, Supply::Query { is_written: false, .. }) && input.lookup.is_none()
                 });
-            let mut dealers = supplies::open(self.session, plan, own, group, &self.places)?;
-            dealers.extend(replay::dealer(self.session, &early.plan)?);
-            let parcels = flow::start(early, group, dealers, self.through, engine.batch_rows);
+            let mut readers = supplies::open(self.session, plan, own, group, &self.places)?;
+            readers.extend(replay::reader(self.session, &early.plan)?);
+            let parcels = flow::start(early, group, readers, self.through, engine.batch_rows);
             self.open_group()?;
             early = match self.write_all(&parcels)? {
                 Ok(early) => early,
@@ -223,7 +223,7 @@ impl Attempt<'_, '_> {
 
     /// Writes rows of one transaction, passes what comes of that through the late stages, and counts it all.
     fn write(&mut self, mut parcel: Parcel) -> Result<()> {
-        mishap::point("before a batch")?;
+        failpoint::reach("before a batch")?;
         let is_late = parcel.rows.is_empty();
         if let Some(verdicts) = self.destinations.verdicts.as_mut().filter(|_| !is_late) {
             verdicts.advance(&self.session.store, self.session.run.number, *parcel.rows.end())?;
@@ -268,7 +268,7 @@ impl Attempt<'_, '_> {
     }
 
     /// Gives the parcel's rejects their traces. In a replay, it gives what became of each row.
-    fn trace(&mut self, parcel: &mut Parcel) -> Vec<(u64, Outcome)> {
+    fn trace(&mut self, parcel: &mut Parcel) -> Vec<(u64, ReplayOutcome)> {
         let Parcel { rejects, waiting, trail, replayed, .. } = parcel;
         for rejected in rejects.iter_mut().chain(waiting.iter_mut().map(|(rejected, _)| rejected)) {
             // A row that waited, or that a replay could not let in, has its trace already.
@@ -289,7 +289,7 @@ impl Attempt<'_, '_> {
         self.count_with(parcel, late, Vec::new())
     }
 
-    fn count_with(&mut self, parcel: Parcel, late: bool, outcomes: Vec<(u64, Outcome)>) -> Result<()> {
+    fn count_with(&mut self, parcel: Parcel, late: bool, outcomes: Vec<(u64, ReplayOutcome)>) -> Result<()> {
         self.tally.add(self.plan, &parcel);
         let has_news = !(parcel.rejects.is_empty() && parcel.cuts.is_empty() && outcomes.is_empty());
         if has_news || self.recorded_at.elapsed() > HEARTBEAT {
@@ -298,7 +298,7 @@ impl Attempt<'_, '_> {
         Ok(())
     }
 
-    fn record(&mut self, parcel: Parcel, sort_after: Option<u64>, outcomes: Vec<(u64, Outcome)>) -> Result<()> {
+    fn record(&mut self, parcel: Parcel, sort_after: Option<u64>, outcomes: Vec<(u64, ReplayOutcome)>) -> Result<()> {
         self.update_run();
         self.recorded_at = Instant::now();
         self.recorder.record(&self.session.run, parcel, sort_after, outcomes)

@@ -16,7 +16,7 @@ impl Attempt<'_, '_> {
             return Ok(());
         }
         let mut stored = 0;
-        Findings::read(&mut part.depot, Part::pages(part.number, checkpoint), &mut |findings| {
+        Findings::read(&mut part.note_store, Part::pages(part.number, checkpoint), &mut |findings| {
             let rejects: Vec<_> = findings.rejects.into_iter().map(|rejected| (rejected.reject, None)).collect();
             store.atomically(Durability::Process, || store.add_rejects(run.number, stored + 1, &rejects))?;
             stored += rejects.len() as u64;
@@ -24,7 +24,7 @@ impl Attempt<'_, '_> {
         })
     }
 
-    /// Puts the rejects of the open transaction into the depot, and their pages into the checkpoint to come.
+    /// Puts the rejects of the open transaction into the note store, and their pages into the checkpoint to come.
     pub(super) fn ship_rejects(&mut self, next: &mut Checkpoint) -> Result<()> {
         let Session { part: Some(part), checkpoint, run, .. } = &mut *self.session else { return Ok(()) };
         self.recorder.flush(run)?;
@@ -32,12 +32,12 @@ impl Attempt<'_, '_> {
         Ok(())
     }
 
-    /// Tells the depot what no commit has told it.
+    /// Tells the note store what no commit has told it.
     pub(super) fn report_end(&mut self) -> Result<()> {
         let Session { part: Some(part), checkpoint, owner, recipe, .. } = &mut *self.session else { return Ok(()) };
         part.tell(&self.tally);
         match checkpoint.finished {
-            true if recipe.checkpoints.is_empty() => part.depot.put_checkpoint(part.number, checkpoint),
+            true if recipe.checkpoints.is_empty() => part.note_store.put_checkpoint(part.number, checkpoint),
             true => Ok(()),
             false => part.leave_ending(checkpoint, &self.tally, owner),
         }

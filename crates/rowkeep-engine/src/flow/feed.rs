@@ -1,4 +1,4 @@
-//! Numbers a source's records, and deals them out in stretches of any length.
+//! Numbers a source's records, and hands them out in stretches of any length.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::parcel::{Event, Parcel};
 use crate::timing::timed;
 
 /// Something that rows enter a run from.
-pub(crate) trait Deal: Send {
+pub(crate) trait ParcelReader: Send {
     /// A parcel of up to `most` rows, numbered from `first`, that are about to enter their stages.
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>>;
 
@@ -61,7 +61,7 @@ impl Feed {
     }
 }
 
-impl Deal for Feed {
+impl ParcelReader for Feed {
     fn source(&self) -> Option<usize> {
         Some(self.stage)
     }

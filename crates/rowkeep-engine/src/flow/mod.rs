@@ -14,7 +14,7 @@ use rowkeep_core::Result;
 
 use crate::parcel::Parcel;
 pub(crate) use ahead::ReadAhead;
-pub(crate) use feed::{Deal, Feed};
+pub(crate) use feed::{Feed, ParcelReader};
 pub(crate) use graph::Graph;
 pub(crate) use links::typed_batch;
 
@@ -36,7 +36,7 @@ pub(crate) enum Message {
 pub(crate) fn start(
     mut graph: Graph,
     group: usize,
-    mut dealers: Vec<Box<dyn Deal>>,
+    mut readers: Vec<Box<dyn ParcelReader>>,
     mut numbered: u64,
     batch_rows: u64,
 ) -> Receiver<Result<Message>> {
@@ -55,9 +55,9 @@ pub(crate) fn start(
             let turns = plan.reading_order.iter().copied().filter(|at| plan.stages[*at].group == group);
             // Rows that are of no one source, as in a replay, come first.
             for turn in [None].into_iter().chain(turns.map(Some)) {
-                for mut dealer in dealers.extract_if(.., |dealer| dealer.source() == turn) {
+                for mut reader in readers.extract_if(.., |reader| reader.source() == turn) {
                     let mut length = MOST_ROWS;
-                    while let Some(parcel) = dealer.next(numbered + 1, length.min(batch_rows))? {
+                    while let Some(parcel) = reader.next(numbered + 1, length.min(batch_rows))? {
                         numbered = *parcel.rows.end();
                         length = send(&mut graph, parcel)?;
                     }

@@ -1,26 +1,26 @@
 //! Loads in parts. Each part reads its share of the sources, and commits with a checkpoint of its own.
 //!
 //! Under `--split` each part is an ordinary run. Under `--jobs` and on Spark one run *gathers* them: it commits what
-//! comes before the first row, has a crew of processes load the parts, takes over their counts, rejects and files
-//! from the *depot*, and commits what comes after the last row.
+//! comes before the first row, has a launcher start the processes that load the parts, takes over their counts, rejects and files
+//! from the *note store*, and commits what comes after the last row.
 
-mod depot;
+mod note_store;
 mod offsets;
-mod shipment;
 mod split;
+mod spool;
 mod worker;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rowkeep_core::{Context, Result, bail};
-use rowkeep_plan::{Connectors, Cuts, Input, Pins, Plan, Share, Supply};
+use rowkeep_plan::{Connectors, Input, Pins, Plan, Share, SplitPoints, Supply};
 use serde::{Deserialize, Serialize};
 
 use crate::Request;
-pub(crate) use depot::Depot;
+pub(crate) use note_store::NoteStore;
 pub(crate) use offsets::Offsets;
-pub(crate) use shipment::{Findings, Spool};
+pub(crate) use spool::{Findings, Spool};
 pub(crate) use worker::{Ending, Order, Part};
 
 /// The rows of a table's part are numbered from a multiple of this, since their number may change until it is read.
@@ -33,7 +33,7 @@ pub(crate) struct Division {
     /// The one SYSDATE of all parts.
     started: i64,
     /// By source.
-    cuts: BTreeMap<String, Cuts>,
+    cuts: BTreeMap<String, SplitPoints>,
     /// `None` under `--split`.
     pub gathering: Option<Gathering>,
 }
@@ -61,7 +61,7 @@ impl Division {
         for Input { stage, supply, .. } in inputs.into_iter().filter(|input| input.lookup.is_none()) {
             let name = &plan.stages[stage].name;
             let own = match supply {
-                Supply::Files(mut source) => Cuts::Records(source.divide(parts)?),
+                Supply::Files(mut source) => SplitPoints::Records(source.divide(parts)?),
                 Supply::Query { connection, ranges: Some(ranges), .. } => ranges
                     .cut(parts, &|| request.connect(&connection, connectors))
                     .context(|| format!("can't split {name} by its key"))?,
@@ -73,16 +73,16 @@ impl Division {
     }
 
     pub fn rows(&self) -> u64 {
-        self.cuts.values().map(Cuts::rows).sum()
+        self.cuts.values().map(SplitPoints::rows).sum()
     }
 
     pub fn rows_of(&self, source: &str) -> Option<u64> {
-        self.cuts.get(source).map(Cuts::rows)
+        self.cuts.get(source).map(SplitPoints::rows)
     }
 
     /// What to add to the numbers of a part's rows to make them those of the whole.
     pub fn rows_before(&self, part: usize) -> u64 {
-        let before = |cuts: &Cuts| match cuts.share(part) {
+        let before = |cuts: &SplitPoints| match cuts.share(part) {
             Share::Records(stretch) => stretch.start,
             _ => (part as u64 - 1) * ROWS_PER_RANGE,
         };

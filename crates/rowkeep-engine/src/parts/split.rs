@@ -2,7 +2,7 @@
 
 use rowkeep_core::{Claim, Database, Result, bail};
 use rowkeep_job::Split;
-use rowkeep_plan::{Cuts, Destination, Plan, Prepared, Purpose, Target};
+use rowkeep_plan::{Destination, Plan, Prepared, Purpose, SplitPoints, Target};
 use rowkeep_store::random_id;
 
 use super::Division;
@@ -26,7 +26,7 @@ impl Engine<'_> {
             (Some(_), None) => bail!("--split needs --run-key, the name under which the parts agree on their rows"),
             (None, _) => divide()?,
         };
-        let has_ranges = division.cuts.values().any(|cuts| matches!(cuts, Cuts::Keys { .. }));
+        let has_ranges = division.cuts.values().any(|cuts| matches!(cuts, SplitPoints::Keys { .. }));
         if has_ranges && recipe.checkpoints.is_empty() && !request.dry_run {
             bail!("--split of a table needs a database to load, which keeps the parts' key ranges; --jobs needs none");
         }

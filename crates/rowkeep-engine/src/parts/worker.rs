@@ -11,7 +11,7 @@ use rowkeep_plan::{Adding, Destination, Pins, Plan, Purpose};
 use rowkeep_store::{Halt, Home};
 use serde::{Deserialize, Serialize};
 
-use super::{Depot, Division, Gathering, Spool};
+use super::{Division, Gathering, NoteStore, Spool};
 use crate::checkpoint::Checkpoint;
 use crate::fingerprint::Fingerprint;
 use crate::refill::Refill;
@@ -79,8 +79,8 @@ impl Order {
     }
 
     /// How the leader wants the parts to halt, if it does.
-    fn halt(&self, depot: &mut Depot) -> Result<Option<Halt>> {
-        let note = depot.text(Order::NOTE)?;
+    fn halt(&self, note_store: &mut NoteStore) -> Result<Option<Halt>> {
+        let note = note_store.text(Order::NOTE)?;
         let own = [None, Some(Halt::Stop)].into_iter().find(|halt| note == Some(Order::note(&self.leader, *halt)));
         Ok(own.unwrap_or(Some(Halt::Abort)))
     }
@@ -105,7 +105,7 @@ impl Ending {
 /// What makes a session a part.
 pub(crate) struct Part<'a> {
     pub number: usize,
-    pub depot: Depot<'a>,
+    pub note_store: NoteStore<'a>,
     pub spool: Spool,
     /// The counts that have yet to be told.
     news: Arc<Mutex<Option<Tally>>>,
@@ -134,8 +134,8 @@ impl Part<'_> {
         self.spool.ship(last.pages, |page, text| {
             let name = Part::page(self.number, page);
             match &mut database {
-                Some(database) => database.save_note(&self.depot.note_key(&name), text),
-                None => self.depot.put_text(&name, text),
+                Some(database) => database.save_note(&self.note_store.note_key(&name), text),
+                None => self.note_store.put_text(&name, text),
             }
         })
     }
@@ -143,9 +143,9 @@ impl Part<'_> {
     /// Leaves what was rolled back, so that the run can show the rejects that made it fail.
     pub fn leave_ending(&mut self, last: &Checkpoint, tally: &Tally, owner: &str) -> Result<()> {
         let name = |page: u64| format!("rolled-back-{owner}-{page}");
-        let pages = self.spool.ship(0, |page, text| self.depot.put_text(&name(page), text))?;
+        let pages = self.spool.ship(0, |page, text| self.note_store.put_text(&name(page), text))?;
         let ending = Ending { commits: last.commits, tally: tally.clone(), pages: (0..pages).map(name).collect() };
-        self.depot.put(&Ending::note(self.number), &ending)
+        self.note_store.put(&Ending::note(self.number), &ending)
     }
 }
 
@@ -165,8 +165,8 @@ impl Engine<'_> {
         if let Some(folder) = gathering.folder.as_ref().filter(|folder| !folder.is_dir()) {
             bail!("{unshared}: there is no folder {}", folder.display());
         }
-        let depot = || Depot::new(gathering, &order.request, self.connectors);
-        let mut pulse = depot();
+        let note_store = || NoteStore::new(gathering, &order.request, self.connectors);
+        let mut pulse = note_store();
         if order.halt(&mut pulse)?.is_some() || pulse.checkpoint(number, None)?.finished {
             return Ok(());
         }
@@ -181,8 +181,12 @@ impl Engine<'_> {
         beginning.recipe.checkpoints = pulse.checkpoint_place(number).into_iter().collect();
         beginning.recipe.refills.clone_from(&order.refills);
         let news = Arc::default();
-        beginning.part =
-            Some(Part { number, depot: depot(), spool: Spool::new(self.home.path())?, news: Arc::clone(&news) });
+        beginning.part = Some(Part {
+            number,
+            note_store: note_store(),
+            spool: Spool::new(self.home.path())?,
+            news: Arc::clone(&news),
+        });
 
         let (working, ended) = channel::<()>();
         let control = &self.control;
@@ -227,7 +231,7 @@ impl Gathering {
 fn keep_in_touch(
     order: &Order,
     number: usize,
-    mut depot: Depot,
+    mut note_store: NoteStore,
     news: &Mutex<Option<Tally>>,
     control: &Control,
     ended: Receiver<()>,
@@ -235,10 +239,10 @@ fn keep_in_touch(
     loop {
         let is_over = ended.recv_timeout(PULSE) != Err(RecvTimeoutError::Timeout);
         let latest = news.lock().expect("no holder panics").take();
-        let _ = latest.map(|tally| depot.put(&Part::progress_note(number), &tally));
+        let _ = latest.map(|tally| note_store.put(&Part::progress_note(number), &tally));
         if is_over {
             return;
         }
-        order.halt(&mut depot).ok().flatten().inspect(|halt| control.request(*halt));
+        order.halt(&mut note_store).ok().flatten().inspect(|halt| control.request(*halt));
     }
 }

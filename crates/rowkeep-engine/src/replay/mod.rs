@@ -6,12 +6,12 @@
 //! A replay is one transaction, and the store notes beforehand which rejects its rows are. Its checkpoint so
 //! tells, even after a crash, which of them are resolved; and no replay begins before the earlier ones are settled.
 
-mod dealer;
 mod entry;
 mod fractions;
 mod intake;
 mod notes;
 mod overtaken;
+mod reader;
 mod request;
 mod reread;
 mod rows;
@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::{Changes, Engine};
-pub(crate) use dealer::dealer;
+pub(crate) use reader::reader;
 pub(crate) use request::make_one_transaction;
 use reread::Rereader;
 pub use reread::Rereading;

@@ -8,7 +8,7 @@ use rowkeep_core::lineage::Arrival;
 use rowkeep_core::{Batch, Operation, Reject, Result, Values, bail};
 use rowkeep_plan::{ColumnId, Plan};
 use rowkeep_store::RejectKey;
-use rowkeep_store::history::Outcome;
+use rowkeep_store::history::ReplayOutcome;
 
 use crate::flow::typed_batch;
 use crate::parcel::{Event, Parcel, Rejected};
@@ -153,15 +153,22 @@ impl ReplayedRows {
 
     /// Once a parcel has passed all stages: ties its rejects to those that they repeat, and gives the outcomes
     /// that say more than that a row was loaded. `stale` counts, by sink, the rows that it keeps as they were.
-    pub fn conclude(&self, plan: &Plan, parcel: &mut Parcel, stale: &mut BTreeMap<usize, u64>) -> Vec<(u64, Outcome)> {
+    pub fn conclude(
+        &self,
+        plan: &Plan,
+        parcel: &mut Parcel,
+        stale: &mut BTreeMap<usize, u64>,
+    ) -> Vec<(u64, ReplayOutcome)> {
         let refusing = self.mark_copies(plan, parcel);
         let mut outcomes = Vec::new();
         for number in parcel.rows.clone() {
             let Some(row) = self.row(number) else { continue };
             let refusing = refusing.get(&number).map_or(&[][..], Vec::as_slice);
             let arrived = parcel.trail.arrivals(plan, &row.fragment, number);
-            let mut outcome =
-                Outcome { numbers: parcel.trail.numbers(plan, &row.fragment, number), ..Outcome::default() };
+            let mut outcome = ReplayOutcome {
+                numbers: parcel.trail.numbers(plan, &row.fragment, number),
+                ..ReplayOutcome::default()
+            };
             let mut sinks: Vec<usize> = arrived.iter().chain(&row.taken).map(|(sink, _)| *sink).collect();
             sinks.sort();
             sinks.dedup();
@@ -191,7 +198,7 @@ impl ReplayedRows {
                     row.members.iter().filter(|(_, stage)| is_blocked(*stage)).map(|(key, _)| key.id).collect();
             }
             outcome.is_filtered = refusing.is_empty() && !was_applied(plan, parcel, number);
-            outcomes.extend((outcome != Outcome::default()).then_some((number, outcome)));
+            outcomes.extend((outcome != ReplayOutcome::default()).then_some((number, outcome)));
         }
         outcomes
     }
@@ -203,7 +210,7 @@ impl ReplayedRows {
         row: &ReplayedRow,
         sink: usize,
         found: &Comparison,
-        outcome: &Outcome,
+        outcome: &ReplayOutcome,
     ) -> Option<String> {
         let name = &plan.stages[sink].name;
         let new = found.is_new.iter().filter(|is_new| **is_new).count();

@@ -91,7 +91,8 @@ impl<'a> Session<'a> {
     /// Gives the run its number, and the plan back unless its work has been done.
     fn start(engine: &'a Engine<'a>, mut beginning: Beginning<'a>) -> Result<(Session<'a>, Option<Prepared>)> {
         // What is missing for Spark should refuse the run before it has changed anything.
-        let crew = beginning.recipe.is_gathered.then(|| super::crew_for(engine, &beginning.recipe)).transpose()?;
+        let launcher =
+            beginning.recipe.is_gathered.then(|| super::launcher_for(engine, &beginning.recipe)).transpose()?;
         let owner = random_id();
         let error_tables = super::publish::connect(engine, &beginning.recipe)?;
         let store = Store::open(&engine.home)?;
@@ -119,7 +120,7 @@ impl<'a> Session<'a> {
         let prepared = Some(prepared).filter(|_| !checkpoint.finished);
         let began_elsewhere = checkpoint.commits > 0;
         let session = Session::new(engine, store, run, recipe, lock);
-        Ok((Session { checkpoint, owner, error_tables, crew, part, began_elsewhere, ..session }, prepared))
+        Ok((Session { checkpoint, owner, error_tables, launcher, part, began_elsewhere, ..session }, prepared))
     }
 }
 

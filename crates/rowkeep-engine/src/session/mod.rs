@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use rowkeep_core::parts::Crew;
+use rowkeep_core::parts::Launcher;
 use rowkeep_core::{Database, Error, Result, bail};
 use rowkeep_plan::{Plan, Prepared};
 use rowkeep_shell::Script;
@@ -44,20 +44,20 @@ pub(crate) struct Session<'a> {
     /// Another home made the commits so far, and has the copies of their lookups.
     pub began_elsewhere: bool,
     /// What loads its parts, or what makes it one.
-    pub crew: Option<Box<dyn Crew>>,
+    pub launcher: Option<Box<dyn Launcher>>,
     pub part: Option<Part<'a>>,
     error_tables: Option<Box<dyn Database>>,
     _lock: RunLock,
 }
 
-fn crew_for(engine: &Engine, recipe: &Recipe) -> Result<Box<dyn Crew>> {
+fn launcher_for(engine: &Engine, recipe: &Recipe) -> Result<Box<dyn Launcher>> {
     let mut unless_halted = || engine.control.halt().map_or(Ok(()), |_| bail!("the run was asked to end"));
-    engine.connectors.crew(&recipe.request.mapping().parallel, engine.home.path(), &mut unless_halted)
+    engine.connectors.launcher(&recipe.request.mapping().parallel, engine.home.path(), &mut unless_halted)
 }
 
 impl<'a> Session<'a> {
     fn new(engine: &'a Engine<'a>, store: Store, run: Run, recipe: Recipe, _lock: RunLock) -> Self {
-        let (checkpoint, behind, began_elsewhere, crew, part, error_tables) = Default::default();
+        let (checkpoint, behind, began_elsewhere, launcher, part, error_tables) = Default::default();
         let owner = random_id();
         Session {
             engine,
@@ -68,16 +68,16 @@ impl<'a> Session<'a> {
             behind,
             owner,
             began_elsewhere,
-            crew,
+            launcher,
             part,
             error_tables,
             _lock,
         }
     }
 
-    pub fn crew(&mut self) -> Result<&dyn Crew> {
-        let crew = self.crew.take().map_or_else(|| crew_for(self.engine, &self.recipe), Ok)?;
-        Ok(&**self.crew.insert(crew))
+    pub fn launcher(&mut self) -> Result<&dyn Launcher> {
+        let launcher = self.launcher.take().map_or_else(|| launcher_for(self.engine, &self.recipe), Ok)?;
+        Ok(&**self.launcher.insert(launcher))
     }
 
     /// Loads to the end. Without a plan, only the aftermath of the last commit is left to do.
@@ -177,7 +177,7 @@ impl<'a> Session<'a> {
     }
 
     fn conclude(mut self, outcome: Result<Option<Halt>>) -> Run {
-        self.crew = None;
+        self.launcher = None;
         // After a rollback, the files and logs get the rejects that led to it.
         let published = if matches!(outcome, Ok(None)) { self.warn_of_outdated_lines() } else { self.publish() };
         (self.run.status, self.run.error) = match outcome.and_then(|halt| published.map(|()| halt)) {
@@ -186,7 +186,7 @@ impl<'a> Session<'a> {
             Ok(Some(Halt::Abort)) => (Status::Aborted, Some("it was asked to abort".into())),
             Err(error) => (Status::Failed, Some(self.explain(&error))),
         };
-        self.clear_depot();
+        self.clear_note_store();
         self.run.ended = Some(Timestamp::now());
         if self.is_finished()
             || self.checkpoint.commits == 0 && !self.run.recovery.committing && !self.has_split_commit()

@@ -1,13 +1,13 @@
 //! What follows a commit or the final rollback. Every step can be repeated without harm.
 
 use jiff::Timestamp;
-use rowkeep_core::{Context, Database, Result, mishap};
+use rowkeep_core::{Context, Database, Result, failpoint};
 use rowkeep_store::{Durability, RejectFilter};
 
 use super::Session;
 use crate::Engine;
 use crate::outputs::{error_rows, error_session, subject};
-use crate::parts::Depot;
+use crate::parts::NoteStore;
 use crate::recipe::Recipe;
 
 /// The error tables get about this much in each transaction.
@@ -44,10 +44,10 @@ impl Session<'_> {
         self.log_errors().context(|| "can't write the error tables")
     }
 
-    pub(super) fn clear_depot(&mut self) {
+    pub(super) fn clear_note_store(&mut self) {
         let gathering = self.checkpoint.division.as_ref().and_then(|division| division.gathering.as_ref());
         let Some(gathering) = gathering.filter(|_| self.is_finished()) else { return };
-        if let Err(error) = Depot::new(gathering, &self.recipe.request, self.engine.connectors).clear() {
+        if let Err(error) = NoteStore::new(gathering, &self.recipe.request, self.engine.connectors).clear() {
             self.warn(error.to_string());
         }
     }
@@ -108,7 +108,7 @@ impl Session<'_> {
                 &error_rows(&self.run, &*rejects, Timestamp::now()),
             )?;
             rejects.clear();
-            mishap::point("after writing the error tables")
+            failpoint::reach("after writing the error tables")
         };
         let mut waiting = Vec::<rowkeep_core::Reject>::new();
         let mut bytes = 0;

@@ -93,7 +93,7 @@ impl<'a> Session<'a> {
     pub fn resume(mut self) -> Result<Run> {
         let prepared = self.recover()?;
         if self.recipe.is_gathered && prepared.is_some() {
-            self.crew()?;
+            self.launcher()?;
         }
         self.engine.control.begin();
         self.run.status = Status::Running;

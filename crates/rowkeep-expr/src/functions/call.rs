@@ -6,7 +6,7 @@ use arrow_array::ArrayRef;
 use rowkeep_core::Result;
 
 use crate::aggregation::Aggregate;
-use crate::frame::{Frame, Outcome};
+use crate::frame::{Frame, RowResult};
 use crate::node::Node;
 use crate::syntax::Tree;
 use crate::types::Type;
@@ -117,7 +117,7 @@ impl Call<'_> {
     }
 
     /// Prepares to read a text argument. A constant is read at once, and a bad one is a mistake.
-    pub fn parsed<T>(&self, at: usize, parse: fn(&str) -> Outcome<T>) -> Result<Parsed<T>, Mistake> {
+    pub fn parsed<T>(&self, at: usize, parse: fn(&str) -> RowResult<T>) -> Result<Parsed<T>, Mistake> {
         let constant =
             self.arguments[at].constant_text().map(parse).transpose().map_err(|why| self.mistake(at, why))?;
         Ok(Parsed { constant, latest: None, parse })
@@ -151,13 +151,13 @@ impl Call<'_> {
 /// A mask, unit or pattern, which is parsed again only when its text changes.
 pub struct Parsed<T> {
     pub constant: Option<T>,
-    latest: Option<(String, Outcome<T>)>,
-    parse: fn(&str) -> Outcome<T>,
+    latest: Option<(String, RowResult<T>)>,
+    parse: fn(&str) -> RowResult<T>,
 }
 
 impl<T> Parsed<T> {
     #[inline(always)]
-    pub fn get<'a>(&mut self, texts: impl Fn(usize) -> &'a str, row: usize) -> Outcome<&T> {
+    pub fn get<'a>(&mut self, texts: impl Fn(usize) -> &'a str, row: usize) -> RowResult<&T> {
         if let Some(constant) = &self.constant {
             return Ok(constant);
         }

@@ -9,7 +9,7 @@ use rowkeep_core::names::excerpt;
 use rphonetic::{Encoder, Metaphone};
 
 use super::{Built, Call, Family, Function, Want};
-use crate::frame::{Outcome, row_error};
+use crate::frame::{RowResult, row_error};
 use crate::node::Node;
 use crate::types::Type;
 use crate::vector::{bytes, integers, texts};
@@ -164,7 +164,7 @@ fn decode_base64(call: Call) -> Built {
     })
 }
 
-fn convert_base(digits: &str, from: i64, to: i64, out: &mut String) -> Outcome<()> {
+fn convert_base(digits: &str, from: i64, to: i64, out: &mut String) -> RowResult<()> {
     if let Some(base) = [from, to].iter().find(|base| !(2..=36).contains(*base)) {
         return Err(format!("a base must be from 2 to 36, not {base}"));
     }

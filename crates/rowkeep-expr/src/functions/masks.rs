@@ -4,7 +4,7 @@ use rowkeep_core::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use rowkeep_core::parse::{Mask, Token};
 
 use super::units::checked;
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 
 pub const DEFAULT_DATE: &str = "MM/DD/YYYY";
 
@@ -12,11 +12,11 @@ pub fn default_mask() -> Mask {
     parse("MM/DD/YYYY HH24:MI:SS.US").expect("the default mask is well formed")
 }
 
-pub fn parse(text: &str) -> Outcome<Mask> {
+pub fn parse(text: &str) -> RowResult<Mask> {
     text.parse().map_err(|error: rowkeep_core::Error| error.to_string())
 }
 
-pub fn parse_readable(text: &str) -> Outcome<Mask> {
+pub fn parse_readable(text: &str) -> RowResult<Mask> {
     let mask = Mask::checked(text).map_err(|error| error.to_string())?;
     let is_output =
         |token| matches!(token, &Token::Weekday | &Token::Quarter | &Token::WeekOfMonth | &Token::WeekOfYear);
@@ -39,7 +39,7 @@ pub fn read(text: &str, mask: &Mask, any_time: bool) -> Option<i64> {
     Some(i64::from(moment.days) * MICROS_PER_DAY + moment.nanos / 1000 - offset)
 }
 
-pub fn write(moment: i64, mask: &Mask, out: &mut String) -> Outcome<()> {
+pub fn write(moment: i64, mask: &Mask, out: &mut String) -> RowResult<()> {
     mask.write(checked(moment)?, out);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use regex_automata::util::captures::Captures;
 
 use super::{Built, Call, Family, Function, Want};
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 use crate::node::Node;
 use crate::operators::append;
 use crate::pattern::{Extent, Pattern, Search};
@@ -58,7 +58,7 @@ pub static FAMILY: Family = Family {
     ],
 };
 
-fn compile(pattern: &str) -> Outcome<Pattern> {
+fn compile(pattern: &str) -> RowResult<Pattern> {
     Pattern::new(pattern, Extent::Anywhere)
 }
 
@@ -93,7 +93,7 @@ fn expand(
     (text, search, groups): (&str, &Search, &Captures),
     out: &mut String,
     longest: usize,
-) -> Outcome<()> {
+) -> RowResult<()> {
     while let Some((before, after)) = replacement.split_once('$') {
         append(out, before, longest)?;
         let (inserted, used) = match after.bytes().next() {

@@ -5,7 +5,7 @@ use rowkeep_core::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND, days_in_mo
 use rowkeep_core::names::excerpt;
 use rowkeep_core::parse::Rounding;
 
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 
 /// The years 1 to 9999.
 const MOMENTS: std::ops::Range<i64> = -719_162 * MICROS_PER_DAY..2_932_897 * MICROS_PER_DAY;
@@ -16,7 +16,7 @@ fn outside(moment: i64) -> String {
 }
 
 #[inline(always)]
-pub fn checked(moment: i64) -> Outcome<i64> {
+pub fn checked(moment: i64) -> RowResult<i64> {
     if MOMENTS.contains(&moment) { Ok(moment) } else { Err(outside(moment)) }
 }
 
@@ -31,7 +31,7 @@ pub struct Civil {
 
 impl Civil {
     #[inline(always)]
-    pub fn new(moment: i64) -> Outcome<Civil> {
+    pub fn new(moment: i64) -> RowResult<Civil> {
         let (year, month, day) = calendar::civil(checked(moment)?.div_euclid(MICROS_PER_DAY) as i32);
         Ok(Civil { year, month, day, time: moment.rem_euclid(MICROS_PER_DAY) })
     }
@@ -66,7 +66,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub fn parse(text: &str) -> Outcome<Unit> {
+    pub fn parse(text: &str) -> RowResult<Unit> {
         Ok(match text.trim().to_ascii_uppercase().as_str() {
             "Y" | "YY" | "YYY" | "YYYY" => Unit::Year,
             "MM" | "MON" | "MONTH" => Unit::Month,
@@ -95,7 +95,7 @@ impl Unit {
     }
 
     #[inline(always)]
-    pub fn get(self, moment: i64) -> Outcome<i64> {
+    pub fn get(self, moment: i64) -> RowResult<i64> {
         let (length, within) = self.lengths();
         Ok(match self {
             Unit::Year => Civil::new(moment)?.year.into(),
@@ -135,7 +135,7 @@ impl Unit {
     }
 
     #[inline(always)]
-    pub fn difference(self, later: i64, earlier: i64) -> Outcome<f64> {
+    pub fn difference(self, later: i64, earlier: i64) -> RowResult<f64> {
         let elapsed = (checked(later)? - checked(earlier)?) as f64;
         Ok(match self {
             Unit::Year | Unit::Month => {
@@ -151,7 +151,7 @@ impl Unit {
         })
     }
 
-    pub fn round(self, moment: i64, rounding: Rounding) -> Outcome<i64> {
+    pub fn round(self, moment: i64, rounding: Rounding) -> RowResult<i64> {
         let (start, is_late) = if matches!(self, Unit::Year | Unit::Month) {
             let civil = Civil::new(moment)?;
             let (month, is_late) =

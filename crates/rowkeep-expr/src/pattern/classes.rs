@@ -4,7 +4,7 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 use super::escapes::Escape;
 use super::parser::Parser;
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 
 pub const HORIZONTAL_SPACE: &str = r"[\t\p{Zs}]";
 
@@ -42,7 +42,7 @@ pub fn negated_if(is_negated: bool, mut set: ClassUnicode) -> ClassUnicode {
 }
 
 /// Reads a class in the library's syntax.
-pub fn set(class: &str) -> Outcome<ClassUnicode> {
+pub fn set(class: &str) -> RowResult<ClassUnicode> {
     let found = match regex_syntax::parse(class).map(|hir| hir.into_kind()) {
         Ok(HirKind::Class(Class::Unicode(set))) => Some(set),
         Ok(HirKind::Literal(bytes)) => String::from_utf8_lossy(&bytes.0).chars().next().map(single),
@@ -59,7 +59,7 @@ fn posix_class(name: &str, ignores_case: bool) -> Option<&'static str> {
 }
 
 /// The characters of `\p{name}`.
-pub fn property(name: &str, ignores_case: bool) -> Outcome<ClassUnicode> {
+pub fn property(name: &str, ignores_case: bool) -> RowResult<ClassUnicode> {
     let positive = name.trim().trim_start_matches('^');
     let is_negated = name.trim().starts_with('^');
     let plain = positive.to_ascii_lowercase().replace([' ', '_', '-'], "").replace(':', "=");
@@ -93,7 +93,7 @@ impl Parser<'_> {
     }
 
     /// Reads what follows a `[`.
-    pub fn bracketed_class(&mut self) -> Outcome<ClassUnicode> {
+    pub fn bracketed_class(&mut self) -> RowResult<ClassUnicode> {
         let is_negated = self.eat("^");
         let mut all = ClassUnicode::empty();
         // The first member may be a `]`.
@@ -115,7 +115,7 @@ impl Parser<'_> {
         }
     }
 
-    fn range_from(&mut self, first: char) -> Outcome<ClassUnicode> {
+    fn range_from(&mut self, first: char) -> RowResult<ClassUnicode> {
         if self.rest.starts_with("-]") || !self.eat("-") {
             return Ok(self.letters(first, first));
         }
@@ -133,7 +133,7 @@ impl Parser<'_> {
         }
     }
 
-    fn member(&mut self) -> Outcome<Escape> {
+    fn member(&mut self) -> RowResult<Escape> {
         match self.take().ok_or("a ] is missing")? {
             '\\' => self.escape(true),
             '[' => Ok(self.posix_member()?.map_or(Escape::Letter('['), Escape::Set)),
@@ -142,7 +142,7 @@ impl Parser<'_> {
     }
 
     /// Reads `:name:]`, if that follows.
-    fn posix_member(&mut self) -> Outcome<Option<ClassUnicode>> {
+    fn posix_member(&mut self) -> RowResult<Option<ClassUnicode>> {
         let Some((inside, rest)) = self.rest.split_once(']') else { return Ok(None) };
         let Some(mark) = inside.chars().next().filter(|mark| ":=.".contains(*mark)) else { return Ok(None) };
         let Some(name) = inside[1..].strip_suffix(mark) else { return Ok(None) };

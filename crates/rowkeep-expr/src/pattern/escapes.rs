@@ -4,20 +4,20 @@ use regex_syntax::hir::ClassUnicode;
 
 use super::classes::{HORIZONTAL_SPACE, negated_if, property, set};
 use super::parser::Parser;
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 
 pub enum Escape {
     Letter(char),
     Set(ClassUnicode),
 }
 
-fn numbered(digits: &str, radix: u32) -> Outcome<char> {
+fn numbered(digits: &str, radix: u32) -> RowResult<char> {
     let code = u32::from_str_radix(digits.trim(), radix).ok().filter(|_| !digits.contains('+'));
     code.and_then(char::from_u32).ok_or_else(|| format!("'{digits}' is not the number of a character"))
 }
 
 impl<'a> Parser<'a> {
-    pub fn escape(&mut self, in_class: bool) -> Outcome<Escape> {
+    pub fn escape(&mut self, in_class: bool) -> RowResult<Escape> {
         let octal_digits = self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
         // Outside a class, a shorter number is a back-reference.
         if self.rest.starts_with('0') || octal_digits == 3 || in_class && octal_digits > 0 {

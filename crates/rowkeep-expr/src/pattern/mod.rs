@@ -18,7 +18,7 @@ use regex_syntax::hir::{Hir, Look};
 use rowkeep_core::names::excerpt;
 
 use self::parser::{Facts, Parser};
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 
 /// Perl's `$` also matches before a final line break, and `(?m)^` doesn't match after one. The engine can't tell that
 /// break from the others, so it searches a copy of such a text in which this character stands for it.
@@ -38,7 +38,7 @@ pub struct Pattern {
     extent: Extent,
     facts: Facts,
     plain: Engine,
-    for_final_break: OnceCell<Outcome<Engine>>,
+    for_final_break: OnceCell<RowResult<Engine>>,
 }
 
 struct Engine {
@@ -46,11 +46,11 @@ struct Engine {
     has_stand_ins: bool,
     /// Finds the match that Perl prefers.
     first: Regex,
-    longest: OnceCell<Outcome<Regex>>,
+    longest: OnceCell<RowResult<Regex>>,
 }
 
 impl Engine {
-    fn new(text: &str, extent: Extent, has_stand_ins: bool) -> Outcome<(Engine, Facts)> {
+    fn new(text: &str, extent: Extent, has_stand_ins: bool) -> RowResult<(Engine, Facts)> {
         let (mut hir, facts) = Parser::parse(text, has_stand_ins)?;
         if extent == Extent::WholeText {
             hir = Hir::concat(vec![Hir::look(Look::Start), hir, Hir::look(Look::End)]);
@@ -62,14 +62,14 @@ impl Engine {
     }
 }
 
-fn build(hir: &Hir, has_stand_ins: bool, kind: MatchKind) -> Outcome<Regex> {
+fn build(hir: &Hir, has_stand_ins: bool, kind: MatchKind) -> RowResult<Regex> {
     let terminator = if has_stand_ins { FINAL_BREAK as u8 } else { b'\n' };
     let config = Config::new().match_kind(kind).line_terminator(terminator);
     Regex::builder().configure(config).build_from_hir(hir).map_err(|_| "it is too large".into())
 }
 
 impl Pattern {
-    pub fn new(text: &str, extent: Extent) -> Outcome<Pattern> {
+    pub fn new(text: &str, extent: Extent) -> RowResult<Pattern> {
         let (plain, facts) = Engine::new(text, extent, false).map_err(|why| refusal(text, &why))?;
         Ok(Pattern { text: text.into(), extent, facts, plain, for_final_break: OnceCell::new() })
     }
@@ -81,7 +81,7 @@ impl Pattern {
 
     /// Gets ready to search one text.
     #[inline]
-    pub fn search<'a>(&'a self, text: &'a str) -> Outcome<Search<'a>> {
+    pub fn search<'a>(&'a self, text: &'a str) -> RowResult<Search<'a>> {
         if !self.facts.caseless_letters.is_empty() {
             self.check_case_folding(text)?;
         }
@@ -99,7 +99,7 @@ impl Pattern {
     }
 
     /// Where case is ignored, Perl matches one letter with several, such as `ß` with `ss`. The engine doesn't.
-    fn check_case_folding(&self, text: &str) -> Outcome<()> {
+    fn check_case_folding(&self, text: &str) -> RowResult<()> {
         let letters = self.facts.caseless_letters.as_str();
         for (one, other) in [(text, letters), (letters, text)] {
             for letter in one.chars().filter(|letter| !letter.is_ascii()) {
@@ -154,7 +154,7 @@ impl Search<'_> {
     }
 
     /// Where the search for the next match starts, if there can be one.
-    pub fn after(&self, found: &Range<usize>) -> Outcome<Option<usize>> {
+    pub fn after(&self, found: &Range<usize>) -> RowResult<Option<usize>> {
         if !found.is_empty() {
             return Ok(Some(found.end));
         }
@@ -171,7 +171,7 @@ impl Search<'_> {
         Ok(Some(found.end + next.len_utf8()))
     }
 
-    pub fn group(&self, groups: &Captures, number: usize) -> Outcome<Option<Range<usize>>> {
+    pub fn group(&self, groups: &Captures, number: usize) -> RowResult<Option<Range<usize>>> {
         if self.pattern.facts.unsure_groups.contains(&number) {
             return Err(refusal(&self.pattern.text, &format!("group {number} is repeated and may match nothing")));
         }

@@ -5,7 +5,7 @@ use regex_syntax::hir::{Capture, Class, ClassUnicode, Hir, Look, Repetition};
 use super::classes::{contains, single};
 use super::escapes::Escape;
 use super::{FINAL_BREAK, RETURN};
-use crate::frame::Outcome;
+use crate::frame::RowResult;
 
 const DEEPEST: usize = 100;
 
@@ -74,7 +74,7 @@ fn may_be_empty(hir: &Hir) -> bool {
 
 impl<'a> Parser<'a> {
     /// With `has_stand_ins`, the result is for a text in which [`FINAL_BREAK`] and [`RETURN`] are used.
-    pub fn parse(pattern: &'a str, has_stand_ins: bool) -> Outcome<(Hir, Facts)> {
+    pub fn parse(pattern: &'a str, has_stand_ins: bool) -> RowResult<(Hir, Facts)> {
         let mut parser = Parser {
             rest: pattern,
             flags: Flags::default(),
@@ -105,14 +105,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the text up to `closer`, and that too.
-    pub fn take_until(&mut self, closer: char) -> Outcome<&'a str> {
+    pub fn take_until(&mut self, closer: char) -> RowResult<&'a str> {
         let (inside, rest) = self.rest.split_once(closer).ok_or_else(|| format!("a {closer} is missing"))?;
         self.rest = rest;
         Ok(inside)
     }
 
     /// Passes comments, ignored blanks, and the marks that start and end quoting.
-    fn skip_ignored(&mut self) -> Outcome<()> {
+    fn skip_ignored(&mut self) -> RowResult<()> {
         let is_blank =
             |letter| matches!(letter, '\t'..='\r' | ' ' | '\u{85}' | '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}');
         loop {
@@ -134,7 +134,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn alternatives(&mut self) -> Outcome<Hir> {
+    fn alternatives(&mut self) -> RowResult<Hir> {
         let mut all = vec![self.sequence()?];
         while self.eat("|") {
             self.empty_preferences += usize::from(all.last().is_some_and(may_be_empty));
@@ -148,7 +148,7 @@ impl<'a> Parser<'a> {
         Ok(Hir::alternation(all))
     }
 
-    fn sequence(&mut self) -> Outcome<Hir> {
+    fn sequence(&mut self) -> RowResult<Hir> {
         const POSSESSIVE: &str = "a possessive quantifier must be on one character, which can't match what follows it";
         let mut items = Vec::new();
         // The characters of a possessive quantifier just before. It is a greedy one if giving them back never helps.
@@ -204,7 +204,7 @@ impl<'a> Parser<'a> {
         Hir::repetition(Repetition { min, max, greedy: appetite != Appetite::Lazy, sub: Box::new(hir) })
     }
 
-    fn quantifier(&mut self) -> Outcome<Option<Quantifier>> {
+    fn quantifier(&mut self) -> RowResult<Option<Quantifier>> {
         self.skip_ignored()?;
         let Some((min, max)) = self.bounds()? else { return Ok(None) };
         self.skip_ignored()?;
@@ -223,7 +223,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes `*`, `+`, `?` or counts in braces. Any other brace is an ordinary character.
-    pub fn bounds(&mut self) -> Outcome<Option<(u32, Option<u32>)>> {
+    pub fn bounds(&mut self) -> RowResult<Option<(u32, Option<u32>)>> {
         if self.is_quoting {
             return Ok(None);
         }
@@ -249,7 +249,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `None` for a change of flags.
-    fn atom(&mut self) -> Outcome<Option<Atom>> {
+    fn atom(&mut self) -> RowResult<Option<Atom>> {
         let Some(letter) = self.take() else { return Ok(None) };
         Ok(Some(match letter {
             _ if self.is_quoting => self.literal(letter),
@@ -304,7 +304,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads what follows a `(`. It gives `None` for flags that hold until the enclosing group ends.
-    fn group(&mut self) -> Outcome<Option<Hir>> {
+    fn group(&mut self) -> RowResult<Option<Hir>> {
         let outer = self.flags;
         if ["?=", "?!", "?<=", "?<!"].iter().any(|start| self.rest.starts_with(start)) {
             return Err("look-around is not supported".into());
@@ -338,7 +338,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads flags up to a `:` or a `)`.
-    fn change_flags(&mut self) -> Outcome<()> {
+    fn change_flags(&mut self) -> RowResult<()> {
         if self.eat("^") {
             self.flags = Flags::default();
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rowkeep_core::parts::Landmark;
+use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Cause, Chunk, Fault, Records, Result, Skip, names};
 
 use super::dialect::Dialect;
@@ -124,12 +124,12 @@ impl FileReader for OpenFile {
         self.next(OpenFile::count)
     }
 
-    fn landmark(&self) -> Option<Landmark> {
-        self.window.landmark().filter(|_| !self.is_inside_overlong_line)
+    fn seek_point(&self) -> Option<SeekPoint> {
+        self.window.seek_point().filter(|_| !self.is_inside_overlong_line)
     }
 
-    fn jump(&mut self, landmark: Landmark) -> Result<()> {
-        self.window.jump(landmark)
+    fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
+        self.window.jump(seek_point)
     }
 }
 

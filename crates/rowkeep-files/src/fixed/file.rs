@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
-use rowkeep_core::parts::Landmark;
+use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Chunk, Result, bail, names};
 
 use super::FixedOptions;
@@ -160,11 +160,11 @@ impl FileReader for FixedFile {
         Ok(self.block()?.map(|block| block.lines.len() as u64))
     }
 
-    fn landmark(&self) -> Option<Landmark> {
-        self.blocks.landmark()
+    fn seek_point(&self) -> Option<SeekPoint> {
+        self.blocks.seek_point()
     }
 
-    fn jump(&mut self, landmark: Landmark) -> Result<()> {
-        self.blocks.window.jump(landmark)
+    fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
+        self.blocks.window.jump(seek_point)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_buffer::Buffer;
 use memchr::memchr3;
-use rowkeep_core::parts::Landmark;
+use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Cause, Fault, Result};
 
 use super::Window;
@@ -50,8 +50,8 @@ impl Blocks {
         Fault::new(Cause::MalformedRecord, Flaw::TooLong.describe(self.longest))
     }
 
-    pub fn landmark(&self) -> Option<Landmark> {
-        self.window.landmark().filter(|_| !self.is_inside_overlong_line)
+    pub fn seek_point(&self) -> Option<SeekPoint> {
+        self.window.seek_point().filter(|_| !self.is_inside_overlong_line)
     }
 
     /// At least one line and up to `most`, empty ones among them; `None` at the end.

@@ -2,7 +2,7 @@
 
 use arrow_buffer::Buffer;
 use rowkeep_core::Result;
-use rowkeep_core::parts::Landmark;
+use rowkeep_core::parts::SeekPoint;
 
 use super::{Input, Stream};
 use crate::charset::Charset;
@@ -71,13 +71,13 @@ impl Window {
     }
 
     /// Where the text begins, if reading could begin there too.
-    pub fn landmark(&self) -> Option<Landmark> {
+    pub fn seek_point(&self) -> Option<SeekPoint> {
         // The bytes that were looked at for a byte order mark may not have been passed on yet.
         let read = self.stream.stored_bytes_read().filter(|read| *read > 3 && self.stream.is_plain())?;
-        Some(Landmark { offset: read - self.text.len() as u64, line: self.line })
+        Some(SeekPoint { offset: read - self.text.len() as u64, line: self.line })
     }
 
-    pub fn jump(&mut self, Landmark { offset, line }: Landmark) -> Result<()> {
+    pub fn jump(&mut self, SeekPoint { offset, line }: SeekPoint) -> Result<()> {
         self.text = Buffer::default();
         self.line = line;
         self.at_end = false;

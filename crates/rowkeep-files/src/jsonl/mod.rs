@@ -8,7 +8,7 @@ mod writer;
 use std::sync::Arc;
 
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::parts::Landmark;
+use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Chunk, Context, DataType, Fault, Field, Result, Source, bail};
 
 use crate::charset::Charset;
@@ -177,11 +177,11 @@ impl FileReader for JsonlFile {
         Ok(self.block()?.map(|block| block.lines.len() as u64))
     }
 
-    fn landmark(&self) -> Option<Landmark> {
-        self.blocks.landmark()
+    fn seek_point(&self) -> Option<SeekPoint> {
+        self.blocks.seek_point()
     }
 
-    fn jump(&mut self, landmark: Landmark) -> Result<()> {
-        self.blocks.window.jump(landmark)
+    fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
+        self.blocks.window.jump(seek_point)
     }
 }

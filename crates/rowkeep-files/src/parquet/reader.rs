@@ -8,7 +8,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::{LogicalType, Type as Physical};
-use rowkeep_core::parts::Landmark;
+use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Chunk, Context, DataType, Field, Result, Source, bail};
 
 use super::text;
@@ -143,11 +143,11 @@ impl FileReader for ParquetFile {
         Ok(Some(rows))
     }
 
-    fn landmark(&self) -> Option<Landmark> {
-        Some(Landmark { offset: self.next_group as u64, line: self.rows_read + 1 })
+    fn seek_point(&self) -> Option<SeekPoint> {
+        Some(SeekPoint { offset: self.next_group as u64, line: self.rows_read + 1 })
     }
 
-    fn jump(&mut self, Landmark { offset, line }: Landmark) -> Result<()> {
+    fn jump(&mut self, SeekPoint { offset, line }: SeekPoint) -> Result<()> {
         self.next_group = offset as usize;
         self.rows_read = line.saturating_sub(1);
         Ok(())

@@ -16,13 +16,13 @@ pub struct Seen {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Outcome {
+pub struct ReadOutcome {
     pub names: Vec<String>,
     pub inferred: Vec<(String, String)>,
     pub records: Vec<Seen>,
 }
 
-impl Outcome {
+impl ReadOutcome {
     /// Such as `--skip 1 [id, name] 3: 1|NULL / 4: field-count`.
     pub fn summary(&self) -> String {
         let flags: String = self.inferred.iter().map(|(flag, value)| format!("--{flag} {value} ")).collect();
@@ -70,7 +70,7 @@ pub fn store(files: &[(&str, &[u8])]) -> (TempDir, Vec<Input>) {
     (folder, inputs)
 }
 
-pub fn drain(mut source: Box<dyn Source>) -> Result<Outcome> {
+pub fn drain(mut source: Box<dyn Source>) -> Result<ReadOutcome> {
     let mut records = Vec::new();
     while let Some(chunk) = source.read()? {
         assert!(!chunk.records.is_empty());
@@ -92,11 +92,11 @@ pub fn drain(mut source: Box<dyn Source>) -> Result<Outcome> {
         assert!(skipped.next().is_none() && chunk.columns.iter().all(|column| column.len() == next_row));
     }
     let names = source.fields().iter().map(|field| field.name.clone()).collect();
-    Ok(Outcome { names, inferred: source.inferred(), records })
+    Ok(ReadOutcome { names, inferred: source.inferred(), records })
 }
 
 /// Reads at several chunk sizes, which must all agree.
-pub fn read_files(files: &[(&str, &[u8])], options: &DelimitedOptions) -> Result<Outcome> {
+pub fn read_files(files: &[(&str, &[u8])], options: &DelimitedOptions) -> Result<ReadOutcome> {
     let (_folder, inputs) = store(files);
     let read = |chunk_bytes| drain(read_delimited(&inputs, &DelimitedOptions { chunk_bytes, ..options.clone() })?);
     let outcome = read(None);
@@ -106,7 +106,7 @@ pub fn read_files(files: &[(&str, &[u8])], options: &DelimitedOptions) -> Result
     outcome
 }
 
-pub fn read(bytes: &[u8], flags: &str) -> Result<Outcome> {
+pub fn read(bytes: &[u8], flags: &str) -> Result<ReadOutcome> {
     read_files(&[("in.csv", bytes)], &options(flags))
 }
 

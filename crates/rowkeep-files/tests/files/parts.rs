@@ -18,7 +18,7 @@ use rowkeep_files::{
 use crate::harness::{drain, options, seeded, store};
 use crate::properties::hostile;
 
-/// Says whether any stretch began at a landmark.
+/// Says whether any stretch began at a seek point.
 fn check(name: &str, files: &[Vec<u8>], parts: usize, open: impl Fn(&[Input]) -> Result<Box<dyn Source>>) -> bool {
     let names: Vec<String> = (0..files.len()).map(|at| format!("{at}-{name}")).collect();
     let (_folder, inputs) =
@@ -41,7 +41,7 @@ fn check(name: &str, files: &[Vec<u8>], parts: usize, open: impl Fn(&[Input]) ->
         joined.extend(own);
     }
     assert_eq!(joined, whole);
-    stretches.iter().any(|stretch| stretch.entry.landmark.is_some())
+    stretches.iter().any(|stretch| stretch.entry.seek_point.is_some())
 }
 
 fn stored(name: &str, text: Vec<u8>) -> Vec<u8> {

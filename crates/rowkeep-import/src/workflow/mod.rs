@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use rowkeep_core::{Context, Result, bail};
 
 use crate::estate::Object;
-use crate::job::{Importer, Part};
+use crate::job::{Importer, JobSection};
 use crate::text;
 use crate::types::{Habits, declaration};
 use crate::xml::{Element, Layers};
@@ -21,7 +21,7 @@ const DEEPEST: usize = 16;
 struct Scope<'s, 'a> {
     importer: &'s mut Importer<'a>,
     owner: Object<'a>,
-    part: Part,
+    part: JobSection,
     depth: usize,
 }
 
@@ -39,8 +39,8 @@ impl<'a> Importer<'a> {
         let name = name.unwrap_or_default();
         let at = self.workflows.len();
         // Its place is taken first, so that it stands before its worklets and can't be entered twice.
-        self.workflows.push(Part::new(&name, owner.element));
-        let mut scope = Scope { importer: self, owner, part: Part::new(&name, owner.element), depth };
+        self.workflows.push(JobSection::new(&name, owner.element));
+        let mut scope = Scope { importer: self, owner, part: JobSection::new(&name, owner.element), depth };
         let body = scope.body();
         let mut part = scope.part;
         part.settle(body);

@@ -6,7 +6,7 @@ use saphyr_parser::ScalarStyle;
 use serde_json::{Map, Value};
 
 use super::tree::{Content, Node, QUOTING};
-use crate::{Part, Place, Problem, text};
+use crate::{Highlight, Place, Problem, text};
 
 const SQL_KEYS: [&str; 5] = ["query", "where", "pre_sql", "post_sql", "statement"];
 
@@ -37,7 +37,8 @@ pub(super) fn conform(node: &Node, schema: &Value, place: &Place, problems: &mut
             let reading = first.or_else(|error| readings.find(Result::is_ok).unwrap_or(Err(error)));
             let words = || forms.iter().flat_map(|form| words(form));
             let problem = |error| {
-                Problem { part: Part::Exactly(node.span.clone()), ..place.problem(error) }.suggesting(text, words())
+                Problem { part: Highlight::Exactly(node.span.clone()), ..place.problem(error) }
+                    .suggesting(text, words())
             };
             reading.map_err(|error| problems.push(problem(error))).ok()
         }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Document;
 use super::tree::{Content, Node};
-use crate::{Part, Problem};
+use crate::{Highlight, Problem};
 
 /// A problem as public JSON.
 #[derive(Serialize)]
@@ -82,9 +82,9 @@ impl Document {
         }
         let value = node.filter(|node| matches!(node.content, Content::Scalar(..)) && !node.is_blank());
         match (&problem.part, value) {
-            (Part::Exactly(span), _) => span.clone(),
-            (Part::Value, Some(value)) => value.span.clone(),
-            (Part::Within(bytes), Some(value)) => self.within(value, bytes),
+            (Highlight::Exactly(span), _) => span.clone(),
+            (Highlight::Value, Some(value)) => value.span.clone(),
+            (Highlight::Within(bytes), Some(value)) => self.within(value, bytes),
             _ => key.map_or(0..0, |key| key.span.clone()),
         }
     }

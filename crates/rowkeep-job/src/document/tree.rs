@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 
-use crate::{Part, Place, Problem};
+use crate::{Highlight, Place, Problem};
 
 pub(super) const QUOTING: &str =
     "text that has `: ` or ` #` in it, a comma inside { }, or a quote at its start, goes in double quotes";
@@ -53,7 +53,7 @@ struct Builder<'a> {
 }
 
 fn problem(span: Range<usize>, message: impl std::fmt::Display) -> Problem {
-    Problem { part: Part::Exactly(span), ..Place::default().problem(message) }
+    Problem { part: Highlight::Exactly(span), ..Place::default().problem(message) }
 }
 
 /// Whether a comment in the written form ends sooner than in the value.

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rowkeep_core::{Column, names};
 use rowkeep_expr::{Block, Definition, DefinitionMistake, Effects, Expression, Mistake, Scope};
-use rowkeep_job::{Computed, Expression as Text, Part, Place, Problem};
+use rowkeep_job::{Computed, Expression as Text, Highlight, Place, Problem};
 use rowkeep_steps::{Compute, Filter, Router, TransactionControl, UpdateStrategy};
 
 use crate::Step;
@@ -11,7 +11,7 @@ use crate::planner::{Planned, Planner};
 use crate::schema::{Checked, Col, Schema, all};
 
 pub(super) fn problem(mistake: Mistake, place: &Place) -> Problem {
-    Problem { part: Part::Within(mistake.span), help: mistake.help, ..place.problem(mistake.message) }
+    Problem { part: Highlight::Within(mistake.span), help: mistake.help, ..place.problem(mistake.message) }
 }
 
 /// The mistake's problem, among the definitions that stand at `place`.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::frame::Frame;
-use crate::history::{ANY_AUTHOR, Correction, Edit, Event, Happening, Outcome};
+use crate::history::{ANY_AUTHOR, Correction, Edit, Event, Happening, ReplayOutcome};
 use crate::rejects::{ID_BITS, LAST_ID, RejectKey};
 use crate::{RejectState, Run, Status, Store, json, variant};
 
@@ -117,7 +117,7 @@ fn move_replay(store: &Store, replay: &Run, resolved_by: &HashMap<RejectKey, u64
                 note(first, Happening::Corrected(Correction { by, author, reading: None, edits, record: None }))?;
             }
         }
-        let outcome = Outcome::default();
+        let outcome = ReplayOutcome::default();
         let again = copy.map(|id| store.reject(replay.number, id)).transpose()?.flatten();
         if loaded_by == Some(replay.number) {
             note(first, Happening::Resolved { run: replay.number, reject: first.id, version: u64::MAX, outcome })?;

@@ -7,14 +7,14 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use rowkeep_core::{Error, Result, mishap};
+use rowkeep_core::{Error, Result, failpoint};
 use rowkeep_store::{Durability, Halt, Run, Status, Store, TaskStatus};
 
 use super::work::{Work, Workshop};
 use super::{Launch, Runner, TaskView, View};
 use crate::log::Log;
 use crate::signal::Signal;
-use crate::{Action, Ending, Event, Given, Graph, Outcome, Scheduler};
+use crate::{Action, Ending, Event, Given, Graph, Scheduler, TaskOutcome};
 
 /// How soon a workflow notices a request to end.
 const ATTENTION: Duration = Duration::from_millis(100);
@@ -102,7 +102,7 @@ impl<'a> Drive<'a> {
     }
 
     /// The only work of task 0, the workflow, is its suspension mail.
-    fn receive(&mut self, task: usize, outcome: Outcome) {
+    fn receive(&mut self, task: usize, outcome: TaskOutcome) {
         self.signals.remove(&task);
         if task > 0 {
             return self.scheduler.handle(Event::Ended(task, outcome.into()), Timestamp::now());
@@ -118,7 +118,7 @@ impl<'a> Drive<'a> {
         let store = self.store;
         let states = self.scheduler.states();
         let save = || changed.iter().try_for_each(|at| store.save_task(self.run.number, *at, &states[*at]));
-        let saved = store.atomically(Durability::Power, save).and_then(|()| mishap::point("after saving tasks"));
+        let saved = store.atomically(Durability::Power, save).and_then(|()| failpoint::reach("after saving tasks"));
         self.trouble = self.trouble.take().or(saved.err());
     }
 
@@ -126,7 +126,7 @@ impl<'a> Drive<'a> {
         &mut self,
         action: Action,
         scope: &'scope Scope<'scope, '_>,
-        outcomes: &Sender<(usize, Outcome)>,
+        outcomes: &Sender<(usize, TaskOutcome)>,
     ) where
         'a: 'scope,
     {
@@ -154,10 +154,10 @@ impl<'a> Drive<'a> {
         let started = std::thread::Builder::new().spawn_scoped(scope, move || {
             let done = catch_unwind(AssertUnwindSafe(|| workshop.perform(task, work?, &log, &signal)));
             let outcome = done.unwrap_or_else(|_| Err(Error::new("it ended unexpectedly; this is a fault in rowkeep")));
-            report.send((task, outcome.unwrap_or_else(Outcome::failure))).expect("the loop waits for all work");
+            report.send((task, outcome.unwrap_or_else(TaskOutcome::failure))).expect("the loop waits for all work");
         });
         if let Err(error) = started {
-            outcomes.send((task, Outcome::failure(error))).expect("the loop waits for all work");
+            outcomes.send((task, TaskOutcome::failure(error))).expect("the loop waits for all work");
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use rowkeep_core::{Context, Result, bail, mishap};
+use rowkeep_core::{Context, Result, bail, failpoint};
 use rowkeep_engine::{Engine, Progress, Request, Within};
 use rowkeep_job::{EmailChoice, Mail, ShellCommand};
 use rowkeep_shell::Script;
@@ -19,14 +19,14 @@ use crate::log::Log;
 use crate::mail::{Letter, Post, RejectWriter};
 use crate::names::Names;
 use crate::signal::Signal;
-use crate::watch::Watch;
-use crate::{Outcome, session};
+use crate::watch::FileWatch;
+use crate::{TaskOutcome, session};
 
 pub(super) enum Work {
     Commands { scripts: Vec<Script>, keep_going: bool },
     Session { request: Box<Request>, variables: Vec<(String, String)> },
     Mail(Letter),
-    Watch(Watch),
+    FileWatch(FileWatch),
     Delete(PathBuf),
 }
 
@@ -86,7 +86,7 @@ impl Workshop<'_> {
             (_, Kind::FileWatch(path)) => {
                 let settle = task.spec.settle.as_ref().map(|period| period.duration()).transpose()?;
                 let settle = settle.map_or(Duration::from_secs(1), |length| length.unsigned_abs());
-                Watch::new(&names.pieces(path)?, folder, settle).map(Work::Watch)
+                FileWatch::new(&names.pieces(path)?, folder, settle).map(Work::FileWatch)
             }
             _ => commands(task.spec.command.as_deref().unwrap_or_default()),
         }
@@ -119,8 +119,8 @@ impl Workshop<'_> {
         Ok(Work::Session { request: request.into(), variables: variables.collect() })
     }
 
-    pub fn perform(&self, task: usize, work: Work, log: &Log, signal: &Signal) -> Result<Outcome> {
-        mishap::point("before a task's work")?;
+    pub fn perform(&self, task: usize, work: Work, log: &Log, signal: &Signal) -> Result<TaskOutcome> {
+        failpoint::reach("before a task's work")?;
         Ok(match work {
             Work::Commands { scripts, keep_going } => {
                 command::run_all(&scripts, keep_going, &self.launch.folder, log, signal)
@@ -146,18 +146,18 @@ impl Workshop<'_> {
             }
             Work::Mail(letter) => {
                 Post::new(self.mail)?.send(letter, &self.engine.home, self.write_rejects, log, signal)?;
-                Outcome::default()
+                TaskOutcome::default()
             }
-            Work::Watch(watch) => {
+            Work::FileWatch(watch) => {
                 let Some(file) = watch.wait(signal) else { bail!("") };
                 log.write(format_args!("{file} has come"));
-                Outcome { file: Some(file), ..Outcome::default() }
+                TaskOutcome { file: Some(file), ..TaskOutcome::default() }
             }
             Work::Delete(path) => match std::fs::remove_file(&path) {
                 // An interrupted attempt may have deleted it.
-                Err(error) if error.kind() == ErrorKind::NotFound => Outcome::default(),
+                Err(error) if error.kind() == ErrorKind::NotFound => TaskOutcome::default(),
                 deleted => {
-                    deleted.map(|()| Outcome::default()).context(|| format!("can't delete {}", path.display()))?
+                    deleted.map(|()| TaskOutcome::default()).context(|| format!("can't delete {}", path.display()))?
                 }
             },
         })

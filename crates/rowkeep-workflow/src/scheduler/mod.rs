@@ -20,7 +20,7 @@ const DEFAULT_PARALLEL: u32 = 64;
 #[derive(Debug)]
 pub enum Event {
     /// The work that [`Action::Start`] asked for has ended.
-    Ended(usize, Box<Outcome>),
+    Ended(usize, Box<TaskOutcome>),
     Halt(Ending),
     /// Time has passed.
     Tick,
@@ -35,7 +35,7 @@ pub enum Ending {
 }
 
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct TaskOutcome {
     pub error: Option<TaskError>,
     pub warnings: Vec<String>,
     pub session: Option<SessionState>,
@@ -44,9 +44,9 @@ pub struct Outcome {
     pub file: Option<String>,
 }
 
-impl Outcome {
-    pub fn failure(message: impl ToString) -> Outcome {
-        Outcome { error: Some(failure(message)), ..Outcome::default() }
+impl TaskOutcome {
+    pub fn failure(message: impl ToString) -> TaskOutcome {
+        TaskOutcome { error: Some(failure(message)), ..TaskOutcome::default() }
     }
 }
 

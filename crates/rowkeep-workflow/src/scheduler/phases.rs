@@ -5,7 +5,7 @@ use rowkeep_core::{Context, Result, Setting, bail, full_name};
 use rowkeep_job::{Assignments, Period};
 use rowkeep_store::{Phase, TaskError, TaskStatus};
 
-use super::{Action, Activity, Ending, Outcome, Scheduler, failure};
+use super::{Action, Activity, Ending, Scheduler, TaskOutcome, failure};
 use crate::evaluate::typed;
 use crate::graph::Kind;
 
@@ -164,7 +164,11 @@ impl Scheduler<'_> {
         outcome
     }
 
-    pub(super) fn take_outcome(&mut self, at: usize, Outcome { error, warnings, session, variables, file }: Outcome) {
+    pub(super) fn take_outcome(
+        &mut self,
+        at: usize,
+        TaskOutcome { error, warnings, session, variables, file }: TaskOutcome,
+    ) {
         self.activity(at).is_working = false;
         self.warn(at, warnings);
         let state = self.state(at);

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rowkeep_job::{After, Job, Join, TaskSpec};
 use rowkeep_store::{Phase, TaskState, TaskStatus};
-use rowkeep_workflow::{Action, Ending, Event, Given, Outcome, Scheduler};
+use rowkeep_workflow::{Action, Ending, Event, Given, Scheduler, TaskOutcome};
 
 use crate::simulation::{graph, job};
 
@@ -156,7 +156,10 @@ fn simulate(seed: u64) {
                     let phase = working.remove(&at).unwrap();
                     let fails = roll < 16;
                     just_done = (!fails && phase <= Phase::SuccessMail).then_some((at, phase));
-                    Event::Ended(at, if fails { Outcome::failure("it failed") } else { Outcome::default() }.into())
+                    Event::Ended(
+                        at,
+                        if fails { TaskOutcome::failure("it failed") } else { TaskOutcome::default() }.into(),
+                    )
                 }
             };
             scheduler.handle(event, now);

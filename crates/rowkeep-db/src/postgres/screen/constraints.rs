@@ -32,7 +32,7 @@ pub enum Rule {
 }
 
 pub struct Unique {
-    pub parts: Vec<Part>,
+    pub parts: Vec<IndexKey>,
     /// The number of the first part's column, or 0 for an expression.
     pub leading_column: i64,
     pub predicate: String,
@@ -42,7 +42,7 @@ pub struct Unique {
 }
 
 pub struct Reference {
-    pub parts: Vec<Part>,
+    pub parts: Vec<IndexKey>,
     /// With ONLY, where that applies.
     pub parent: String,
     /// The OID, unless the parent is partitioned and so has no size of its own.
@@ -54,7 +54,7 @@ pub struct Reference {
 }
 
 /// One of the values by which an index is searched.
-pub struct Part {
+pub struct IndexKey {
     /// Over the columns of the searched table.
     pub stored: String,
     /// Over the sent columns.
@@ -179,7 +179,7 @@ fn index(parts: &[Row], facts: &Facts) -> Constraint {
             let is_ordered = first.flag(14);
             Rule::Unique(Unique {
                 leading_column: first.number(7).unwrap_or_default(),
-                parts: parts.iter().map(Part::new).collect(),
+                parts: parts.iter().map(IndexKey::new).collect(),
                 predicate,
                 nulls_are_equal,
                 is_ordered,
@@ -197,7 +197,7 @@ fn index(parts: &[Row], facts: &Facts) -> Constraint {
 fn reference(parts: &[Row]) -> Constraint {
     let first = &parts[0];
     let reference = Reference {
-        parts: parts.iter().map(Part::new).collect(),
+        parts: parts.iter().map(IndexKey::new).collect(),
         parent: first.text(12).into(),
         parent_id: first.number(14),
         to_itself: first.flag(9),
@@ -213,12 +213,12 @@ fn reference(parts: &[Row]) -> Constraint {
     }
 }
 
-impl Part {
-    fn new(row: &Row) -> Part {
+impl IndexKey {
+    fn new(row: &Row) -> IndexKey {
         let [stored, sought, cast, collation, operators] = [1, 2, 3, 4, 5].map(|column| row.text(column));
         let stored = format!("({stored}{collation})");
         let sought = format!("({sought}{cast}{collation})");
-        Part { stored, sought, operators: operators.into() }
+        IndexKey { stored, sought, operators: operators.into() }
     }
 
     pub fn operator(&self, symbol: &str) -> String {

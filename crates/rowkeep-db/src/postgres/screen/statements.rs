@@ -3,7 +3,7 @@
 //! Each statement reads `candidates`, which has the table's column names, and gives two arrays: the places of rows,
 //! and a number for each that [`mark`] reads. The place is named `ctid` there, as no user's column can be.
 
-use super::constraints::{Constraint, Part, Reference, Rule, Unique};
+use super::constraints::{Constraint, IndexKey, Reference, Rule, Unique};
 use crate::screening::Mark;
 
 /// A search of a table is a subquery with LIMIT, which no plan can turn into a join. These settings leave the
@@ -36,26 +36,26 @@ pub fn mark(rule: &Rule, number: i32) -> Mark {
     }
 }
 
-fn list(parts: &[Part], separator: &str, item: impl Fn(String, &Part) -> String) -> String {
+fn list(parts: &[IndexKey], separator: &str, item: impl Fn(String, &IndexKey) -> String) -> String {
     parts.iter().enumerate().map(|(at, part)| item(format!("k{at}"), part)).collect::<Vec<_>>().join(separator)
 }
 
-fn keys(parts: &[Part]) -> String {
+fn keys(parts: &[IndexKey]) -> String {
     list(parts, ", ", |key, _| key)
 }
 
-fn keyed(parts: &[Part], condition: &str) -> String {
+fn keyed(parts: &[IndexKey], condition: &str) -> String {
     let values = list(parts, ", ", |key, part| format!("{} AS {key}", part.sought));
     format!("keyed AS MATERIALIZED (SELECT ctid AS place, {values} FROM candidates WHERE {condition})")
 }
 
-fn sought(parts: &[Part]) -> String {
+fn sought(parts: &[IndexKey]) -> String {
     list(parts, ", ", |_, part| part.sought.clone())
 }
 
 /// Rows with equal keys get the place of the first among them as their number.
 fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered, .. }: &Unique, table: &str) -> String {
-    let equal = list(parts, " AND ", |key, part @ Part { stored, .. }| match nulls_are_equal {
+    let equal = list(parts, " AND ", |key, part @ IndexKey { stored, .. }| match nulls_are_equal {
         true => format!("({stored} {} keyed.{key} OR ({stored} IS NULL AND keyed.{key} IS NULL))", part.operator("=")),
         false => format!("{stored} {} keyed.{key}", part.operator("=")),
     });
@@ -65,7 +65,7 @@ fn duplicates(Unique { parts, predicate, nulls_are_equal, is_ordered, .. }: &Uni
     };
     let may_be_taken = match parts.first().filter(|_| *is_ordered && !nulls_are_equal) {
         // Spares an ascending load its searches. The bounds keep this one from wading through deleted rows.
-        Some(first @ Part { stored, .. }) => format!(
+        Some(first @ IndexKey { stored, .. }) => format!(
             "k0 {at_most} (
                 SELECT {stored} FROM {table} AS stored WHERE {predicate}
                     AND {stored} {at_most} (SELECT k0 FROM keyed ORDER BY 1 DESC LIMIT 1)

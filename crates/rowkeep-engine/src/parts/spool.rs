@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use rowkeep_core::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Depot;
+use super::NoteStore;
 use crate::parcel::{Cut, Rejected};
 
 /// Even if nothing compresses, a page fits the 1 MB that MySQL may be limited to.
@@ -32,13 +32,13 @@ impl Findings {
 
     /// Hands on the findings in these pages, in order.
     pub fn read(
-        depot: &mut Depot,
+        note_store: &mut NoteStore,
         pages: impl Iterator<Item = String>,
         visit: &mut dyn FnMut(Findings) -> Result<()>,
     ) -> Result<()> {
         let mut text = Vec::new();
         for name in pages {
-            let Some(page) = depot.text(&name)? else { bail!("the note {name}, which held rejects, is gone") };
+            let Some(page) = note_store.text(&name)? else { bail!("the note {name}, which held rejects, is gone") };
             let mut unpack = || -> Result<Vec<Findings>> {
                 zstd::stream::copy_decode(&BASE64.decode(&page)?[..], &mut text)?;
                 let whole = text.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);

@@ -12,7 +12,7 @@ use rowkeep_store::{Case, Casebook, Member, RejectKey, RejectState, Store, Treat
 use super::Replayed;
 use super::entry::{self, Context, Entering};
 use super::rows::{ReplayedRow, ReplayedRows};
-use crate::flow::{Deal, typed_batch};
+use crate::flow::{ParcelReader, typed_batch};
 use crate::origins::Origins;
 use crate::parcel::{Event, Parcel, Rejected};
 use crate::recipe::Recipe;
@@ -22,7 +22,7 @@ use crate::trail::Tracer;
 const ROWS_PER_PARCEL: u64 = 2_000;
 const BYTES_PER_PARCEL: usize = 1 << 20;
 
-struct Dealer {
+struct ReplayReader {
     store: Store,
     replay: u64,
     recipe: Recipe,
@@ -34,9 +34,9 @@ struct Dealer {
 }
 
 /// `None` unless the session is a replay.
-pub(crate) fn dealer(session: &Session, plan: &Arc<Plan>) -> Result<Option<Box<dyn Deal>>> {
+pub(crate) fn reader(session: &Session, plan: &Arc<Plan>) -> Result<Option<Box<dyn ParcelReader>>> {
     let Some(replayed) = session.recipe.replayed.clone() else { return Ok(None) };
-    Ok(Some(Box::new(Dealer {
+    Ok(Some(Box::new(ReplayReader {
         store: Store::open(&session.engine.home)?,
         replay: session.run.number,
         recipe: session.recipe.clone(),
@@ -58,7 +58,7 @@ struct Arriving {
     members: Vec<Loading>,
 }
 
-impl Deal for Dealer {
+impl ParcelReader for ReplayReader {
     fn next(&mut self, first: u64, most: u64) -> Result<Option<Parcel>> {
         let members = self.store.members(self.replay, first, first + most.min(ROWS_PER_PARCEL) - 1)?;
         let book = Casebook::new(&self.store);

@@ -16,7 +16,7 @@ use crate::Request;
 use crate::checkpoint::Checkpoint;
 use crate::recipe::CheckpointPlace;
 
-pub(crate) struct Depot<'a> {
+pub(crate) struct NoteStore<'a> {
     gathering: Gathering,
     request: Request,
     connectors: &'a dyn Connectors,
@@ -24,9 +24,9 @@ pub(crate) struct Depot<'a> {
     database: Option<Box<dyn Database>>,
 }
 
-impl<'a> Depot<'a> {
-    pub fn new(gathering: &Gathering, request: &Request, connectors: &'a dyn Connectors) -> Depot<'a> {
-        Depot { gathering: gathering.clone(), request: request.clone(), connectors, database: None }
+impl<'a> NoteStore<'a> {
+    pub fn new(gathering: &Gathering, request: &Request, connectors: &'a dyn Connectors) -> NoteStore<'a> {
+        NoteStore { gathering: gathering.clone(), request: request.clone(), connectors, database: None }
     }
 
     fn key(&self, kind: &str, name: &str) -> CheckpointKey {
