@@ -1,8 +1,8 @@
 //! Loads in parts. Each part reads its share of the sources, and commits with a checkpoint of its own.
 //!
 //! Under `--split` each part is an ordinary run. Under `--jobs` and on Spark one run *gathers* them: it commits what
-//! comes before the first row, has a launcher start the processes that load the parts, takes over their counts, rejects and files
-//! from the *note store*, and commits what comes after the last row.
+//! comes before the first row, has a launcher start the processes that load the parts, takes over their
+//! counts, rejects and files from the *note store*, and commits what comes after the last row.
 
 mod note_store;
 mod offsets;

@@ -158,7 +158,7 @@ impl Engine<'_> {
     }
 }
 
-/// A run that filled a table anew is outdated once another has done so. It gives the warning of a replay that goes ahead.
+/// A run that filled a table anew is outdated once another has done so. It gives a warning under `--keep-stale`.
 fn check_not_emptied(first: &Recipe, prepared: &mut Prepared, options: &ReplayOptions) -> Result<Option<String>> {
     for refill in &first.refills {
         let database = &mut prepared.databases[refill.connection];
