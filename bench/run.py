@@ -13,6 +13,7 @@ from statistics import median
 
 import chart
 import cluster
+import copies
 import formats
 import growth
 import mappings
@@ -34,6 +35,8 @@ CASES: dict[str, tuple[Load, Load]] = {
     "constraints-1": (lambda b: b.into_postgres("keyed", b.file("constraints", 1)), lambda b: b.psql("keyed")),
     "constraints-10": (lambda b: b.into_postgres("keyed", b.file("constraints", 10)), lambda b: b.psql("keyed")),
     "upsert": (lambda b: b.upsert(ours=True), lambda b: b.upsert(ours=False)),
+    "copy": (copies.copy, copies.pipe_of_copies),
+    "export": (copies.export, copies.export_with_psql),
     "mariadb": (lambda b: mariadb.load(b, "plain", b.file("values", 1)), lambda b: mariadb.load_data(b, "plain")),
     "mariadb-statements": (
         lambda b: mariadb.load(b, "plain", b.file("values", 1), "?local-infile=off"),
