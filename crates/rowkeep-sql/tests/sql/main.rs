@@ -147,7 +147,7 @@ fn an_outline_has_no_values_or_comments() {
         (
             SqlDialect::Postgres,
             "select \"A\",\n 1.5, $1 from t -- key\nwhere b = E'x\\'y'",
-            "select \"A\", ?, $1 from t where b = ?",
+            "select \"A\", ?.?, $1 from t where b = ?",
         ),
         (SqlDialect::Postgres, "do $$ begin perform 'key'; end $$", "do ?"),
         (
