@@ -4,7 +4,7 @@ use rowkeep_core::{Operation, Result, Writing, bail, names};
 use rowkeep_job::{Mode, TargetSpec, UpdateMode};
 
 use crate::matching::listed;
-use crate::{Destination, Treatment};
+use crate::{Destination, Handling};
 
 const MARKS: [Operation; 3] = [Operation::Insert, Operation::Update, Operation::Delete];
 
@@ -16,7 +16,7 @@ pub(crate) fn plan(
     sent: &[&str],
     marked: bool,
     from_bad_file: bool,
-) -> Result<([Treatment; 3], Vec<String>)> {
+) -> Result<([Handling; 3], Vec<String>)> {
     let is_file = matches!(destination, Destination::File { .. });
     let treat = |mark: Operation| match (spec.mode, mark, spec.update) {
         // A mode never turns a reject file's row that was to be deleted into one that is written.
@@ -44,8 +44,8 @@ pub(crate) fn plan(
     {
         bail!("{why}");
     }
-    let off = |key: &str| Treatment::Refuse(format!("the target has `{key}: off`"));
-    let treatments = MARKS.map(|mark| match (treat(mark), &key) {
+    let off = |key: &str| Handling::Refuse(format!("the target has `{key}: off`"));
+    let handling = MARKS.map(|mark| match (treat(mark), &key) {
         _ if spec.update == UpdateMode::Off && treat(mark) == Operation::Update => off("update"),
         (Operation::Delete, _) if spec.delete == Some(false) => off("delete"),
         (operation, _)
@@ -54,15 +54,15 @@ pub(crate) fn plan(
         {
             off("insert")
         }
-        (operation, Err(why)) if operation != Operation::Insert => Treatment::Refuse(why.clone()),
-        (operation, _) => Treatment::Apply(operation),
+        (operation, Err(why)) if operation != Operation::Insert => Handling::Refuse(why.clone()),
+        (operation, _) => Handling::Apply(operation),
     });
     let key = key.unwrap_or_default();
     if let Destination::Table(target) = destination {
-        let operations = MARKS.into_iter().filter(|mark| treatments.contains(&Treatment::Apply(*mark))).collect();
+        let operations = MARKS.into_iter().filter(|mark| handling.contains(&Handling::Apply(*mark))).collect();
         target.writing = Writing { operations, key: key.clone(), update_else_insert: upserts };
     }
-    Ok((treatments, key))
+    Ok((handling, key))
 }
 
 /// The key as the table spells it, or why rows can't be found by it.

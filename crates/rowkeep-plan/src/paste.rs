@@ -5,6 +5,7 @@ use rowkeep_core::parse::{Mask, Moment};
 use rowkeep_core::{DataType, Piece, Result, Setting, SqlDialect, bail, names};
 use rowkeep_job::ShellCommand;
 use rowkeep_shell::Script;
+use rowkeep_sql::Pasted;
 
 use crate::parameters::Parameters;
 
@@ -22,7 +23,7 @@ impl Parameters {
         Ok(as_glob(&self.pieces(text, true, None)?))
     }
 
-    pub fn paste_sql(&self, sql: &str, dialect: SqlDialect) -> Result<String> {
+    pub fn paste_sql(&self, sql: &str, dialect: SqlDialect) -> Result<Pasted> {
         // PostgreSQL quotes with `$$` too, and there the closing one is followed by no name.
         let quotes = sql.split("$$").skip(1).any(|after| !after.starts_with(char::is_alphabetic));
         rowkeep_sql::paste(&self.pieces(sql, !quotes, self.sql_date_format.as_ref())?, dialect)

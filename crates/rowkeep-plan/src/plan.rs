@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rowkeep_core::fit::{Fitter, Policy};
-use rowkeep_core::{Cause, Field, FileFormat, Operation, Redaction, Table, Truncation, Writing};
+use rowkeep_core::{Cause, Field, FileFormat, Operation, Redaction, Table, Truncation, Writing, names};
 use rowkeep_expr::Variables;
 use rowkeep_job::{Commit, LinkColumn};
 use rowkeep_shell::Script;
@@ -78,6 +78,25 @@ impl Plan {
         let pairs = self.pins.parents.iter().flat_map(|(child, parents)| parents.iter().map(move |it| (child, it)));
         let pairs = pairs.filter_map(|(child, parent)| named(child).zip(named(parent)));
         pairs.filter(|(child, parent)| turns(*parent).max() < turns(*child).min()).collect()
+    }
+
+    /// Each table that a step draws its numbers from, with their column.
+    pub fn surrogate_keys(&self) -> Vec<(&TableTarget, &str)> {
+        let mut keys = Vec::new();
+        for stage in &self.stages {
+            let Some(key) = stage.step().and_then(|step| step.numbers_above.as_ref()) else { continue };
+            let is_its = |target: &Stage| match &key.target {
+                Some(name) => names::alike(name, &target.name),
+                None => stage.facts.looks_into(&target.facts),
+            };
+            let tables = self.stages.iter().filter(|it| is_its(it)).filter_map(|it| it.target()?.table());
+            let mut columns = tables.filter_map(|target| {
+                let column = target.table.columns.iter().find(|column| names::alike(&column.name, &key.column))?;
+                Some((target, column.name.as_str()))
+            });
+            keys.extend(columns.next());
+        }
+        keys
     }
 
     /// Whether it is just one source and one target.
@@ -213,10 +232,18 @@ pub struct Step {
     pub relates_rows: bool,
     /// It takes numbers from a sequence.
     pub draws_numbers: bool,
-    /// Those start above the greatest in a table, so a later run gives away one that was not loaded.
-    pub reuses_numbers: bool,
+    /// Its numbers start above the greatest in this column, so a later run gives away one that was not loaded.
+    pub numbers_above: Option<KeyColumn>,
     pub controls_transactions: bool,
     pub call: Option<Call>,
+}
+
+/// A column of surrogate keys in a table that the mapping loads.
+#[derive(Clone, Debug)]
+pub struct KeyColumn {
+    /// `None` stands for the targets whose table the step looks into.
+    pub target: Option<String>,
+    pub column: String,
 }
 
 /// The statement of an `sql` step, whose operator appends its arguments to each row.
@@ -233,7 +260,7 @@ pub struct Target {
     pub columns: Vec<Conversion>,
     pub destination: Destination,
     /// What becomes of a row that is marked insert, update or delete, in that order.
-    pub treatments: [Treatment; 3],
+    pub handling: [Handling; 3],
     /// An update or delete that finds no row is filtered, not rejected.
     pub ignore_no_match: bool,
     pub min_rows: u64,
@@ -252,7 +279,7 @@ impl Target {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Treatment {
+pub enum Handling {
     Apply(Operation),
     /// Rejected as `operation-not-allowed`, for this reason.
     Refuse(String),

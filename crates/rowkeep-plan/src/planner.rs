@@ -404,13 +404,19 @@ impl<'a> Planner<'a> {
     }
 
     /// The SQL that is given, or that of the file which `@FILE` names, with the values of its names.
-    pub fn sql_script(&self, given: Option<&str>, dialect: SqlDialect) -> rowkeep_core::Result<Option<String>> {
+    pub fn sql_script(&mut self, given: Option<&str>, dialect: SqlDialect) -> rowkeep_core::Result<Option<String>> {
         let Some(given) = given else { return Ok(None) };
         let text = match given.strip_prefix('@') {
             Some(file) => std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?,
             None => given.into(),
         };
-        self.parameters.paste_sql(text.trim_start_matches('\u{feff}'), dialect).map(Some)
+        self.paste_sql(text.trim_start_matches('\u{feff}'), dialect).map(Some)
+    }
+
+    pub fn paste_sql(&mut self, sql: &str, dialect: SqlDialect) -> rowkeep_core::Result<String> {
+        let pasted = self.parameters.paste_sql(sql, dialect)?;
+        self.plan.warnings.extend(pasted.warnings);
+        Ok(pasted.sql)
     }
 
     /// Fits values to a column under the present stage's policy, with plain spellings.

@@ -30,7 +30,7 @@ impl Planner<'_> {
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
         let table = table.transpose().at(&place.at("table"))?;
         let query = self.sql_script(spec.query.as_deref(), dialect).at(&place.at("query"))?;
-        let condition = spec.condition.as_deref().map(|text| self.parameters.paste_sql(text, dialect));
+        let condition = spec.condition.as_deref().map(|text| self.paste_sql(text, dialect));
         let condition = condition.transpose().at(&place.at("where"))?;
         if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
             return Err(vec![
@@ -38,7 +38,7 @@ impl Planner<'_> {
             ]);
         }
         let is_replay = matches!(self.purpose, Purpose::Replay(_));
-        let script = |given: &Option<String>, key: &str| {
+        let mut script = |given: &Option<String>, key: &str| {
             self.sql_script(given.as_deref().filter(|_| !is_replay), dialect).at(&place.at(key))
         };
         let pre_sql = script(&spec.pre_sql, "pre_sql")?;

@@ -1,6 +1,6 @@
 //! Refuses to split a mapping whose parts would not add up to one pass.
 
-use rowkeep_core::{Operation, Table, TableName};
+use rowkeep_core::{Table, TableName};
 use rowkeep_job::{Mode, Problem, SourceSpec, StepSpec, TargetSpec};
 
 use crate::graph::{Node, Spec};
@@ -53,8 +53,8 @@ impl Planner<'_> {
 
     fn of_target(&self, spec: &TargetSpec, target: Option<&Target>) -> Option<String> {
         let table = target.and_then(Target::table);
-        let changes_rows = spec.mode.is_some_and(|mode| mode != Mode::Insert)
-            || table.is_some_and(|table| table.writing.operations.iter().any(|it| *it != Operation::Insert));
+        let changes_rows =
+            spec.mode.is_some_and(|mode| mode != Mode::Insert) || target.is_some_and(Target::changes_rows);
         Some(if changes_rows {
             "what updates and deletes do depends on the order of the rows; only --mode insert doesn't".into()
         } else if self.relates_rows {

@@ -15,7 +15,7 @@ use crate::matching::Matching;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, both, mistake};
 use crate::{
-    Adding, Conversion, Destination, FileTarget, Purpose, StageKind, TableTarget, Target, Treatment, operations,
+    Adding, Conversion, Destination, FileTarget, Handling, Purpose, StageKind, TableTarget, Target, operations,
 };
 
 /// What is known of a target before its input is.
@@ -196,9 +196,8 @@ impl Planner<'_> {
         }
         self.plan.warnings.extend(slips);
         let from_bad_file = self.mapping.sources.get(&spec.from).is_some() && input.marked;
-        let (treatments, key) =
-            operations::plan(spec, &mut destination, &sent, input.marked, from_bad_file).at(place)?;
-        if treatments == [const { Treatment::Apply(Operation::Insert) }; 3] {
+        let (handling, key) = operations::plan(spec, &mut destination, &sent, input.marked, from_bad_file).at(place)?;
+        if handling == [const { Handling::Apply(Operation::Insert) }; 3] {
             matching.check_required(&columns, &filled_by).at(place)?;
         }
         let mut conversions = Vec::new();
@@ -233,7 +232,7 @@ impl Planner<'_> {
         let target = Target {
             columns: conversions,
             destination,
-            treatments,
+            handling,
             ignore_no_match: spec.no_match == NoMatch::Ignore,
             min_rows: spec.min_rows.unwrap_or(spec.truncate.how().is_some().into()),
             bad_file: self.bad_file(name, spec.bad_file.as_deref()).at(&place.at("bad_file"))?,
@@ -325,7 +324,7 @@ impl Planner<'_> {
             database.check_target(&table)?;
         }
         let dialect = database.dialect();
-        let script = |given: &Option<String>| self.sql_script(given.as_deref(), dialect);
+        let mut script = |given: &Option<String>| self.sql_script(given.as_deref(), dialect);
         let pre_sql = script(&spec.pre_sql)?;
         let post_sql = script(&spec.post_sql)?;
         let columns = chosen(&table, listed)?;

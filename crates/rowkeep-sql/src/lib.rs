@@ -15,5 +15,5 @@ pub use bind::{Bindable, bindable};
 pub use literal::text_literal;
 pub use marks::{Marked, split_at_marks};
 pub use outline::outline;
-pub use paste::paste;
+pub use paste::{Pasted, paste};
 pub use script::{check_script, definitions_commit, statements, words};

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rowkeep_core::{Piece, Result, SqlDialect, bail};
 
-use crate::affinity::spell_numeral;
+use crate::affinity::{Numeral, spell_numeral};
 use crate::bind::{LABEL, takes_parameter};
 use crate::literal::{escaped, text_literal};
 use crate::tokens::{Kind, Token, tokens};
@@ -22,38 +22,52 @@ const DIGIT: &str = "0";
 struct Spelling {
     real: String,
     harmless: String,
+    /// What a text of digits was taken for, if that is a guess.
+    guess: Option<&'static str>,
 }
 
 impl Spelling {
     fn within_token(real: String) -> Spelling {
-        Spelling { real, harmless: DIGIT.into() }
+        Spelling { real, harmless: DIGIT.into(), guess: None }
     }
 
     fn harmless(text: String) -> Spelling {
-        Spelling { harmless: text.clone(), real: text }
+        Spelling { harmless: text.clone(), real: text, guess: None }
     }
 }
 
+pub struct Pasted {
+    pub sql: String,
+    pub warnings: Vec<String>,
+}
+
 /// The SQL of these pieces, in which each value from data is a number, a literal or a part of one.
-pub fn paste(pieces: &[Piece], dialect: SqlDialect) -> Result<String> {
+pub fn paste(pieces: &[Piece], dialect: SqlDialect) -> Result<Pasted> {
     let values = pieces.iter().filter_map(|piece| match piece {
         Piece::Data { text, is_number } => Some((text, *is_number && is_numeral(text))),
         _ => None,
     });
     let (outline, places) = join(pieces, std::iter::repeat(DIGIT));
     if places.is_empty() {
-        return Ok(outline);
+        return Ok(Pasted { sql: outline, warnings: Vec::new() });
     }
     let outline_tokens = tokens(&outline, dialect);
     let mut spellings = Vec::new();
+    let mut warnings = Vec::new();
     for ((text, is_number), range) in values.zip(&places) {
         let place = Place { sql: &outline, tokens: &outline_tokens, at: range.start, dialect, depth: 0 };
-        match place.spell(text, is_number) {
-            Ok(spelling) => spellings.push(spelling),
-            Err(why) => {
-                bail!("a value from data can't be put safely after `{}`: {why}", ending(&outline[..range.start]))
-            }
-        }
+        let start = ending(&outline[..range.start]);
+        let spelling = match place.spell(text, is_number) {
+            Ok(spelling) => spelling,
+            Err(why) => bail!("a value from data can't be put safely after `{start}`: {why}"),
+        };
+        warnings.extend(spelling.guess.map(|kind| {
+            format!(
+                "the text of digits after `{start}` was taken for {kind}, and SQLite tells the two apart there; put \
+                 its name in quotes for a text, or give it a type such as integer"
+            )
+        }));
+        spellings.push(spelling);
     }
     let (real, real_places) = join(pieces, spellings.iter().map(|spelling| spelling.real.as_str()));
     let (harmless, harmless_places) = join(pieces, spellings.iter().map(|spelling| spelling.harmless.as_str()));
@@ -66,7 +80,7 @@ pub fn paste(pieces: &[Piece], dialect: SqlDialect) -> Result<String> {
     if !keeps_outline || found != enclosures(&harmless, &harmless_places, dialect) {
         bail!("a value from data would change how this SQL is read; set its name apart, with blanks and no quotes");
     }
-    Ok(real)
+    Ok(Pasted { sql: real, warnings })
 }
 
 /// The ways in which a database may read SQL, where its own way isn't known for certain.
@@ -270,15 +284,23 @@ impl<'a> Place<'a> {
         if self.sql[self.at + DIGIT.len()..].starts_with('\'') {
             return Err("the quote after it would join it to another text");
         }
-        let after: Vec<_> = self.tokens[self.index() + 1..].iter().filter(|token| token.is_code()).take(3).collect();
-        if let Some(numeral) = spell_numeral(text, &before, &after).filter(|_| self.dialect == SqlDialect::Sqlite) {
-            return Ok(Spelling::harmless(numeral));
+        let rest = self.tokens[self.index() + 1..].iter().take_while(|token| token.text != ";");
+        let after: Vec<_> = rest.filter(|token| token.is_code()).collect();
+        let is_sqlite = self.dialect == SqlDialect::Sqlite;
+        let Numeral { sql, is_guess } =
+            if is_sqlite { spell_numeral(text, &before, &after) } else { Numeral::default() };
+        if let Some(number) = sql {
+            return Ok(Spelling { guess: is_guess.then_some("a number"), ..Spelling::harmless(number) });
         }
         let is_bound = self.depth == 0 && takes_parameter(&before, after.first().copied(), self.dialect);
         let label = if is_bound { LABEL } else { "" };
         let literal = text_literal(text, self.dialect);
         let prefix = literal.split('\'').next().unwrap_or_default();
-        Ok(Spelling { real: format!(" {label}{literal}"), harmless: format!(" {label}{prefix}''") })
+        Ok(Spelling {
+            real: format!(" {label}{literal}"),
+            harmless: format!(" {label}{prefix}''"),
+            guess: is_guess.then_some("a text"),
+        })
     }
 
     fn spell_in_quotes(&self, token: &Token, closer: char, has_escapes: bool, text: &str) -> Spelled {

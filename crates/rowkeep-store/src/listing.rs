@@ -75,6 +75,18 @@ impl Store {
         Ok(select.query_map([workflow, &file.to_string_lossy()], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
+    /// The runs of mappings that began after this one and may have committed rows, newest first. A replay counts as
+    /// part of the run whose rejects it loads.
+    pub fn runs_with_later_rows(&self, run: u64) -> Result<Vec<u64>> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT number FROM runs WHERE number > ?1 AND coalesce(replay_of, number) > ?1
+                AND details ->> 'workflow' IS NULL AND NOT details ->> 'dry_run'
+                AND (ledger ->> '$.rows.applied' > 0 OR recovery ->> 'committing')
+            ORDER BY number DESC",
+        )?;
+        Ok(select.query_map([run], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
     /// The names of all that has run, in order.
     pub fn jobs(&self) -> Result<Vec<String>> {
         // This steps through the index from name to name, where DISTINCT would read all of it.

@@ -24,7 +24,17 @@ pub struct Submission<'a> {
     pub mark: &'a dyn Fn(&CellName) -> DecimalMark,
 }
 
-/// What one of its rows says.
+/// One of its rows, compared with the reject.
+pub struct Review {
+    pub merged: Merged,
+    /// The cells that the row shows as exported although they have been corrected since, each with who did that.
+    /// Its author may have left them alone, or may mean to change them back.
+    pub outdated: Vec<(String, String)>,
+    /// The cells that count as unchanged although they differ, since a spreadsheet has only rewritten their numbers.
+    pub rewritten: Vec<String>,
+}
+
+/// What a row says.
 pub enum Merged {
     Unchanged,
     Changed(Correction),
@@ -95,34 +105,19 @@ impl Submission<'_> {
         cells.chain(record).collect()
     }
 
-    /// The cells that the row shows as exported although they have been corrected since, each with who did that.
-    /// Its author may have left them alone, or may mean to change them back.
-    pub fn outdated_cells(&self, case: &Case, row: &fix::Correction) -> Vec<(String, String)> {
-        if case.history.is_empty() {
-            return Vec::new();
-        }
+    pub fn review(&self, case: &Case, row: &fix::Correction) -> Result<Review> {
         let merge = self.begin(case, row);
-        let outdated = |(slot, given, mark): (Slot, &Cell, DecimalMark)| {
-            let (last, value) = merge.since_export(slot).next()?;
-            let is_left = merge.change(slot, given, mark).is_none();
-            (is_left && corrected(value.clone(), given, mark) != value && !merge.is_own(last))
-                .then(|| (slot.name().into(), last.by.clone()))
+        let slots = self.slots(case, row);
+        let outdated = slots.iter().filter_map(|(slot, given, mark)| merge.outdated(*slot, given, *mark)).collect();
+        let is_rewritten = |(slot, given, mark): &&(Slot, &Cell, DecimalMark)| {
+            let seen = merge.seen(*slot);
+            merge.is_rewritten(*slot, &seen, &corrected(seen.clone(), given, *mark))
         };
-        self.slots(case, row).into_iter().filter_map(outdated).collect()
+        let rewritten = slots.iter().filter(is_rewritten).map(|(slot, ..)| slot.name().into()).collect();
+        Ok(Review { merged: self.merge(&merge, slots)?, outdated, rewritten })
     }
 
-    /// The cells that count as unchanged although they differ, since a spreadsheet has only rewritten their numbers.
-    pub fn rewritten_cells(&self, case: &Case, row: &fix::Correction) -> Vec<String> {
-        let merge = self.begin(case, row);
-        let rewritten = |(slot, given, mark): (Slot, &Cell, DecimalMark)| {
-            let seen = merge.seen(slot);
-            merge.is_rewritten(slot, &seen, &corrected(seen.clone(), given, mark)).then(|| slot.name().into())
-        };
-        self.slots(case, row).into_iter().filter_map(rewritten).collect()
-    }
-
-    pub fn merge(&self, case: &Case, row: &fix::Correction) -> Result<Merged> {
-        let merge = self.begin(case, row);
+    fn merge(&self, merge: &Merge, slots: Vec<(Slot, &Cell, DecimalMark)>) -> Result<Merged> {
         let mut correction = Correction {
             by: self.name.into(),
             author: Some(merge.author.clone()),
@@ -131,7 +126,7 @@ impl Submission<'_> {
             record: None,
         };
         let mut conflict = None;
-        for (slot, given, mark) in self.slots(case, row) {
+        for (slot, given, mark) in slots {
             let Some(value) = merge.change(slot, given, mark) else { continue };
             conflict = conflict.or_else(|| merge.conflict(slot, &value));
             match slot {
@@ -196,6 +191,14 @@ impl Merge<'_> {
             |fault: &Fault| fault.column.is_none() || fault.columns().any(|it| names::alike(it, &cell.name));
         let is_suspect = || self.now.reject.faults.iter().any(may_be_its);
         seen != value && (is_rounding_of(seen, value) || is_shortening_of(seen, value) && !is_suspect())
+    }
+
+    /// The slot's name and who has corrected it, if the row shows an older value.
+    fn outdated(&self, slot: Slot, given: &Cell, mark: DecimalMark) -> Option<(String, String)> {
+        let (last, value) = self.since_export(slot).next()?;
+        let is_left = self.change(slot, given, mark).is_none();
+        (is_left && corrected(value.clone(), given, mark) != value && !self.is_own(last))
+            .then(|| (slot.name().into(), last.by.clone()))
     }
 
     /// The slot's new value, if the author has changed it.

@@ -23,7 +23,8 @@ pub enum Treatment {
     /// Its correction is in conflict with another.
     Refuse,
     /// It is resolved unloaded, since a later record has taken its place.
-    Close,
+    #[serde(rename = "close")]
+    Overtaken,
 }
 
 /// A reject that a row of a replay stands for.
@@ -122,8 +123,8 @@ impl Store {
             }
         }
         let blocked = std::mem::take(&mut outcome.blocked);
-        for member in members.iter().filter(|it| matches!(it.treatment, Treatment::Load | Treatment::Close)) {
-            outcome.is_filtered |= member.treatment == Treatment::Close;
+        for member in members.iter().filter(|it| matches!(it.treatment, Treatment::Load | Treatment::Overtaken)) {
+            outcome.is_filtered |= member.treatment == Treatment::Overtaken;
             let run = replay;
             let key = member.reject;
             let blocking = || again.iter().find(|stored| stored.copy_of.is_some() && blocked.contains(&key.id));

@@ -104,7 +104,7 @@ fn places(server: Server) -> &'static [&'static str] {
 fn pasted(sql: &str, value: &str, dialect: SqlDialect) -> Result<String> {
     let data = Piece::Data { text: value.into(), is_number: false };
     let pieces: Vec<_> = sql.split('§').flat_map(|own| [data.clone(), Piece::Own(own.into())]).skip(1).collect();
-    rowkeep_sql::paste(&pieces, dialect)
+    rowkeep_sql::paste(&pieces, dialect).map(|pasted| pasted.sql)
 }
 
 fn check(kind: Kind) {

@@ -30,6 +30,7 @@ use crate::flow::{self, Graph, Message};
 use crate::origins::Places;
 use crate::parcel::Parcel;
 use crate::recorder::Recorder;
+use crate::replay::SharedKeys;
 use crate::session::Session;
 use crate::tally::Tally;
 use crate::timing::timed;
@@ -53,6 +54,7 @@ pub(crate) struct Attempt<'s, 'a> {
     children_and_parents: Vec<(usize, usize)>,
     /// In a replay, how many rows each sink keeps as they were before their corrections.
     stale: BTreeMap<usize, u64>,
+    shared_keys: Option<SharedKeys>,
     /// What all of its checkpoints have in common.
     blank_checkpoint: Checkpoint,
     group: usize,
@@ -95,6 +97,7 @@ impl Attempt<'_, '_> {
             tracer: Tracer::default(),
             children_and_parents: plan.children_and_parents(),
             stale: BTreeMap::new(),
+            shared_keys: None,
             blank_checkpoint: Checkpoint::of_load(&session.run.recovery.id, &session.recipe)?,
             session,
             group: 0,
@@ -137,6 +140,7 @@ impl Attempt<'_, '_> {
             readers.extend(replay::reader(self.session, &early.plan)?);
             let parcels = flow::start(early, group, readers, self.through, engine.batch_rows);
             self.open_group()?;
+            self.count_shared_keys()?;
             early = match self.write_all(&parcels)? {
                 Ok(early) => early,
                 Err(halt) => return Ok(Some(halt)),
@@ -147,6 +151,14 @@ impl Attempt<'_, '_> {
             self.end_group()?;
         }
         Ok(None)
+    }
+
+    fn count_shared_keys(&mut self) -> Result<()> {
+        if let Some(replayed) = &self.session.recipe.replayed {
+            let databases = &mut self.destinations.databases;
+            self.shared_keys = Some(SharedKeys::count(self.plan, databases, replayed.keeps_stale)?);
+        }
+        Ok(())
     }
 
     /// Gives the early stages back at the group's end, unless there is a halt.

@@ -190,6 +190,10 @@ impl Attempt<'_, '_> {
         }
         self.tally.end_group(self.plan, self.group);
         limits::check_end(self.plan, self.group, &self.tally)?;
+        if let Some(shared_keys) = &self.shared_keys {
+            let warnings = shared_keys.check(self.plan, &mut self.destinations.databases)?;
+            warnings.into_iter().for_each(|warning| self.session.warn(warning));
+        }
         self.recorder.start_flush(&self.session.run)?;
         self.destinations.finish(self.group, &self.session.shell())?;
         self.destinations.run_commands(&self.session.shell())?;

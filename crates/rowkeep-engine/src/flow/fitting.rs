@@ -3,13 +3,13 @@
 use arrow_array::new_null_array;
 use rowkeep_core::fit::{Faults, Misfit};
 use rowkeep_core::{Batch, Cause, Fault, Operation, Result};
-use rowkeep_plan::{Conversion, Plan, Target, Treatment};
+use rowkeep_plan::{Conversion, Handling, Plan, Target};
 
 use crate::digest::hash_received;
 use crate::parcel::{Delivery, Parcel, Received};
 
 pub(super) fn fit(plan: &Plan, stage: usize, target: &Target, batch: &Batch, parcel: &mut Parcel) -> Result<Delivery> {
-    let (batch, mut faults) = treat(&target.treatments, batch);
+    let (batch, mut faults) = treat(&target.handling, batch);
     let mut columns = Vec::with_capacity(target.columns.len());
     for Conversion { field, fitter, is_key } in &target.columns {
         let fitted = match field {
@@ -34,17 +34,16 @@ pub(super) fn fit(plan: &Plan, stage: usize, target: &Target, batch: &Batch, par
 }
 
 /// The batch with the operations that the target gives its rows, and the rows that it takes with none.
-fn treat(treatments: &[Treatment; 3], batch: &Batch) -> (Batch, Faults) {
+fn treat(handling: &[Handling; 3], batch: &Batch) -> (Batch, Faults) {
     let mut faults = Faults::default();
-    if treatments[0] == Treatment::Apply(Operation::Insert)
-        && batch.operations().iter().all(|it| *it == Operation::Insert)
+    if handling[0] == Handling::Apply(Operation::Insert) && batch.operations().iter().all(|it| *it == Operation::Insert)
     {
         return (batch.clone(), faults);
     }
     let operations = batch.operations().iter().enumerate().map(|(position, &mark)| {
-        let fault = match treatments.get(mark as usize) {
-            Some(Treatment::Apply(operation)) => return *operation,
-            Some(Treatment::Refuse(why)) => Fault::new(Cause::OperationNotAllowed, why),
+        let fault = match handling.get(mark as usize) {
+            Some(Handling::Apply(operation)) => return *operation,
+            Some(Handling::Refuse(why)) => Fault::new(Cause::OperationNotAllowed, why),
             None => Fault::flagged(),
         };
         faults.misfits.push(Misfit { position, fault, cut: false });

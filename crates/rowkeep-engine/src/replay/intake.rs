@@ -99,18 +99,19 @@ pub(super) fn take_in(
             let after = ", since the stage that refused them has no such column";
             notes.add(format!("{column} was not taken for "), RejectKey { run: run.number, id }, after);
         }
+        let review = submission.review(&case, row)?;
         if case.is_open() {
-            for (column, by) in submission.outdated_cells(&case, row) {
+            for (column, by) in review.outdated {
                 let after =
                     format!(" stays as {by} has corrected it; this copy is older, and shows the value before that");
                 notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
             }
-            for column in submission.rewritten_cells(&case, row) {
+            for column in review.rewritten {
                 let after = " keeps its exact value, since the file has the same number as a spreadsheet would save it";
                 notes.add(format!("{column} of "), RejectKey { run: run.number, id }, after);
             }
         }
-        let (verdict, event) = match submission.merge(&case, row)? {
+        let (verdict, event) = match review.merged {
             Merged::Unchanged => (Listed::Unchanged, None),
             Merged::Changed(correction) => {
                 if case.may_have_family() {

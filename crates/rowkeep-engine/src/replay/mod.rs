@@ -9,6 +9,7 @@
 mod entry;
 mod fractions;
 mod intake;
+mod later_runs;
 mod notes;
 mod overtaken;
 mod reader;
@@ -17,6 +18,7 @@ mod reread;
 mod rows;
 mod selection;
 mod source_text;
+mod surrogate_keys;
 
 use std::path::PathBuf;
 
@@ -35,6 +37,7 @@ pub(crate) use request::make_one_transaction;
 use reread::Rereader;
 pub use reread::Rereading;
 pub(crate) use rows::ReplayedRows;
+pub(crate) use surrogate_keys::SharedKeys;
 
 #[derive(Default)]
 pub struct ReplayOptions {
@@ -63,7 +66,7 @@ pub(crate) struct Replayed {
     #[serde(default)]
     as_of: Option<AsOf>,
     #[serde(default)]
-    keeps_stale: bool,
+    pub keeps_stale: bool,
 }
 
 impl Replayed {
@@ -127,10 +130,14 @@ impl Engine<'_> {
         let as_of = AsOf { version: store.history_version()?, with_trials: options.dry_run };
         let replayed = Replayed { as_of: Some(as_of), keeps_stale: options.keeps_stale };
         let (mut members, mut warnings) = selection::choose(&context, store, run, &candidates, &replayed)?;
-        warnings.extend(overtaken::mark(self, &context, &Casebook::new(store), (&recipe, &replayed), &mut members)?);
+        let of_first: Recipe = store.recipe(first)?;
+        let input = overtaken::Input { engine: self, first_run: first, of_first: &of_first, of_replay: &recipe };
+        warnings.extend(overtaken::mark(&context, &Casebook::new(store), &input, &replayed, &mut members)?);
         recipe.request.warnings = of_intake.into_iter().flatten().chain(reread).chain(warnings).collect();
         if members.iter().any(|member| member.treatment == Treatment::Load) {
-            recipe.request.warnings.extend(check_not_emptied(&store.recipe(first)?, &mut prepared, options)?);
+            recipe.request.warnings.extend(check_not_emptied(&of_first, &mut prepared, options)?);
+            let overwritten = later_runs::warnings(store, first, (&recipe.request, &prepared.plan), self.connectors)?;
+            recipe.request.warnings.extend(overwritten);
         }
 
         prepared.plan.inputs = None;

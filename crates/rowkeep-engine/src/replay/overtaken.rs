@@ -7,8 +7,8 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Chunk, Operation, Result, Source, Values};
-use rowkeep_plan::{Entry, Plan, Purpose, Supply, Treatment};
-use rowkeep_store::{Case, Casebook, Member, RejectFilter, RejectKey};
+use rowkeep_plan::{Entry, Handling, Plan, Purpose, Supply};
+use rowkeep_store::{Case, Casebook, Member, RejectFilter, RejectKey, Treatment};
 
 use super::Replayed;
 use super::entry::{self, Context};
@@ -39,49 +39,47 @@ enum Fate {
     NotLoaded,
 }
 
+impl Fate {
+    fn member(&self) -> Option<usize> {
+        if let Fate::Replayed(member, _) = self { Some(*member) } else { None }
+    }
+}
+
+/// What it takes to read the first run's input again.
+pub(super) struct Input<'a> {
+    pub engine: &'a Engine<'a>,
+    pub first_run: u64,
+    pub of_first: &'a Recipe,
+    pub of_replay: &'a Recipe,
+}
+
+fn loads(member: &Member) -> bool {
+    member.treatment == Treatment::Load
+}
+
 /// Marks the members that were overtaken, and warns of those of which it can't be told.
 pub(super) fn mark(
-    engine: &Engine,
     context: &Context,
     book: &Casebook,
-    (recipe, replayed): (&Recipe, &Replayed),
+    input: &Input,
+    replayed: &Replayed,
     members: &mut [Member],
 ) -> Result<Vec<String>> {
     let Some((_, target)) = context.plan.targets().find(|(_, target)| target.changes_rows()) else {
         return Ok(Vec::new());
     };
-    let loads = |member: &Member| member.treatment == rowkeep_store::Treatment::Load;
-    let Some(first_run) = members.iter().find(|member| loads(member)).map(|member| member.reject.run) else {
-        return Ok(Vec::new());
-    };
     // Where rows have different operations, a later one doesn't simply take the place of an earlier one.
-    let is_uniform = matches!(target.treatments[0], Treatment::Apply(Operation::Update | Operation::Delete));
-    let columns = key_columns(context.plan).filter(|_| is_uniform);
+    let is_uniform = matches!(target.handling[0], Handling::Apply(Operation::Update | Operation::Delete));
+    let columns = key_columns(context.plan).filter(|_| is_uniform && members.iter().any(loads));
     let mut findings = Findings { unsure: (0..members.len()).collect(), ..Findings::default() };
     if let Some(columns) = &columns
-        && let Some(mut source) = open_again(engine, recipe, &book.store.recipe(first_run)?)
+        && let Some(mut source) = input.open_again()
     {
-        let to_load = members.iter().enumerate().filter(|(_, member)| loads(member));
-        let to_load: HashMap<RejectKey, usize> = to_load.map(|(at, member)| (member.reject, at)).collect();
-        let mut fates = HashMap::new();
-        book.store.each_reject(first_run, &RejectFilter::default(), |stored| {
-            let case = book.case(first_run, stored, replayed.as_of())?;
-            let member = to_load.get(&case.original).copied();
-            let now = case.now();
-            let is_loaded = now.resolved_in.is_some() && !now.was_filtered;
-            let key =
-                if member.is_some() || is_loaded { key_of(context, book, &case, columns, replayed)? } else { None };
-            let fate = match (key, member) {
-                (Some(key), Some(member)) => Fate::Replayed(member, key),
-                (Some(key), None) => Fate::Loaded(key),
-                (None, _) => Fate::NotLoaded,
-            };
-            // Without a key it will be refused again.
-            member.filter(|_| matches!(fate, Fate::NotLoaded)).map(|member| findings.unsure.remove(&member));
-            fates.insert((now.reject.origin.file, now.reject.origin.line.unwrap_or_default()), fate);
-            Ok(())
-        })?;
-        while engine.control.halt().is_none()
+        let mut fates = fates(context, book, (input.first_run, replayed), members, columns)?;
+        let keyed: HashSet<usize> = fates.values().filter_map(Fate::member).collect();
+        // A member without a key will be refused again.
+        findings.unsure.retain(|member| keyed.contains(member));
+        while input.engine.control.halt().is_none()
             && let Some(chunk) = source.read()?
         {
             findings.read(&chunk, columns, &mut fates);
@@ -91,7 +89,7 @@ pub(super) fn mark(
     let mut notes = Notes::default();
     for (at, member) in members.iter_mut().enumerate().filter(|(_, member)| loads(member)) {
         if findings.overtaken.contains(&at) {
-            member.treatment = rowkeep_store::Treatment::Close;
+            member.treatment = Treatment::Overtaken;
             notes.add("filtered ", member.reject, ", since a later record with the same key has been loaded");
         } else if findings.unsure.contains(&at) {
             let stage = context
@@ -103,6 +101,34 @@ pub(super) fn mark(
         }
     }
     Ok(notes.into_warnings())
+}
+
+/// The fate of each record that the first run rejected.
+fn fates(
+    context: &Context,
+    book: &Casebook,
+    (first_run, replayed): (u64, &Replayed),
+    members: &[Member],
+    columns: &[KeyColumn],
+) -> Result<HashMap<Place, Fate>> {
+    let to_load = members.iter().enumerate().filter(|(_, member)| loads(member));
+    let to_load: HashMap<RejectKey, usize> = to_load.map(|(at, member)| (member.reject, at)).collect();
+    let mut fates = HashMap::new();
+    book.store.each_reject(first_run, &RejectFilter::default(), |stored| {
+        let case = book.case(first_run, stored, replayed.as_of())?;
+        let member = to_load.get(&case.original).copied();
+        let now = case.now();
+        let is_loaded = now.resolved_in.is_some() && !now.was_filtered;
+        let key = if member.is_some() || is_loaded { key_of(context, book, &case, columns, replayed)? } else { None };
+        let fate = match (key, member) {
+            (Some(key), Some(member)) => Fate::Replayed(member, key),
+            (Some(key), None) => Fate::Loaded(key),
+            (None, _) => Fate::NotLoaded,
+        };
+        fates.insert((now.reject.origin.file, now.reject.origin.line.unwrap_or_default()), fate);
+        Ok(())
+    })?;
+    Ok(fates)
 }
 
 /// `None` unless it is a plain load whose key comes straight from its source.
@@ -117,15 +143,18 @@ fn key_columns(plan: &Plan) -> Option<Vec<KeyColumn<'_>>> {
     keys.collect()
 }
 
-/// The files of the first run, if they are still what it read.
-fn open_again(engine: &Engine, replay: &Recipe, first: &Recipe) -> Option<Box<dyn Source>> {
-    let reads_files = replay.request.mapping().sources.values().all(|it| !it.file.is_empty() || it.file_list.is_some());
-    let files = first.inputs.as_ref().filter(|_| reads_files)?;
-    files.iter().try_for_each(|file| file.check()).ok()?;
-    let mut prepared = engine.prepare(&replay.request, Purpose::Resume(&replay.pins)).ok()?;
-    match prepared.inputs.pop()?.supply {
-        Supply::Files(source) => Some(source),
-        _ => None,
+impl Input<'_> {
+    /// The files of the first run, if they are still what it read.
+    fn open_again(&self) -> Option<Box<dyn Source>> {
+        let Recipe { request, pins, .. } = self.of_replay;
+        let reads_files = request.mapping().sources.values().all(|it| !it.file.is_empty() || it.file_list.is_some());
+        let files = self.of_first.inputs.as_ref().filter(|_| reads_files)?;
+        files.iter().try_for_each(|file| file.check()).ok()?;
+        let mut prepared = self.engine.prepare(request, Purpose::Resume(pins)).ok()?;
+        match prepared.inputs.pop()?.supply {
+            Supply::Files(source) => Some(source),
+            _ => None,
+        }
     }
 }
 

@@ -84,7 +84,7 @@ impl ParcelReader for ReplayReader {
                 match treatment {
                     Treatment::Load => loading.push((case, stage)),
                     Treatment::Refuse => refuse(&mut parcel, number, &(case, stage), None),
-                    Treatment::Skip | Treatment::Close => {
+                    Treatment::Skip | Treatment::Overtaken => {
                         parcel.enter(stage, Event::Received, [number].into());
                         parcel.enter(stage, Event::Filtered, [number].into());
                     }
@@ -246,7 +246,7 @@ fn replayed_row(
         sinks.push((sink, arrival.hash));
     }
     let is_still_its_own = |(id, _): &(ColumnId, _)| {
-        let may_be_given_away = plan.stages[id.stage].step().is_some_and(|step| step.reuses_numbers);
+        let may_be_given_away = plan.stages[id.stage].step().is_some_and(|step| step.numbers_above.is_some());
         !may_be_given_away || sinks.iter().any(|(sink, _)| plan.downstream_of(id.stage)[*sink])
     };
     let numbers = numbers.into_iter().filter_map(in_plan).filter(is_still_its_own).collect();

@@ -59,7 +59,7 @@ pub(super) fn choose(
         members.push(Member { row, reject: case.original, treatment });
         match treatment {
             Treatment::Skip => note_skipped(&mut notes, &case, key, listed),
-            Treatment::Refuse | Treatment::Close => {}
+            Treatment::Refuse | Treatment::Overtaken => {}
             Treatment::Load => check(context, &book, case, key, replayed, &mut notes)?,
         }
     }

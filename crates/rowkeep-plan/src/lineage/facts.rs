@@ -57,6 +57,13 @@ impl Facts {
         facts
     }
 
+    /// Whether this stage is a lookup whose table or query names the table of that target.
+    pub(crate) fn looks_into(&self, target: &Facts) -> bool {
+        let Some((text, table)) = self.table.as_ref().zip(target.table.as_ref()) else { return false };
+        let name = table.rsplit('.').next().unwrap_or(table);
+        text.split(|letter: char| !(letter.is_alphanumeric() || "_$".contains(letter))).any(|word| word == name)
+    }
+
     pub(crate) fn set_outputs(&mut self, output: &Schema) {
         self.outputs = output.columns.iter().filter_map(|column| Some((column.id?, column.field.clone()))).collect();
     }

@@ -50,16 +50,15 @@ pub(super) fn of(plan: &Plan) -> Vec<Role> {
 
 /// Whether it looks into a table that may have taken a row which another table refused.
 fn would_find_own_row(plan: &Plan, lookup: usize) -> bool {
-    let Some(text) = &plan.stages[lookup].facts.table else { return false };
-    let is_looked_into = |table: &str| {
-        let name = table.rsplit('.').next().unwrap_or(table);
-        text.split(|letter: char| !(letter.is_alphanumeric() || "_$".contains(letter))).any(|word| word == name)
-    };
+    let facts = &plan.stages[lookup].facts;
+    if facts.table.is_none() {
+        return false;
+    }
     let after_lookup = plan.downstream_of(lookup);
     let reaches = |stage: usize, own: bool| {
         let reached = plan.downstream_of(stage);
         let mut targets = plan.targets().map(|(at, _)| (at, &plan.stages[at])).filter(|(_, it)| !it.under_link);
-        targets.any(|(at, target)| reached[at] && target.facts.table.as_deref().is_some_and(is_looked_into) == own)
+        targets.any(|(at, target)| reached[at] && facts.looks_into(&target.facts) == own)
     };
     if !reaches(lookup, true) {
         return false;

@@ -12,7 +12,7 @@ use super::lookup_condition::comparisons;
 use crate::planner::{Planned, Planner};
 use crate::schema::{Checked, Col, Schema, all, both, common_type, mistake};
 use crate::source::Wishes;
-use crate::{StageKind, Step};
+use crate::{KeyColumn, StageKind, Step};
 
 /// One comparison: a column of the source, and what of ours it is compared with.
 struct Test {
@@ -282,10 +282,12 @@ impl Planner<'_> {
             old_values: options.old_values,
         };
         let when = options.when.as_ref().map(|text| self.condition(text, input, &place.at("when"))).transpose()?;
+        let numbers_above =
+            sequence.map(|at| KeyColumn { target: None, column: parts.cached.columns[at].field.name.clone() });
         let table = self.table(parts, &types, &others, place)?;
         let lookup = DynamicLookup::new(table, probe, values, when, rules, self.budget());
         let output = output.and([Field::new("NewLookupRow", DataType::INTEGER)]);
-        Ok(Planned::passing(lookup, output).with(Step { relates_rows: true, ..Step::default() }))
+        Ok(Planned::passing(lookup, output).with(Step { relates_rows: true, numbers_above, ..Step::default() }))
     }
 }
 

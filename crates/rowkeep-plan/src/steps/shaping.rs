@@ -8,7 +8,7 @@ use crate::parameters::saved_name;
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Col, Schema, all, common_type, mistake};
 use crate::target::Home;
-use crate::{StageKind, Step};
+use crate::{KeyColumn, StageKind, Step};
 
 impl Planner<'_> {
     pub(super) fn sequence(
@@ -41,9 +41,14 @@ impl Planner<'_> {
             1
         }));
         let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
-        let reuses_numbers = matches!(spec.start, Some(Start::After { .. }));
+        let numbers_above = match &spec.start {
+            Some(Start::After { max_of }) => max_of.rsplit_once('.'),
+            _ => None,
+        };
+        let numbers_above =
+            numbers_above.map(|(target, column)| KeyColumn { target: Some(target.into()), column: column.into() });
         // A sequence that starts over would give a replayed row the number of another.
-        let traits = Step { relates_rows: spec.reset, draws_numbers: true, reuses_numbers, ..Step::default() };
+        let traits = Step { relates_rows: spec.reset, draws_numbers: true, numbers_above, ..Step::default() };
         Ok(Planned::passing(sequence, input.and([Field::new(&spec.column, DataType::BIGINT)])).with(traits))
     }
 

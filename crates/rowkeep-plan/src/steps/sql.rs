@@ -14,7 +14,7 @@ impl Planner<'_> {
         let connected = self.connect(&spec.connection, false, &place.at("connection"));
         let connected = connected.map(|(name, database)| (name, database.dialect()));
         let dialect = connected.as_ref().map_or(SqlDialect::Generic, |(_, dialect)| *dialect);
-        let statement = self.parameters.paste_sql(&spec.statement, dialect).at(&place.at("statement"))?;
+        let statement = self.paste_sql(&spec.statement, dialect).at(&place.at("statement"))?;
         let Marked { pieces: statement, columns: marks } = rowkeep_sql::split_at_marks(&statement, dialect);
         let mut given = spec.arguments.iter().enumerate();
         let arguments = all(marks.into_iter().map(|mark| {

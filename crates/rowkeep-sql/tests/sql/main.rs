@@ -18,13 +18,33 @@ const REFUSED: &str = "refused";
 fn pasted(dialect: SqlDialect, sql: &str, value: &str, is_number: bool) -> String {
     let data = Piece::Data { text: value.into(), is_number };
     let pieces: Vec<_> = sql.split('§').flat_map(|own| [data.clone(), Piece::Own(own.into())]).skip(1).collect();
-    paste(&pieces, dialect).unwrap_or(REFUSED.into())
+    paste(&pieces, dialect).map_or(REFUSED.into(), |pasted| pasted.sql + &" (warned)".repeat(pasted.warnings.len()))
 }
 
 fn check(cases: &[(SqlDialect, &str, &str, &str)], is_number: bool) {
     let results = cases.iter().map(|case| (case, pasted(case.0, case.1, case.2, is_number)));
     let wrong: Vec<_> = results.filter(|(case, found)| case.3 != found).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn sqlite_gets_digits_as_their_place_needs_them_or_with_a_warning() {
+    let cases = [
+        ("where id > §", "where id >  7"),
+        ("where id > (§)", "where id > ( 7)"),
+        ("where lower(a) = (§)", "where lower(a) = ( CAST('7' AS TEXT))"),
+        ("where a || b > §", "where a || b >  /*data*/'7'"),
+        ("select substr(a, §), § + 1, §", "select substr(a,  7),  7 + 1,  7"),
+        ("where lower(a) = coalesce(§, '')", "where lower(a) = coalesce( '7', '') (warned)"),
+        ("where a + 0 > coalesce(§, 0)", "where a + 0 > coalesce( 7, 0) (warned)"),
+        ("where lower(a) is §", "where lower(a) is  7 (warned)"),
+        ("case lower(a) when § then 1 end", "case lower(a) when  7 then 1 end (warned)"),
+        ("where § in (select lower(a))", "where  7 in (select lower(a)) (warned)"),
+        ("where lower(a) = (select §)", "where lower(a) = (select  7) (warned)"),
+        ("select lower(a) except select §", "select lower(a) except select  7 (warned)"),
+        ("select lower(a) as b where b > §", "select lower(a) as b where b >  7 (warned)"),
+    ];
+    check(&cases.map(|(sql, expected)| (SQLITE, sql, "7", expected)), false);
 }
 
 #[test]

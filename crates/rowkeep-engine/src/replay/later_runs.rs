@@ -1,0 +1,58 @@
+//! Warns where a replay may undo, or not know of, what a later run of this home has written.
+
+use rowkeep_core::Result;
+use rowkeep_job::TargetSpec;
+use rowkeep_plan::{Connectors, Plan};
+use rowkeep_store::Store;
+
+use crate::Request;
+use crate::recipe::Recipe;
+
+/// A warning for each table that the replay updates or deletes in, and that a later run has written.
+pub(super) fn warnings(
+    store: &Store,
+    first_run: u64,
+    (request, plan): (&Request, &Plan),
+    connectors: &dyn Connectors,
+) -> Result<Vec<String>> {
+    let changing = plan.targets().filter(|(_, target)| target.changes_rows());
+    let mut tables: Vec<(&str, Option<String>)> = Vec::new();
+    for (stage, target) in changing.filter_map(|(stage, target)| Some((stage, target.table()?))) {
+        let spec = &request.mapping().targets[&plan.stages[stage].name];
+        tables.push((&target.table.name.name, database_of(request, spec, connectors)));
+    }
+    tables.dedup();
+    let mut warnings = Vec::new();
+    if tables.is_empty() {
+        return Ok(warnings);
+    }
+    for number in store.runs_with_later_rows(first_run)? {
+        let later = store.recipe::<Recipe>(number)?.request;
+        let is_written = |(table, database): &mut (&str, Option<String>)| {
+            let mut targets = later.mapping().targets.values().filter(|spec| may_name(spec, table));
+            targets.any(|spec| database_of(&later, spec, connectors) == *database)
+        };
+        warnings.extend(tables.extract_if(.., is_written).map(|(table, _)| {
+            format!("run {number} has written to {table} since; where it had the same key, its values are overwritten")
+        }));
+        if tables.is_empty() {
+            break;
+        }
+    }
+    Ok(warnings)
+}
+
+fn database_of(request: &Request, target: &TargetSpec, connectors: &dyn Connectors) -> Option<String> {
+    let connections = &request.job.connections;
+    let at = rowkeep_core::names::position(target.connection.as_ref()?, connections.keys().map(String::as_str))?;
+    let address = &connections[at];
+    Some(connectors.place_of(address, &request.folder).unwrap_or_else(|| connectors.without_password(address)))
+}
+
+/// A run stores the name as it was written: perhaps with a schema, in quotes, or made of parameters.
+fn may_name(target: &TargetSpec, table: &str) -> bool {
+    let Some(written) = &target.table else { return false };
+    let bare = written.trim_end_matches(['"', '`', ']']).to_lowercase();
+    let start = bare.strip_suffix(&table.to_lowercase());
+    written.contains('$') || start.is_some_and(|start| start.is_empty() || start.ends_with(['.', '"', '`', '[']))
+}
