@@ -42,7 +42,7 @@ impl Eval {
         report::print(|out| Ok(writeln!(out, "{line}")?)).map(|()| Exit::Clean)
     }
 
-    fn describe(&self, Mistake { span, message, help }: &Mistake) -> String {
+    fn describe(&self, Mistake { span, message, help, .. }: &Mistake) -> String {
         let start = self.expression[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let line = self.expression[start..].lines().next().unwrap_or_default();
         let before = &self.expression[start..span.start];

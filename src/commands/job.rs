@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
-use rowkeep_core::{Context, Error, Result, Setting, names};
+use rowkeep_core::{Context, Error, ErrorKind, Result, Setting, names};
 use rowkeep_job::{Document, Highlight, Job, Place, Problem};
 use rowkeep_plan::Site;
 use serde_json::json;
@@ -46,10 +46,11 @@ impl JobFile {
         }
         // A stage or a task that lost a key to a mistake would mostly show what follows from that.
         let stage_of = |problem: &Problem| problem.place.0.iter().take(4).cloned().collect::<Vec<_>>();
-        let follows_from = |known: &Problem, found: &Problem| match found.message.starts_with("there is no connection")
-        {
-            true => known.place.0.first().is_some_and(|section| section == "connections"),
-            false => stage_of(known) == stage_of(found) && !matches!(found.part, Highlight::Within(_)),
+        let follows_from = |known: &Problem, found: &Problem| match found.kind {
+            ErrorKind::UnknownConnection { .. } => {
+                known.place.0.first().is_some_and(|section| section == "connections")
+            }
+            _ => stage_of(known) == stage_of(found) && !matches!(found.part, Highlight::Within(_)),
         };
         let (found, warnings) = check_job(job, &self.place()?.1, values, global)?;
         problems.extend(

@@ -1,4 +1,4 @@
-//! What the engine asks of a database.
+//! What the engine asks of a database: a trait for each job.
 
 use std::sync::Arc;
 
@@ -7,53 +7,66 @@ use crate::{Batch, Column, Fault, Field, Operation, Result, Source, Table, Table
 
 /// One connection. `Err` from any method means that the open transaction can only be rolled back.
 /// Dropping the connection rolls it back too.
+pub trait Database: Catalogue + Reader + Transaction + Sink + CheckpointStore + ErrorTables + Send {
+    fn kind(&self) -> DatabaseKind;
+}
+
+/// What a database knows of its tables and queries.
 ///
 /// Tables are named as users type them: `orders`, `sales.orders`, `"Odd.Name"`. An unquoted part is the
 /// object of exactly that spelling or else the only one that differs in letter case.
-pub trait Database: Send {
+pub trait Catalogue {
     /// The table, or `None` if there is none.
     fn table(&mut self, name: &str) -> Result<Option<Table>>;
 
     /// The tables that the user can see, as they would type them, for suggestions.
     fn table_names(&mut self) -> Result<Vec<String>>;
 
-    /// What [`Database::create`] would make of these columns, without making it.
+    /// What [`Sink::create`] would make of these columns, without making it.
     fn draft(&mut self, name: &str, columns: &[Column], primary_key: &[String]) -> Result<Table>;
-
-    fn quote(&self, name: &str) -> String;
-
-    fn quote_table(&self, table: &TableName) -> String;
-
-    /// How it reads the user's SQL.
-    fn dialect(&self) -> SqlDialect;
-
-    /// Whether other connections can write while its transaction is open.
-    fn takes_several_writers(&self) -> bool;
 
     /// Refuses a table that a load could not be undone in.
     fn check_target(&mut self, table: &Table) -> Result<()>;
 
     /// The columns that a query gives.
     fn describe(&mut self, query: &str) -> Result<Vec<Field>>;
+}
 
+/// Reads rows out of a database.
+pub trait Reader {
     /// Streams a query's rows, every value as text, from one snapshot.
     fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>>;
+}
+
+/// The connection's one transaction, and the user's SQL within it.
+pub trait Transaction {
+    fn begin(&mut self) -> Result<()>;
 
     /// Runs a statement inside the transaction, with an argument bound between each two of its pieces. It gives the
     /// rows of the result as text, or the fault for which the statement was undone.
     fn call(&mut self, pieces: &[String], arguments: &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
 
-    fn begin(&mut self) -> Result<()>;
+    /// Runs the user's statements inside the transaction. A script that would end it is an error.
+    fn execute(&mut self, script: &str) -> Result<()>;
 
+    /// Makes the transaction durable.
+    fn commit(&mut self) -> Result<()>;
+
+    fn rollback(&mut self) -> Result<()>;
+
+    /// Gives a function that another thread can call to make the method in progress fail soon, even if that
+    /// waits for a lock. It does nothing to a connection at rest.
+    fn canceller(&self) -> Arc<dyn Fn() + Send + Sync>;
+}
+
+/// Writes rows into tables, inside the transaction.
+pub trait Sink {
     /// Creates a drafted table inside the transaction. If another connection has created it since the draft, or is
     /// doing so, this waits for that table and takes it, provided that it has the drafted columns and key.
     fn create(&mut self, table: &Table) -> Result<()>;
 
     /// Empties the table inside the transaction.
     fn truncate(&mut self, table: &Table, how: Truncation) -> Result<()>;
-
-    /// Runs the user's statements inside the transaction. A script that would end it is an error.
-    fn execute(&mut self, script: &str) -> Result<()>;
 
     /// Gets ready to write the named columns, reading the table's constraints as they are now.
     /// The writer lasts as long as the connection.
@@ -73,16 +86,10 @@ pub trait Database: Send {
         rows: &mut dyn WaitingRows,
         refuse: &mut dyn FnMut(Refusal) -> Result<()>,
     ) -> Result<u64>;
+}
 
-    /// Makes the transaction durable.
-    fn commit(&mut self) -> Result<()>;
-
-    fn rollback(&mut self) -> Result<()>;
-
-    /// Gives a function that another thread can call to make the method in progress fail soon, even if that
-    /// waits for a lock. It does nothing to a connection at rest.
-    fn canceller(&self) -> Arc<dyn Fn() + Send + Sync>;
-
+/// The checkpoint table.
+pub trait CheckpointStore {
     /// Marks `key` as in use for as long as the connection lasts, or says that another connection has done so.
     /// It waits a moment, since a server takes that long to notice that a client has died.
     fn reserve(&mut self, key: &str) -> Result<bool>;
@@ -102,10 +109,40 @@ pub trait Database: Send {
 
     /// Deletes the notes whose keys begin with this one, which holds no wildcard of SQL, in a transaction of its own.
     fn drop_notes(&mut self, start: &CheckpointKey) -> Result<()>;
+}
 
+/// PowerCenter's error tables.
+pub trait ErrorTables {
     /// Makes the session's entries from row id `from_row` on be exactly `rows`, in a transaction of its own, so
     /// that repeating a call repeats no entry. It creates the tables that are missing.
     fn log_errors(&mut self, prefix: &str, session: &ErrorSession, from_row: u64, rows: &[ErrorRow]) -> Result<()>;
+}
+
+/// What holds for all connections to one database.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DatabaseKind {
+    /// How it reads the user's SQL.
+    pub syntax: SqlDialect,
+    pub quotes: Quotes,
+    /// Whether other connections can write while a transaction is open.
+    pub takes_several_writers: bool,
+}
+
+/// The characters that open and close a quoted name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quotes(pub [char; 2]);
+
+impl Quotes {
+    pub const STANDARD: Quotes = Quotes(['"', '"']);
+
+    pub fn name(self, name: &str) -> String {
+        let [open, close] = self.0;
+        format!("{open}{}{close}", name.replace(close, &format!("{close}{close}")))
+    }
+
+    pub fn table(self, table: &TableName) -> String {
+        table.schema.iter().chain([&table.name]).map(|part| self.name(part)).collect::<Vec<_>>().join(".")
+    }
 }
 
 /// The rules by which a database finds quotes and comments in SQL.

@@ -26,9 +26,10 @@ mod value;
 pub use batch::{Batch, Operation, compacted};
 pub use column::{Column, Rules, Table, TableName};
 pub use database::{
-    CheckpointKey, Claim, Database, Refusal, SqlDialect, TableWriter, Truncation, WaitingRows, Writing, Written,
+    Catalogue, CheckpointKey, CheckpointStore, Claim, Database, DatabaseKind, ErrorTables, Quotes, Reader, Refusal,
+    Sink, SqlDialect, TableWriter, Transaction, Truncation, WaitingRows, Writing, Written,
 };
-pub use error::{Context, Error, Result};
+pub use error::{Context, Error, ErrorKind, Result};
 pub use fault::{Cause, Fault};
 pub use ledger::{Ledger, Rows, StageRows};
 pub use reject::{Origin, Redaction, Reject};

@@ -29,9 +29,6 @@ pub struct Setting {
 }
 
 impl Setting {
-    /// What the refusal of [`Setting::require`] is known by.
-    pub const IS_REQUIRED: &str = "is required and has no value";
-
     /// A value of the operator's own.
     pub fn new(name: &str, text: impl Into<String>) -> Setting {
         Setting {
@@ -56,7 +53,10 @@ impl Setting {
     pub fn require(&self) -> Result<()> {
         match &self.lacks {
             Some(name) => {
-                bail!("{name} {}; give it with --set '{name}=VALUE' or --params FILE", Setting::IS_REQUIRED)
+                bail!(
+                    kind: crate::ErrorKind::MissingValue,
+                    "{name} is required and has no value; give it with --set '{name}=VALUE' or --params FILE"
+                )
             }
             None => Ok(()),
         }

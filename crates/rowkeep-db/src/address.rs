@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use rowkeep_core::{Context, Database, Result, bail};
 
 use crate::connection::Connection;
-use crate::driver::Driver;
+use crate::dialect::Dialect;
 use crate::mysql::{self, MySql};
-use crate::odbc::{Settings, find_dialect, in_dialect};
-use crate::postgres::{Postgres, Url};
-use crate::sqlite::Sqlite;
+use crate::odbc::{Odbc, Settings, find_dialect};
+use crate::postgres::{self, Postgres, Url};
+use crate::sqlite::{self, Sqlite};
 use crate::typed_name::TypedName;
 use crate::{bookkeeping, checkpoint, error_log};
 
@@ -66,9 +66,7 @@ impl Address {
             Place::Postgres(url) => Box::new(Connection::new(Postgres::connect(url)?)),
             Place::MySql(url) => Box::new(Connection::new(MySql::connect(url)?)),
             Place::Sqlite(path) => Box::new(Connection::new(Sqlite::open(path, may_create)?)),
-            Place::Odbc(settings) => {
-                in_dialect!(find_dialect(settings)?, Odbc => Box::new(Connection::new(Odbc::connect(settings)?)))
-            }
+            Place::Odbc(settings) => Box::new(Connection::new(Odbc::connect(settings)?)),
         })
     }
 }
@@ -76,20 +74,15 @@ impl Address {
 /// The script with which an administrator creates the checkpoint table and the error tables. It connects only to
 /// learn which database is behind an ODBC driver.
 pub fn ddl(address: &Address, checkpoint_table: &str, error_prefix: &str) -> Result<String> {
-    match address.0 {
-        Place::Postgres(_) => ddl_for::<Postgres>(checkpoint_table, error_prefix),
-        Place::MySql(_) => ddl_for::<MySql>(checkpoint_table, error_prefix),
-        Place::Sqlite(_) => ddl_for::<Sqlite>(checkpoint_table, error_prefix),
-        Place::Odbc(ref settings) => {
-            in_dialect!(find_dialect(settings)?, Odbc => ddl_for::<Odbc>(checkpoint_table, error_prefix))
-        }
-    }
-}
-
-fn ddl_for<D: Driver>(checkpoint_table: &str, error_prefix: &str) -> Result<String> {
-    let checkpoints =
-        checkpoint::definition::<D>(&bookkeeping::name_offline::<D>(&TypedName::parse(checkpoint_table)?)?);
-    let errors = error_log::definitions::<D>(error_prefix)?.join(";\n\n");
+    let dialect: &dyn Dialect = match &address.0 {
+        Place::Postgres(_) => postgres::DIALECT,
+        Place::MySql(_) => mysql::DIALECT,
+        Place::Sqlite(_) => sqlite::DIALECT,
+        Place::Odbc(settings) => find_dialect(settings)?,
+    };
+    let table = bookkeeping::name_offline(dialect, &TypedName::parse(checkpoint_table)?)?;
+    let checkpoints = checkpoint::definition(dialect, &table);
+    let errors = error_log::definitions(dialect, error_prefix)?.join(";\n\n");
     Ok(format!(
         "-- Loads need SELECT, INSERT and UPDATE on this table, and those in parts DELETE too.\n{checkpoints};\n\n\
          -- Loads need SELECT and INSERT on these tables, and resuming one may need DELETE.\n{errors};\n"

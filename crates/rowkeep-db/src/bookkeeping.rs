@@ -2,6 +2,7 @@
 
 use rowkeep_core::{Context, DataType, Result, TableName};
 
+use crate::dialect::Dialect;
 use crate::driver::Driver;
 use crate::typed_name::{NamePart, TypedName};
 
@@ -49,8 +50,8 @@ pub fn find_or_create<D: Driver>(
 }
 
 /// The statement that creates a checkpoint or error table.
-pub fn definition<D: Driver>(name: &str, parts: &[String]) -> String {
-    format!("{} {name} (\n  {}\n){}", D::CREATE_IF_MISSING, parts.join(",\n  "), D::TABLE_OPTIONS)
+pub fn definition(dialect: &dyn Dialect, name: &str, parts: &[String]) -> String {
+    format!("{} {name} (\n  {}\n){}", dialect.create_if_missing(), parts.join(",\n  "), dialect.table_options())
 }
 
 pub const fn varchar(length: u32) -> DataType {
@@ -58,15 +59,8 @@ pub const fn varchar(length: u32) -> DataType {
 }
 
 /// The name that a new table would get, as far as that can be told without connecting.
-pub fn name_offline<D: Driver>(name: &TypedName) -> Result<TableName> {
-    D::check_name(name)?;
-    let fold = |part: &NamePart| if part.quoted { part.text.clone() } else { D::fold(&part.text) };
+pub fn name_offline(dialect: &dyn Dialect, name: &TypedName) -> Result<TableName> {
+    dialect.check_name(name)?;
+    let fold = |part: &NamePart| if part.quoted { part.text.clone() } else { dialect.fold(&part.text) };
     Ok(TableName { schema: name.schema.as_ref().map(fold), name: fold(&name.table) })
-}
-
-/// Turns each `?` into the driver's mark for a parameter. Names may hold that character, so add them afterwards.
-pub fn with_parameters<D: Driver>(sql: &str) -> String {
-    let mut parts = sql.split('?');
-    let start = parts.next().unwrap_or_default().to_string();
-    (1..).zip(parts).fold(start, |sql, (number, part)| sql + &D::parameter(number) + part)
 }

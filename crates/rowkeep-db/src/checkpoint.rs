@@ -3,24 +3,25 @@
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
-use rowkeep_core::{CheckpointKey, Claim, Context, DataType, Result, TableName, Value, bail};
+use rowkeep_core::{CheckpointKey, Claim, Context, DataType, ErrorKind, Result, TableName, Value, bail};
 
-use crate::bookkeeping::{self, varchar, with_parameters};
+use crate::bookkeeping::{self, varchar};
+use crate::dialect::Dialect;
 use crate::driver::Driver;
 use crate::typed_name::TypedName;
 
 const FORMAT_VERSION: i64 = 1;
 const LONGEST_KEY: usize = 240;
 
-pub fn definition<D: Driver>(table: &TableName) -> String {
+pub fn definition(dialect: &dyn Dialect, table: &TableName) -> String {
     let columns = [
-        format!("checkpoint_key {} NOT NULL PRIMARY KEY", D::declare_own(&varchar(LONGEST_KEY as u32))),
-        format!("format_version {} NOT NULL", D::declare_own(&DataType::INTEGER)),
-        format!("owner {} NOT NULL", D::declare_own(&varchar(64))),
-        format!("state {}", D::declare_own(&DataType::TEXT)),
-        format!("updated_at {} NOT NULL", D::declare_own(&DataType::TIMESTAMP)),
+        format!("checkpoint_key {} NOT NULL PRIMARY KEY", dialect.declare_own(&varchar(LONGEST_KEY as u32))),
+        format!("format_version {} NOT NULL", dialect.declare_own(&DataType::INTEGER)),
+        format!("owner {} NOT NULL", dialect.declare_own(&varchar(64))),
+        format!("state {}", dialect.declare_own(&DataType::TEXT)),
+        format!("updated_at {} NOT NULL", dialect.declare_own(&DataType::TIMESTAMP)),
     ];
-    bookkeeping::definition::<D>(&D::quote_table(table), &columns)
+    bookkeeping::definition(dialect, &dialect.quote_table(table), &columns)
 }
 
 #[derive(Default)]
@@ -51,37 +52,40 @@ impl Checkpoints {
     }
 
     pub fn claim<D: Driver>(&mut self, driver: &mut D, checkpoint: &CheckpointKey, owner: &str) -> Result<Claim> {
+        let dialect = driver.dialect();
         let name = TypedName::parse(&checkpoint.table)?;
         let key = checkpoint.key.as_str();
         if key.chars().count() > LONGEST_KEY || key.contains('\0') {
             bail!("a checkpoint's key has at most {LONGEST_KEY} characters, none of them NUL");
         }
-        let claimed = bookkeeping::find_or_create(driver, &name, definition::<D>).and_then(|table| {
-            bookkeeping::transaction(driver, |driver| {
-                driver.take_turn(&format!("checkpoint {key}"))?;
-                Ok((take_over(driver, &table, key, owner)?, table))
-            })
-        });
+        let claimed =
+            bookkeeping::find_or_create(driver, &name, |table| definition(dialect, table)).and_then(|table| {
+                bookkeeping::transaction(driver, |driver| {
+                    driver.take_turn(&format!("checkpoint {key}"))?;
+                    Ok((take_over(driver, &table, key, owner)?, table))
+                })
+            });
         match claimed {
             Ok((state, table)) => {
                 self.tables.insert(checkpoint.table.clone(), table);
                 self.claimed.insert(checkpoint.table.clone());
                 Ok(Claim::Held(state))
             }
-            Err(error) if D::is_denial(&error) => Ok(Claim::Denied(error.to_string())),
+            Err(error) if error.kind() == ErrorKind::Denied => Ok(Claim::Denied(error.to_string())),
             Err(error) => Err(error.within(format!("cannot claim the checkpoint in {}", checkpoint.table))),
         }
     }
 
     pub fn save<D: Driver>(&self, driver: &mut D, checkpoint: &CheckpointKey, owner: &str, state: &str) -> Result<()> {
+        let dialect = driver.dialect();
         let Some(table) = self.tables.get(&checkpoint.table).filter(|_| self.claimed.contains(&checkpoint.table))
         else {
             bail!("the checkpoint in {} was not claimed on this connection", checkpoint.table)
         };
-        let change = with_parameters::<D>("SET state = ?, updated_at = ? WHERE checkpoint_key = ? AND owner = ?");
+        let change = dialect.with_parameters("SET state = ?, updated_at = ? WHERE checkpoint_key = ? AND owner = ?");
         let values = [Value::Text(state), now(), Value::Text(&checkpoint.key), Value::Text(owner)];
         let saved = driver.as_connected(|driver| {
-            driver.query(&format!("UPDATE {} {change}", D::quote_table(table)), &values)?;
+            driver.query(&format!("UPDATE {} {change}", dialect.quote_table(table)), &values)?;
             entry(driver, table, &checkpoint.key)
         });
         match saved.context(|| format!("cannot save the checkpoint in {table}"))? {
@@ -92,27 +96,30 @@ impl Checkpoints {
     }
 
     pub fn save_note<D: Driver>(&mut self, driver: &mut D, note: &CheckpointKey, text: &str) -> Result<()> {
+        let dialect = driver.dialect();
         let Some(table) = self.find(driver, &note.table)? else { bail!("the table {} is gone", note.table) };
-        let quoted = D::quote_table(&table);
+        let quoted = dialect.quote_table(&table);
         let values = [Value::Text(text), now(), Value::Text(&note.key)];
         // An UPDATE that finds nothing locks a gap in MySQL, so that two parts' INSERTs would deadlock.
         let saved = driver.as_connected(|driver| match entry(driver, &table, &note.key)? {
             Some(_) => {
-                let change = with_parameters::<D>("SET state = ?, updated_at = ? WHERE checkpoint_key = ?");
+                let change = dialect.with_parameters("SET state = ?, updated_at = ? WHERE checkpoint_key = ?");
                 driver.query(&format!("UPDATE {quoted} {change}"), &values)
             }
             None => {
                 let row = "(state, updated_at, checkpoint_key, format_version, owner) VALUES (?, ?, ?, ?, 'note')";
                 let values = [&values[..], &[Value::Integer(FORMAT_VERSION)]].concat();
-                driver.query(&format!("INSERT INTO {quoted} {}", with_parameters::<D>(row)), &values)
+                driver.query(&format!("INSERT INTO {quoted} {}", dialect.with_parameters(row)), &values)
             }
         });
         saved.map(drop).context(|| format!("cannot write to {table}"))
     }
 
     pub fn drop_notes<D: Driver>(&mut self, driver: &mut D, start: &CheckpointKey) -> Result<()> {
+        let dialect = driver.dialect();
         let Some(table) = self.find(driver, &start.table)? else { return Ok(()) };
-        let sql = format!("DELETE FROM {} WHERE checkpoint_key LIKE {}", D::quote_table(&table), D::parameter(1));
+        let sql =
+            format!("DELETE FROM {} WHERE checkpoint_key LIKE {}", dialect.quote_table(&table), dialect.parameter(1));
         let pattern = format!("{}%", start.key);
         bookkeeping::transaction(driver, |driver| driver.query(&sql, &[Value::Text(&pattern)]).map(drop))
     }
@@ -120,22 +127,24 @@ impl Checkpoints {
 
 /// Gives the state that was last committed.
 fn take_over<D: Driver>(driver: &mut D, table: &TableName, key: &str, owner: &str) -> Result<Option<String>> {
-    let quoted = D::quote_table(table);
+    let dialect = driver.dialect();
+    let quoted = dialect.quote_table(table);
     let values = [Value::Text(owner), now(), Value::Text(key)];
     // This waits for the row's lock, which a commit in flight holds.
-    let change = with_parameters::<D>("SET owner = ?, updated_at = ? WHERE checkpoint_key = ?");
+    let change = dialect.with_parameters("SET owner = ?, updated_at = ? WHERE checkpoint_key = ?");
     driver.query(&format!("UPDATE {quoted} {change}"), &values)?;
     if let Some(entry) = entry(driver, table, key)? {
         return Ok(entry.state);
     }
-    let row = with_parameters::<D>("(owner, updated_at, checkpoint_key, format_version) VALUES (?, ?, ?, ?)");
+    let row = dialect.with_parameters("(owner, updated_at, checkpoint_key, format_version) VALUES (?, ?, ?, ?)");
     driver.query(&format!("INSERT INTO {quoted} {row}"), &[&values[..], &[Value::Integer(FORMAT_VERSION)]].concat())?;
     Ok(None)
 }
 
 fn entry<D: Driver>(driver: &mut D, table: &TableName, key: &str) -> Result<Option<Entry>> {
-    let table = D::quote_table(table);
-    let mark = D::parameter(1);
+    let dialect = driver.dialect();
+    let table = dialect.quote_table(table);
+    let mark = dialect.parameter(1);
     let sql = format!("SELECT format_version, owner, state FROM {table} WHERE checkpoint_key = {mark}");
     let Some(mut row) = driver.query(&sql, &[Value::Text(key)])?.pop() else { return Ok(None) };
     if row.number(0).is_none_or(|version| version > FORMAT_VERSION) {

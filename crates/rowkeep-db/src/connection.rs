@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
-    Batch, CheckpointKey, Claim, Column, Context, Database, Error, Fault, Field, Refusal, Result, Source, SqlDialect,
-    Table, TableName, TableWriter, Truncation, Value, WaitingRows, Writing, Written, bail,
+    Batch, Catalogue, CheckpointKey, CheckpointStore, Claim, Column, Context, Database, DatabaseKind, Error,
+    ErrorTables, Fault, Field, Reader, Refusal, Result, Sink, Source, Table, TableName, TableWriter, Transaction,
+    Truncation, Value, WaitingRows, Writing, Written, bail,
 };
 
 use crate::cancel::Calls;
@@ -31,7 +32,7 @@ pub struct Connection<D: Driver> {
     /// By prefix.
     error_logs: HashMap<String, ErrorLog<D>>,
     driver: D,
-    transaction: Transaction,
+    transaction: State,
     checkpoints: Checkpoints,
     calls: Calls,
     /// The tables that the open transaction has created. Several targets of one mapping may ask for the same.
@@ -41,7 +42,7 @@ pub struct Connection<D: Driver> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Transaction {
+enum State {
     None,
     Open,
     /// Databases differ in what is left after an error, and some would accept a COMMIT that keeps nothing.
@@ -54,7 +55,7 @@ impl<D: Driver> Connection<D> {
             writers: Vec::new(),
             error_logs: HashMap::new(),
             driver,
-            transaction: Transaction::None,
+            transaction: State::None,
             checkpoints: Checkpoints::default(),
             calls: Calls::default(),
             created: Vec::new(),
@@ -65,15 +66,15 @@ impl<D: Driver> Connection<D> {
     /// Does work that belongs in an open transaction.
     fn change<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         match self.transaction {
-            Transaction::Open => self.watch(work),
-            Transaction::None => bail!("no transaction is open"),
-            Transaction::Failed => bail!("the transaction has failed, and can only be rolled back"),
+            State::Open => self.watch(work),
+            State::None => bail!("no transaction is open"),
+            State::Failed => bail!("the transaction has failed, and can only be rolled back"),
         }
     }
 
     /// Does work that needs a transaction of its own.
     fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.transaction != Transaction::None {
+        if self.transaction != State::None {
             bail!("a transaction is open already");
         }
         self.watch(work)
@@ -87,8 +88,8 @@ impl<D: Driver> Connection<D> {
             // A wait that was cut short would look transient, and be tried again.
             result = result.map_err(|error| Error::new(format!("cancelled: {error}")));
         }
-        if result.is_err() && self.transaction == Transaction::Open {
-            self.transaction = Transaction::Failed;
+        if result.is_err() && self.transaction == State::Open {
+            self.transaction = State::Failed;
         }
         result
     }
@@ -99,13 +100,15 @@ impl<D: Driver> Connection<D> {
     }
 
     fn empty(&mut self, table: &TableName, how: Truncation) -> Result<()> {
+        let dialect = self.driver.dialect();
         if how == Truncation::Truncate {
             let emptying = self.driver.emptying(table)?;
             if emptying.can_truncate {
-                return self.driver.run_script(&format!("TRUNCATE TABLE {}", D::quote_table(table)));
+                return self.driver.run_script(&format!("TRUNCATE TABLE {}", dialect.quote_table(table)));
             }
             for other in &emptying.cascades_to {
-                let counted = self.driver.query(&format!("SELECT count(*) FROM {}", D::quote_table(other)), &[])?;
+                let counted =
+                    self.driver.query(&format!("SELECT count(*) FROM {}", dialect.quote_table(other)), &[])?;
                 if counted.iter().any(|row| row.number(0) != Some(0)) {
                     bail!("its foreign key would delete or change rows of {other} too; --truncate=delete allows that");
                 }
@@ -116,51 +119,17 @@ impl<D: Driver> Connection<D> {
 }
 
 impl<D: Driver + 'static> Database for Connection<D> {
-    fn quote(&self, name: &str) -> String {
-        D::quote(name)
-    }
-
-    fn quote_table(&self, table: &TableName) -> String {
-        D::quote_table(table)
-    }
-
-    fn dialect(&self) -> SqlDialect {
-        self.driver.dialect()
-    }
-
-    fn takes_several_writers(&self) -> bool {
-        D::TAKES_SEVERAL_WRITERS
-    }
-
-    fn check_target(&mut self, table: &Table) -> Result<()> {
-        self.watch(|this| this.driver.check_target(&table.name))
-    }
-
-    fn describe(&mut self, query: &str) -> Result<Vec<Field>> {
-        let fields = self.watch(|this| this.driver.fields(query))?;
-        if fields.is_empty() {
-            bail!("the query gives no columns");
+    fn kind(&self) -> DatabaseKind {
+        let dialect = self.driver.dialect();
+        DatabaseKind {
+            syntax: self.driver.syntax(),
+            quotes: dialect.quotes(),
+            takes_several_writers: dialect.takes_several_writers(),
         }
-        Ok(fields)
     }
+}
 
-    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>> {
-        Ok(crate::rows::read(self.driver, query))
-    }
-
-    fn call(&mut self, pieces: &[String], arguments: &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>> {
-        if !self.statements.contains_key(pieces) {
-            let statement = Statement::new::<D>(pieces, self.dialect());
-            rowkeep_sql::check_script(&statement.sql, self.dialect())?;
-            self.statements.insert(pieces.to_vec(), statement);
-        }
-        let outcome = self.change(|this| {
-            let statement = &this.statements[pieces];
-            this.driver.call(&statement.sql, &statement.values(arguments))
-        })?;
-        Ok(outcome.map(|rows| rows.into_iter().map(|row| row.0).collect()))
-    }
-
+impl<D: Driver> Catalogue for Connection<D> {
     fn table(&mut self, name: &str) -> Result<Option<Table>> {
         let name = TypedName::parse(name)?;
         self.watch(|this| name.find(&this.driver.tables()?)?.map(|found| this.driver.describe(found)).transpose())
@@ -187,13 +156,83 @@ impl<D: Driver + 'static> Database for Connection<D> {
         self.watch(|this| this.driver.draft(&name, columns, key))
     }
 
+    fn check_target(&mut self, table: &Table) -> Result<()> {
+        self.watch(|this| this.driver.check_target(&table.name))
+    }
+
+    fn describe(&mut self, query: &str) -> Result<Vec<Field>> {
+        let fields = self.watch(|this| this.driver.fields(query))?;
+        if fields.is_empty() {
+            bail!("the query gives no columns");
+        }
+        Ok(fields)
+    }
+}
+
+impl<D: Driver + 'static> Reader for Connection<D> {
+    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>> {
+        Ok(crate::rows::read(self.driver, query))
+    }
+}
+
+impl<D: Driver> Transaction for Connection<D> {
     fn begin(&mut self) -> Result<()> {
         self.apart(|this| this.driver.begin()).context(|| "cannot begin a transaction")?;
-        self.transaction = Transaction::Open;
+        self.transaction = State::Open;
         self.created.clear();
         Ok(())
     }
 
+    fn call(&mut self, pieces: &[String], arguments: &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>> {
+        if !self.statements.contains_key(pieces) {
+            let statement = Statement::new(self.driver.dialect(), pieces, self.driver.syntax());
+            rowkeep_sql::check_script(&statement.sql, self.driver.syntax())?;
+            self.statements.insert(pieces.to_vec(), statement);
+        }
+        let outcome = self.change(|this| {
+            let statement = &this.statements[pieces];
+            this.driver.call(&statement.sql, &statement.values(arguments))
+        })?;
+        Ok(outcome.map(|rows| rows.into_iter().map(|row| row.0).collect()))
+    }
+
+    fn execute(&mut self, script: &str) -> Result<()> {
+        let syntax = self.driver.syntax();
+        rowkeep_sql::check_script(script, syntax)?;
+        // A call gathers the rows of a result, which a script has no use for.
+        let first_word = rowkeep_sql::words(script, syntax).into_iter().next();
+        let changes_rows = matches!(first_word.as_deref(), Some("INSERT" | "UPDATE" | "DELETE"));
+        if changes_rows && let [only] = rowkeep_sql::statements(script, syntax)[..] {
+            let statement = Statement::new(self.driver.dialect(), &[only], syntax);
+            if statement.has_parameters() {
+                return self.change(|this| this.run_with_parameters(&statement));
+            }
+        }
+        self.change(|this| this.driver.run_script(script))
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.change(|this| this.driver.commit()).context(|| "cannot commit")?;
+        self.transaction = State::None;
+        Ok(())
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        if self.transaction != State::None {
+            // It is not watched, since a cancelled rollback would help nobody.
+            self.transaction = State::Failed;
+            self.driver.rollback().context(|| "cannot roll back")?;
+            self.transaction = State::None;
+        }
+        Ok(())
+    }
+
+    fn canceller(&self) -> Arc<dyn Fn() + Send + Sync> {
+        self.calls.canceller(self.driver.interrupt())
+    }
+}
+
+impl<D: Driver> Sink for Connection<D> {
     fn create(&mut self, table: &Table) -> Result<()> {
         let created = self.change(|this| {
             if !this.created.contains(&table.name) && creation::create_or_adopt(&mut this.driver, table)? {
@@ -206,21 +245,6 @@ impl<D: Driver + 'static> Database for Connection<D> {
 
     fn truncate(&mut self, table: &Table, how: Truncation) -> Result<()> {
         self.change(|this| this.empty(&table.name, how)).context(|| format!("cannot empty {}", table.name))
-    }
-
-    fn execute(&mut self, script: &str) -> Result<()> {
-        let dialect = self.dialect();
-        rowkeep_sql::check_script(script, dialect)?;
-        // A call gathers the rows of a result, which a script has no use for.
-        let first_word = rowkeep_sql::words(script, dialect).into_iter().next();
-        let changes_rows = matches!(first_word.as_deref(), Some("INSERT" | "UPDATE" | "DELETE"));
-        if changes_rows && let [only] = rowkeep_sql::statements(script, dialect)[..] {
-            let statement = Statement::new::<D>(&[only], dialect);
-            if statement.has_parameters() {
-                return self.change(|this| this.run_with_parameters(&statement));
-            }
-        }
-        self.change(|this| this.driver.run_script(script))
     }
 
     fn writer(&mut self, table: &Table, columns: &[String], writing: &Writing) -> Result<TableWriter> {
@@ -241,27 +265,9 @@ impl<D: Driver + 'static> Database for Connection<D> {
     ) -> Result<u64> {
         self.change(|this| writer_of(&mut this.writers, writer)?.write_waiting(&mut this.driver, rows, refuse))
     }
+}
 
-    fn commit(&mut self) -> Result<()> {
-        self.change(|this| this.driver.commit()).context(|| "cannot commit")?;
-        self.transaction = Transaction::None;
-        Ok(())
-    }
-
-    fn rollback(&mut self) -> Result<()> {
-        if self.transaction != Transaction::None {
-            // It is not watched, since a cancelled rollback would help nobody.
-            self.transaction = Transaction::Failed;
-            self.driver.rollback().context(|| "cannot roll back")?;
-            self.transaction = Transaction::None;
-        }
-        Ok(())
-    }
-
-    fn canceller(&self) -> Arc<dyn Fn() + Send + Sync> {
-        self.calls.canceller(self.driver.interrupt())
-    }
-
+impl<D: Driver> CheckpointStore for Connection<D> {
     fn reserve(&mut self, key: &str) -> Result<bool> {
         let began = Instant::now();
         self.watch(|this| {
@@ -294,7 +300,9 @@ impl<D: Driver + 'static> Database for Connection<D> {
     fn drop_notes(&mut self, start: &CheckpointKey) -> Result<()> {
         self.apart(|this| this.checkpoints.drop_notes(&mut this.driver, start))
     }
+}
 
+impl<D: Driver> ErrorTables for Connection<D> {
     fn log_errors(&mut self, prefix: &str, session: &ErrorSession, from_row: u64, rows: &[ErrorRow]) -> Result<()> {
         let logged = self.apart(|this| {
             let log = this.error_logs.entry(prefix.into()).or_insert_with(|| ErrorLog::new(prefix));

@@ -2,10 +2,12 @@
 
 use rowkeep_core::{Result, Table, bail, names};
 
+use crate::dialect::Dialect;
 use crate::driver::{Driver, Listed};
 
 /// Creates the drafted table and gives `true`, or finds that another has made one that will do.
 pub fn create_or_adopt<D: Driver>(driver: &mut D, draft: &Table) -> Result<bool> {
+    let dialect = driver.dialect();
     let mut found = find(driver, draft)?;
     if found.is_none() {
         // The turn lasts as long as the transaction, so whoever waits for it finds the table committed or gone.
@@ -14,7 +16,7 @@ pub fn create_or_adopt<D: Driver>(driver: &mut D, draft: &Table) -> Result<bool>
     }
     let found = match found {
         Some(found) => found,
-        None => match driver.create(&draft.name, &definition::<D>(draft)) {
+        None => match driver.create(&draft.name, &definition(dialect, draft)) {
             Ok(()) => return Ok(true),
             Err(error) if error.is_transient() => return Err(error),
             // Other programs take no turns, and some databases have no locks to take them with.
@@ -52,14 +54,19 @@ fn difference(draft: &Table, found: &Table) -> Option<String> {
     lacks_key.then(|| format!("without the primary key ({})", draft.primary_key.join(", ")))
 }
 
-fn definition<D: Driver>(table: &Table) -> String {
+fn definition(dialect: &'static dyn Dialect, table: &Table) -> String {
     let mut parts = Vec::new();
     for column in &table.columns {
         let not_null = if column.not_null { " NOT NULL" } else { "" };
-        parts.push(format!("{} {}{not_null}", D::quote(&column.name), D::declare(&column.data_type)));
+        parts.push(format!("{} {}{not_null}", dialect.quote(&column.name), dialect.declare(&column.data_type)));
     }
     if !table.primary_key.is_empty() {
-        parts.push(format!("PRIMARY KEY ({})", D::quote_list(&table.primary_key)));
+        parts.push(format!("PRIMARY KEY ({})", dialect.quote_list(&table.primary_key)));
     }
-    format!("CREATE TABLE {} (\n  {}\n){}", D::quote_table(&table.name), parts.join(",\n  "), D::TABLE_OPTIONS)
+    format!(
+        "CREATE TABLE {} (\n  {}\n){}",
+        dialect.quote_table(&table.name),
+        parts.join(",\n  "),
+        dialect.table_options()
+    )
 }

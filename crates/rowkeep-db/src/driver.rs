@@ -1,10 +1,9 @@
 //! What one kind of database must supply.
 
-use rowkeep_core::{
-    Batch, Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, Values,
-};
+use rowkeep_core::{Batch, Column, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, Values};
 
 use crate::cancel::Interrupt;
+use crate::dialect::Dialect;
 use crate::rows::Gatherer;
 use crate::screening::Screening;
 use crate::shape::{Shape, Traits};
@@ -17,63 +16,17 @@ pub trait Driver: Send {
     /// The database's error for a refused attempt, before the work of explaining it.
     type Objection;
 
-    /// Whether a parameter of text gets its type from its place, as a literal does.
-    const BINDS_LIKE_LITERALS: bool = true;
-    /// How the definitions of the checkpoint and error tables begin. The catalogue is asked first in any case.
-    const CREATE_IF_MISSING: &str = "CREATE TABLE";
-    /// What follows the closing bracket of every `CREATE TABLE`.
-    const TABLE_OPTIONS: &str = "";
-    const TAKES_SEVERAL_WRITERS: bool = true;
+    fn dialect(&self) -> &'static dyn Dialect;
 
     /// How this connection reads the user's SQL.
-    fn dialect(&self) -> SqlDialect;
-
-    fn quote(name: &str) -> String {
-        format!("\"{}\"", name.replace('"', "\"\""))
-    }
-
-    fn quote_table(table: &TableName) -> String {
-        let parts: Vec<_> = table.schema.iter().chain([&table.name]).map(|part| Self::quote(part)).collect();
-        parts.join(".")
-    }
-
-    fn quote_list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-        names.into_iter().map(|name| Self::quote(name)).collect::<Vec<_>>().join(", ")
-    }
-
-    /// The mark for a statement's parameter, counted from 1.
-    fn parameter(number: usize) -> String;
-
-    /// The name that an object gets when this one is given without quotes.
-    fn fold(name: &str) -> String {
-        name.into()
-    }
-
-    /// Refuses a name that no table of this kind of database can have.
-    fn check_name(name: &TypedName) -> Result<()>;
-
-    /// Whether the error says that the user may not do this.
-    fn is_denial(error: &Error) -> bool;
-
-    /// The type's name in `CREATE TABLE`.
-    fn declare(data_type: &DataType) -> String;
-
-    /// The type's name in the checkpoint and error tables, whose texts must compare exactly.
-    fn declare_own(data_type: &DataType) -> String {
-        Self::declare(data_type)
-    }
-
-    /// Makes an expression of any numeric type one that [`Driver::query`] can fetch.
-    fn as_whole_number(expression: &str) -> String {
-        expression.into()
-    }
+    fn syntax(&self) -> SqlDialect;
 
     /// The users' tables and views.
     fn tables(&mut self) -> Result<Vec<Listed>>;
 
     fn describe(&mut self, table: &TableName) -> Result<Table>;
 
-    /// What [`Driver::describe`] would say once these columns were created as [`Driver::declare`] spells them.
+    /// What [`Driver::describe`] would say once these columns were created as [`Dialect::declare`] spells them.
     fn draft(&mut self, name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table>;
 
     /// Refuses a table that a load could not be undone in.
@@ -84,7 +37,7 @@ pub trait Driver: Send {
     fn emptying(&mut self, table: &TableName) -> Result<Emptying>;
 
     fn delete_all(&mut self, table: &TableName) -> Result<()> {
-        self.run_script(&format!("DELETE FROM {}", Self::quote_table(table)))
+        self.run_script(&format!("DELETE FROM {}", self.dialect().quote_table(table)))
     }
 
     /// Runs one statement and fetches its few rows.

@@ -7,6 +7,7 @@ mod cancel;
 mod checkpoint;
 mod connection;
 mod creation;
+mod dialect;
 mod driver;
 mod error_log;
 mod log;

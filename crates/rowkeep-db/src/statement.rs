@@ -2,7 +2,7 @@
 
 use rowkeep_core::{SqlDialect, Value};
 
-use crate::driver::Driver;
+use crate::dialect::Dialect;
 
 pub struct Statement {
     pub sql: String,
@@ -12,7 +12,7 @@ pub struct Statement {
 
 impl Statement {
     /// An argument stands between each two of the pieces.
-    pub fn new<D: Driver>(pieces: &[impl AsRef<str>], dialect: SqlDialect) -> Statement {
+    pub fn new(dialect: &dyn Dialect, pieces: &[impl AsRef<str>], syntax: SqlDialect) -> Statement {
         let mut marked = String::new();
         let mut places = Vec::new();
         for (at, piece) in pieces.iter().enumerate() {
@@ -22,8 +22,8 @@ impl Statement {
             }
             marked.push_str(piece.as_ref());
         }
-        if D::BINDS_LIKE_LITERALS {
-            places.extend(rowkeep_sql::bindable(&marked, dialect).into_iter().map(|it| (it.range, Some(it.text))));
+        if dialect.binds_like_literals() {
+            places.extend(rowkeep_sql::bindable(&marked, syntax).into_iter().map(|it| (it.range, Some(it.text))));
             places.sort_by_key(|(range, _)| range.start);
         }
         let mut statement = Statement { sql: String::new(), parameters: Vec::new() };
@@ -31,7 +31,7 @@ impl Statement {
         for (range, value) in places {
             statement.parameters.push(value);
             statement.sql.push_str(&marked[done..range.start]);
-            statement.sql.push_str(&D::parameter(statement.parameters.len()));
+            statement.sql.push_str(&dialect.parameter(statement.parameters.len()));
             done = range.end;
         }
         statement.sql.push_str(&marked[done..]);

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rowkeep_core::{Error, Result, Rows, bail};
+use rowkeep_core::{Error, ErrorKind, Result, Rows, bail};
 use rowkeep_job::{Document, Parallel};
 use rowkeep_plan::{Connectors, Prepared, Purpose, Site};
 use rowkeep_store::{Home, Run, RunLock, Status, Store};
@@ -40,7 +40,7 @@ impl Engine<'_> {
             None => whole,
         };
         let beginning = match narrowed {
-            Err(error) if error.is_broken_input() => return Session::fail_at_once(self, request, error),
+            Err(error) if error.kind() == ErrorKind::BrokenInput => return Session::fail_at_once(self, request, error),
             beginning => beginning?,
         };
         match beginning.recipe.request.run_key {
@@ -132,7 +132,7 @@ impl Engine<'_> {
         };
         let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);
         let mut prepared = prepared.map_err(|problems| {
-            if let Some(problem) = problems.iter().find(|problem| problem.is_broken_input) {
+            if let Some(problem) = problems.iter().find(|problem| problem.kind == ErrorKind::BrokenInput) {
                 return Error::new(&problem.message).of_broken_input();
             }
             match request

@@ -3,7 +3,7 @@
 //! The table's lock ends with the first commit. So each such load claims a row of the checkpoint table in the
 //! table's name, and one that commits in parts can commit only while that claim is its own.
 
-use rowkeep_core::{CheckpointKey, Database, Error, Result};
+use rowkeep_core::{CheckpointKey, CheckpointStore, Error, Result};
 use rowkeep_plan::Plan;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -33,7 +33,7 @@ impl Refill {
         CheckpointKey { table: place.table.clone(), key: format!("refill:{:032x}", xxh3_128(self.table.as_bytes())) }
     }
 
-    pub fn claim(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
+    pub fn claim(&self, database: &mut dyn CheckpointStore, place: &CheckpointPlace) -> Result<()> {
         database.claim_checkpoint(&self.key(place), &self.owner).map(drop)
     }
 
@@ -43,18 +43,18 @@ impl Refill {
     }
 
     /// The table's name, if another load has emptied it since this one committed.
-    pub fn replaced_table(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<Option<&str>> {
+    pub fn replaced_table(&self, database: &mut dyn CheckpointStore, place: &CheckpointPlace) -> Result<Option<&str>> {
         let state = database.read_checkpoint(&self.key(place))?;
         Ok(state.filter(|state| *state != self.table && *state != self.state()).map(|_| self.table.as_str()))
     }
 
     /// Notes, inside the load's only transaction, that it has filled the table. A later load may have the claim by now.
-    pub fn note(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
+    pub fn note(&self, database: &mut dyn CheckpointStore, place: &CheckpointPlace) -> Result<()> {
         database.save_note(&self.key(place), &self.state())
     }
 
     /// Inside the transaction, which then keeps others from claiming until it ends.
-    pub fn confirm(&self, database: &mut dyn Database, place: &CheckpointPlace) -> Result<()> {
+    pub fn confirm(&self, database: &mut dyn CheckpointStore, place: &CheckpointPlace) -> Result<()> {
         database.save_checkpoint(&self.key(place), &self.owner, &self.state()).map_err(|error| match error.is_transient() {
             true => error,
             false => Error::new(format!(

@@ -2,17 +2,24 @@
 
 use std::ops::Range;
 
+use rowkeep_core::ErrorKind;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mistake {
     /// In bytes.
     pub span: Range<usize>,
     pub message: String,
     pub help: Option<String>,
+    pub kind: ErrorKind,
 }
 
 impl Mistake {
     pub(crate) fn new(span: &Range<usize>, message: impl Into<String>) -> Mistake {
-        Mistake { span: span.clone(), message: message.into(), help: None }
+        Mistake { span: span.clone(), message: message.into(), help: None, kind: ErrorKind::Other }
+    }
+
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Mistake {
+        Mistake { kind, ..self }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Mistake {

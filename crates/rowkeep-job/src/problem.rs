@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use rowkeep_core::{Error, ErrorKind};
 use schemars::{Schema, schema_for};
 
 use crate::{SourceSpec, TargetSpec};
@@ -24,8 +25,18 @@ impl Place {
             part: Highlight::Value,
             message: message.to_string(),
             help: None,
-            is_broken_input: false,
+            kind: ErrorKind::Other,
         }
+    }
+
+    /// The error as a mistake in the value here.
+    pub fn failure(&self, error: Error) -> Problem {
+        self.problem(&error).of_kind(error.kind())
+    }
+
+    pub fn unknown_connection(&self, name: &str) -> Problem {
+        let kind = ErrorKind::UnknownConnection { is_parameter: name.starts_with('$') };
+        self.problem(format_args!("there is no connection '{name}'")).of_kind(kind)
     }
 
     /// A mistake in the key here, or in all that stands under it.
@@ -50,11 +61,14 @@ pub struct Problem {
     pub part: Highlight,
     pub message: String,
     pub help: Option<String>,
-    /// It lies in the input, and not in the job.
-    pub is_broken_input: bool,
+    pub kind: ErrorKind,
 }
 
 impl Problem {
+    pub fn of_kind(self, kind: ErrorKind) -> Problem {
+        Problem { kind, ..self }
+    }
+
     /// Messages name the flags of `load`, which a job spells as keys.
     pub fn with_keys_for_flags(self) -> Problem {
         let is_part = |letter: char| letter.is_ascii_lowercase() || letter == '-';

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Result, Truncation, bail};
+use rowkeep_core::{ErrorKind, Result, Truncation, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -134,6 +134,7 @@ impl TargetSpec {
         let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
         let Some(format) = self.format.or(implied) else {
             bail!(
+                kind: ErrorKind::UnknownFormat,
                 "can't tell what {} is; a destination is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file \
                  that ends in .db, .sqlite, .parquet, .jsonl or .csv. A job's target can name its `format`",
                 path.file_name().unwrap_or_default().display()

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::fit::Policy;
-use rowkeep_core::{Context, Redaction, Result, bail, names};
+use rowkeep_core::{Context, ErrorKind, Redaction, Result, bail, names};
 use rowkeep_job::{Computed, ErrorLog as Kind};
 
 use crate::planner::Planner;
@@ -80,7 +80,8 @@ impl Planner<'_> {
                     bail!("--error-log database needs --error-log-connection, since the destination is a file")
                 };
                 if !self.job.connections.contains_key(&connection) {
-                    bail!("there is no connection '{connection}'");
+                    let kind = ErrorKind::UnknownConnection { is_parameter: connection.starts_with('$') };
+                    bail!(kind: kind, "there is no connection '{connection}'");
                 }
                 Some(ErrorLog::Tables { connection, prefix: errors.error_log_prefix.clone().unwrap_or_default() })
             }

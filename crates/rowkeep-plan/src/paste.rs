@@ -2,7 +2,7 @@
 
 use rowkeep_core::calendar::MICROS_PER_DAY;
 use rowkeep_core::parse::{Mask, Moment};
-use rowkeep_core::{DataType, Piece, Result, Setting, SqlDialect, bail, names};
+use rowkeep_core::{DataType, ErrorKind, Piece, Result, Setting, SqlDialect, bail, names};
 use rowkeep_job::ShellCommand;
 use rowkeep_shell::Script;
 use rowkeep_sql::Pasted;
@@ -43,7 +43,8 @@ impl Parameters {
                 {
                     let name = word.split('.').next().unwrap_or(word);
                     let known = self.values.iter().map(|it| &*it.name);
-                    bail!("there is no parameter or variable '{name}'{}", names::suggestion(name, known));
+                    let suggestion = names::suggestion(name, known);
+                    bail!(kind: ErrorKind::UnknownParameter, "there is no parameter or variable '{name}'{suggestion}");
                 }
             }
         }

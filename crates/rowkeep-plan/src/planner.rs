@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{
-    Cause, Column, Context as _, DataType, Database, Field, Redaction, Setting, Source, SqlDialect, names,
+    Cause, Column, Context as _, DataType, Database, ErrorKind, Field, Redaction, Setting, Source, SqlDialect, names,
 };
 use rowkeep_expr::{Context, Variables};
 use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
@@ -275,9 +275,7 @@ impl<'a> Planner<'a> {
         let own_limits =
             both(limits(&own_errors, &node.place.at("errors")), limits(&of_link, &node.place.at("reject_link")));
         if self.has_unknown_lookups {
-            problems.retain(|problem| {
-                !problem.message.contains("lookup") || !matches!(problem.part, rowkeep_job::Highlight::Within(_))
-            });
+            problems.retain(|problem| problem.kind != ErrorKind::UnknownLookup);
         }
         let at = self.push(node.name.into(), ports, &received, planned, facts, &link);
         let stage = &mut self.plan.stages[at];
@@ -372,7 +370,7 @@ impl<'a> Planner<'a> {
     pub fn connect(&mut self, name: &str, may_create: bool, place: &Place) -> Checked<(String, &mut dyn Database)> {
         let known = || self.job.connections.keys().map(String::as_str);
         let Some(address) = names::position(name, known()).map(|at| &self.job.connections[at]) else {
-            return Err(vec![place.problem(format_args!("there is no connection '{name}'")).suggesting(name, known())]);
+            return Err(vec![place.unknown_connection(name).suggesting(name, known())]);
         };
         if matches!(self.purpose, Purpose::Check { .. }) {
             return Err(Vec::new());

@@ -15,7 +15,7 @@ pub(crate) trait At<T> {
 
 impl<T> At<T> for rowkeep_core::Result<T> {
     fn at(self, place: &Place) -> Checked<T> {
-        self.map_err(|error| vec![Problem { is_broken_input: error.is_broken_input(), ..place.problem(error) }])
+        self.map_err(|error| vec![place.failure(error)])
     }
 }
 

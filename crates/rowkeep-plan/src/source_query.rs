@@ -26,7 +26,7 @@ impl Planner<'_> {
         pinned: Option<&SourcePins>,
         place: &Place,
     ) -> Checked<(Query, Vec<Field>)> {
-        let dialect = self.connect(connection, false, &place.at("connection"))?.1.dialect();
+        let dialect = self.connect(connection, false, &place.at("connection"))?.1.kind().syntax;
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
         let table = table.transpose().at(&place.at("table"))?;
         let query = self.sql_script(spec.query.as_deref(), dialect).at(&place.at("query"))?;
@@ -51,7 +51,7 @@ impl Planner<'_> {
             let (columns, rows, mut sql) = match &table {
                 Some(table) => {
                     let columns = selected(database, table, spec, place)?;
-                    let name = database.quote_table(&table.name);
+                    let name = database.kind().quotes.table(&table.name);
                     let filter = condition.as_ref().map(|condition| format!(" WHERE ({condition}\n)"));
                     let rows = filter.as_ref().map_or(format!("{name} WHERE"), |filter| format!("{name}{filter} AND"));
                     let filter = condition.as_ref().map(|condition| format!(" WHERE {condition}\n"));
@@ -69,7 +69,7 @@ impl Planner<'_> {
             let fields = fields.at(&place.at(if table.is_some() { "where" } else { "query" }))?;
             let ranges = split_key(spec, table.as_ref(), &fields).map(|key| KeyRanges {
                 rows,
-                key: database.quote(&key.name),
+                key: database.kind().quotes.name(&key.name),
                 is_number: key.data_type.is_number(),
                 dialect,
             });
@@ -128,7 +128,7 @@ fn selected(database: &dyn Database, table: &Table, spec: &SourceSpec, place: &P
         let own = spec.rename.iter().find(|(_, new)| names::alike(new, declared)).map_or(declared, |(old, _)| old);
         let missing = || place.at("columns").at(declared).problem(format_args!("{name} has no column '{own}'"));
         let at = names::position(own, known()).ok_or_else(|| vec![missing().suggesting(own, known())])?;
-        Ok(database.quote(&table.columns[at].name))
+        Ok(database.kind().quotes.name(&table.columns[at].name))
     };
     Ok(match spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByName)) {
         Some(declared) => all(declared.0.iter().map(|column| quoted(&column.name)))?.join(", "),

@@ -86,7 +86,7 @@ impl Planner<'_> {
             return Ok(());
         }
         let has_one_writer = |name: &&String| {
-            self.databases.iter().any(|(own, database)| own == *name && !database.takes_several_writers())
+            self.databases.iter().any(|(own, database)| own == *name && !database.kind().takes_several_writers)
         };
         let why = if self.plan.groups > 1 {
             "a later group of its load_order may need all the rows of an earlier one".into()

@@ -323,7 +323,7 @@ impl Planner<'_> {
         if !create {
             database.check_target(&table)?;
         }
-        let dialect = database.dialect();
+        let dialect = database.kind().syntax;
         let mut script = |given: &Option<String>| self.sql_script(given.as_deref(), dialect);
         let pre_sql = script(&spec.pre_sql)?;
         let post_sql = script(&spec.post_sql)?;

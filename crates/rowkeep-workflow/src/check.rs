@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use rowkeep_core::{DataType, Result, Setting, full_name, names};
+use rowkeep_core::{DataType, ErrorKind, Result, Setting, full_name, names};
 use rowkeep_engine::Request;
 use rowkeep_job::{Cron, Job, Place, Problem};
 use rowkeep_plan::{Purpose, Site};
@@ -75,7 +75,7 @@ pub fn check_job(job: &Job, site: Site, params: Option<&Path>) -> Result<(Vec<Pr
 }
 
 fn is_unknown_name(problem: &Problem) -> bool {
-    ["there is no parameter or variable", "there is no connection '$"].iter().any(|it| problem.message.starts_with(it))
+    matches!(problem.kind, ErrorKind::UnknownParameter | ErrorKind::UnknownConnection { is_parameter: true })
 }
 
 /// A warning that lists the required parameters that neither `--set` nor a parameter file names.
@@ -109,7 +109,7 @@ fn check_schedules(job: &Job) -> Vec<Problem> {
 }
 
 fn check_mapping(request: Result<Request>, place: &Place, site: Site, reads_headers: bool) -> Vec<Problem> {
-    let prepared = request.map_err(|error| vec![place.key_problem(error)]).and_then(|request| {
+    let prepared = request.map_err(|error| vec![place.key_problem(&error).of_kind(error.kind())]).and_then(|request| {
         let site = Site { settings: &request.settings, ..site };
         rowkeep_plan::prepare(&request.job, &request.mapping, site, Purpose::Check { reads_headers }).map(drop)
     });
@@ -153,7 +153,7 @@ pub(crate) fn check_workflow(
         if matches!(task.kind, Kind::Session(_)) && !task.spec.disabled && task.is_selected {
             let of_mapping = check_mapping(names.request(overrides), &task.place, site, reads_headers);
             // A file's name may be assigned as the workflow runs.
-            found.extend(of_mapping.into_iter().filter(|problem| !problem.message.starts_with("can't tell what")));
+            found.extend(of_mapping.into_iter().filter(|problem| problem.kind != ErrorKind::UnknownFormat));
         }
         found.retain(|problem| file.is_none() || own.is_some() || !is_unknown_name(problem));
         problems.extend(found);

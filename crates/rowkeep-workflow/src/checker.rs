@@ -1,6 +1,6 @@
 //! Finds the mistakes in one task: its keys, expressions, texts and emails.
 
-use rowkeep_core::{DataType, Piece, full_name, names};
+use rowkeep_core::{DataType, ErrorKind, Piece, full_name, names};
 use rowkeep_job::{Assignments, EmailChoice, Highlight, Place, Problem, ShellCommand, TaskSpec, Timer};
 
 use crate::evaluate::{bare_status, is_always, status_for_truth, typed};
@@ -54,8 +54,7 @@ impl Checker<'_> {
             Kind::Session(_) => {
                 let known = || names.graph.job.connections.keys().map(String::as_str);
                 for (name, other) in spec.connections.iter().filter(|(_, other)| !other.contains([':', '.', '$'])) {
-                    let problem =
-                        place.at("connections").at(name).problem(format_args!("there is no connection '{other}'"));
+                    let problem = place.at("connections").at(name).unknown_connection(other);
                     self.problems
                         .extend(names::position(other, known()).is_none().then(|| problem.suggesting(other, known())));
                 }
@@ -121,10 +120,14 @@ impl Checker<'_> {
             );
         }
         let compiled =
-            self.names.compile(text, is_condition).map_err(|error| self.problems.push(place.problem(error))).ok()?;
+            self.names.compile(text, is_condition).map_err(|error| self.problems.push(place.failure(error))).ok()?;
         let report = |mistake: rowkeep_expr::Mistake| {
             let word = text.get(mistake.span.clone()).unwrap_or_default();
-            let problem = match mistake.message.starts_with("there is no") && !mistake.message.contains("function") {
+            let is_unknown_name = matches!(
+                mistake.kind,
+                ErrorKind::UnknownColumn | ErrorKind::UnknownParameter | ErrorKind::UnknownLookup
+            );
+            let problem = match is_unknown_name {
                 true if word.starts_with('$') => self.unknown(word, place),
                 true => Problem {
                     help: mistake.help,
@@ -148,7 +151,9 @@ impl Checker<'_> {
         let declared = self.names.declared();
         let Some((task, attribute)) = word[1..].split_once('.').filter(|_| !word.starts_with("$$")) else {
             let name = word.split('.').next().unwrap_or(word);
-            let problem = place.problem(format_args!("there is no parameter or variable '{name}'"));
+            let problem = place
+                .problem(format_args!("there is no parameter or variable '{name}'"))
+                .of_kind(ErrorKind::UnknownParameter);
             return problem.suggesting(name, declared.iter().map(String::as_str));
         };
         match self.names.task_named(task) {
@@ -166,7 +171,7 @@ impl Checker<'_> {
 
     /// In a command, a name with one `$` may be the shell's own.
     fn text(&mut self, text: &str, place: &Place) {
-        let pieces = self.names.pieces(text).map_err(|error| self.problems.push(place.problem(error)));
+        let pieces = self.names.pieces(text).map_err(|error| self.problems.push(place.failure(error)));
         for piece in pieces.into_iter().flatten() {
             let Piece::Unknown(word) = piece else { continue };
             let word = word.trim_end_matches('.');

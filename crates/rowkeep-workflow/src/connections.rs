@@ -52,7 +52,7 @@ impl Names<'_> {
                     "the connection {meant} has no address; set ROWKEEP_CONNECTION_{variable}, \
                      or give `rowkeep run` --connection {quote}{meant}=URL{quote}{hint}"
                 );
-                lacks.push(Lack { message, names: parameter.into_iter().collect() });
+                lacks.push(Lack { error: rowkeep_core::Error::new(message), names: parameter.into_iter().collect() });
             }
             request.aliases.extend((meant != name).then(|| (name.clone(), meant)));
             job.connections.insert(name, found.unwrap_or_default());

@@ -11,7 +11,7 @@ use crate::names::{Given, Names};
 
 /// Something that a task can't run without.
 pub(crate) struct Lack {
-    pub message: String,
+    pub error: rowkeep_core::Error,
     /// The parameters of which a value would mend it.
     pub names: Vec<String>,
 }
@@ -25,8 +25,8 @@ impl Names<'_> {
         // A value that can't be resolved is reported where it is used.
         let values = named.iter().filter_map(|name| self.resolve(self.find(name)?).ok());
         let lacks = values.filter_map(|value| {
-            let message = value.require().err()?.to_string();
-            Some(Lack { message, names: vec![value.name, value.lacks?] })
+            let error = value.require().err()?;
+            Some(Lack { error, names: vec![value.name, value.lacks?] })
         });
         Ok(lacks.collect())
     }
@@ -74,9 +74,10 @@ pub(crate) fn review(graph: &Graph, given: &Given, overrides: &Overrides) -> Res
                 .iter()
                 .any(|name| task.spec.assign_before.keys().any(|own| full_name(own).eq_ignore_ascii_case(name)))
         }));
-        for Lack { message, .. } in lacks {
+        for Lack { error, .. } in lacks {
+            let message = error.to_string();
             if !problems.iter().any(|known| known.message == message) {
-                problems.push(task.place.key_problem(message));
+                problems.push(task.place.key_problem(message).of_kind(error.kind()));
             }
         }
     }

@@ -71,7 +71,7 @@ impl Names<'_> {
     pub fn request(&self, overrides: &Overrides) -> Result<Request> {
         let (request, lacks) = self.draft(overrides)?;
         if !lacks.is_empty() && !self.given.is_checking {
-            let messages: BTreeSet<String> = lacks.into_iter().map(|lack| lack.message).collect();
+            let messages: BTreeSet<String> = lacks.into_iter().map(|lack| lack.error.to_string()).collect();
             bail!("{}", Vec::from_iter(messages).join("\n"));
         }
         Ok(request)

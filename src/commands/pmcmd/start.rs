@@ -83,9 +83,9 @@ fn run(subject: &Subject, global: &Global, on_start: &dyn Fn(u64)) -> PmcmdResul
             runner.run(&subject.workflow.file.document, &launch)
         }
     });
-    ran.map_err(|error| match error.to_string().contains(rowkeep_core::Setting::IS_REQUIRED) {
-        true => Code::MissingValues.because(error),
-        false => Code::Failed.because(error),
+    ran.map_err(|error| match error.kind() {
+        rowkeep_core::ErrorKind::MissingValue => Code::MissingValues.because(error),
+        _ => Code::Failed.because(error),
     })
 }
 

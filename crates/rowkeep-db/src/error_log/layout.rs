@@ -4,7 +4,7 @@ use rowkeep_core::{DataType, Result, TableName, bail};
 
 use self::Content::{KeyName, KeyNumber, Line, Name, Number, Time};
 use crate::bookkeeping::{self, varchar};
-use crate::driver::Driver;
+use crate::dialect::Dialect;
 use crate::typed_name::{NamePart, TypedName};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,14 +22,14 @@ impl Content {
         matches!(self, KeyNumber | KeyName)
     }
 
-    fn declare<D: Driver>(self) -> String {
+    fn declare(self, dialect: &dyn Dialect) -> String {
         let data_type = match self {
             Number | KeyNumber => DataType::BIGINT,
             Name | KeyName => varchar(240),
             Line => varchar(2000),
             Time => DataType::TIMESTAMP,
         };
-        D::declare_own(&data_type) + if self.is_key() { " NOT NULL" } else { "" }
+        dialect.declare_own(&data_type) + if self.is_key() { " NOT NULL" } else { "" }
     }
 }
 
@@ -132,15 +132,15 @@ impl Layout {
     }
 
     /// The names are left unquoted, so that users' queries need no quotes either.
-    pub fn definition<D: Driver>(&self, table: &TableName, typed: &TypedName) -> String {
-        let schema = table.schema.as_ref().map(|schema| D::quote(schema) + ".").unwrap_or_default();
+    pub fn definition(&self, dialect: &dyn Dialect, table: &TableName, typed: &TypedName) -> String {
+        let schema = table.schema.as_ref().map(|schema| dialect.quote(schema) + ".").unwrap_or_default();
         let mut parts: Vec<_> =
-            self.columns().map(|(name, content)| format!("{name} {}", content.declare::<D>())).collect();
+            self.columns().map(|(name, content)| format!("{name} {}", content.declare(dialect))).collect();
         let key = self.columns().filter(|(_, content)| content.is_key());
         let key = key.map(|(name, _)| name).collect::<Vec<_>>().join(", ");
         let name = &typed.table.text;
         parts.push(format!("CONSTRAINT {name}_PK PRIMARY KEY ({key})"));
-        bookkeeping::definition::<D>(&format!("{schema}{name}"), &parts)
+        bookkeeping::definition(dialect, &format!("{schema}{name}"), &parts)
     }
 }
 

@@ -11,16 +11,17 @@ use rowkeep_core::{Context, Error, Result, TableName, Value, Writing, bail};
 use self::entries::Entries;
 use self::layout::Layout;
 use crate::bookkeeping;
+use crate::dialect::Dialect;
 use crate::driver::Driver;
 use crate::writer::Writer;
 
 /// Bounds the memory that laying entries out takes.
 const ROWS_PER_BATCH: usize = 10_000;
 
-pub fn definitions<D: Driver>(prefix: &str) -> Result<Vec<String>> {
+pub fn definitions(dialect: &dyn Dialect, prefix: &str) -> Result<Vec<String>> {
     let define = |layout: &Layout| {
         let typed = layout.typed_name(prefix)?;
-        Ok(layout.definition::<D>(&bookkeeping::name_offline::<D>(&typed)?, &typed))
+        Ok(layout.definition(dialect, &bookkeeping::name_offline(dialect, &typed)?, &typed))
     };
     layout::ALL.into_iter().map(define).collect()
 }
@@ -102,7 +103,8 @@ fn has_session<D: Driver>(driver: &mut D, prefix: &str, session: &ErrorSession) 
 }
 
 fn workflow_run<D: Driver>(driver: &mut D, sessions: &TableName, session: &ErrorSession) -> Result<Option<i64>> {
-    let of_run = format!("REPOSITORY_GID = {}", D::parameter(1));
+    let dialect = driver.dialect();
+    let of_run = format!("REPOSITORY_GID = {}", dialect.parameter(1));
     greatest(driver, "WORKFLOW_RUN_ID", sessions, &of_run, &[Value::Text(&entries::name(&session.run_id))])
 }
 
@@ -113,8 +115,9 @@ fn greatest<D: Driver>(
     condition: &str,
     parameters: &[Value],
 ) -> Result<Option<i64>> {
-    let greatest = D::as_whole_number(&format!("max({column})"));
-    let sql = format!("SELECT {greatest} FROM {} WHERE {condition}", D::quote_table(table));
+    let dialect = driver.dialect();
+    let greatest = dialect.as_whole_number(&format!("max({column})"));
+    let sql = format!("SELECT {greatest} FROM {} WHERE {condition}", dialect.quote_table(table));
     Ok(driver.query(&sql, parameters)?.first().and_then(|row| row.number(0)))
 }
 
@@ -124,9 +127,10 @@ fn of_session(workflow_run: i64, session: &ErrorSession) -> String {
 
 impl<D: Driver> Tables<D> {
     fn open(driver: &mut D, prefix: &str) -> Result<Self> {
+        let dialect = driver.dialect();
         let mut open = |layout: &Layout| {
             let typed = layout.typed_name(prefix)?;
-            let name = bookkeeping::find_or_create(driver, &typed, |name| layout.definition::<D>(name, &typed))?;
+            let name = bookkeeping::find_or_create(driver, &typed, |name| layout.definition(dialect, name, &typed))?;
             let columns: Vec<_> = layout.columns().map(|(name, _)| name.to_string()).collect();
             bookkeeping::transaction(driver, |driver| {
                 let table = driver.describe(&name)?;
@@ -142,9 +146,10 @@ impl<D: Driver> Tables<D> {
     }
 
     fn survey(&self, driver: &mut D, session: &ErrorSession) -> Result<Logged> {
+        let dialect = driver.dialect();
         let Some(run) = workflow_run(driver, self.sessions.table(), session)? else { return Ok(Logged::default()) };
         let ours = of_session(run, session);
-        let stages = format!("SELECT TRANS_NAME FROM {} WHERE {ours}", D::quote_table(self.stages.table()));
+        let stages = format!("SELECT TRANS_NAME FROM {} WHERE {ours}", dialect.quote_table(self.stages.table()));
         Ok(Logged {
             workflow_run: Some(run),
             has_session: greatest(driver, "LINE_NO", self.sessions.table(), &ours, &[])?.is_some(),
@@ -155,14 +160,15 @@ impl<D: Driver> Tables<D> {
 
     /// Also removes the stages and the session that are left without errors.
     fn delete(&self, driver: &mut D, ours: &str, from_row: u64) -> Result<()> {
-        let kept = format!("SELECT TRANS_NAME FROM {} WHERE {ours}", D::quote_table(self.data.table()));
+        let dialect = driver.dialect();
+        let kept = format!("SELECT TRANS_NAME FROM {} WHERE {ours}", dialect.quote_table(self.data.table()));
         for (writer, condition) in [
             (&self.messages, format!("TRANS_ROW_ID >= {from_row}")),
             (&self.data, format!("TRANS_ROW_ID >= {from_row}")),
             (&self.stages, format!("TRANS_NAME NOT IN ({kept})")),
             (&self.sessions, format!("NOT EXISTS ({kept})")),
         ] {
-            let sql = format!("DELETE FROM {} WHERE {ours} AND {condition}", D::quote_table(writer.table()));
+            let sql = format!("DELETE FROM {} WHERE {ours} AND {condition}", dialect.quote_table(writer.table()));
             driver.query(&sql, &[]).context(|| format!("cannot remove outdated entries from {}", writer.table()))?;
         }
         Ok(())

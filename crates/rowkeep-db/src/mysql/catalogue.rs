@@ -4,7 +4,7 @@ use rowkeep_core::{Column, DataType, Result, Table, TableName, bail};
 
 use super::spelling::text_literal;
 use super::types::{self, Declared};
-use super::{MySql, constraints};
+use super::{DIALECT, MySql, constraints};
 use crate::driver::{Driver, Listed, Row};
 use crate::shape::Shape;
 use crate::typed_name::TypedName;
@@ -133,7 +133,7 @@ pub fn check_target(db: &mut MySql, table: &TableName) -> Result<()> {
             "{table} uses the {} engine, which can't roll back, so a failed load would leave rows behind; \
              convert it with ALTER TABLE {} ENGINE=InnoDB",
             row.text(1),
-            MySql::quote_table(table)
+            DIALECT.quote_table(table)
         ),
         _ => Ok(()),
     }

@@ -4,14 +4,14 @@ use rowkeep_core::Operation;
 
 use super::errors::Verdict;
 use super::target::{Target, send_in_pieces, send_strictly};
-use super::{MySql, insert, spelling};
-use crate::driver::{Driver, Rows};
+use super::{DIALECT, MySql, insert, spelling};
+use crate::driver::Rows;
 
 /// Gives the positions of the rows that found nothing and did nothing.
 pub fn change(db: &mut MySql, target: &Target, rows: Rows) -> Verdict<Vec<usize>> {
     let shape = &target.shape;
-    let names: Vec<_> = shape.columns.iter().map(|column| MySql::quote(&column.name)).collect();
-    let table = MySql::quote_table(&shape.table);
+    let names: Vec<_> = shape.columns.iter().map(|column| DIALECT.quote(&column.name)).collect();
+    let table = DIALECT.quote_table(&shape.table);
     let updated = (0..names.len()).filter(|place| !shape.key.contains(place));
     let updated: Vec<_> = updated.collect();
     let pairs = |position, places: &[usize], separator, out: &mut String| {

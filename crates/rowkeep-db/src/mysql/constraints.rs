@@ -2,8 +2,8 @@
 
 use rowkeep_core::{Result, TableName};
 
-use super::MySql;
 use super::catalogue::{about, is_of, name_in};
+use super::{DIALECT, MySql};
 use crate::driver::{Driver, Row};
 
 pub const PRIMARY: &str = "PRIMARY";
@@ -102,8 +102,8 @@ fn checks(db: &mut MySql, table: &TableName) -> Result<Vec<Check>> {
 }
 
 fn may_have_triggers(db: &mut MySql, table: &TableName) -> Result<bool> {
-    let schema = MySql::quote(table.schema.as_ref().unwrap_or(&db.database));
-    let scopes = ["*.*".into(), format!("{schema}.*"), format!("{schema}.{}", MySql::quote(&table.name))];
+    let schema = DIALECT.quote(table.schema.as_ref().unwrap_or(&db.database));
+    let scopes = ["*.*".into(), format!("{schema}.*"), format!("{schema}.{}", DIALECT.quote(&table.name))];
     let shows_triggers = |grant: &Row| {
         grant.text(0).split_once(" ON ").is_some_and(|(privileges, rest)| {
             (privileges == "GRANT ALL PRIVILEGES" || privileges.split([' ', ',']).any(|word| word == "TRIGGER"))

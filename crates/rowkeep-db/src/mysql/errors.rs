@@ -3,7 +3,7 @@
 use std::io;
 
 use mysql::{DriverError, MySqlError};
-use rowkeep_core::{Cause, Error, Result};
+use rowkeep_core::{Cause, Error, ErrorKind, Result};
 
 /// Too many connections, shutdown, broken network, lock timeouts and deadlocks, a changed table, a killed session.
 const TRANSIENT: &[u16] =
@@ -101,9 +101,13 @@ pub fn failure(error: mysql::Error) -> Error {
         {
             Error::new(format!("{message}; turn that off on the server, or grant SESSION_VARIABLES_ADMIN"))
         }
-        mysql::Error::MySqlError(MySqlError { code, state, message }) => {
-            let is_transient = TRANSIENT.contains(&code) || state == "40001";
-            (if is_transient { Error::transient } else { Error::new })(format!("{message} (code {code})"))
+        mysql::Error::MySqlError(error) => {
+            let kind = match error.code {
+                code if TRANSIENT.contains(&code) || error.state == "40001" => ErrorKind::Transient,
+                code if DENIED.contains(&code) => ErrorKind::Denied,
+                _ => ErrorKind::Other,
+            };
+            Error::new(format!("{} (code {})", error.message, error.code)).of_kind(kind).caused_by(error)
         }
         mysql::Error::DriverError(DriverError::CouldNotConnect(Some((_, reason, _)))) => Error::transient(reason),
         mysql::Error::DriverError(error @ (DriverError::CouldNotConnect(_) | DriverError::ConnectTimeout)) => {
@@ -113,9 +117,4 @@ pub fn failure(error: mysql::Error) -> Error {
         mysql::Error::CodecError(error) => error.into(),
         other => other.into(),
     }
-}
-
-pub fn is_denial(error: &Error) -> bool {
-    let text = error.to_string();
-    DENIED.iter().any(|code| text.ends_with(&format!("(code {code})")))
 }

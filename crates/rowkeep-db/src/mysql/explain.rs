@@ -3,11 +3,11 @@
 
 use rowkeep_core::{Cause, Fault, Value};
 
-use super::MySql;
+use super::DIALECT;
 use super::constraints::UniqueKey;
 use super::errors::Objection;
 use super::target::Target;
-use crate::driver::{Driver, blame_columns, values_in};
+use crate::driver::{blame_columns, values_in};
 
 pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
     let cause = objection.cause();
@@ -31,7 +31,7 @@ pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
             .iter()
             .find(|key| {
                 message.starts_with("Cannot add")
-                    && message.contains(&format!("CONSTRAINT {}", MySql::quote(&key.name)))
+                    && message.contains(&format!("CONSTRAINT {}", DIALECT.quote(&key.name)))
             })
             .map(|key| key.columns.clone()),
         Cause::Check => {
@@ -44,7 +44,7 @@ pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
                 spellings.iter().any(|spelled| message.contains(spelled))
             };
             let check = constraints.checks.iter().find(|check| is_named(&check.name));
-            check.map(|check| names().filter(|name| check.clause.contains(&MySql::quote(name))).collect())
+            check.map(|check| names().filter(|name| check.clause.contains(&DIALECT.quote(name))).collect())
         }
         Cause::NullNotAllowed => message.split('\'').nth(1).map(|name| vec![name.into()]),
         _ => names()

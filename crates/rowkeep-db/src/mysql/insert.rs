@@ -5,8 +5,8 @@ use rowkeep_core::DataType;
 use super::catalogue::Oddities;
 use super::errors::{Objection, Verdict};
 use super::target::{Target, send_in_pieces, send_strictly};
-use super::{MySql, spelling};
-use crate::driver::{Driver, Rows};
+use super::{DIALECT, MySql, spelling};
+use crate::driver::Rows;
 use crate::shape::Shape;
 
 /// Fewer rows go faster in a statement, which also gives a refusal its true cause.
@@ -19,7 +19,7 @@ pub fn load_statement(shape: &Shape, oddities: &Oddities) -> String {
     let mut fields = Vec::new();
     let mut conversions = Vec::new();
     for (place, column) in shape.columns.iter().enumerate() {
-        let name = MySql::quote(&column.name);
+        let name = DIALECT.quote(&column.name);
         let variable = format!("@rowkeep_{place}");
         let conversion = match column.data_type {
             DataType::Binary => Some(format!("UNHEX({variable})")),
@@ -31,7 +31,7 @@ pub fn load_statement(shape: &Shape, oddities: &Oddities) -> String {
         fields.push(if conversion.is_some() { variable } else { name });
     }
     let set = if conversions.is_empty() { String::new() } else { format!(" SET {}", conversions.join(", ")) };
-    let table = MySql::quote_table(&shape.table);
+    let table = DIALECT.quote_table(&shape.table);
     let fields = fields.join(", ");
     format!("LOAD DATA LOCAL INFILE 'rowkeep' INTO TABLE {table} CHARACTER SET utf8mb4 ({fields}){set}")
 }

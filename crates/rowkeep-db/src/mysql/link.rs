@@ -7,11 +7,10 @@ use mysql::prelude::Queryable;
 use mysql::{Conn, LocalInfileHandler};
 use rowkeep_core::{Context, Result, bail};
 
-use super::connect;
 use super::errors::{Objection, Verdict, failure};
-use super::logged;
 use super::transaction::Transaction;
 use super::url::Url;
+use super::{connect, logged};
 use crate::cancel::Interrupt;
 use crate::driver::Driver;
 
@@ -147,7 +146,7 @@ impl MySql {
 
     pub(super) fn run_users(&mut self, script: &str) -> Result<()> {
         // The server takes an empty script for a mistake.
-        if rowkeep_sql::statements(script, self.dialect()).is_empty() {
+        if rowkeep_sql::statements(script, self.syntax()).is_empty() {
             return Ok(());
         }
         locked(&self.upload).was_asked_for = false;

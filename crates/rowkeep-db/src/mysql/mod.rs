@@ -16,49 +16,55 @@ mod transaction;
 pub mod types;
 mod url;
 
-use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Fault, Field, Operation, Quotes, Result, SqlDialect, Table, TableName, Value};
 
 use self::errors::Objection;
 pub use self::link::MySql;
 use self::target::Target;
 pub use self::url::Url;
 use crate::cancel::Interrupt;
+use crate::dialect::Dialect;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::rows::Gatherer;
 use crate::screening::Screening;
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
+/// The usual collations would take keys that differ in case or accents for one.
+pub const TABLE_OPTIONS: &str = " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+
+pub const DIALECT: &dyn Dialect = &MySqlDialect;
+
+struct MySqlDialect;
+
+impl Dialect for MySqlDialect {
+    fn quotes(&self) -> Quotes {
+        Quotes(['`', '`'])
+    }
+
+    fn check_name(&self, name: &TypedName) -> Result<()> {
+        catalogue::check_name(&name.table.text)
+    }
+
+    fn declare(&self, data_type: &DataType) -> String {
+        types::declare(data_type)
+    }
+
+    fn table_options(&self) -> &'static str {
+        TABLE_OPTIONS
+    }
+}
+
 impl Driver for MySql {
     type Target = Target;
     type Objection = Objection;
 
-    const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
-    /// The usual collations would take keys that differ in case or accents for one.
-    const TABLE_OPTIONS: &str = " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+    fn dialect(&self) -> &'static dyn Dialect {
+        DIALECT
+    }
 
-    fn dialect(&self) -> SqlDialect {
+    fn syntax(&self) -> SqlDialect {
         SqlDialect::MySql { ansi_quotes: self.reading_modes.contains("ANSI_QUOTES") }
-    }
-
-    fn quote(name: &str) -> String {
-        format!("`{}`", name.replace('`', "``"))
-    }
-
-    fn parameter(_number: usize) -> String {
-        "?".into()
-    }
-
-    fn check_name(name: &TypedName) -> Result<()> {
-        catalogue::check_name(&name.table.text)
-    }
-
-    fn is_denial(error: &Error) -> bool {
-        errors::is_denial(error)
-    }
-
-    fn declare(data_type: &DataType) -> String {
-        types::declare(data_type)
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {
@@ -84,7 +90,7 @@ impl Driver for MySql {
     }
 
     fn delete_all(&mut self, table: &TableName) -> Result<()> {
-        let quoted = Self::quote_table(table);
+        let quoted = DIALECT.quote_table(table);
         // Each row is judged as it goes, so a parent in the same table has to wait for its children.
         if constraints::foreign_keys(self, table)?.iter().any(|key| key.parent == *table) {
             while self.run(&format!("DELETE IGNORE FROM {quoted}"))?.iter().any(|done| done.rows > 0) {}

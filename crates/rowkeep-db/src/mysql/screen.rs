@@ -8,8 +8,8 @@ use super::catalogue::Oddities;
 use super::constraints::{Constraints, PRIMARY};
 use super::errors::{Objection, Verdict};
 use super::target::{Target, compares_exactly, send_in_pieces};
-use super::{MySql, explain, spelling, statements};
-use crate::driver::{Driver, Rows};
+use super::{DIALECT, MySql, explain, spelling, statements};
+use crate::driver::Rows;
 use crate::screening::{Mark, Screening, Test};
 use crate::shape::Shape;
 
@@ -41,7 +41,7 @@ pub fn probes(shape: &Shape, constraints: &Constraints, oddities: &Oddities) -> 
     let Constraints { unique_keys, foreign_keys, checks, may_have_triggers } = constraints;
     let mut probes = Vec::new();
     for check in checks {
-        let is_mentioned = |&place: &usize| check.clause.contains(&MySql::quote(&shape.columns[place].name));
+        let is_mentioned = |&place: &usize| check.clause.contains(&DIALECT.quote(&shape.columns[place].name));
         let places: Vec<_> = (0..shape.columns.len()).filter(is_mentioned).collect();
         // Literals of other types would not behave as their columns do.
         let is_number =
@@ -141,15 +141,15 @@ fn marks(
     let distinct = Distinct::of(rows, &probe.places);
     let places = &probe.places;
     let look_in = |table, columns: &[String]| {
-        let table = MySql::quote_table(table);
-        let columns = MySql::quote_list(columns);
+        let table = DIALECT.quote_table(table);
+        let columns = DIALECT.quote_list(columns);
         (format!("SELECT {columns} FROM {table} WHERE ({columns}) IN ("), ")".to_string())
     };
     let (start, end) = match &probe.subject {
         Subject::UniqueKey(_) => look_in(&target.shape.table, columns),
         Subject::Parent { table, columns } => look_in(table, columns),
         Subject::Check { clause } => {
-            let start = format!("WITH sent ({}) AS (VALUES ", MySql::quote_list(columns));
+            let start = format!("WITH sent ({}) AS (VALUES ", DIALECT.quote_list(columns));
             (start, format!(") SELECT * FROM sent WHERE NOT ({clause})"))
         }
     };

@@ -5,8 +5,7 @@ use mysql::prelude::{Protocol, Queryable};
 use rowkeep_core::{Cause, Fault, Field, Result, Value};
 
 use super::errors::{Objection, Verdict, failure};
-use super::logged;
-use super::{MySql, spelling, types};
+use super::{MySql, logged, spelling, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
 use crate::statement::Statement;
@@ -65,7 +64,7 @@ pub fn each_row(db: &mut MySql, query: &str, gatherer: &mut Gatherer) -> Result<
     db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY")?;
     let kill = db.query_killer();
     let mut room = String::new();
-    let query = Statement::new::<MySql>(&[query], db.dialect());
+    let query = Statement::new(super::DIALECT, &[query], db.syntax());
     // Prepared, since plain queries round a float to six digits.
     let mut rows =
         db.connection.exec_iter(logged(&query.sql), spelling::parameters(&query.values(&[]))).map_err(failure)?;

@@ -5,8 +5,8 @@ use rowkeep_core::{Column, DataType, Operation, Result, bail};
 use super::constraints::{self, Constraints};
 use super::errors::{Objection, Verdict};
 use super::link::Done;
-use super::{MySql, catalogue, change, insert, screen};
-use crate::driver::{Applied, Attempt, Driver, Manner, Rows};
+use super::{DIALECT, MySql, catalogue, change, insert, screen};
+use crate::driver::{Applied, Attempt, Manner, Rows};
 use crate::shape::{SelfReference, Shape, Traits};
 
 /// Past this many bytes, a longer exchange saves nothing more.
@@ -47,10 +47,10 @@ impl Target {
             && constraints.unique_keys.iter().all(|unique| key.iter().all(|name| unique.columns.contains(name)))
             && !constraints::children(db, &shape.table)?.iter().any(|child| child.cascades);
         let oddities = catalogue::oddities(db, shape)?;
-        let table = MySql::quote_table(&shape.table);
+        let table = DIALECT.quote_table(&shape.table);
         let names = shape.columns.iter().map(|column| &column.name);
         let target = Target {
-            insert: format!("INSERT INTO {table} ({}) VALUES ", MySql::quote_list(names)),
+            insert: format!("INSERT INTO {table} ({}) VALUES ", DIALECT.quote_list(names)),
             load: (!oddities.lacks_a_column).then(|| insert::load_statement(shape, &oddities)),
             probes: screen::probes(shape, &constraints, &oddities),
             shape: shape.clone(),

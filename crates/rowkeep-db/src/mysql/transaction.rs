@@ -3,8 +3,8 @@
 use rowkeep_core::{Context, Error, Result, TableName, Value, bail};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::MySql;
 use super::errors::failure;
+use super::{DIALECT, MySql};
 use crate::driver::Driver;
 
 const NOT_SUPPORTED: u16 = 1235;
@@ -85,7 +85,7 @@ impl MySql {
     /// Others could see the table, and may have put rows in.
     fn drop_if_empty(&self, table: &TableName) -> Result<()> {
         let mut aside = MySql::connect(&self.url)?;
-        let table = Self::quote_table(table);
+        let table = DIALECT.quote_table(table);
         aside.run("SET lock_wait_timeout = 30")?;
         // It takes a privilege of its own, and only closes a brief gap.
         let _ = aside.send(&format!("LOCK TABLES {table} WRITE"));

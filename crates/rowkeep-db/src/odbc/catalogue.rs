@@ -8,6 +8,7 @@ use super::library::{Handle, Library, Status, sql, wide};
 use super::link::Link;
 use super::results;
 use super::types::{self, Reported};
+use crate::dialect::Dialect;
 use crate::driver::{Emptying, Listed, Row};
 use crate::typed_name::{NamePart, TypedName};
 

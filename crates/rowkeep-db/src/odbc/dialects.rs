@@ -3,10 +3,9 @@
 use rowkeep_core::Cause::{self, *};
 use rowkeep_core::{Column, SqlDialect};
 
-use crate::driver::Driver;
-use crate::mysql::{self, MySql};
+use crate::mysql;
 
-pub struct Dialect {
+pub struct OdbcDialect {
     /// For `RowkeepDialect=`.
     pub name: &'static str,
     /// How the products' names begin, in lower case.
@@ -77,11 +76,11 @@ pub struct Dialect {
     pub denials: &'static [i32],
 }
 
-pub const DIALECTS: [Dialect; 6] = [GENERIC, POSTGRESQL, MARIADB, DB2, ORACLE, SQL_SERVER];
+pub static DIALECTS: [OdbcDialect; 6] = [GENERIC, POSTGRESQL, MARIADB, DB2, ORACLE, SQL_SERVER];
 
 const READ_COMMITTED: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
-const GENERIC: Dialect = Dialect {
+const GENERIC: OdbcDialect = OdbcDialect {
     name: "generic",
     products: &[],
     options: "",
@@ -119,7 +118,7 @@ const GENERIC: Dialect = Dialect {
     denials: &[],
 };
 
-const POSTGRESQL: Dialect = Dialect {
+const POSTGRESQL: OdbcDialect = OdbcDialect {
     name: "postgresql",
     products: &["postgresql"],
     // The driver is to set no savepoints of its own, and to leave values and unknown sizes as they are.
@@ -161,7 +160,7 @@ const POSTGRESQL: Dialect = Dialect {
     ..GENERIC
 };
 
-const MARIADB: Dialect = Dialect {
+const MARIADB: OdbcDialect = OdbcDialect {
     name: "mariadb",
     products: &["mariadb", "mysql"],
     options: "CHARSET=utf8mb4",
@@ -188,7 +187,7 @@ const MARIADB: Dialect = Dialect {
         ("timestamp()", "datetime()"),
         ("timestamptz()", "timestamp()"),
     ],
-    table_options: MySql::TABLE_OPTIONS,
+    table_options: mysql::TABLE_OPTIONS,
     parses_text: true,
     path: Some("SELECT database()"),
     schemas_are_catalogues: true,
@@ -233,7 +232,7 @@ const MARIADB: Dialect = Dialect {
     ..GENERIC
 };
 
-const DB2: Dialect = Dialect {
+const DB2: OdbcDialect = OdbcDialect {
     name: "db2",
     syntax: SqlDialect::Db2,
     products: &["db2"],
@@ -265,7 +264,7 @@ const DB2: Dialect = Dialect {
     ..GENERIC
 };
 
-const ORACLE: Dialect = Dialect {
+const ORACLE: OdbcDialect = OdbcDialect {
     name: "oracle",
     products: &["oracle"],
     settings: &["ALTER SESSION SET TIME_ZONE = 'UTC' NLS_NUMERIC_CHARACTERS = '.,'", "SET CONSTRAINTS ALL IMMEDIATE"],
@@ -312,7 +311,7 @@ const ORACLE: Dialect = Dialect {
     ..GENERIC
 };
 
-const SQL_SERVER: Dialect = Dialect {
+const SQL_SERVER: OdbcDialect = OdbcDialect {
     name: "sqlserver",
     products: &["microsoft sql server"],
     // Reading a table begins the transaction, which a savepoint doesn't.

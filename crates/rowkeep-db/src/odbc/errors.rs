@@ -1,20 +1,20 @@
 //! Tells a row's fault from a failure of the run. An unknown error is a failure, lest an outage be filed as rejects.
 
-use rowkeep_core::{Cause, Error, Fault};
+use rowkeep_core::{Cause, Error, ErrorKind, Fault};
 
-use super::dialects::Dialect;
+use super::dialects::OdbcDialect;
 use super::handles::Diagnostic;
 
 const DENIED: &str = "permission denied: ";
 
-fn is_transient(dialect: &Dialect, error: &Diagnostic) -> bool {
+fn is_transient(dialect: &OdbcDialect, error: &Diagnostic) -> bool {
     let state = error.state.as_str();
     ["08", "40", "HYT", "57P0"].iter().any(|start| state.starts_with(start)) && state != "40002"
         || dialect.transient.contains(&error.native)
 }
 
 /// The cause, if a row is to blame.
-pub fn cause(dialect: &Dialect, error: &Diagnostic) -> Option<Cause> {
+pub fn cause(dialect: &OdbcDialect, error: &Diagnostic) -> Option<Cause> {
     let says = |words: &str| error.message.to_lowercase().contains(words);
     // Several drivers have one code for all constraints.
     let by_words = || {
@@ -64,20 +64,21 @@ fn message(error: &Diagnostic) -> &str {
     text.rsplit_once(";\nError while").map_or(text, |(own, _)| own)
 }
 
-pub fn fault(dialect: &Dialect, error: &Diagnostic, cause: Cause) -> Fault {
+pub fn fault(dialect: &OdbcDialect, error: &Diagnostic, cause: Cause) -> Fault {
     let code =
         if dialect.refusals.is_empty() || error.native == 0 { error.state.clone() } else { error.native.to_string() };
     // Further lines repeat the row, or tell where a trigger was.
     Fault::new(cause, message(error).lines().next().unwrap_or_default()).with_code(code)
 }
 
-pub fn failure(dialect: &Dialect, error: Diagnostic) -> Error {
+pub fn failure(dialect: &OdbcDialect, error: Diagnostic) -> Error {
     let is_denied = ["42501", "25006"].contains(&error.state.as_str()) || dialect.denials.contains(&error.native);
     let text = message(&error).split_whitespace().collect::<Vec<_>>().join(" ");
     let text = format!("{}{text} (SQLSTATE {})", if is_denied { DENIED } else { "" }, error.state);
-    if is_transient(dialect, &error) { Error::transient(text) } else { Error::new(text) }
-}
-
-pub fn is_denial(error: &Error) -> bool {
-    error.to_string().contains(DENIED)
+    let kind = match (is_transient(dialect, &error), is_denied) {
+        (true, _) => ErrorKind::Transient,
+        (false, true) => ErrorKind::Denied,
+        (false, false) => ErrorKind::Other,
+    };
+    Error::new(text).of_kind(kind)
 }

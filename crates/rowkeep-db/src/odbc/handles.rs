@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rowkeep_core::{Result, bail};
 
-use super::dialects::Dialect;
+use super::dialects::OdbcDialect;
 use super::library::{Handle, Library, Pointer, Status, library, narrow, sql, wide};
 use crate::cancel::Interrupt;
 
@@ -119,11 +119,11 @@ struct Shared {
     running: Mutex<Option<Arc<Owned>>>,
     connection: Owned,
     _environment: Owned,
-    dialect: &'static Dialect,
+    dialect: &'static OdbcDialect,
 }
 
 impl Connection {
-    pub fn open(settings: &str, dialect: &'static Dialect) -> Result<Called<Connection>> {
+    pub fn open(settings: &str, dialect: &'static OdbcDialect) -> Result<Called<Connection>> {
         let library = library()?;
         if settings.contains('\0') {
             bail!("the ODBC connection string holds a NUL character");

@@ -2,17 +2,18 @@
 
 use rowkeep_core::{Context, Error, Fault, Field, Result, SqlDialect, TableName, Value, bail};
 
-use super::dialects::{DIALECTS, Dialect};
+use super::dialects::{DIALECTS, OdbcDialect};
 use super::handles::{Called, Connection, Diagnostic, Statement};
 use super::library::sql;
 use super::parameters::Parameters;
 use super::settings::{ARRAYS, SAVEPOINTS, Settings};
 use super::{errors, results};
+use crate::dialect::Dialect;
 use crate::driver::Row;
 use crate::rows::Gatherer;
 
 pub struct Link {
-    pub dialect: &'static Dialect,
+    pub dialect: &'static OdbcDialect,
     pub connection: Connection,
     settings: Settings,
     pub has_arrays: bool,
@@ -25,23 +26,23 @@ pub struct Link {
     created: Vec<TableName>,
 }
 
-fn open(settings: &Settings, dialect: &'static Dialect, options: &[&str]) -> Result<Connection> {
+fn open(settings: &Settings, dialect: &'static OdbcDialect, options: &[&str]) -> Result<Connection> {
     let opened = Connection::open(&settings.with(options), dialect)?.map_err(|error| errors::failure(dialect, error));
     opened.context(|| format!("cannot connect to {settings}"))
 }
 
-/// The place among [`DIALECTS`] of the database's own.
-pub fn find_dialect(settings: &Settings) -> Result<usize> {
+/// The one that the settings name, or else that of the database behind the driver.
+pub fn find_dialect(settings: &Settings) -> Result<&'static OdbcDialect> {
     if let Some(given) = settings.dialect() {
         return Ok(given);
     }
     let product = open(settings, &DIALECTS[0], &[])?.product().map_err(|error| errors::failure(&DIALECTS[0], error))?;
-    let is_its = |dialect: &Dialect| dialect.products.iter().any(|name| product.to_lowercase().starts_with(name));
-    Ok(DIALECTS.iter().position(is_its).unwrap_or(0))
+    let is_its = |dialect: &&OdbcDialect| dialect.products.iter().any(|name| product.to_lowercase().starts_with(name));
+    Ok(DIALECTS.iter().find(is_its).unwrap_or(&DIALECTS[0]))
 }
 
 impl Link {
-    pub fn connect(settings: &Settings, dialect: &'static Dialect) -> Result<Link> {
+    pub fn connect(settings: &Settings, dialect: &'static OdbcDialect) -> Result<Link> {
         let mut link = Link {
             dialect,
             connection: open(settings, dialect, &[dialect.options])?,

@@ -13,103 +13,75 @@ mod target;
 mod types;
 
 use rowkeep_core::{
-    Cause, Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, bail,
+    Cause, Column, DataType, Fault, Field, Operation, Quotes, Result, SqlDialect, Table, TableName, Value, bail,
 };
 
-use self::dialects::{DIALECTS, Dialect};
+use self::dialects::OdbcDialect;
 use self::handles::Diagnostic;
 use self::link::Link;
 pub use self::link::find_dialect;
 pub use self::settings::Settings;
 use self::target::Target;
 use crate::cancel::Interrupt;
+use crate::dialect::Dialect;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::rows::Gatherer;
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
 
-/// A connection in the dialect at this place among [`DIALECTS`].
-pub struct Odbc<const DIALECT: usize>(Link);
+pub struct Odbc(Link);
 
-/// Evaluates an expression in which `$driver` is the [`Odbc`] type of a dialect that is known only at run time.
-macro_rules! in_dialect {
-    ($dialect:expr, $driver:ident => $work:expr) => {
-        $crate::odbc::in_dialect!($dialect, $driver => $work; 1, 2, 3, 4, 5)
-    };
-    ($dialect:expr, $driver:ident => $work:expr; $($place:literal),*) => {
-        match $dialect {
-            $($place => {
-                type $driver = $crate::odbc::Odbc<$place>;
-                $work
-            })*
-            _ => {
-                type $driver = $crate::odbc::Odbc<0>;
-                $work
-            }
-        }
-    };
-}
-pub(crate) use in_dialect;
-
-const _: () = assert!(DIALECTS.len() == 6, "in_dialect! must list every dialect");
-
-impl Dialect {
-    fn quote(&self, name: &str) -> String {
-        let [open, close] = self.quotes;
-        format!("{open}{}{close}", name.replace(close, &format!("{close}{close}")))
-    }
-
-    fn quote_table(&self, table: &TableName) -> String {
-        table.schema.iter().chain([&table.name]).map(|part| self.quote(part)).collect::<Vec<_>>().join(".")
+impl Odbc {
+    pub fn connect(settings: &Settings) -> Result<Odbc> {
+        Link::connect(settings, find_dialect(settings)?).map(Odbc)
     }
 }
 
-impl<const DIALECT: usize> Odbc<DIALECT> {
-    const OWN: &Dialect = &DIALECTS[DIALECT];
-
-    pub fn connect(settings: &Settings) -> Result<Self> {
-        Link::connect(settings, Self::OWN).map(Odbc)
+impl Dialect for OdbcDialect {
+    fn quotes(&self) -> Quotes {
+        Quotes(self.quotes)
     }
-}
-
-impl<const DIALECT: usize> Driver for Odbc<DIALECT> {
-    type Target = Target;
-    type Objection = (Cause, Diagnostic);
 
     /// An ODBC parameter is declared as text, and not every server converts that.
-    const BINDS_LIKE_LITERALS: bool = false;
-    const TABLE_OPTIONS: &str = Self::OWN.table_options;
-
-    fn dialect(&self) -> SqlDialect {
-        self.0.syntax
+    fn binds_like_literals(&self) -> bool {
+        false
     }
 
-    fn quote(name: &str) -> String {
-        Self::OWN.quote(name)
+    fn fold(&self, name: &str) -> String {
+        (self.fold)(name)
     }
 
-    fn parameter(_: usize) -> String {
-        "?".into()
-    }
-
-    fn fold(name: &str) -> String {
-        (Self::OWN.fold)(name)
-    }
-
-    fn check_name(_: &TypedName) -> Result<()> {
+    fn check_name(&self, _: &TypedName) -> Result<()> {
         Ok(())
     }
 
-    fn is_denial(error: &Error) -> bool {
-        errors::is_denial(error)
+    fn declare(&self, data_type: &DataType) -> String {
+        types::declare(self, data_type)
     }
 
-    fn declare(data_type: &DataType) -> String {
-        types::declare(Self::OWN, data_type)
+    fn declare_own(&self, data_type: &DataType) -> String {
+        self.declare(data_type) + if data_type.is_text() { self.exact_text } else { "" }
     }
 
-    fn declare_own(data_type: &DataType) -> String {
-        Self::declare(data_type) + if data_type.is_text() { Self::OWN.exact_text } else { "" }
+    fn create_if_missing(&self) -> &'static str {
+        "CREATE TABLE"
+    }
+
+    fn table_options(&self) -> &'static str {
+        self.table_options
+    }
+}
+
+impl Driver for Odbc {
+    type Target = Target;
+    type Objection = (Cause, Diagnostic);
+
+    fn dialect(&self) -> &'static dyn Dialect {
+        self.0.dialect
+    }
+
+    fn syntax(&self) -> SqlDialect {
+        self.0.syntax
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {
@@ -125,7 +97,7 @@ impl<const DIALECT: usize> Driver for Odbc<DIALECT> {
     }
 
     fn check_target(&mut self, table: &TableName) -> Result<()> {
-        if !self.0.about(table, Self::OWN.lacks_transactions)?.is_empty() {
+        if !self.0.about(table, self.0.dialect.lacks_transactions)?.is_empty() {
             bail!("the storage engine of {table} has no transactions, without which a failed load could not be undone");
         }
         Ok(())
@@ -168,7 +140,7 @@ impl<const DIALECT: usize> Driver for Odbc<DIALECT> {
     }
 
     fn begin_bookkeeping(&mut self) -> Result<()> {
-        self.0.begin_with(Self::OWN.read_committed)
+        self.0.begin_with(self.0.dialect.read_committed)
     }
 
     fn take_turn(&mut self, activity: &str) -> Result<()> {

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use rowkeep_core::Value;
 
-use super::dialects::Dialect;
+use super::dialects::OdbcDialect;
 use super::handles::{Called, Diagnostic, Statement};
 use super::library::sql;
 
@@ -27,7 +27,7 @@ struct Gathered {
 }
 
 impl Gathered {
-    fn push(&mut self, value: Value, dialect: &Dialect, spelling: &mut String) -> Called<()> {
+    fn push(&mut self, value: Value, dialect: &OdbcDialect, spelling: &mut String) -> Called<()> {
         let start = self.bytes.len();
         spelling.clear();
         let text = match value {
@@ -109,14 +109,14 @@ fn typed(value: Value) -> Option<(i16, usize, i16)> {
 
 /// Rows on their way to a statement.
 pub struct Parameters<'a> {
-    dialect: &'a Dialect,
+    dialect: &'a OdbcDialect,
     columns: Vec<Gathered>,
     rows: usize,
     spelling: String,
 }
 
 impl<'a> Parameters<'a> {
-    pub fn new(dialect: &'a Dialect) -> Self {
+    pub fn new(dialect: &'a OdbcDialect) -> Self {
         Parameters { dialect, columns: Vec::new(), rows: 0, spelling: String::new() }
     }
 

@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use rowkeep_core::{DataType, Field, Value};
 
-use super::dialects::Dialect;
+use super::dialects::OdbcDialect;
 use super::handles::{Called, Diagnostic, Statement};
 use super::library::{narrow, sql};
 use super::types::Reported;
@@ -18,7 +18,7 @@ const PIECE: usize = 16 << 10;
 /// Takes a value, with whether it ends its row. It says whether more are wanted.
 pub type Sink<'a> = dyn FnMut(usize, Option<&str>, bool) -> bool + 'a;
 
-pub fn fields(statement: &Statement, dialect: &Dialect) -> Called<Vec<Field>> {
+pub fn fields(statement: &Statement, dialect: &OdbcDialect) -> Called<Vec<Field>> {
     let mut count = 0;
     // SAFETY: `count` can be written.
     statement.run(|odbc, handle| unsafe { (odbc.column_count)(handle, &mut count) })?;
@@ -73,7 +73,7 @@ pub fn fields(statement: &Statement, dialect: &Dialect) -> Called<Vec<Field>> {
     (1..=count as u16).map(describe).collect()
 }
 
-pub fn rows(statement: &Statement, dialect: &Dialect) -> Called<Vec<Row>> {
+pub fn rows(statement: &Statement, dialect: &OdbcDialect) -> Called<Vec<Row>> {
     let mut rows = Vec::new();
     let mut row = Vec::new();
     each_value(statement, dialect, false, &mut |_, text, ends_row| {
@@ -84,7 +84,7 @@ pub fn rows(statement: &Statement, dialect: &Dialect) -> Called<Vec<Row>> {
     Ok(rows)
 }
 
-pub fn each_value(statement: &Statement, dialect: &Dialect, in_blocks: bool, sink: &mut Sink) -> Called<()> {
+pub fn each_value(statement: &Statement, dialect: &OdbcDialect, in_blocks: bool, sink: &mut Sink) -> Called<()> {
     let types: Vec<_> =
         fields(statement, dialect)?.into_iter().map(|field| Fetched::new(field.data_type, dialect)).collect();
     match types.iter().map(|it| bound_width(&it.data_type)).collect::<Option<Vec<_>>>() {
@@ -113,7 +113,7 @@ struct Fetched {
 }
 
 impl Fetched {
-    fn new(data_type: DataType, dialect: &Dialect) -> Fetched {
+    fn new(data_type: DataType, dialect: &OdbcDialect) -> Fetched {
         let held_as = match data_type {
             DataType::Binary => sql::BINARY,
             DataType::Text { .. } if dialect.needs_utf8 => sql::BINARY,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rowkeep_core::{Result, bail};
 
-use super::dialects::DIALECTS;
+use super::dialects::{DIALECTS, OdbcDialect};
 
 /// Keys with this start are for rowkeep, and not passed on.
 const OWN: &str = "rowkeep";
@@ -59,10 +59,10 @@ impl Settings {
         !self.get(switch).is_some_and(|value| value.eq_ignore_ascii_case("no"))
     }
 
-    /// The place among [`DIALECTS`] of the one that is asked for.
-    pub fn dialect(&self) -> Option<usize> {
+    /// The one that is asked for.
+    pub fn dialect(&self) -> Option<&'static OdbcDialect> {
         let name = self.get(DIALECT)?;
-        DIALECTS.iter().position(|dialect| dialect.name.eq_ignore_ascii_case(name))
+        DIALECTS.iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name))
     }
 
     /// The text for the driver, in which each of `options` replaces what came before it.

@@ -7,6 +7,7 @@ use super::handles::{Called, Diagnostic, Statement};
 use super::link::Link;
 use super::parameters::{Parameters, UNSUPPORTED};
 use super::{errors, results};
+use crate::dialect::Dialect;
 use crate::driver::{Applied, Attempt, Rows, blame_columns};
 use crate::shape::{SelfReference, Shape, Traits};
 

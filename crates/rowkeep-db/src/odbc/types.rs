@@ -2,7 +2,7 @@
 
 use rowkeep_core::{Column, DataType};
 
-use super::dialects::Dialect;
+use super::dialects::OdbcDialect;
 use super::library::sql;
 
 /// A column's type as a driver reports it.
@@ -15,7 +15,7 @@ pub struct Reported {
 }
 
 impl Reported {
-    pub fn data_type(&self, dialect: &Dialect) -> DataType {
+    pub fn data_type(&self, dialect: &OdbcDialect) -> DataType {
         let name = self.name.to_lowercase();
         let is_unsigned = self.is_unsigned || name.contains("unsigned");
         let integer = |bits| DataType::Integer { bits: if is_unsigned { bits * 2 } else { bits } };
@@ -62,7 +62,7 @@ fn split(spelled: &str) -> (&str, &str) {
     spelled.split_at(spelled.find('(').unwrap_or(spelled.len()))
 }
 
-pub fn declare(dialect: &Dialect, data_type: &DataType) -> String {
+pub fn declare(dialect: &OdbcDialect, data_type: &DataType) -> String {
     let standard = match data_type {
         // Databases differ in how many decimals they keep unless told.
         DataType::Time { precision } => format!("time({precision})"),
@@ -80,7 +80,7 @@ pub fn declared(spelled: &str) -> DataType {
 }
 
 /// The column as it will be once it is created. Its type differs where the database has only a wider or a narrower one.
-pub fn as_created(dialect: &Dialect, wanted: Column) -> Column {
+pub fn as_created(dialect: &OdbcDialect, wanted: Column) -> Column {
     let own = (dialect.read_column)(&wanted.name, &declare(dialect, &wanted.data_type), "utf8mb4");
     let is_exact = |data_type: &DataType| matches!(data_type, DataType::Integer { .. } | DataType::Numeric { .. });
     let data_type = match (wanted.data_type, own.data_type) {

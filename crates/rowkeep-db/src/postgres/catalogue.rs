@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use rowkeep_core::{Column, DataType, Result, Table, TableName, Value, bail};
+use rowkeep_core::{Column, DataType, ErrorKind, Result, Table, TableName, Value, bail};
 
-use super::Postgres;
-use super::errors::DENIED;
+use super::errors::denied;
 use super::types::{self, Wire};
+use super::{DIALECT, Postgres};
 use crate::driver::{Driver, Emptying, Listed, Row};
 use crate::shape::SelfReference;
 use crate::typed_name::TypedName;
@@ -70,7 +70,7 @@ pub struct Behaviour {
 pub type Constraints = HashMap<[String; 3], Vec<String>>;
 
 pub fn ask(db: &mut Postgres, table: &TableName, select: &str) -> Result<Vec<Row>> {
-    db.query(&format!("{ABOUT_TABLE} {select}"), &[Value::Text(&Postgres::quote_table(table))])
+    db.query(&format!("{ABOUT_TABLE} {select}"), &[Value::Text(&DIALECT.quote_table(table))])
 }
 
 fn table_name(row: &Row) -> TableName {
@@ -254,7 +254,7 @@ pub fn check_length(name: &str) -> Result<()> {
 }
 
 pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
-    let name = if typed.table.quoted { typed.table.text.clone() } else { Postgres::fold(&typed.table.text) };
+    let name = if typed.table.quoted { typed.table.text.clone() } else { DIALECT.fold(&typed.table.text) };
     columns.iter().map(|column| &column.name).chain([&name]).try_for_each(|name| check_length(name))?;
     let sql = "SELECT nspname, nspname = current_schema(), has_schema_privilege(oid, 'CREATE') FROM pg_namespace";
     let schemas = db.query(sql, &[])?;
@@ -266,10 +266,11 @@ pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary
         },
     };
     let Some(schema) = schema else {
-        bail!("{DENIED}: the search_path has no schema to create {name} in; write SCHEMA.{name}")
+        return Err(denied(format_args!("the search_path has no schema to create {name} in; write SCHEMA.{name}")));
     };
     if !schema.flag(2) {
-        bail!("{DENIED} to create {name}: this user lacks the CREATE privilege on schema {}", schema.text(0));
+        let why = format!("this user lacks the CREATE privilege on schema {}", schema.text(0));
+        bail!(kind: ErrorKind::Denied, "permission denied to create {name}: {why}");
     }
     let as_created = |column: &Column| Column {
         not_null: column.not_null,

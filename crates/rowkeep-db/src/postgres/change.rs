@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, TryStreamExt, future, stream};
-use rowkeep_core::{Operation, Result, bail};
+use rowkeep_core::{Operation, Result};
 use tokio_postgres::{Client, Statement};
 
 use super::arrays::{self, Arrays};
 use super::insert::{Inserter, insertion};
 use super::keyed::{self, Keyed};
 use super::link::{PIPELINE_DEPTH, Reply};
-use super::logged;
 use super::target::Facts;
-use super::{Postgres, errors};
-use crate::driver::{Applied, Driver, Rows};
+use super::{DIALECT, Postgres, errors, logged};
+use crate::driver::{Applied, Rows};
 
 /// Carries a finder's answer to the INSERT that follows it in the pipeline.
 const FOUND: &str = "rowkeep.found";
@@ -60,9 +59,9 @@ impl Changer {
         let updated = if shape.does(Operation::Update) { facts.updated() } else { Vec::new() };
         check_privileges(facts, &keyed, &updated)?;
 
-        let table = format!("{} AS target", Postgres::quote_table(&shape.table));
+        let table = format!("{} AS target", DIALECT.quote_table(&shape.table));
         let pairs = |places: &[usize], alias: &str| -> Vec<_> {
-            let name = |place: usize| Postgres::quote(&sent[place].column.name);
+            let name = |place: usize| DIALECT.quote(&sent[place].column.name);
             places.iter().map(|&place| format!("{alias}{} = {}", name(place), arrays::value(sent, place))).collect()
         };
         let matches = pairs(&shape.key, "target.").join(" AND ");
@@ -170,7 +169,7 @@ fn check_privileges(facts: &Facts, keyed: &Keyed, updated: &[usize]) -> Result<(
         return Err(errors::lacking("UPDATE", &facts.sent[place].column.name));
     }
     if facts.shape.does(Operation::Delete) && !keyed.may_delete {
-        bail!("{}: this user lacks the DELETE privilege on the table", errors::DENIED);
+        return Err(errors::denied("this user lacks the DELETE privilege on the table"));
     }
     Ok(())
 }

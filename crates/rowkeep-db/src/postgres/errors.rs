@@ -1,10 +1,10 @@
 //! Tells a row's fault from a failure of the run. An unknown error is a failure, lest an outage be filed as rejects.
 
 use std::error::Error as StdError;
-use std::io::{self, ErrorKind};
+use std::io;
 
-use rowkeep_core::Error;
-use tokio_postgres::error::{DbError, Severity};
+use rowkeep_core::{Error, ErrorKind};
+use tokio_postgres::error::{DbError, Severity, SqlState};
 
 #[derive(PartialEq)]
 enum Blame {
@@ -32,17 +32,13 @@ fn blame(error: &DbError) -> Blame {
     }
 }
 
-/// Starts our own messages about a missing privilege.
-pub const DENIED: &str = "permission denied";
-
-pub fn lacking(privilege: &str, column: &str) -> Error {
-    Error::new(format!("{DENIED}: this user lacks the {privilege} privilege on the table or on its column {column}"))
+/// Our own refusal for a missing privilege.
+pub fn denied(why: impl std::fmt::Display) -> Error {
+    Error::new(format!("permission denied: {why}")).of_kind(ErrorKind::Denied)
 }
 
-/// The codes are those of a missing privilege and of a read-only transaction.
-pub fn is_denial(error: &Error) -> bool {
-    let message = error.to_string();
-    message.starts_with(DENIED) || message.ends_with("(SQLSTATE 42501)") || message.ends_with("(SQLSTATE 25006)")
+pub fn lacking(privilege: &str, column: &str) -> Error {
+    denied(format_args!("this user lacks the {privilege} privilege on the table or on its column {column}"))
 }
 
 pub fn is_row_error(error: &DbError) -> bool {
@@ -67,22 +63,28 @@ pub fn full_message(error: &DbError) -> String {
 }
 
 pub fn failure(error: tokio_postgres::Error) -> Error {
-    let (message, transient) = match error.as_db_error() {
+    let (message, kind) = match error.as_db_error() {
         Some(error) => {
-            (format!("{} (SQLSTATE {})", full_message(error), error.code().code()), blame(error) == Blame::Transient)
+            let kind = match *error.code() {
+                _ if blame(error) == Blame::Transient => ErrorKind::Transient,
+                SqlState::INSUFFICIENT_PRIVILEGE | SqlState::READ_ONLY_SQL_TRANSACTION => ErrorKind::Denied,
+                _ => ErrorKind::Other,
+            };
+            (format!("{} (SQLSTATE {})", full_message(error), error.code().code()), kind)
         }
-        None if error.is_closed() => ("the connection to the server was lost".into(), true),
+        None if error.is_closed() => ("the connection to the server was lost".into(), ErrorKind::Transient),
         None => {
             let causes = std::iter::successors(Some(&error as &dyn StdError), |&error| error.source());
             let is_outage = causes.clone().filter_map(|cause| cause.downcast_ref()).any(is_outage);
-            (causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), is_outage)
+            let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+            (message, if is_outage { ErrorKind::Transient } else { ErrorKind::Other })
         }
     };
-    if transient { Error::transient(message) } else { Error::new(message) }
+    Error::new(message).of_kind(kind).caused_by(error)
 }
 
 fn is_outage(error: &io::Error) -> bool {
-    use ErrorKind::*;
+    use io::ErrorKind::*;
     let lost = [ConnectionReset, ConnectionAborted, NotConnected, BrokenPipe, UnexpectedEof, TimedOut];
     // A stopped server leaves no socket file.
     let unreachable = [ConnectionRefused, NotFound, HostUnreachable, NetworkUnreachable, NetworkDown];

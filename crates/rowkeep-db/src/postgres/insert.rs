@@ -9,8 +9,8 @@ use super::arrays::{self, Arrays};
 use super::link::{self, PIPELINE_DEPTH, Reply};
 use super::target::Facts;
 use super::types::Wire;
-use super::{Postgres, encode, errors};
-use crate::driver::{Applied, Driver, Manner, Rows};
+use super::{DIALECT, Postgres, encode, errors};
+use crate::driver::{Applied, Manner, Rows};
 
 pub struct Inserter {
     pub arrays: Arrays,
@@ -106,8 +106,8 @@ pub fn insertion(facts: &Facts, relation: &str) -> String {
 }
 
 fn columns(facts: &Facts) -> String {
-    let names = Postgres::quote_list(facts.shape.columns.iter().map(|column| &column.name));
-    format!("{} ({names})", Postgres::quote_table(&facts.shape.table))
+    let names = DIALECT.quote_list(facts.shape.columns.iter().map(|column| &column.name));
+    format!("{} ({names})", DIALECT.quote_table(&facts.shape.table))
 }
 
 /// No text type holds that character.

@@ -20,7 +20,7 @@ mod types;
 mod url;
 
 use crate::rows::Gatherer;
-use rowkeep_core::{Column, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value};
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -28,6 +28,7 @@ pub use self::link::Postgres;
 use self::target::Target;
 pub use self::url::Url;
 use crate::cancel::Interrupt;
+use crate::dialect::Dialect;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::screening::Screening;
 use crate::shape::{Shape, Traits};
@@ -52,38 +53,42 @@ fn lock_number(name: &str) -> Value<'static> {
     Value::Integer(xxh3_64(format!("rowkeep {name}").as_bytes()) as i64)
 }
 
+pub const DIALECT: &dyn Dialect = &PostgresDialect;
+
+struct PostgresDialect;
+
+impl Dialect for PostgresDialect {
+    fn parameter(&self, number: usize) -> String {
+        format!("${number}")
+    }
+
+    fn fold(&self, name: &str) -> String {
+        name.to_ascii_lowercase()
+    }
+
+    fn check_name(&self, name: &TypedName) -> Result<()> {
+        catalogue::check_length(&name.table.text)
+    }
+
+    fn declare(&self, data_type: &DataType) -> String {
+        types::declare(data_type)
+    }
+
+    fn as_whole_number(&self, expression: &str) -> String {
+        format!("CAST({expression} AS bigint)")
+    }
+}
+
 impl Driver for Postgres {
     type Target = Target;
     type Objection = Box<DbError>;
 
-    const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
+    fn dialect(&self) -> &'static dyn Dialect {
+        DIALECT
+    }
 
-    fn dialect(&self) -> SqlDialect {
+    fn syntax(&self) -> SqlDialect {
         SqlDialect::Postgres
-    }
-
-    fn parameter(number: usize) -> String {
-        format!("${number}")
-    }
-
-    fn fold(name: &str) -> String {
-        name.to_ascii_lowercase()
-    }
-
-    fn check_name(name: &TypedName) -> Result<()> {
-        catalogue::check_length(&name.table.text)
-    }
-
-    fn is_denial(error: &Error) -> bool {
-        errors::is_denial(error)
-    }
-
-    fn declare(data_type: &DataType) -> String {
-        types::declare(data_type)
-    }
-
-    fn as_whole_number(expression: &str) -> String {
-        format!("CAST({expression} AS bigint)")
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {

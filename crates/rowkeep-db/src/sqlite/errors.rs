@@ -1,10 +1,10 @@
 //! Tells a row's fault from a failure of the run, and describes it.
 
-use rowkeep_core::{Cause, Error, Fault, Result, SqlDialect, Value};
+use rowkeep_core::{Cause, Error, ErrorKind, Fault, Result, SqlDialect, Value};
 use rusqlite::{ErrorCode, ffi};
 
-use super::Sqlite;
 use super::target::Target;
+use super::{DIALECT, Sqlite};
 use crate::driver::{Driver, blame_columns, values_in};
 
 /// Errors of functions in checks, indexes and generated columns, which have only the general code.
@@ -46,6 +46,7 @@ pub fn failure(error: rusqlite::Error) -> Error {
         _ if matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)) => {
             Error::transient(format!("{error}; another program is using it"))
         }
+        _ if error.sqlite_error_code() == Some(ErrorCode::ReadOnly) => Error::from(error).of_kind(ErrorKind::Denied),
         _ => error.into(),
     }
 }
@@ -78,7 +79,7 @@ fn listed_columns(target: &Target, list: &str) -> Vec<String> {
 fn mentioned_columns(target: &Target, expression: &str) -> Vec<String> {
     let words = rowkeep_sql::words(expression, SqlDialect::Sqlite);
     let is_mentioned =
-        |name: &&String| words.contains(&name.to_ascii_uppercase()) || expression.contains(&Sqlite::quote(name));
+        |name: &&String| words.contains(&name.to_ascii_uppercase()) || expression.contains(&DIALECT.quote(name));
     target.shape.columns.iter().map(|column| &column.name).filter(is_mentioned).cloned().collect()
 }
 
@@ -91,8 +92,8 @@ fn orphaned_columns(db: &mut Sqlite, target: &Target, row: &[Value]) -> Result<V
         if is_own_parent || values.iter().any(Value::is_null) {
             continue;
         }
-        let parent = Sqlite::quote(&key.parent);
-        let columns = Sqlite::quote_list(&key.parent_columns);
+        let parent = DIALECT.quote(&key.parent);
+        let columns = DIALECT.quote_list(&key.parent_columns);
         let sql = format!("SELECT 1 FROM {parent} WHERE ({columns}) = ({})", vec!["?"; values.len()].join(", "));
         if db.query(&sql, &values)?.is_empty() {
             return Ok(key.columns.clone());

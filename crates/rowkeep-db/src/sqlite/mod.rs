@@ -25,6 +25,7 @@ use self::errors::failure;
 use self::reservation::Reservation;
 use self::target::Target;
 use crate::cancel::Interrupt;
+use crate::dialect::Dialect;
 use crate::driver::{Attempt, Driver, Emptying, Listed, Manner, Row, Rows};
 use crate::shape::{Shape, Traits};
 use crate::typed_name::TypedName;
@@ -97,35 +98,42 @@ impl Drop for Sqlite {
     }
 }
 
+pub const DIALECT: &dyn Dialect = &SqliteDialect;
+
+struct SqliteDialect;
+
+impl Dialect for SqliteDialect {
+    fn parameter(&self, number: usize) -> String {
+        format!("?{number}")
+    }
+
+    fn check_name(&self, name: &TypedName) -> Result<()> {
+        catalogue::check_name(name)
+    }
+
+    fn declare(&self, data_type: &DataType) -> String {
+        types::declare(data_type)
+    }
+
+    fn declare_own(&self, data_type: &DataType) -> String {
+        data_type.to_string()
+    }
+
+    fn takes_several_writers(&self) -> bool {
+        false
+    }
+}
+
 impl Driver for Sqlite {
     type Target = Target;
     type Objection = errors::Objection;
 
-    const TAKES_SEVERAL_WRITERS: bool = false;
-    const CREATE_IF_MISSING: &str = "CREATE TABLE IF NOT EXISTS";
+    fn dialect(&self) -> &'static dyn Dialect {
+        DIALECT
+    }
 
-    fn dialect(&self) -> SqlDialect {
+    fn syntax(&self) -> SqlDialect {
         SqlDialect::Sqlite
-    }
-
-    fn parameter(number: usize) -> String {
-        format!("?{number}")
-    }
-
-    fn check_name(name: &TypedName) -> Result<()> {
-        catalogue::check_name(name)
-    }
-
-    fn is_denial(error: &Error) -> bool {
-        error.to_string().contains("attempt to write a readonly database")
-    }
-
-    fn declare(data_type: &DataType) -> String {
-        types::declare(data_type)
-    }
-
-    fn declare_own(data_type: &DataType) -> String {
-        data_type.to_string()
     }
 
     fn tables(&mut self) -> Result<Vec<Listed>> {

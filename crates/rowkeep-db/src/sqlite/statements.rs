@@ -5,8 +5,7 @@ use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{Type, Value as Stored, ValueRef};
 
 use super::errors::{Objection, failure};
-use super::logged;
-use super::{Sqlite, raw, types};
+use super::{Sqlite, logged, raw, types};
 use crate::driver::Row;
 use crate::rows::Gatherer;
 use crate::statement::Statement;
@@ -79,7 +78,7 @@ pub fn fields(db: &Sqlite, query: &str) -> Result<Vec<Field>> {
 }
 
 pub fn each_row(db: &Sqlite, query: &str, gatherer: &mut Gatherer) -> Result<()> {
-    let query = Statement::new::<Sqlite>(&[query], SqlDialect::Sqlite);
+    let query = Statement::new(super::DIALECT, &[query], SqlDialect::Sqlite);
     let mut statement = db.connection.prepare(logged(&query.sql)).map_err(failure)?;
     for (number, value) in (1usize..).zip(query.values(&[])) {
         statement.raw_bind_parameter(number, value.to_text()).map_err(failure)?;

@@ -5,8 +5,8 @@ use rowkeep_core::{Operation, Result, bail};
 use super::catalogue::{self, Behaviour};
 use super::errors::{Objection, failure};
 use super::values::stored;
-use super::{Sqlite, raw};
-use crate::driver::{Applied, Attempt, Driver, Rows};
+use super::{DIALECT, Sqlite, raw};
+use crate::driver::{Applied, Attempt, Rows};
 use crate::shape::{SelfReference, Shape, Traits};
 
 /// Past this many, a longer statement saves nothing more.
@@ -95,8 +95,8 @@ impl Target {
             let sql = format!(
                 "INSERT {} INTO {} ({}) VALUES {}",
                 self.on_conflict(),
-                Sqlite::quote_table(table),
-                Sqlite::quote_list(columns.iter().map(|column| &column.name)),
+                DIALECT.quote_table(table),
+                DIALECT.quote_list(columns.iter().map(|column| &column.name)),
                 vec![format!("({})", vec!["?"; columns.len()].join(",")); rows].join(","),
             );
             self.inserts[rows - 1] = Some(Statement::new(db, &sql, (0..columns.len()).collect())?);
@@ -107,9 +107,9 @@ impl Target {
     fn prepare_changes(&mut self, db: &mut Sqlite) -> Result<()> {
         let Shape { table, columns, key, .. } = &self.shape;
         let pairs = |places: &[usize]| -> Vec<_> {
-            places.iter().map(|&place| format!("{} = ?", Sqlite::quote(&columns[place].name))).collect()
+            places.iter().map(|&place| format!("{} = ?", DIALECT.quote(&columns[place].name))).collect()
         };
-        let table = Sqlite::quote_table(table);
+        let table = DIALECT.quote_table(table);
         let matches = pairs(key).join(" AND ");
         let updated: Vec<_> = (0..columns.len()).filter(|place| !key.contains(place)).collect();
         self.find = Some(Statement::new(db, &format!("SELECT 1 FROM {table} WHERE {matches}"), key.clone())?);

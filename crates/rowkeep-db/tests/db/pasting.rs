@@ -113,7 +113,7 @@ fn check(kind: Kind) {
     let db =
         prepared(kind, &format!("create table log (v {text}); create table kept (n int); insert into kept values (1)"));
     let mut connection = connect(&db);
-    let dialect = connection.dialect();
+    let dialect = connection.kind().syntax;
     let cases =
         (vec(select(awkward_conditions(server)), 1..4), select(places(server)), vec(select(FRAGMENTS), 0..5), 0..4);
     let mut runner = TestRunner::deterministic();
@@ -174,8 +174,8 @@ fn bound_text_is_compared_with_a_number_or_a_date_as_a_literal_is() {
         connection.begin().unwrap();
         for (sql, value) in [("delete from t where id < §", "010"), ("delete from t where day in (§);", "2026-01-03")]
         {
-            let sql = pasted(sql, value, connection.dialect()).unwrap();
-            assert_eq!(rowkeep_sql::bindable(&sql, connection.dialect()).len(), 1);
+            let sql = pasted(sql, value, connection.kind().syntax).unwrap();
+            assert_eq!(rowkeep_sql::bindable(&sql, connection.kind().syntax).len(), 1);
             connection.execute(&sql).unwrap();
         }
         connection.commit().unwrap();

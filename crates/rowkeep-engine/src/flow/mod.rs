@@ -47,7 +47,9 @@ pub(crate) fn start(
                 let mut length = MOST_ROWS;
                 graph.run_early(parcel, 0, &mut |piece| {
                     length = length.min(next_length(&piece));
-                    Ok(sender.send(Ok(Message::Parcel(Box::new(piece))))?)
+                    sender
+                        .send(Ok(Message::Parcel(Box::new(piece))))
+                        .map_err(|_| rowkeep_core::Error::new("the writer has gone"))
                 })?;
                 Ok(length)
             };

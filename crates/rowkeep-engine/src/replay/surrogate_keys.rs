@@ -41,9 +41,11 @@ impl SharedKeys {
 
 fn shared(databases: &mut [Box<dyn Database>], target: &TableTarget, column: &str) -> Result<u64> {
     let database = &mut databases[target.connection];
-    let key = database.quote(column);
-    let query =
-        format!("SELECT count({key}) - count(DISTINCT {key}) FROM {}", database.quote_table(&target.table.name));
+    let key = database.kind().quotes.name(column);
+    let query = format!(
+        "SELECT count({key}) - count(DISTINCT {key}) FROM {}",
+        database.kind().quotes.table(&target.table.name)
+    );
     let rows = match database.call(&[query], &[])? {
         Ok(rows) => rows,
         Err(fault) => bail!("can't count the keys of {}: {}", target.table.name, fault.message),

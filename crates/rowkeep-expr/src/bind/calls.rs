@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rowkeep_core::ErrorKind;
 use rowkeep_core::fit::Faults;
 use rowkeep_core::names::{self, count, excerpt};
 
@@ -98,7 +99,8 @@ impl Binder<'_> {
         let lookups = &self.scope.context.lookups;
         let known = lookups.iter().map(|lookup| lookup.name());
         let Some(position) = names::position(name, known.clone()) else {
-            let mistake = Mistake::new(span, format!("there is no lookup '{}'", excerpt(name)));
+            let mistake =
+                Mistake::new(span, format!("there is no lookup '{}'", excerpt(name))).of_kind(ErrorKind::UnknownLookup);
             return Err(self.suggest(mistake, name, known));
         };
         let lookup = lookups[position].clone();

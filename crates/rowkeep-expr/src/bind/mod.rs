@@ -45,6 +45,7 @@ pub fn number(of: Type, span: &Range<usize>, who: &str) -> Result<(), Mistake> {
         return Ok(());
     }
     Err(Mistake {
+        kind: rowkeep_core::ErrorKind::Other,
         span: span.clone(),
         message: format!("{who} needs a number, not {of}"),
         help: of.advice(Type::Double),
@@ -54,7 +55,7 @@ pub fn number(of: Type, span: &Range<usize>, who: &str) -> Result<(), Mistake> {
 /// The type that holds both.
 pub fn common(one: Type, other: Type, span: &Range<usize>, verb: &str) -> Result<Type, Mistake> {
     let message = || format!("can't {verb} {one} with {other}");
-    one.unify(other).ok_or_else(|| Mistake { span: span.clone(), message: message(), help: one.advice(other) })
+    one.unify(other).ok_or_else(|| Mistake { help: one.advice(other), ..Mistake::new(span, message()) })
 }
 
 impl<'a> Binder<'a> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rowkeep_core::ErrorKind;
 use rowkeep_core::names::{self, excerpt};
 
 use super::Binder;
@@ -47,7 +48,8 @@ impl Binder<'_> {
                 return Ok(Node::unknown());
             }
             let constants = self.scope.context.constants.iter().map(|it| it.name.as_str());
-            let mistake = Mistake::new(span, format!("there is no column '{}'", excerpt(name)));
+            let mistake =
+                Mistake::new(span, format!("there is no column '{}'", excerpt(name))).of_kind(ErrorKind::UnknownColumn);
             return Err(self.suggest(
                 mistake,
                 name,
@@ -90,7 +92,8 @@ impl Binder<'_> {
             if name.eq_ignore_ascii_case("$$$SessStartTime") {
                 return Ok(self.started().into_text(self.scope.context));
             }
-            let mistake = Mistake::new(span, format!("there is no parameter or variable '{}'", excerpt(name)));
+            let mistake = Mistake::new(span, format!("there is no parameter or variable '{}'", excerpt(name)))
+                .of_kind(ErrorKind::UnknownParameter);
             return Err(self.suggest(mistake, name, all.map(|(name, ..)| name)));
         };
         let value = cast::from_plain(name, data_type, text.as_deref()).map_err(|why| Mistake::new(span, why))?;

@@ -53,7 +53,7 @@ impl<'a> Parser<'a> {
         };
         let before = self.at.checked_sub(1).filter(|at| self.tokens[*at].0 != Token::Not);
         let help = equivalent(spelling(self.at)).or_else(|| equivalent(spelling(before?))).map(String::from);
-        Box::new(Mistake { span: self.tokens[self.at].1.clone(), message, help })
+        Box::new(Mistake { help, ..Mistake::new(&self.tokens[self.at].1, message) })
     }
 
     fn descend(&mut self) -> Result<(), Box<Mistake>> {

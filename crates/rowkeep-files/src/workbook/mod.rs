@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 
 use calamine::{Reader, Xlsx};
-use rowkeep_core::{Context, Error, Result, bail};
+use rowkeep_core::{Error, Result, bail};
 use zip::ZipArchive;
 
 use crate::{Input, without_panic};
@@ -21,9 +21,11 @@ const NO_WORKBOOK: &str = "it is not an xlsx workbook, or is damaged or protecte
 pub type Workbook = Xlsx<BufReader<File>>;
 
 pub fn open(input: &Input) -> Result<Workbook> {
-    let is_damage = |error: &Error| error.to_string().starts_with(NO_WORKBOOK);
     without_panic(NO_WORKBOOK, || open_within_limits(input))
-        .map_err(|error| if is_damage(&error) { error.of_broken_input() } else { error })
+}
+
+fn damaged(error: impl Into<Error>) -> Error {
+    error.into().within(NO_WORKBOOK).of_broken_input()
 }
 
 fn open_within_limits(input: &Input) -> Result<Workbook> {
@@ -33,25 +35,25 @@ fn open_within_limits(input: &Input) -> Result<Workbook> {
         None => bail!("a workbook can't be read from a pipe"),
     }
     let mut file = BufReader::new(File::open(&input.path)?);
-    check_unpacked_size(ZipArchive::new(&mut file).context(|| NO_WORKBOOK)?)?;
+    check_unpacked_size(ZipArchive::new(&mut file).map_err(damaged)?)?;
     file.rewind()?;
-    Xlsx::new(file).context(|| NO_WORKBOOK)
+    Xlsx::new(file).map_err(damaged)
 }
 
 fn check_unpacked_size(mut archive: ZipArchive<impl Read + Seek>) -> Result<()> {
     let mut declared = 0u64;
     for at in 0..archive.len() {
-        declared = declared.saturating_add(archive.by_index_raw(at).context(|| NO_WORKBOOK)?.size());
+        declared = declared.saturating_add(archive.by_index_raw(at).map_err(damaged)?.size());
     }
     if declared > LARGEST_UNPACKED {
         bail!("it would unpack to more than 2 GB; split it, or save it as CSV");
     }
     // The declared sizes may lie. Unpacking to the end also checks the checksums, which parsing stops short of.
     for at in 0..archive.len() {
-        let part = archive.by_index(at).context(|| NO_WORKBOOK)?;
+        let part = archive.by_index(at).map_err(damaged)?;
         let size = part.size();
-        if io::copy(&mut part.take(size + 1), &mut io::sink()).context(|| NO_WORKBOOK)? != size {
-            bail!("{NO_WORKBOOK}");
+        if io::copy(&mut part.take(size + 1), &mut io::sink()).map_err(damaged)? != size {
+            return Err(Error::new(NO_WORKBOOK).of_broken_input());
         }
     }
     Ok(())

@@ -11,7 +11,12 @@ use crate::planner::{Planned, Planner};
 use crate::schema::{Checked, Col, Schema, all};
 
 pub(super) fn problem(mistake: Mistake, place: &Place) -> Problem {
-    Problem { part: Highlight::Within(mistake.span), help: mistake.help, ..place.problem(mistake.message) }
+    Problem {
+        part: Highlight::Within(mistake.span),
+        help: mistake.help,
+        kind: mistake.kind,
+        ..place.problem(mistake.message)
+    }
 }
 
 /// The mistake's problem, among the definitions that stand at `place`.

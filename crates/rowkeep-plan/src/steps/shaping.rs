@@ -90,7 +90,11 @@ impl Planner<'_> {
         let address = &self.job.connections[&connection];
         let ask = || -> Result<Option<i128>> {
             let database = self.site.connectors.connect(address, self.site.folder, false)?;
-            let sql = format!("SELECT max({}) FROM {}", database.quote(name), database.quote_table(&table.name));
+            let sql = format!(
+                "SELECT max({}) FROM {}",
+                database.kind().quotes.name(name),
+                database.kind().quotes.table(&table.name)
+            );
             let found = database.read(&sql)?.read()?.and_then(|chunk| Values::new(&chunk.columns[0]).get(0).to_text());
             let Some(text) = found else { return Ok(None) };
             let Some(number) = rowkeep_core::parse::Number::parse(&text, Default::default()) else {

@@ -12,7 +12,7 @@ use crate::{Call, Step};
 impl Planner<'_> {
     pub(super) fn sql(&mut self, spec: &SqlSpec, input: &Schema, place: &Place) -> Checked<Planned> {
         let connected = self.connect(&spec.connection, false, &place.at("connection"));
-        let connected = connected.map(|(name, database)| (name, database.dialect()));
+        let connected = connected.map(|(name, database)| (name, database.kind().syntax));
         let dialect = connected.as_ref().map_or(SqlDialect::Generic, |(_, dialect)| *dialect);
         let statement = self.paste_sql(&spec.statement, dialect).at(&place.at("statement"))?;
         let Marked { pieces: statement, columns: marks } = rowkeep_sql::split_at_marks(&statement, dialect);

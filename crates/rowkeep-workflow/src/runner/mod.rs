@@ -5,7 +5,7 @@ mod work;
 
 use std::path::{Path, PathBuf};
 
-use rowkeep_core::{Error, Ledger, Result, Setting, bail, names};
+use rowkeep_core::{Error, ErrorKind, Ledger, Result, Setting, bail, names};
 use rowkeep_engine::{Engine, Progress, Request};
 use rowkeep_job::{Document, Job};
 use rowkeep_plan::{Connectors, Site};
@@ -128,7 +128,9 @@ impl Runner<'_> {
         if !problems.is_empty() {
             let warnings: String =
                 given.file.warnings.iter().map(|warning| format!("\n\nwarning: {warning}")).collect();
-            bail!("{}{warnings}", document.report(&problems, false));
+            let is_missing = problems.iter().any(|problem| problem.kind == ErrorKind::MissingValue);
+            let kind = if is_missing { ErrorKind::MissingValue } else { ErrorKind::Other };
+            bail!(kind: kind, "{}{warnings}", document.report(&problems, false));
         }
 
         let job_key = Request::job_key(job, Some(&launch.file));

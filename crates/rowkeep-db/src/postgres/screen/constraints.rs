@@ -3,10 +3,10 @@
 
 use rowkeep_core::Result;
 
-use crate::driver::{Driver, Row};
-use crate::postgres::Postgres;
+use crate::driver::Row;
 use crate::postgres::catalogue::{Attribute, ask};
 use crate::postgres::target::Facts;
+use crate::postgres::{DIALECT, Postgres};
 
 pub struct Constraint {
     /// That of the column, for NOT NULL.
@@ -230,7 +230,7 @@ impl Constraint {
     /// For a rule that looks at nothing but the row, the condition under which the row fails.
     pub fn condition(&self) -> Option<String> {
         match &self.rule {
-            Rule::NotNull => Some(format!("num_nulls({}) > 0", Postgres::quote(&self.name))),
+            Rule::NotNull => Some(format!("num_nulls({}) > 0", DIALECT.quote(&self.name))),
             Rule::Check(condition) => Some(condition.clone()),
             Rule::Computed(values, when) => Some(format!("CASE WHEN {when} THEN num_nulls({values}) < 0 END")),
             Rule::Unique(_) | Rule::Reference(_) | Rule::Opaque => None,
@@ -239,7 +239,7 @@ impl Constraint {
 
     /// Has the server read the columns' values as their types, which it does before anything else.
     pub fn of_types(attributes: &[&Attribute]) -> Constraint {
-        let values = Postgres::quote_list(attributes.iter().map(|attribute| &attribute.column.name));
+        let values = DIALECT.quote_list(attributes.iter().map(|attribute| &attribute.column.name));
         let columns = attributes.iter().map(|attribute| attribute.number).collect();
         let rule = Rule::Computed(values, "true".into());
         Constraint { name: String::new(), rule, columns, validated: true, turn: Turn::Generated }

@@ -17,10 +17,10 @@ use super::arrays::{self, Arrays};
 use super::catalogue::Attribute;
 use super::change::Changer;
 use super::link::{PIPELINE_DEPTH, Reply};
-use super::logged;
 use super::target::{Facts, Target};
-use super::{Postgres, errors, insert};
+use super::{Postgres, errors, insert, logged};
 use crate::driver::{Driver, Rows};
+use crate::postgres::DIALECT;
 use crate::screening::{Screening, Test};
 
 pub struct Screen {
@@ -119,7 +119,7 @@ impl Screen {
 
     fn add_probes(&mut self, facts: &Facts, operation: Operation, mut conclusive: bool) {
         let only = if facts.behaviour.is_partitioned { "" } else { "ONLY " };
-        let table = format!("{only}{}", Postgres::quote_table(&facts.shape.table));
+        let table = format!("{only}{}", DIALECT.quote_table(&facts.shape.table));
         for (place, constraint) in self.constraints.iter().enumerate() {
             let mut columns = constraint.columns.clone();
             if let Rule::Reference(reference) = &constraint.rule
@@ -232,7 +232,7 @@ fn candidates(facts: &Facts, columns: &[i64], arrays: &Arrays) -> String {
     let unsent = facts.unsent.iter().map(|attribute| ("NULL".to_string(), attribute));
     let values = sent.chain(unsent).filter(|(_, attribute)| columns.contains(&attribute.number));
     let values = values.map(|(value, Attribute { declared, collation, column, .. })| {
-        format!(", {value}::{declared}{collation} AS {}", Postgres::quote(&column.name))
+        format!(", {value}::{declared}{collation} AS {}", DIALECT.quote(&column.name))
     });
     format!("SELECT sent.place AS ctid{} FROM {}", values.collect::<String>(), arrays.relation())
 }
