@@ -55,7 +55,7 @@ pub struct Explain {
 impl Explain {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let names = self.column_names()?;
-        let input = Input { name: self.file.clone(), path: self.file.clone().into() };
+        let input = Input::local(self.file.clone(), self.file.clone());
         let options = DelimitedOptions { encoding: self.encoding, ..DelimitedOptions::default() };
         report::print(|out| {
             if !global.json {

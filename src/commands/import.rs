@@ -4,7 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
+use rowkeep_core::storage::Storage;
 use rowkeep_core::{Context, Result, bail};
+use rowkeep_files::LocalStorage;
 use rowkeep_import::Report;
 
 use super::job::{Values, check_job};
@@ -34,7 +36,7 @@ impl Import {
         if !std::path::absolute(&self.out)?.parent().is_some_and(Path::is_dir) {
             bail!("can't write {}: its folder doesn't exist", self.out.display());
         }
-        if !rowkeep_plan::can_be_replaced(&self.out) {
+        if !LocalStorage.can_be_replaced(&self.out) {
             bail!("can't write {}: it is no ordinary file", self.out.display());
         }
         let report = convert(&self.exports, &self.out, global)?;

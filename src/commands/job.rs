@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueHint};
 use rowkeep_core::{Context, Error, ErrorKind, Result, Setting, names};
 use rowkeep_job::{Document, Highlight, Job, Place, Problem};
-use rowkeep_plan::Site;
+use rowkeep_probe::Site;
 use serde_json::json;
 
 use super::flags::setting;

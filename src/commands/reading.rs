@@ -102,7 +102,7 @@ fn layout(path: &Path) -> rowkeep_core::Result<SourceSpec> {
         return Ok(SourceSpec { copybook: Some(named(path)), ..SourceSpec::default() });
     }
     let keys = SourceSpec::read(path)?;
-    if keys.file_keys() > 0 || keys.connection.is_some() {
+    if !keys.file_locations().is_empty() || keys.connection.is_some() {
         rowkeep_core::bail!("{} names an input, which `load` takes as its first argument", path.display());
     }
     let folder = path.parent().unwrap_or(path);

@@ -182,7 +182,7 @@ fn has_unreplayed_edits(path: &Path, store: &Store, run: &Run) -> Result<bool> {
     }
     let book = Casebook::new(store);
     let first = run.replay_of.unwrap_or(run.number);
-    let input = Input { name: path.display().to_string(), path: path.into() };
+    let input = Input::local(path.display().to_string(), path);
     let place = path.canonicalize()?.display().to_string();
     let mut runs = store.replays_of(first)?;
     runs.push(Store::open_run(store.home(), first)?.1);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error_log::{ErrorRow, ErrorSession};
 use crate::{Batch, Column, Fault, Field, Operation, Result, Source, Table, TableName, Value};
 
@@ -146,7 +148,7 @@ impl Quotes {
 }
 
 /// The rules by which a database finds quotes and comments in SQL.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SqlDialect {
     Postgres,
     /// MariaDB too. With the mode `ANSI_QUOTES`, double quotes hold a name rather than text.
@@ -168,7 +170,7 @@ impl SqlDialect {
 }
 
 /// What a writer will be asked to do.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Writing {
     /// Any of insert, update and delete.
     pub operations: Vec<Operation>,
@@ -204,7 +206,7 @@ pub enum Claim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TableWriter(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Truncation {
     /// The fastest way that can be rolled back.

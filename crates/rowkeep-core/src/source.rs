@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fit::Room;
 use crate::parts::Stretch;
+use crate::storage::StoredFile;
 use crate::{Batch, DataType, Fault, Operation, Result, bail};
 
 /// A column of a source, or between two stages.
@@ -145,7 +145,7 @@ pub trait FileFormat: Send + Sync {
     fn room(&self, column: usize) -> Option<Arc<dyn Room>>;
 
     /// Writes into `file`, after a copy of the rows in `old`.
-    fn start(&self, file: File, old: Option<&Path>) -> Result<Box<dyn FileWriter>>;
+    fn start(&self, file: File, old: Option<Arc<dyn StoredFile>>) -> Result<Box<dyn FileWriter>>;
 }
 
 /// Writes rows that already fit their columns into an open file. The engine names the file and renames it.
@@ -154,5 +154,8 @@ pub trait FileWriter: Send {
 
     /// Adds the rows of `pieces`, which are whole files of the same format. It then completes the format, and hands
     /// every byte to the operating system.
-    fn finish(self: Box<Self>, pieces: &[PathBuf]) -> Result<()>;
+    fn finish(self: Box<Self>, pieces: Pieces) -> Result<()>;
 }
+
+/// Files that are opened one at a time, since there may be more of them than a process can have open.
+pub type Pieces<'a> = &'a mut dyn Iterator<Item = Result<Arc<dyn StoredFile>>>;

@@ -1,11 +1,11 @@
 //! What commits together with the rows: all that a resume needs to go on from there.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rowkeep_core::parse::Spelling;
+use rowkeep_core::storage::{Draft, Storage};
 use rowkeep_core::{Context, Result, bail};
 use rowkeep_plan::{Edition, Parents, Pins, Plan, SourcePins};
 use serde::{Deserialize, Serialize};
@@ -107,13 +107,14 @@ pub(crate) struct Rename {
 }
 
 impl Rename {
-    pub fn new(draft: &Path, path: &Path) -> Rename {
-        Rename { draft: draft.into(), path: path.into(), replaces: modified(path) }
+    pub fn new(storage: &dyn Storage, draft: &dyn Draft) -> Rename {
+        let path = draft.final_path();
+        Rename { draft: draft.temporary_path().into(), path: path.into(), replaces: modified(storage, path) }
     }
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
+fn modified(storage: &dyn Storage, path: &Path) -> Option<SystemTime> {
+    storage.look(path).ok()?.map(|info| info.modified)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -163,25 +164,23 @@ impl Checkpoint {
         self.tally.as_ref().map_or(0, |tally| tally.ledger.rows.rejected)
     }
 
-    pub fn missing_draft(&self) -> Option<&Path> {
-        self.renames.iter().map(|rename| rename.draft.as_path()).find(|draft| !draft.exists())
+    pub fn missing_draft(&self, storage: &dyn Storage) -> Option<&Path> {
+        self.renames.iter().map(|rename| rename.draft.as_path()).find(|draft| storage.kind_of(draft).is_none())
     }
 
     /// Gives the files their names, unless that has been done.
-    pub fn rename_files(&self) -> Result<()> {
-        for Rename { draft, path, replaces } in self.renames.iter().filter(|rename| rename.draft.exists()) {
-            if modified(path) != *replaces {
+    pub fn rename_files(&self, storage: &dyn Storage) -> Result<()> {
+        for Rename { draft, path, replaces } in
+            self.renames.iter().filter(|rename| storage.kind_of(&rename.draft).is_some())
+        {
+            if modified(storage, path) != *replaces {
                 bail!(
                     "{} has been written since; the run's own rows are in {}, to be moved or deleted",
                     path.display(),
                     draft.display()
                 );
             }
-            let rename = || -> Result<()> {
-                std::fs::rename(draft, path)?;
-                Ok(path.parent().map(File::open).transpose()?.map_or(Ok(()), |folder| folder.sync_all())?)
-            };
-            rename().context(|| format!("can't write {}", path.display()))?;
+            storage.publish(draft, path).context(|| format!("can't write {}", path.display()))?;
         }
         Ok(())
     }

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use rowkeep_core::storage::Storage;
 use rowkeep_core::{Error, ErrorKind, Result, Rows, bail};
-use rowkeep_job::{Document, Parallel};
-use rowkeep_plan::{Connectors, Prepared, Purpose, Site};
+use rowkeep_job::{Document, Parallel, Problem};
+use rowkeep_plan::Purpose;
+use rowkeep_probe::{Connectors, Prepared, Site};
 use rowkeep_store::{Home, Run, RunLock, Status, Store};
 
 use crate::recipe::Recipe;
@@ -31,10 +33,10 @@ pub struct Progress {
     pub share: Option<f64>,
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
     pub fn run(&self, request: &Request) -> Result<Run> {
         let _turn = self.take_turn(request)?;
-        let whole = self.prepare(request, Purpose::Start).and_then(|prepared| Beginning::new(request, prepared));
+        let whole = self.prepare(request, Purpose::Start).and_then(|prepared| Beginning::new(self, request, prepared));
         let narrowed = match request.mapping().parallel.split {
             Some(split) => whole.and_then(|whole| self.narrow(whole, split)),
             None => whole,
@@ -84,6 +86,10 @@ impl Engine<'_> {
         session.resume()
     }
 
+    pub(crate) fn storage(&self) -> &'a dyn Storage {
+        self.connectors.storage()
+    }
+
     /// The name of the mapping that a run ran.
     pub fn mapping_of(store: &Store, run: u64) -> Result<String> {
         Ok(store.recipe::<Recipe>(run)?.request.mapping)
@@ -116,7 +122,7 @@ impl Engine<'_> {
         let store = request
             .file
             .as_ref()
-            .filter(|_| !matches!(purpose, Purpose::Resume(_)))
+            .filter(|_| !matches!(purpose, Purpose::Resume(_) | Purpose::Part(_)))
             .map(|_| Store::open_existing(&self.home))
             .transpose()?
             .flatten();
@@ -130,33 +136,31 @@ impl Engine<'_> {
             saved,
             is_halted: &|| self.control.halt().is_some(),
         };
-        let prepared = rowkeep_plan::prepare(&request.job, &request.mapping, site, purpose);
-        let mut prepared = prepared.map_err(|problems| {
-            if let Some(problem) = problems.iter().find(|problem| problem.kind == ErrorKind::BrokenInput) {
-                return Error::new(&problem.message).of_broken_input();
-            }
-            match request
-                .file
-                .as_deref()
-                .filter(|_| matches!(purpose, Purpose::Start) && request.within.is_none())
-                .map(Document::read)
-            {
-                Some(Ok(document)) => Error::new(document.report(&problems, false)),
-                _ => Error::new(
-                    problems
-                        .into_iter()
-                        .map(|problem| match problem.help {
-                            Some(help) => format!("{}; {help}", problem.message),
-                            None => problem.message,
-                        })
-                        .collect::<Vec<_>>()
-                        .join("\n"),
-                ),
-            }
-        })?;
+        let prepared = rowkeep_probe::prepare(&request.job, &request.mapping, site, purpose);
+        let mut prepared = prepared.map_err(|problems| refusal(request, purpose, problems))?;
         if matches!(purpose, Purpose::Replay(_)) {
-            crate::replay::make_one_transaction(&mut prepared.plan)?;
+            prepared.plan = prepared.plan.for_replay()?;
         }
+        if request.dry_run {
+            prepared.plan = prepared.plan.for_dry_run();
+        }
+        tracing::debug!(digest = prepared.plan.digest()?, "planned");
         Ok(prepared)
     }
+}
+
+/// A new run shows its mistakes in the job file. Later that file may have changed, so they are only listed.
+fn refusal(request: &Request, purpose: Purpose, problems: Vec<Problem>) -> Error {
+    if let Some(problem) = problems.iter().find(|problem| problem.kind == ErrorKind::BrokenInput) {
+        return Error::new(&problem.message).of_broken_input();
+    }
+    let file = request.file.as_deref().filter(|_| matches!(purpose, Purpose::Start) && request.within.is_none());
+    if let Some(Ok(document)) = file.map(Document::read) {
+        return Error::new(document.report(&problems, false));
+    }
+    let line = |problem: Problem| match problem.help {
+        Some(help) => format!("{}; {help}", problem.message),
+        None => problem.message,
+    };
+    Error::new(problems.into_iter().map(line).collect::<Vec<_>>().join("\n"))
 }

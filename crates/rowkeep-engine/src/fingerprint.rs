@@ -1,10 +1,10 @@
 //! Tells whether an input has changed since a run began.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
+use rowkeep_core::storage::{FileCursor, Storage};
 use rowkeep_core::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -22,10 +22,10 @@ pub(crate) struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(path: &Path, whole: bool) -> Result<Fingerprint> {
+    pub fn of(storage: &dyn Storage, path: &Path, whole: bool) -> Result<Fingerprint> {
         let take = || -> Result<Fingerprint> {
-            let file = File::open(path)?;
-            let metadata = file.metadata()?;
+            let file = FileCursor::new(storage.open(path)?, 0);
+            let Some(info) = storage.look(path)? else { bail!("it is gone") };
             let mut reader = BufReader::with_capacity(256 << 10, file.take(if whole { u64::MAX } else { QUICK_LOOK }));
             let mut hasher = Xxh3::new();
             while let bytes @ [_, ..] = reader.fill_buf()? {
@@ -33,10 +33,12 @@ impl Fingerprint {
                 let length = bytes.len();
                 reader.consume(length);
             }
-            let modified = (!whole && metadata.len() > QUICK_LOOK).then(|| (metadata.mtime(), metadata.mtime_nsec()));
+            let age = info.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+            let modified =
+                (!whole && info.size > QUICK_LOOK).then(|| (age.as_secs() as i64, age.subsec_nanos().into()));
             Ok(Fingerprint {
                 path: path.into(),
-                size: metadata.len(),
+                size: info.size,
                 hash: format!("{:032x}", hasher.digest128()),
                 modified,
             })
@@ -44,30 +46,30 @@ impl Fingerprint {
         take().context(|| format!("can't read {}", path.display()))
     }
 
-    pub fn check(&self) -> Result<()> {
-        if Fingerprint::of(&self.path, self.modified.is_none())? != *self {
+    pub fn check(&self, storage: &dyn Storage) -> Result<()> {
+        if Fingerprint::of(storage, &self.path, self.modified.is_none())? != *self {
             bail!("{} has changed since the run began; restore it, or start a new load", self.path.display());
         }
         Ok(())
     }
 
     /// What a copy on another machine has in common with the file, without reading all of it.
-    pub fn of_start(path: &Path) -> Result<Fingerprint> {
-        Ok(Fingerprint { modified: None, ..Fingerprint::of(path, false)? })
+    pub fn of_start(storage: &dyn Storage, path: &Path) -> Result<Fingerprint> {
+        Ok(Fingerprint { modified: None, ..Fingerprint::of(storage, path, false)? })
     }
 
-    pub fn check_start(&self) -> Result<()> {
-        if Fingerprint::of_start(&self.path)? != *self {
+    pub fn check_start(&self, storage: &dyn Storage) -> Result<()> {
+        if Fingerprint::of_start(storage, &self.path)? != *self {
             bail!("{} is not the file that the run began with", self.path.display());
         }
         Ok(())
     }
 
     /// Makes the hash cover the whole file.
-    pub fn complete(&mut self) -> Result<()> {
+    pub fn complete(&mut self, storage: &dyn Storage) -> Result<()> {
         if self.modified.is_some() {
-            self.check()?;
-            *self = Fingerprint::of(&self.path, true)?;
+            self.check(storage)?;
+            *self = Fingerprint::of(storage, &self.path, true)?;
         }
         Ok(())
     }

@@ -141,12 +141,12 @@ pub(crate) fn check_end(plan: &Plan, group: usize, tally: &Tally) -> Result<()> 
             bail!("{message}");
         }
     }
-    for (stage, target) in plan.targets().filter(|(stage, _)| plan.stages[*stage].group == group) {
+    for stage in targets_of(plan, group) {
         let counts = &tally.ledger.stages[stage];
-        if counts.out < target.min_rows {
+        let least = plan.stages[stage].once.min_rows;
+        if counts.out < least {
             let name = &counts.name;
             let good = count(counts.out, "good row");
-            let least = target.min_rows;
             bail!("{name} got {good}, and --min-rows asks for {least} (it is 1 by default under --truncate)");
         }
     }
@@ -155,9 +155,12 @@ pub(crate) fn check_end(plan: &Plan, group: usize, tally: &Tally) -> Result<()> 
 
 /// Whether a commit now would empty a table before it is known to get the rows that it must.
 pub(crate) fn would_leave_empty(plan: &Plan, group: usize, tally: &Tally) -> bool {
-    plan.targets().any(|(stage, target)| {
-        plan.stages[stage].group == group
-            && target.table().is_some_and(|table| table.truncate.is_some())
-            && tally.ledger.stages[stage].out < target.min_rows
+    targets_of(plan, group).any(|stage| {
+        let once = &plan.stages[stage].once;
+        once.truncate.is_some() && tally.ledger.stages[stage].out < once.min_rows
     })
+}
+
+fn targets_of(plan: &Plan, group: usize) -> impl Iterator<Item = usize> {
+    plan.targets().map(|(stage, _)| stage).filter(move |stage| plan.stages[*stage].group == group)
 }

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::error_log::ErrorStage;
+use rowkeep_core::storage::Storage;
 use rowkeep_core::{CheckpointKey, Database, Error, Result, Setting, bail};
 use rowkeep_job::{Addresses, Document, Errors, Job, Mapping, Parallel, Size, SourceSpec, address_in_environment};
-use rowkeep_plan::{Connectors, DEFAULT_MEMORY, Edition, ErrorLog, Pins, Plan, Prepared};
+use rowkeep_plan::{DEFAULT_MEMORY, Edition, ErrorLog, Pins, Plan};
+use rowkeep_probe::Connectors;
 use serde::{Deserialize, Serialize};
 
 use crate::fingerprint::Fingerprint;
@@ -190,11 +192,11 @@ pub(crate) struct ErrorTables {
 }
 
 impl Recipe {
-    pub fn new(request: &Request, prepared: &Prepared, run_id: &str) -> Result<Recipe> {
-        let plan = &prepared.plan;
+    pub fn new(request: &Request, plan: &Plan, run_id: &str, storage: &dyn Storage) -> Result<Recipe> {
         let is_gathered = request.mapping().parallel.gathers() && !request.dry_run;
         let whole = plan.commits_in_parts() || request.run_key.is_some() || is_gathered;
-        let fingerprints = |paths: &Vec<PathBuf>| paths.iter().map(|path| Fingerprint::of(path, whole)).collect();
+        let fingerprints =
+            |paths: &Vec<PathBuf>| paths.iter().map(|path| Fingerprint::of(storage, path, whole)).collect();
         let checkpoints = plan.connections.iter().filter(|_| !request.dry_run).map(|connection| CheckpointPlace {
             connection: connection.clone(),
             table: request.mapping().commit.checkpoint_table().into(),
@@ -207,13 +209,13 @@ impl Recipe {
         Ok(Recipe {
             request: request.clone(),
             pins: plan.pins.clone(),
-            inputs: plan.inputs.as_ref().map(fingerprints).transpose()?,
+            inputs: plan.files.as_ref().map(fingerprints).transpose()?,
             refills: Refill::all(plan, &checkpoints),
             checkpoints,
             replayed: None,
             is_gathered,
-            sequences: plan.sequences.iter().map(|(name, _)| name.clone()).collect(),
-            error_tables: error_tables(plan).filter(|_| !request.dry_run),
+            sequences: plan.sequences.iter().filter(|it| it.is_saved).map(|it| it.name.clone()).collect(),
+            error_tables: error_tables(plan),
         })
     }
 

@@ -21,8 +21,8 @@ pub(crate) struct Refill {
 
 impl Refill {
     pub fn all(plan: &Plan, checkpoints: &[CheckpointPlace]) -> Vec<Refill> {
-        let emptied = plan.targets().filter_map(|(_, target)| target.table().filter(|it| it.truncate.is_some()));
-        let refills = emptied.filter_map(|target| {
+        let emptied = plan.tables().filter(|(stage, _)| stage.once.truncate.is_some());
+        let refills = emptied.filter_map(|(_, target)| {
             let owner = format!("{:032x}", xxh3_128(checkpoints.get(target.connection)?.key.as_bytes()));
             Some(Refill { connection: target.connection, table: target.table.name.to_string(), owner })
         });

@@ -2,7 +2,8 @@
 
 use rowkeep_core::{Error, Result, bail};
 use rowkeep_job::Split;
-use rowkeep_plan::{Destination, Edition, Plan, Prepared, Purpose, Stage, Step, Target};
+use rowkeep_plan::{Destination, Edition, Plan, Purpose, Stage, Step, Target};
+use rowkeep_probe::Prepared;
 use rowkeep_store::{Durability, Run, Status, Store};
 
 use crate::Engine;
@@ -131,14 +132,14 @@ impl Engine<'_> {
                 );
             }
         }
-        let Prepared { plan, operators, inputs, .. } = self.prepare(&recipe.request, Purpose::Resume(&recipe.pins))?;
+        let Prepared { plan, readers, formats, .. } = self.prepare(&recipe.request, Purpose::Resume(&recipe.pins))?;
         if !checkpoint.fits(&plan) {
             return Err(other_job(name, "it had other stages"));
         }
         // The first connection stays, since it has reserved the key.
         prepared.plan = plan;
-        prepared.operators = operators;
-        prepared.inputs = inputs;
+        prepared.readers = readers;
+        prepared.formats = formats;
         run.details.warnings.extend(recipe.sequences.iter().map(|sequence| {
             format!(
                 "the sequence {sequence} is saved in this home now; once the load has succeeded, repeat this command \

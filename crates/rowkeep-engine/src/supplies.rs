@@ -6,97 +6,107 @@
 use std::fs::File;
 use std::path::Path;
 
-use rowkeep_core::{Batch, Chunk, Context, Field, Result, Skip, Source, bail};
-use rowkeep_plan::{Input, Plan, Supply};
+use rowkeep_core::{Batch, Chunk, Context, Error, Field, Result, Skip, Source, bail};
+use rowkeep_plan::{Input, Plan, SourceQuery};
+use rowkeep_probe::Readers;
 use rowkeep_steps::spill::{self, Reader, Writer};
 use rowkeep_store::Halt;
 
-use crate::flow::{Feed, ParcelReader, ReadAhead};
-use crate::origins::Places;
+use crate::flow::{Feed, Operators, ParcelReader, ReadAhead};
 use crate::session::Session;
 
-/// Loads the lookups among `inputs`, and gives the sources.
+/// Whether the run reads the input from a copy of its own.
+pub(crate) fn is_copied(plan: &Plan, input: &Input) -> bool {
+    input.lookup.is_some() || input.query().is_some_and(|query| query.is_written || plan.commits_in_parts())
+}
+
+/// Loads the group's lookups, and gives its sources.
 pub(crate) fn open(
     session: &Session,
-    plan: &Plan,
-    inputs: Vec<Input>,
+    operators: &Operators,
+    files: &mut Readers,
     group: usize,
-    places: &Places,
 ) -> Result<Vec<Box<dyn ParcelReader>>> {
-    if !session.run.details.dry_run && group >= session.checkpoint.groups_opened {
-        run_pre_sql(session, plan, &inputs)?;
+    let plan = &*operators.plan;
+    let is_new = group >= session.checkpoint.groups_opened;
+    if is_new {
+        run_pre_sql(session, plan, group)?;
     }
     let outlive_records =
         plan.may_undo() || plan.stages.iter().any(|stage| stage.step().is_some_and(|step| step.holds));
     let mut readers: Vec<Box<dyn ParcelReader>> = Vec::new();
-    for Input { stage, supply, lookup } in inputs {
-        let name = &plan.stages[stage].name;
-        if lookup.is_none() && session.recipe.replayed.is_some() {
-            continue;
-        }
-        let is_copied = lookup.is_some()
-            || matches!(supply, Supply::Query { is_written, .. } if is_written || plan.commits_in_parts());
-        let copy = session.cache().join(format!("{stage}.arrows"));
-        let source = match is_copied {
-            false => start(session, supply)?,
-            true if group < session.checkpoint.groups_opened && !(lookup.is_some() && session.began_elsewhere) => {
+    for input in plan.inputs.iter().filter(|input| plan.stages[input.stage].group == group) {
+        let name = &plan.stages[input.stage].name;
+        let copy = session.cache().join(format!("{}.arrows", input.stage));
+        let has_copy = !is_new && !(input.lookup.is_some() && session.began_elsewhere);
+        let source = match is_copied(plan, input) {
+            false => start(session, input, files)?,
+            true if has_copy => {
                 read_copy(&copy).context(|| format!("the copy of {name} that the run began with is gone"))?
             }
-            true => make_copy(session, start(session, supply)?, &copy, plan)
+            true => make_copy(session, start(session, input, files)?, &copy, plan)
                 .and_then(|()| read_copy(&copy))
                 .context(|| name)?,
         };
-        let Some((table, convert)) = lookup else {
-            // Reading ahead costs memory, so a plain load into a database, which shares its work, does without.
-            let is_busy = plan.connections.is_empty() || plan.stages.iter().any(|stage| stage.step().is_some());
-            // What has been taken from a pipe must reach the targets after a stop, so a pipe is never read ahead.
-            let overlaps = is_busy && plan.inputs.is_some();
-            let source = if overlaps { Box::new(ReadAhead::new(source)) } else { source };
-            readers.push(Box::new(Feed::new(stage, source, outlive_records.then(|| places.clone()))));
+        if let Some(lookup) = input.lookup {
+            load_lookup(operators, lookup, name, source)?;
             continue;
-        };
-        let mut source = source;
-        table.load(std::iter::from_fn(|| source.read().transpose()).map(|chunk| {
-            let Chunk { columns, records, .. } = chunk?;
-            let (typed, faults) = convert.columns(&Batch::of_inserts(columns));
-            if let Some(misfit) = faults.misfits.first() {
-                bail!(
-                    "row {} of the lookup {name}: {}",
-                    records.lines[misfit.position],
-                    plan.redaction.fault(&misfit.fault, &[]).message
-                );
-            }
-            Ok(typed.columns().to_vec())
-        }))?;
+        }
+        // Reading ahead costs memory, so a plain load into a database, which shares its work, does without.
+        let is_busy = plan.connections.is_empty() || plan.stages.iter().any(|stage| stage.step().is_some());
+        // What has been taken from a pipe must reach the targets after a stop, so a pipe is never read ahead.
+        let overlaps = is_busy && plan.files.is_some();
+        let source = if overlaps { Box::new(ReadAhead::new(source)) } else { source };
+        readers.push(Box::new(Feed::new(input.stage, source, outlive_records.then(|| operators.places.clone()))));
     }
     Ok(readers)
 }
 
-pub(crate) fn run_pre_sql(session: &Session, plan: &Plan, inputs: &[Input]) -> Result<()> {
-    inputs.iter().try_for_each(|Input { stage, supply, .. }| {
-        run_script(session, supply).context(|| format!("the pre_sql of {}", plan.stages[*stage].name))
-    })
+fn load_lookup(
+    Operators { plan, state, .. }: &Operators,
+    lookup: usize,
+    name: &str,
+    mut source: Box<dyn Source>,
+) -> Result<()> {
+    state.tables[lookup].load(std::iter::from_fn(|| source.read().transpose()).map(|chunk| {
+        let Chunk { columns, records, .. } = chunk?;
+        let (typed, faults) = plan.lookups[lookup].convert.columns(&Batch::of_inserts(columns));
+        if let Some(misfit) = faults.misfits.first() {
+            let message = plan.redaction.fault(&misfit.fault, &[]).message;
+            bail!("row {} of the lookup {name}: {message}", records.lines[misfit.position]);
+        }
+        Ok(typed.columns().to_vec())
+    }))
 }
 
-fn run_script(session: &Session, supply: &Supply) -> Result<()> {
-    let Supply::Query { connection, sql, pre_sql: Some((script, planned)), .. } = supply else { return Ok(()) };
-    let mut database = session.recipe.request.connect(connection, session.engine.connectors)?;
+/// Runs the `pre_sql` of the group's sources.
+pub(crate) fn run_pre_sql(session: &Session, plan: &Plan, group: usize) -> Result<()> {
+    for input in &plan.inputs {
+        let stage = &plan.stages[input.stage];
+        if let Some((query, script)) = input.query().zip(stage.once.pre_sql.as_ref()).filter(|_| stage.group == group) {
+            run_script(session, query, script).context(|| format!("the pre_sql of {}", stage.name))?;
+        }
+    }
+    Ok(())
+}
+
+fn run_script(session: &Session, query: &SourceQuery, script: &str) -> Result<()> {
+    let mut database = session.recipe.request.connect(&query.connection, session.engine.connectors)?;
     session.engine.control.cancel_with(vec![database.canceller()]);
     database.begin()?;
     database.execute(script)?;
     database.commit()?;
-    if !database.describe(sql)?.iter().map(|field| &field.name).eq(planned.iter().map(|field| &field.name)) {
+    let fields = database.describe(&query.sql)?;
+    if !fields.iter().map(|field| &field.name).eq(query.fields.iter().map(|field| &field.name)) {
         bail!("it has changed the columns that the run was planned with; start the run anew");
     }
     Ok(())
 }
 
-fn start(session: &Session, supply: Supply) -> Result<Box<dyn Source>> {
-    match supply {
-        Supply::Files(source) => Ok(source),
-        Supply::Query { connection, sql, .. } => {
-            session.recipe.request.connect(&connection, session.engine.connectors)?.read(&sql)
-        }
+fn start(session: &Session, input: &Input, files: &mut Readers) -> Result<Box<dyn Source>> {
+    match input.query() {
+        Some(query) => session.recipe.request.connect(&query.connection, session.engine.connectors)?.read(&query.sql),
+        None => files.remove(&input.stage).ok_or_else(|| Error::new("the files of a source have not been opened")),
     }
 }
 

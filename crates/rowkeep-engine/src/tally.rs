@@ -1,7 +1,7 @@
 //! Keeps the ledger as parcels pass.
 
 use rowkeep_core::{Ledger, Result, StageRows};
-use rowkeep_plan::{Outlet, Plan};
+use rowkeep_plan::{Outlet, Plan, RunState};
 use serde::{Deserialize, Serialize};
 
 use crate::parcel::{Event, LenientCall, Parcel};
@@ -118,23 +118,25 @@ impl Tally {
             self.count_lenient(more.stage, &more.function, more.calls, || more.clone());
         }
         for (own, more) in [(&mut self.in_tables, part.in_tables), (&mut self.in_files, part.in_files)] {
-            (own.rows, own.truncated) = (own.rows + more.rows, own.truncated + more.truncated);
+            own.rows += more.rows;
+            own.truncated += more.truncated;
         }
     }
 
     /// A part's rejects are counted as they arrive, so that the ledger balances only if all of them do.
     pub fn without_rejects(&self) -> Tally {
         let mut tally = Tally { errors: Vec::new(), ..self.clone() };
-        (tally.ledger.rows.rejected, tally.ledger.causes) = Default::default();
+        tally.ledger.rows.rejected = 0;
+        tally.ledger.causes.clear();
         tally.ledger.stages.iter_mut().for_each(|stage| stage.rejected = 0);
         tally
     }
 
     /// At a group's end, what a sort or a rank has not given back is filtered, as is what a join found no partner for.
-    pub fn end_group(&mut self, plan: &Plan, group: usize) {
-        for (planned, stage) in plan.stages.iter().zip(&mut self.ledger.stages) {
+    pub fn end_group(&mut self, plan: &Plan, state: &RunState, group: usize) {
+        for ((planned, stage), unmatched) in plan.stages.iter().zip(&mut self.ledger.stages).zip(&state.dropped) {
             if let Some(step) = planned.step().filter(|_| planned.group == group) {
-                let dropped = if step.folds { step.dropped.get() as u64 } else { stage.folded };
+                let dropped = if step.folds { unmatched.get() as u64 } else { stage.folded };
                 stage.added += dropped.saturating_sub(stage.folded);
                 stage.folded = stage.folded.saturating_sub(dropped);
                 stage.filtered += dropped;

@@ -6,11 +6,12 @@ use arrow_array::ArrayRef;
 use rowkeep_core::fit::Faults;
 use rowkeep_core::parse::Mask;
 use rowkeep_core::{DataType, Field, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::Variables;
 
 /// A parameter or a fact about the run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Constant {
     /// With its dollars, if it has any: `$$Region`, `$PMMappingName`, `SUCCEEDED`.
     pub name: String,

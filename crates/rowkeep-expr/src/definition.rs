@@ -3,6 +3,7 @@
 use arrow_array::{ArrayRef, new_null_array};
 use rowkeep_core::fit::{Faults, Fitter};
 use rowkeep_core::{DataType, Field, Operation, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::bind::{self, Binder};
 use crate::frame::{Frame, Slot, bitmap};
@@ -10,7 +11,7 @@ use crate::node::Node;
 use crate::types::{Type, UNKNOWN};
 use crate::{Mistake, vector};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
     pub name: String,
     pub text: String,

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rowkeep_core::calendar::MICROS_PER_DAY;
 use rowkeep_core::{DataType, Error, Result, Value, Values};
+use serde::{Deserialize, Serialize};
 
 use crate::cell::{self, Cell};
 use crate::node::Node;
@@ -12,7 +13,7 @@ use crate::types::Type;
 use crate::{cast, decimal, vector};
 
 /// Which value is saved at the end of a run.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Keep {
     Max,
     Min,
@@ -20,7 +21,7 @@ pub enum Keep {
     Last,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
     /// With its dollars.
     pub name: String,

@@ -1,27 +1,27 @@
 //! File formats: sources that read files into chunks of records, writers for file targets, and fix files.
+//! They reach files only through a storage, and the local one is here too.
 
-mod bad;
 mod charset;
-mod delimited;
 mod fix;
-mod fixed;
+mod formats;
 mod guard;
 mod in_turn;
 mod input;
-mod jsonl;
 mod lines;
+mod local;
 mod output;
-mod parquet;
 mod rows;
-mod workbook;
 
-pub use self::parquet::{parquet_format, read_parquet};
-pub use bad::{BadRecord, BadRow, each_bad_record, read_bad, split_bad_record};
-pub use delimited::{DelimitedOptions, decode_record, delimited_format, read_delimited, split_record};
 pub use fix::{FixFormat, FixWriter, read_fixes, write_fixes};
-pub use fixed::{FixedColumn, FixedOptions, fixed_format, read_fixed, split_fixed_record};
+pub use formats::bad::{BadRecord, BadRow, each_bad_record, read_bad, split_bad_record};
+pub use formats::delimited::{DelimitedOptions, decode_record, delimited_format, read_delimited, split_record};
+pub use formats::fixed::{FixedColumn, FixedOptions, fixed_format, read_fixed, split_fixed_record};
+pub use formats::jsonl::{JsonlOptions, jsonl_format, read_jsonl, split_jsonl_record};
+pub use formats::parquet::{parquet_format, read_parquet};
+pub use formats::workbook::{WorkbookOptions, read_workbooks};
+pub use formats::{check_source, check_target, file_format, open_source, split_source_record};
 use guard::without_panic;
 pub use input::Input;
-pub use jsonl::{JsonlOptions, jsonl_format, read_jsonl, split_jsonl_record};
-pub use output::{OutputColumn, OutputOptions, Quoting};
-pub use workbook::{WorkbookOptions, read_workbooks};
+pub use local::LocalStorage;
+pub use output::{OutputColumn, OutputOptions};
+pub use rowkeep_job::Quoting;

@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, StringViewArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use rowkeep_core::{Chunk, Fault, Records, Skip};
 
-use crate::delimited::{INLINE, view};
+use crate::formats::delimited::{INLINE, view};
 
 /// A view takes 16 bytes however short its value, so bytes of text alone don't bound a chunk.
 const MOST_VALUES: usize = 100_000;

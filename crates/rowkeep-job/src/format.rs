@@ -1,6 +1,5 @@
-//! File formats: their extensions, and which keys mean something for each.
+//! File formats: their extensions, and what planning has to know of each.
 
-use rowkeep_core::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +17,10 @@ pub enum Format {
     Xlsx,
 }
 
-/// Keys, and the only formats that they are for.
-pub(crate) type Scopes = &'static [(&'static [&'static str], &'static [Format])];
-
 impl Format {
+    pub const ALL: [Format; 6] =
+        [Format::Delimited, Format::Bad, Format::Fixed, Format::Jsonl, Format::Parquet, Format::Xlsx];
+
     pub fn of_extension(name: &str) -> Option<Format> {
         Some(match name.rsplit_once('.')?.1.to_lowercase().as_str() {
             "csv" | "tsv" => Format::Delimited,
@@ -42,21 +41,31 @@ impl Format {
         ["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx"][self as usize]
     }
 
-    /// Refuses a key of `spec` that would be passed over without a word.
-    pub(crate) fn check_keys<S: Serialize + Default>(self, spec: &S, scopes: Scopes) -> Result<()> {
-        for (keys, formats) in scopes.iter().filter(|(_, formats)| !formats.contains(&self)) {
-            if let Some(key) = first_given(spec, keys)? {
-                let formats: Vec<_> = formats.iter().map(|format| format.name()).collect();
-                bail!("`{key}` is for the format {}, and this is {}", formats.join(" or "), self.name());
-            }
-        }
-        Ok(())
+    /// Whether the file declares its columns' types.
+    pub fn has_types(self) -> bool {
+        self == Format::Parquet
     }
-}
 
-/// The first of `keys` that doesn't have its default in `spec`.
-pub(crate) fn first_given<'a, S: Serialize + Default>(spec: &S, keys: &[&'a str]) -> Result<Option<&'a str>> {
-    let given = serde_json::to_value(spec)?;
-    let default = serde_json::to_value(S::default())?;
-    Ok(keys.iter().copied().find(|&key| given[key] != default[key]))
+    /// Whether a number is written as one, and not as text in some spelling.
+    pub fn keeps_numbers(self) -> bool {
+        matches!(self, Format::Jsonl | Format::Parquet)
+    }
+
+    /// Whether each record says if it is an insert, an update or a delete.
+    pub fn has_operations(self) -> bool {
+        self == Format::Bad
+    }
+
+    /// Whether columns are known by their places in the record.
+    pub fn has_places(self) -> bool {
+        self == Format::Fixed
+    }
+
+    pub fn can_name_columns(self) -> bool {
+        !matches!(self, Format::Bad | Format::Fixed)
+    }
+
+    pub fn can_be_written(self) -> bool {
+        !matches!(self, Format::Bad | Format::Xlsx)
+    }
 }

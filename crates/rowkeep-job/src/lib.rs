@@ -22,6 +22,7 @@ mod workflow;
 
 pub use columns::{ColumnList, ColumnSpec};
 pub use connections::{Addresses, ERROR_LOG_CONNECTION, address_in_environment};
+pub use copybook::Copybook;
 pub use document::{Document, json_schema};
 pub use format::Format;
 pub use layout::{ColumnLayout, OnError, number_marks};
@@ -30,7 +31,7 @@ pub use parallel::{EngineKind, MOST_PARTS, Parallel, Split};
 pub use parameter_file::{ParameterFile, Reach};
 pub use problem::{Highlight, Place, Problem};
 pub use schedule::{Cron, Schedule};
-pub use source::{ColumnPick, SourceSpec, Widths};
+pub use source::{ColumnPick, FileLocation, SourceLocation, SourceSpec, Widths};
 pub use step::*;
 pub use swap::Swaps;
 pub use target::*;

@@ -1,7 +1,5 @@
 //! Where a mapping's rows come from.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Result, bail, names};
@@ -9,7 +7,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::copybook::Copybook;
-use crate::format::Scopes;
 use crate::{ColumnLayout, ColumnList, ColumnSpec, Errors, Format, OnError, RejectLink, ShellCommand, number_marks};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -130,33 +127,63 @@ pub enum ColumnPick {
     ByPosition,
 }
 
-const SCOPES: Scopes = {
-    use Format::*;
-    &[
-        (&["delimiter", "quote", "escape"], &[Delimited, Bad]),
-        (&["delimiters", "merge_delimiters", "keep_escape", "multiline", "keep_empty_rows"], &[Delimited]),
-        (&["copybook", "record_length", "gap", "lines", "widths", "strip_blanks"], &[Fixed]),
-        (&["null_character", "null_repeats", "on_overlap_error"], &[Fixed]),
-        (&["ragged"], &[Delimited, Fixed]),
-        (&["empty_is_null"], &[Delimited, Fixed, Jsonl]),
-        (&["null"], &[Delimited, Bad, Jsonl, Xlsx]),
-        (&["no_header"], &[Delimited, Bad, Fixed, Xlsx]),
-        (&["encoding", "max_record"], &[Delimited, Bad, Fixed, Jsonl]),
-        (&["skip"], &[Delimited, Bad, Fixed, Jsonl, Xlsx]),
-        (&["sheet"], &[Xlsx]),
-    ]
-};
+/// Where a source's rows are.
+#[derive(Clone, Copy)]
+pub enum SourceLocation<'a> {
+    Files(FileLocation<'a>),
+    Database { connection: &'a str },
+}
+
+#[derive(Clone, Copy)]
+pub enum FileLocation<'a> {
+    /// Paths or globs.
+    Named(&'a [String]),
+    /// A file that lists them.
+    Listed(&'a str),
+    /// A command that prints the data.
+    Command(&'a ShellCommand),
+    /// A command that prints their list.
+    ListedByCommand(&'a ShellCommand),
+}
+
+impl FileLocation<'_> {
+    pub fn key(self) -> &'static str {
+        match self {
+            FileLocation::Named(_) => "file",
+            FileLocation::Listed(_) => "file_list",
+            FileLocation::Command(_) => "command",
+            FileLocation::ListedByCommand(_) => "files_from_command",
+        }
+    }
+}
 
 impl SourceSpec {
-    /// In how many ways it names files or their contents.
-    pub fn file_keys(&self) -> usize {
+    /// All the ways in which it names files or their contents.
+    pub fn file_locations(&self) -> Vec<FileLocation<'_>> {
         let given = [
-            !self.file.is_empty(),
-            self.file_list.is_some(),
-            self.command.is_some(),
-            self.files_from_command.is_some(),
+            (!self.file.is_empty()).then_some(FileLocation::Named(&self.file)),
+            self.file_list.as_deref().map(FileLocation::Listed),
+            self.command.as_ref().map(FileLocation::Command),
+            self.files_from_command.as_ref().map(FileLocation::ListedByCommand),
         ];
-        given.into_iter().filter(|is_given| *is_given).count()
+        given.into_iter().flatten().collect()
+    }
+
+    /// Refuses keys that name no place, or several.
+    pub fn location(&self) -> Result<SourceLocation<'_>> {
+        let has_scripts = self.pre_sql.is_some() || self.post_sql.is_some();
+        let has_sql = self.table.is_some() || self.query.is_some() || self.condition.is_some();
+        match (&self.file_locations()[..], &self.connection) {
+            ([], Some(connection)) => Ok(SourceLocation::Database { connection }),
+            ([_], None) if has_scripts || self.split_key.is_some() => {
+                bail!("`pre_sql`, `post_sql` and `split_key` are for a source in a database")
+            }
+            ([files], None) if !has_sql => Ok(SourceLocation::Files(*files)),
+            _ => bail!(
+                "a source has one of `file`, `file_list`, `command`, `files_from_command`, or `connection` with \
+                 `table` or `query`"
+            ),
+        }
     }
 
     pub fn format(&self) -> Format {
@@ -169,11 +196,11 @@ impl SourceSpec {
 
     /// Whether its files name their own columns.
     pub fn has_header(&self) -> bool {
-        !self.no_header && !matches!(self.format(), Format::Bad | Format::Fixed)
+        !self.no_header && self.format().can_name_columns()
     }
 
-    /// Refuses the keys that mean nothing for its format.
-    pub fn check_format(&self) -> Result<()> {
+    /// Refuses the keys of its columns that mean nothing for its format.
+    pub fn check_columns(&self) -> Result<()> {
         let format = self.format();
         let columns = || self.columns.iter().flat_map(|list| &list.0);
         if format != Format::Fixed && self.columns.as_ref().is_some_and(ColumnList::has_places) {
@@ -187,16 +214,15 @@ impl SourceSpec {
         if columns().any(|column| column.layout.align.is_some()) {
             bail!("`align` is for a target's columns");
         }
-        format.check_keys(self, SCOPES)
+        Ok(())
     }
 
-    /// The source with the columns of its `copybook`, which is at this path, each column in its place, and the
+    /// The source with the columns of its `copybook`, each column in its place, and the
     /// columns' masks among its own.
-    pub fn laid_out(&self, copybook: Option<&Path>) -> Result<SourceSpec> {
+    pub fn laid_out(&self, copybook: Option<Copybook>) -> Result<SourceSpec> {
         let mut spec = self.clone();
         spec.decimal = number_marks(self.decimal, self.thousands.as_deref())?.0;
-        if let Some(path) = copybook {
-            let Copybook { columns, record_length } = Copybook::read(path)?;
+        if let Some(Copybook { columns, record_length }) = copybook {
             spec.columns = Some(amended(columns, self.columns.as_ref())?);
             spec.record_length.get_or_insert(record_length);
         }

@@ -43,47 +43,64 @@ pub struct StepSpec {
     pub reject_link: Option<RejectLink>,
 }
 
-macro_rules! kinds {
-    ($spec:ty: $($kind:ident),*) => {
-        impl $spec {
-            pub const KINDS: &[&str] = &[$(stringify!($kind)),*];
+/// Makes [`StepKind`] from the keys of [`StepSpec`] that say what a step does.
+macro_rules! step_kinds {
+    ($($key:ident: $variant:ident($value:ty),)*) => {
+        /// What a step does, with the value of the key that says so.
+        #[derive(Clone, Copy)]
+        pub enum StepKind<'a> {
+            $($variant(&'a $value),)*
+            /// It only chooses columns.
+            Select,
+        }
 
-            /// The keys that it has among those that say what it does.
-            pub fn kinds(&self) -> Vec<&'static str> {
-                [$(self.$kind.as_ref().map(|_| stringify!($kind))),*].into_iter().flatten().collect()
+        impl StepKind<'_> {
+            pub const KEYS: &'static [&'static str] = &[$(stringify!($key)),*];
+
+            pub fn key(self) -> &'static str {
+                match self {
+                    $(StepKind::$variant(_) => stringify!($key),)*
+                    StepKind::Select => "select",
+                }
+            }
+        }
+
+        impl StepSpec {
+            /// All that it is said to do, `select` aside. More than one is a mistake.
+            pub fn kinds(&self) -> Vec<StepKind<'_>> {
+                [$(self.$key.as_ref().map(StepKind::$variant)),*].into_iter().flatten().collect()
             }
         }
     };
 }
 
-pub(crate) use kinds;
-
-kinds!(
-    StepSpec:
-    expression,
-    filter,
-    router,
-    update_strategy,
-    lookup,
-    sequence,
-    aggregate,
-    sort,
-    join,
-    union,
-    rank,
-    normalize,
-    transaction_control,
-    sql
-);
+step_kinds! {
+    expression: Expression(IndexMap<String, Computed>),
+    filter: Filter(Expression),
+    router: Router(IndexMap<String, Expression>),
+    update_strategy: UpdateStrategy(Expression),
+    lookup: Lookup(Box<LookupSpec>),
+    sequence: Sequence(SequenceSpec),
+    aggregate: Aggregate(AggregateSpec),
+    sort: Sort(SortSpec),
+    join: Join(JoinSpec),
+    union: Union(UnionKind),
+    rank: Rank(RankSpec),
+    normalize: Normalize(NormalizeSpec),
+    transaction_control: TransactionControl(Expression),
+    sql: Sql(SqlSpec),
+}
 
 impl StepSpec {
     /// Whether it needs all of its input before it gives any row.
     pub fn holds(&self) -> bool {
-        matches!(self.kinds()[..], ["aggregate" | "sort" | "join" | "rank"])
+        use StepKind::*;
+        matches!(self.kinds()[..], [Aggregate(_) | Sort(_) | Join(_) | Rank(_)])
     }
 
     pub fn keeps_columns(&self) -> bool {
-        matches!(self.kinds()[..], ["filter" | "router" | "update_strategy" | "sort" | "transaction_control"])
+        use StepKind::*;
+        matches!(self.kinds()[..], [Filter(_) | Router(_) | UpdateStrategy(_) | Sort(_) | TransactionControl(_)])
     }
 }
 

@@ -8,7 +8,6 @@ use rowkeep_core::{ErrorKind, Result, Truncation, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::format::{Scopes, first_given};
 use crate::{ColumnList, Errors, Expression, Format, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,22 +100,33 @@ pub struct TargetSpec {
     pub reject_link: Option<RejectLink>,
 }
 
-const SCOPES: Scopes = {
-    use Format::*;
-    &[
-        (&["delimiter", "quote", "quoting", "null"], &[Delimited]),
-        (&["null_character", "null_repeats", "record_length"], &[Fixed]),
-        (&["header", "header_prefix", "decimal", "thousands", "encoding"], &[Delimited, Fixed]),
-        (&["date_format", "line_end", "header_command", "footer_command"], &[Delimited, Fixed, Jsonl]),
-    ]
-};
+/// Where a target's rows go.
+#[derive(Clone, Copy)]
+pub enum TargetLocation<'a> {
+    Table { connection: &'a str, table: &'a str },
+    File(&'a str),
+    Command(&'a ShellCommand),
+}
 
 impl TargetSpec {
-    /// Refuses the keys that are for files, on a target that is a table.
+    /// Refuses keys that name no place, or several.
+    pub fn location(&self) -> Result<TargetLocation<'_>> {
+        match (&self.file, &self.command, &self.connection, &self.table) {
+            (None, None, Some(connection), Some(table)) => Ok(TargetLocation::Table { connection, table }),
+            (Some(file), None, None, None) => Ok(TargetLocation::File(file)),
+            (None, Some(command), None, None) if !self.has_scripts() => Ok(TargetLocation::Command(command)),
+            _ => bail!("a target has one of `file`, `command`, or `connection` and `table`"),
+        }
+    }
+
+    pub fn has_scripts(&self) -> bool {
+        self.pre_sql.is_some() || self.post_sql.is_some()
+    }
+
+    /// Refuses, on a target that is a table, what is for files of any format.
     pub fn check_table(&self) -> Result<()> {
-        let keys: Vec<&str> =
-            SCOPES.iter().flat_map(|(keys, _)| *keys).chain(&["format", "append", "make_folder"]).copied().collect();
-        if let Some(key) = first_given(self, &keys)? {
+        let keys = [("format", self.format.is_some()), ("append", self.append), ("make_folder", self.make_folder)];
+        if let Some((key, _)) = keys.into_iter().find(|(_, is_given)| *is_given) {
             bail!("`{key}` is for a file, and this is a table");
         }
         if self.columns.iter().flat_map(|list| &list.0).any(|column| column.layout != Default::default()) {
@@ -125,12 +135,11 @@ impl TargetSpec {
         Ok(())
     }
 
-    /// The format of its file, which is at `path`. Keys that mean nothing for that are refused.
+    /// The format of its file, which is at `path`.
     pub fn format(&self, path: &Path) -> Result<Format> {
         let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);
         let is_delimited = self.delimiter.is_some() || path == Path::new("/dev/null");
-        let by_name =
-            Format::of_extension(&path.to_string_lossy()).filter(|it| !matches!(it, Format::Bad | Format::Xlsx));
+        let by_name = Format::of_extension(&path.to_string_lossy()).filter(|it| it.can_be_written());
         let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
         let Some(format) = self.format.or(implied) else {
             bail!(
@@ -142,11 +151,11 @@ impl TargetSpec {
         };
         match format {
             Format::Fixed if !has_places => bail!("a fixed-width file needs `columns` with widths or pictures"),
-            Format::Bad | Format::Xlsx => bail!("the format {} can be read, but not written", format.name()),
+            _ if !format.can_be_written() => bail!("the format {} can be read, but not written", format.name()),
             _ if has_places && format != Format::Fixed => {
                 bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name())
             }
-            _ => format.check_keys(self, SCOPES).map(|()| format),
+            _ => Ok(format),
         }
     }
 }

@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::step::kinds;
 use crate::{Commit, Errors, Expression, Parameter, Period, Schedule, ShellCommand, TypeName};
 
 /// Tasks, which run as their links allow.
@@ -112,6 +111,19 @@ pub struct TaskSpec {
     pub retry_delay: Option<Period>,
     /// How long each try may take.
     pub timeout: Option<Period>,
+}
+
+macro_rules! kinds {
+    ($spec:ty: $($kind:ident),*) => {
+        impl $spec {
+            pub const KINDS: &[&str] = &[$(stringify!($kind)),*];
+
+            /// The keys that it has among those that say what it does.
+            pub fn kinds(&self) -> Vec<&'static str> {
+                [$(self.$kind.as_ref().map(|_| stringify!($kind))),*].into_iter().flatten().collect()
+            }
+        }
+    };
 }
 
 kinds!(TaskSpec: session, command, assign, decision, email, wait_for_file, raise, wait_for, timer, control, worklet);

@@ -1,33 +1,23 @@
 //! Shares a mapping's memory among its steps.
 
 use rowkeep_job::{Dynamic, StepSpec};
-use rowkeep_steps::Budget;
 
 use crate::Edition;
 use crate::planner::Planner;
 
 impl Planner<'_> {
-    /// The share of one step that gathers rows while they flow.
-    pub fn budget(&self) -> Budget {
-        self.plan.budget.divided(self.gathering_steps())
-    }
-
-    /// What a lookup's table may choose from. It reserves only what it needs of that.
-    pub fn lookup_budget(&self) -> Budget {
-        self.plan.budget.divided(if self.gathering_steps() == 0 { 1 } else { 2 })
-    }
-
     /// For a run of the first edition, the bytes that a holding step had in it.
     pub fn first_edition_budget(&self) -> Option<usize> {
         let Edition::First { memory } = self.plan.pins.edition else { return None };
-        Some(memory.unwrap_or(self.plan.budget.bytes) / self.holders().max(1))
+        Some(memory.unwrap_or(self.plan.memory) / self.holders().max(1))
     }
 
     fn holders(&self) -> usize {
         self.mapping.steps.values().filter(|step| step.holds()).count() + self.plan.groups - 1
     }
 
-    fn gathering_steps(&self) -> usize {
+    /// How many steps gather rows while they flow.
+    pub fn gathering_steps(&self) -> usize {
         let is_dynamic = |step: &&StepSpec| {
             step.lookup.as_ref().is_some_and(|lookup| !matches!(lookup.dynamic, None | Some(Dynamic::Switch(false))))
         };

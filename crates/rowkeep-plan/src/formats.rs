@@ -2,26 +2,26 @@
 
 use rowkeep_core::parse::{DecimalMark, Spelling};
 use rowkeep_core::{DataType, Field, Result, names};
-use rowkeep_job::{ColumnSpec, Format, Place, SourceSpec, number_marks};
+use rowkeep_job::{ColumnSpec, Place, SourceSpec, number_marks};
 
-use crate::Purpose;
 use crate::planner::Planner;
-use crate::schema::{At, Checked};
+use crate::schema::{At, Checked, Unplanned};
 
 impl Planner<'_> {
     /// The source with its columns spelled out. A run keeps the layout that it began with, whatever becomes of the
     /// copybook.
-    pub fn laid_out(&self, name: &str, spec: &SourceSpec, place: &Place) -> Checked<SourceSpec> {
-        let pinned = self.purpose.pins().and_then(|pins| pins.sources.get(name));
+    pub fn laid_out(&mut self, name: &str, spec: &SourceSpec, place: &Place) -> Checked<SourceSpec> {
+        let pinned = self.invocation.purpose.pins().and_then(|pins| pins.sources.get(name));
         if let Some(spec) = pinned.and_then(|pins| pins.laid_out.as_deref()) {
             return Ok(spec.clone());
         }
         let key = if spec.copybook.is_some() { "copybook" } else { "columns" };
-        if spec.copybook.is_some() && matches!(self.purpose, Purpose::Check { reads_headers: false }) {
-            return Err(Vec::new());
+        let mut copybook = None;
+        if let Some(file) = &spec.copybook {
+            let read = self.path(file).and_then(|path| self.probe.read_copybook(&path)).at(&place.at(key))?;
+            copybook = Some(read.ok_or(Unplanned::Unknown)?);
         }
-        let copybook = spec.copybook.as_deref().map(|file| self.path(file)).transpose().at(&place.at(key))?;
-        spec.laid_out(copybook.as_deref()).at(&place.at(key))
+        spec.laid_out(copybook).at(&place.at(key))
     }
 }
 
@@ -36,7 +36,7 @@ pub(crate) fn known_spellings(spec: &SourceSpec, fields: &[Field]) -> Result<Vec
     let spelling = |field: &Field| {
         let declared = spec.columns.iter().flat_map(|list| &list.0).find(|it| names::alike(&it.name, &field.name));
         let decimal = match declared {
-            _ if spec.format() == Format::Parquet && field.data_type.is_number() => Some(DecimalMark::Point),
+            _ if spec.format().has_types() && field.data_type.is_number() => Some(DecimalMark::Point),
             Some(ColumnSpec { layout, .. }) if layout.slot().is_ok_and(|slot| slot.digits.is_some()) => {
                 Some(DecimalMark::Point)
             }

@@ -1,8 +1,7 @@
 //! Finds, from the whole input, the narrowest type that holds every value of a column unchanged.
 
-use arrow_array::cast::AsArray;
 use rowkeep_core::parse::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, Spelling, plain_number, time_of_day};
-use rowkeep_core::{DataType, Field, Result, Source};
+use rowkeep_core::{DataType, Field, Result};
 use rowkeep_job::SourceSpec;
 
 use crate::survey::{Evidence, given_masks};
@@ -11,7 +10,7 @@ use crate::survey::{Evidence, given_masks};
 const ROOMY_PRECISION: i32 = 15;
 
 /// What one column could still be. A possibility is `None` once a value has ruled it out.
-pub(crate) struct Inference {
+pub struct Inference {
     declared: DataType,
     has_values: bool,
     boolean: bool,
@@ -38,7 +37,8 @@ struct Clock {
     offset: bool,
 }
 
-pub(crate) fn scan(source: &mut dyn Source, fields: &[Field], spec: &SourceSpec) -> Result<Vec<Inference>> {
+/// For each field, an inference that has seen no value.
+pub(crate) fn start(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Inference>> {
     let possible = |mark| spec.decimal.is_none_or(|given| given == mark).then(Digits::default);
     let start = |(field, mask): (&Field, Option<Mask>)| Inference {
         declared: field.data_type.clone(),
@@ -50,24 +50,21 @@ pub(crate) fn scan(source: &mut dyn Source, fields: &[Field], spec: &SourceSpec)
         spelling: Spelling { mask, ..Spelling::default() },
         evidence: Evidence::default(),
     };
-    let mut columns: Vec<Inference> = fields.iter().zip(given_masks(spec, fields)?).map(start).collect();
-    while let Some(chunk) = source.read()? {
-        for (column, values) in columns.iter_mut().zip(&chunk.columns) {
-            for text in values.as_string_view_opt().into_iter().flatten().flatten() {
-                if !(column.boolean || column.time_of_day)
-                    && column.dates.is_none()
-                    && column.numbers.iter().all(Option::is_none)
-                {
-                    break;
-                }
-                column.see(text.trim());
-            }
-        }
-    }
-    Ok(columns)
+    Ok(fields.iter().zip(given_masks(spec, fields)?).map(start).collect())
 }
 
 impl Inference {
+    pub fn see_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
+        for text in texts {
+            let can_only_be_text =
+                !(self.boolean || self.time_of_day) && self.dates.is_none() && self.numbers.iter().all(Option::is_none);
+            if can_only_be_text {
+                break;
+            }
+            self.see(text.trim());
+        }
+    }
+
     fn see(&mut self, text: &str) {
         if text.is_empty() {
             return;

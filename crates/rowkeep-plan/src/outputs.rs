@@ -1,15 +1,15 @@
 //! Plans where rejects are shown, and makes sure that no file is both read and written.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::fit::Policy;
+use rowkeep_core::storage::Adding;
 use rowkeep_core::{Context, ErrorKind, Redaction, Result, bail, names};
 use rowkeep_job::{Computed, ErrorLog as Kind};
 
 use crate::planner::Planner;
 use crate::schema::{At, Checked, mistake};
-use crate::{Adding, Destination, ErrorLog, FileTarget};
+use crate::{Destination, ErrorLog, FileTarget};
 
 impl Planner<'_> {
     pub fn bad_file(&self, target: &str, given: Option<&str>) -> Result<PathBuf> {
@@ -42,13 +42,14 @@ impl Planner<'_> {
                 continue;
             }
             let path = &file.path;
+            let is_same_file = |other: &PathBuf| self.probe.is_among(path, std::slice::from_ref(other));
             let group = self.plan.stages[stage].group;
             let collides = |(other_group, other): &(usize, &FileTarget)| {
                 let later = if *other_group > group { other } else { file };
                 let continues = *other_group != group && other.path == *path && later.adding != Adding::No;
-                !continues && is_same_file(path, &other.path)
+                !continues && is_same_file(&other.path)
             };
-            if self.is_read(path) || is_same_file(path, &target.bad_file) || written.iter().any(collides) {
+            if self.is_read(path) || is_same_file(&target.bad_file) || written.iter().any(collides) {
                 let place = self.place.at("targets").at(&self.plan.stages[stage].name).at("file");
                 return mistake(
                     &place,
@@ -141,35 +142,14 @@ impl Planner<'_> {
 
     fn appendable(&self, file: &str) -> Result<PathBuf> {
         let path = self.path(file)?;
-        if path.is_dir() || path.ancestors().skip(1).any(Path::is_file) {
-            bail!("{file} is a folder, or lies inside a file");
-        }
         if self.is_read(&path) {
             bail!("{file} is an input, and a load never adds to what it reads");
         }
-        if path.is_file() {
-            std::fs::File::options().append(true).open(&path).context(|| format!("can't write {file}"))?;
-        }
-        Ok(path)
+        self.probe.check_appendable(&path, file).map(|()| path)
     }
 
     fn is_read(&self, path: &Path) -> bool {
-        let mut files = self.sources.iter().flat_map(|source| &source.spec.file).map(|it| self.site.folder.join(it));
-        // A glob may give thousands of files, so each costs one look at most.
-        match identity(path) {
-            Some(own) => files.any(|file| identity(&file) == Some(own)),
-            None => files.any(|file| file.file_name() == path.file_name() && is_same_file(&file, path)),
-        }
+        let files = self.sources.iter().flat_map(|source| &source.spec.file);
+        self.probe.is_among(path, &Vec::from_iter(files.map(|file| self.invocation.folder.join(file))))
     }
-}
-
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    let real = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    one == other
-        || real(one).is_some() && real(one) == real(other)
-        || identity(one).is_some() && identity(one) == identity(other)
 }

@@ -1,7 +1,6 @@
 //! The `$$` and `$PM` names of a run: their types and values.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::parse::{Mask, plain_number};
@@ -10,7 +9,7 @@ use rowkeep_expr::{Constant, Variable};
 use rowkeep_job::{Job, Keep, Mapping, Parameter, Place, Start, TypeName, VariableSpec};
 
 use crate::schema::{At, Checked, all};
-use crate::{Pins, Site};
+use crate::{Invocation, Pins};
 
 #[derive(Default)]
 pub(crate) struct Parameters {
@@ -88,7 +87,7 @@ impl Parameters {
     pub fn new(
         job: &Job,
         (name, mapping): (&str, &Mapping),
-        site: Site,
+        invocation: Invocation,
         saved: &BTreeMap<String, String>,
         pins: &mut Pins,
     ) -> Checked<Parameters> {
@@ -99,7 +98,7 @@ impl Parameters {
             ("$$$SessStartTime", started.strftime("%m/%d/%Y %T").to_string()),
         ];
         let facts = facts.map(|(name, text)| Setting::typed(name, DataType::TEXT, Some(text)));
-        let built_in = facts.into_iter().chain(surroundings(job, site.home));
+        let built_in = facts.into_iter().chain(invocation.built_in.iter().cloned());
         let mut values: Vec<(Setting, Place)> = Vec::new();
         let mut put = |value: Setting, place: Option<Place>| match values.iter_mut().find(|(it, _)| it.is(&value.name))
         {
@@ -121,14 +120,14 @@ impl Parameters {
         for (own, spec) in &mapping.variables {
             let full = full_name(own);
             let key = saved_name(name, own.trim_start_matches('$'));
-            let kept = saved.get(&key).filter(|_| !site.settings.iter().any(|setting| setting.is(&full)));
+            let kept = saved.get(&key).filter(|_| !invocation.settings.iter().any(|setting| setting.is(&full)));
             pins.start_values.extend(kept.map(|value| (key.clone(), value.clone())));
             let data_type = variable_type(spec);
             let text = kept.or(spec.default.as_ref()).cloned().or_else(|| type_default(&data_type));
             let place = Place::default().at("mappings").at(name).at("variables").at(own);
             put(Setting { is_data: kept.is_some(), ..Setting::typed(&full, data_type, text) }, Some(place));
         }
-        site.settings.iter().for_each(|setting| put(setting.clone(), None));
+        invocation.settings.iter().for_each(|setting| put(setting.clone(), None));
 
         let find = |name: &str| values.iter().map(|(value, _)| value).find(|value| value.is(name)).cloned();
         let values = all(values.iter().map(|(value, place)| value.clone().resolved(&find).and_then(typed).at(place)))?;
@@ -150,7 +149,7 @@ impl Parameters {
             };
             variables.push(Variable { name, start: text.or_else(|| type_default(&data_type)), data_type, keep });
         }
-        Ok(Parameters { constants, variables, values, has_names: site.has_names, sql_date_format: None })
+        Ok(Parameters { constants, variables, values, has_names: invocation.has_names, sql_date_format: None })
     }
 }
 
@@ -173,40 +172,6 @@ fn iso_date(text: &str) -> Option<String> {
     };
     let century = [(50, 2000), (100, 1900)].into_iter().find(|(below, _)| year < *below).map_or(0, |(_, it)| it);
     (month <= 12).then(|| format!("{:04}-{month:02}-{day:02} {time}", year + century))
-}
-
-/// The `$PM` folders, each with its name in the home.
-pub const FOLDERS: [(&str, &str); 9] = [
-    ("$PMBadFileDir", "BadFiles"),
-    ("$PMSessionLogDir", "SessLogs"),
-    ("$PMWorkflowLogDir", "WorkflowLogs"),
-    ("$PMSourceFileDir", "SrcFiles"),
-    ("$PMTargetFileDir", "TgtFiles"),
-    ("$PMLookupFileDir", "LkpFiles"),
-    ("$PMCacheDir", "Cache"),
-    ("$PMTempDir", "Temp"),
-    ("$PMStorageDir", "Storage"),
-];
-
-/// The `$PM` names that are the same for all of a job, unless they are set.
-pub fn surroundings(job: &Job, home: &Path) -> Vec<Setting> {
-    let texts = [
-        ("$PMFolderName", job.folder.clone().unwrap_or_default()),
-        ("$PMRepositoryServiceName", job.repository.clone().unwrap_or_default()),
-        ("$PMRepositoryUserName", std::env::var("USER").unwrap_or_default()),
-        ("$PMIntegrationServiceName", service().unwrap_or("rowkeep".into())),
-        ("$PMRootDir", home.display().to_string()),
-        ("$PMSuccessEmailUser", String::new()),
-        ("$PMFailureEmailUser", String::new()),
-    ];
-    let folders = FOLDERS.map(|(name, folder)| (name, format!("$PMRootDir/{folder}")));
-    let texts = texts.into_iter().chain(folders).map(|(name, text)| Setting::typed(name, DataType::TEXT, Some(text)));
-    texts.chain(["$PMSessionErrorThreshold", "$PMSessionLogCount"].map(|name| Setting::new(name, "0"))).collect()
-}
-
-/// The name of the Integration Service that rowkeep stands in for.
-pub fn service() -> Option<String> {
-    std::env::var("ROWKEEP_SERVICE").ok()
 }
 
 /// A variable with its type, and the value that it has until it gets another.

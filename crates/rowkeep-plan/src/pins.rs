@@ -72,12 +72,10 @@ pub struct SourcePins {
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// No database is touched, and what can't be seen yet is taken on trust.
-    Check {
-        reads_headers: bool,
-    },
     Start,
     Resume(&'a Pins),
+    /// One part of a run that another process has begun.
+    Part(&'a Pins),
     /// The sources are not opened, and give no rows.
     Replay(&'a Pins),
 }
@@ -85,8 +83,13 @@ pub enum Purpose<'a> {
 impl<'a> Purpose<'a> {
     pub(crate) fn pins(self) -> Option<&'a Pins> {
         match self {
-            Purpose::Check { .. } | Purpose::Start => None,
-            Purpose::Resume(pins) | Purpose::Replay(pins) => Some(pins),
+            Purpose::Start => None,
+            Purpose::Resume(pins) | Purpose::Part(pins) | Purpose::Replay(pins) => Some(pins),
         }
+    }
+
+    /// Whether it does what a run does only once. Otherwise the files that hold those scripts may be gone.
+    pub(crate) fn is_whole_run(self) -> bool {
+        matches!(self, Purpose::Start | Purpose::Resume(_))
     }
 }

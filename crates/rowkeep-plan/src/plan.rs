@@ -1,18 +1,23 @@
-//! A checked mapping. Stages refer to each other, and to columns, by position.
+//! A checked mapping, as a value that can be stored, compared and started any number of times.
+//! Stages refer to each other, and to columns, by position.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use rowkeep_core::fit::{Fitter, Policy};
-use rowkeep_core::{Cause, Field, FileFormat, Operation, Redaction, Table, Truncation, Writing, names};
-use rowkeep_expr::Variables;
-use rowkeep_job::{Commit, LinkColumn};
+use rowkeep_core::storage::Adding;
+use rowkeep_core::{Cause, Column, Field, Operation, Redaction, Result, Table, Truncation, Writing, names};
+use rowkeep_job::{ColumnLayout, Commit, LinkColumn, TargetSpec};
 use rowkeep_shell::Script;
-use rowkeep_steps::{Budget, Counter};
+use serde::{Deserialize, Serialize};
 
-use crate::Pins;
 use crate::lineage::{Facts, Lineage};
+use crate::{Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, SequencePlan};
 
+/// The path of a file target whose rows are discarded.
+pub const NOWHERE: &str = "/dev/null";
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub name: String,
     /// Every stage stands after those that feed it.
@@ -28,25 +33,48 @@ pub struct Plan {
     /// A count among those goes for each of these stages separately.
     pub counts_per_stage: bool,
     pub commit: Commit,
-    pub source_post_sql: Vec<SourceScript>,
+    /// Its commits are only pretended.
+    pub is_dry_run: bool,
+    /// What its sources and lookups read.
+    pub inputs: Vec<Input>,
     /// The names of the connections that targets, `sql` steps and the `post_sql` of sources write to.
     pub connections: Vec<String>,
     pub error_log: Option<ErrorLog>,
     pub redaction: Redaction,
-    pub budget: Budget,
+    /// The bytes that its steps may keep, and the folder for the rest.
+    pub memory: usize,
+    pub cache: PathBuf,
+    /// How many steps share that memory while rows flow.
+    pub gathering_steps: usize,
     /// The files that the sources read, unless one of them can't be read a second time.
-    pub inputs: Option<Vec<PathBuf>>,
-    /// The sequences whose next values are saved, by the names that they are saved under.
-    pub sequences: Vec<(String, Counter)>,
-    pub variables: Arc<Variables>,
+    pub files: Option<Vec<PathBuf>>,
+    pub environment: Environment,
+    pub sequences: Vec<SequencePlan>,
+    pub lookups: Vec<LookupPlan>,
     pub pins: Pins,
-    pub lineage: Lineage,
+    /// It follows from the stages, and is worked out on first use.
+    #[serde(skip)]
+    pub(crate) lineage: OnceLock<Lineage>,
     /// What was found out rather than given, as the flags that would pin it.
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
 }
 
 impl Plan {
+    /// One word for all of it.
+    pub fn digest(&self) -> Result<String> {
+        Ok(format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&serde_json::to_vec(self)?)))
+    }
+
+    pub fn lineage(&self) -> &Lineage {
+        self.lineage.get_or_init(|| Lineage::of(self))
+    }
+
+    /// The targets that are tables, each with its stage.
+    pub fn tables(&self) -> impl Iterator<Item = (&Stage, &TableTarget)> {
+        self.stages.iter().filter_map(|stage| Some((stage, stage.target()?.table()?)))
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = (usize, &Target)> {
         self.stages.iter().enumerate().filter_map(|(at, stage)| Some((at, stage.target()?)))
     }
@@ -130,17 +158,67 @@ impl Plan {
     }
 }
 
-/// SQL that is run at the end of its stage's group.
-pub struct SourceScript {
+/// Something that a stage reads.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Input {
     pub stage: usize,
-    pub connection: usize,
-    pub sql: String,
+    pub supply: Supply,
+    /// The position among the plan's lookups of the one that it fills. Without one, it is the stage's rows.
+    pub lookup: Option<usize>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Supply {
+    /// The probe has opened them.
+    Files,
+    Query(Box<SourceQuery>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SourceQuery {
+    pub connection: String,
+    pub sql: String,
+    pub fields: Vec<Field>,
+    /// The mapping writes to the same database.
+    pub is_written: bool,
+    /// It can be read while that is written.
+    pub takes_several_writers: bool,
+    pub ranges: Option<KeyRanges>,
+}
+
+impl Input {
+    pub fn query(&self) -> Option<&SourceQuery> {
+        if let Supply::Query(query) = &self.supply { Some(query) } else { None }
+    }
+}
+
+/// What a stage does once in a run, before its first row or after its last. A replay does none of it, and a part
+/// leaves it to the run that gathers the parts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Once {
+    /// Its table is only a draft, and is to be created.
+    pub create: bool,
+    pub truncate: Option<Truncation>,
+    /// A source's is committed before the source is read. All other scripts are within the load's transaction.
+    pub pre_sql: Option<String>,
+    pub post_sql: Option<String>,
+    /// Commands whose output stands before and after a file's rows.
+    pub header: Option<Script>,
+    pub footer: Option<Script>,
+    /// The run fails if the target has taken fewer rows.
+    pub min_rows: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Stage {
     pub name: String,
     pub kind: StageKind,
     pub inputs: Vec<Port>,
+    /// `None` if it passes its rows on as they are.
+    pub operator: Option<OperatorPlan>,
+    /// It deals with each row on its own and remembers nothing, so several threads can run it side by side.
+    pub is_stateless: bool,
+    pub once: Once,
     /// The columns of the rows that it receives.
     pub fields: Vec<Field>,
     /// The columns that it passes on, among those that its work gives.
@@ -180,13 +258,13 @@ impl Stage {
 }
 
 /// One of a stage's outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Port {
     pub stage: usize,
     pub outlet: Outlet,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Outlet {
     /// Only a router has more than the first.
     Rows(usize),
@@ -194,7 +272,7 @@ pub enum Outlet {
 }
 
 /// Which of a stage's rejects go to its output `rejects`, and with what.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Link {
     pub left_out: Vec<Cause>,
     /// A reject that is left out fails the run.
@@ -202,6 +280,7 @@ pub struct Link {
     pub added: Vec<LinkColumn>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum StageKind {
     Source,
     Step(Step),
@@ -209,25 +288,24 @@ pub enum StageKind {
 }
 
 impl StageKind {
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> &str {
         match self {
             StageKind::Source => "source",
-            StageKind::Step(step) => step.kind,
+            StageKind::Step(step) => &step.kind,
             StageKind::Target(_) => "target",
         }
     }
 }
 
 /// What the engine has to know of a step. Its work is done by its operator.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Step {
-    pub kind: &'static str,
+    /// What the ledger calls it.
+    pub kind: String,
     /// It gives its rows only when it has all of them.
     pub holds: bool,
     /// Rows that it holds and doesn't give back are part of others, rather than filtered.
     pub folds: bool,
-    /// But for so many, once it has given all.
-    pub dropped: Counter,
     /// What it does with a row depends on other rows.
     pub relates_rows: bool,
     /// It takes numbers from a sequence.
@@ -239,7 +317,7 @@ pub struct Step {
 }
 
 /// A column of surrogate keys in a table that the mapping loads.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KeyColumn {
     /// `None` stands for the targets whose table the step looks into.
     pub target: Option<String>,
@@ -247,7 +325,7 @@ pub struct KeyColumn {
 }
 
 /// The statement of an `sql` step, whose operator appends its arguments to each row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     pub connection: usize,
     /// The text between the arguments.
@@ -255,6 +333,7 @@ pub struct Call {
     pub returned: Vec<Fitter>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Target {
     /// The columns that it is sent, in the order of its table.
     pub columns: Vec<Conversion>,
@@ -263,7 +342,6 @@ pub struct Target {
     pub handling: [Handling; 3],
     /// An update or delete that finds no row is filtered, not rejected.
     pub ignore_no_match: bool,
-    pub min_rows: u64,
     pub bad_file: PathBuf,
 }
 
@@ -278,7 +356,7 @@ impl Target {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Handling {
     Apply(Operation),
     /// Rejected as `operation-not-allowed`, for this reason.
@@ -286,6 +364,7 @@ pub enum Handling {
 }
 
 /// How one column is filled.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Conversion {
     /// The position among the stage's fields and then the columns that its operator appends; `None` gives NULL.
     pub field: Option<usize>,
@@ -294,30 +373,22 @@ pub struct Conversion {
     pub is_key: bool,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Destination {
     Table(TableTarget),
     File(FileTarget),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FileTarget {
     pub path: PathBuf,
-    pub format: Arc<dyn FileFormat>,
+    /// These say how it is written.
+    pub keys: Box<TargetSpec>,
+    pub columns: Vec<(Column, ColumnLayout)>,
     pub adding: Adding,
     pub make_folder: bool,
     /// With a command, the file is only that command's input.
     pub command: Option<Script>,
-    /// Commands whose output stands before and after the rows.
-    pub header: Option<Script>,
-    pub footer: Option<Script>,
-}
-
-/// Whether the rows go after those of the file that is there.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Adding {
-    No,
-    IfThere,
-    /// The file has to be there.
-    Always,
 }
 
 impl FileTarget {
@@ -327,24 +398,20 @@ impl FileTarget {
     }
 
     pub fn is_discarded(&self) -> bool {
-        self.path == std::path::Path::new("/dev/null")
+        self.path == std::path::Path::new(NOWHERE)
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TableTarget {
     /// The position among the plan's connections.
     pub connection: usize,
     pub table: Table,
     pub writing: Writing,
-    /// The table is only a draft, and is to be created.
-    pub create: bool,
-    pub truncate: Option<Truncation>,
-    pub pre_sql: Option<String>,
-    pub post_sql: Option<String>,
 }
 
 /// When rejects fail the run.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Limit {
     /// At this many.
     Count(u64),
@@ -352,6 +419,7 @@ pub enum Limit {
     Share { percent: f64, from: u64 },
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum ErrorLog {
     File(PathBuf),
     /// The PMERR tables of the job's connection with this name.

@@ -1,136 +1,107 @@
-//! Walks a mapping's stages in order, opening what it has to look into, and gathering every mistake.
+//! Walks a mapping's stages in order, asking the probe what it has to know, and gathering every mistake.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{
-    Cause, Column, Context as _, DataType, Database, ErrorKind, Field, Redaction, Setting, Source, SqlDialect, names,
+    Column, Context as _, DataType, DatabaseKind, ErrorKind, Field, Redaction, Setting, SqlDialect, names,
 };
-use rowkeep_expr::{Context, Variables};
-use rowkeep_job::{Errors, Job, LinkColumn, Mapping, Otherwise, Place, Problem, RejectLink, Selection};
-use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
-use tempfile::TempDir;
+use rowkeep_expr::Context;
+use rowkeep_job::{Errors, Job, Mapping, Place, Problem, RejectLink, Selection};
+use rowkeep_steps::Convert;
 
 use crate::graph::{self, Node, Spec};
-use crate::lineage::{Facts, Lineage, identify_link};
+use crate::lineage::{Facts, identify_link};
 use crate::parameters::Parameters;
 use crate::reading_order::Wait;
-use crate::schema::{At, Checked, Col, Schema, both, mistake};
-use crate::source::OpenSource;
+use crate::rejects::{limits, resolved_link};
+use crate::schema::{At, Checked, Col, Schema, Unplanned, both, mistake};
+use crate::source::PlannedSource;
 use crate::target::Shape;
-use crate::{Connectors, Edition, KeyRanges, Limit, Link, Outlet, Pins, Plan, Port, Purpose, Stage, StageKind, Step};
+use crate::{
+    Edition, Environment, Input, Once, OperatorPlan, Outlet, Pins, Plan, Port, Probe, Purpose, SourceQuery, Stage,
+    StageKind, Step, Supply,
+};
 
 pub const DEFAULT_MEMORY: usize = 512 << 20;
 /// Stage numbers share a word with row numbers, and a mapping this large is a mistake.
 const MOST_STAGES: usize = 5_000;
 
-/// Where and how a job runs.
+/// All that a plan follows from, beside its job and the probe's answers.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub connectors: &'a dyn Connectors,
+pub struct Invocation<'a> {
+    pub purpose: Purpose<'a>,
     /// Where relative paths start.
     pub folder: &'a Path,
     pub home: &'a Path,
-    /// Values for its parameters and variables.
+    /// Values for its parameters and variables, and those of the `$PM` names.
     pub settings: &'a [Setting],
+    pub built_in: &'a [Setting],
     /// It comes from a job file, where a `$$` in a path or in SQL is meant as a name.
     pub has_names: bool,
     /// The job's saved variables and sequences.
     pub saved: &'a BTreeMap<String, String>,
-    /// Whether a source's command is to be ended.
-    pub is_halted: &'a dyn Fn() -> bool,
-}
-
-impl Site<'_> {
-    fn is_same(&self, one: &str, other: &str) -> bool {
-        one == other
-            || self
-                .connectors
-                .place_of(one, self.folder)
-                .is_some_and(|place| Some(place) == self.connectors.place_of(other, self.folder))
-    }
-}
-
-/// A plan, with what it takes to run it.
-pub struct Prepared {
-    pub plan: Plan,
-    /// By stage.
-    pub operators: Vec<Option<Operator>>,
-    pub inputs: Vec<Input>,
-    /// One for each of the plan's connections.
-    pub databases: Vec<Box<dyn Database>>,
-    /// The folder with what the sources' commands printed.
-    pub spool: Option<TempDir>,
-}
-
-/// Something that a stage reads.
-pub struct Input {
-    pub stage: usize,
-    pub supply: Supply,
-    /// The table that it fills, and how its text becomes that table's columns. Without one, it is the stage's rows.
-    pub lookup: Option<(Arc<LookupTable>, Convert)>,
-}
-
-pub enum Supply {
-    Files(Box<dyn Source>),
-    /// `is_written` says that the mapping writes to the same database.
-    Query {
-        connection: String,
-        sql: String,
-        is_written: bool,
-        /// What is run and committed first, and the columns that the query must give after it.
-        pre_sql: Option<(String, Vec<Field>)>,
-        ranges: Option<KeyRanges>,
-    },
+    /// In microseconds since 1970.
+    pub now: i64,
 }
 
 pub(crate) struct Planner<'a> {
-    pub site: Site<'a>,
     pub job: &'a Job,
     pub mapping: &'a Mapping,
     pub place: Place,
-    pub purpose: Purpose<'a>,
+    pub invocation: Invocation<'a>,
+    pub probe: &'a mut dyn Probe,
     pub parameters: Parameters,
+    pub scope: ExpressionScope,
+    /// As far as it has come.
+    pub plan: Plan,
+    pub current: CurrentStage,
+    pub sources: Vec<PlannedSource>,
+    /// By stage: the columns of its rows, and of its rejects.
+    pub schemas: Vec<(Schema, Schema)>,
+    /// The connections that have been made, by name.
+    pub databases: BTreeMap<String, DatabaseKind>,
+    /// By the target's position in the mapping.
+    pub shapes: Vec<Option<Shape>>,
+    /// How many targets wait for their parents.
+    pub waiting_targets: usize,
+}
+
+/// What expressions are checked against.
+pub(crate) struct ExpressionScope {
     pub context: Context,
-    /// The stage of each lookup that expressions can call.
+    /// The stage of each lookup that they can call.
     pub called: Vec<usize>,
     /// One of those could not be planned, so a call to an unknown lookup may be no mistake.
     pub has_unknown_lookups: bool,
-    /// Every sequence so far, by name.
-    pub counters: Vec<(String, Counter)>,
-    pub plan: Plan,
-    pub operators: Vec<Option<Operator>>,
-    pub sources: Vec<OpenSource<'a>>,
-    /// By stage: the columns of its rows, and of its rejects.
-    pub schemas: Vec<(Schema, Schema)>,
-    /// Every connection that has been opened, with its name.
-    pub databases: Vec<(String, Box<dyn Database>)>,
-    /// By the target's position in the mapping, until it is planned.
-    pub shapes: Vec<Option<Shape>>,
-    pub spool: Option<TempDir>,
-    /// The stage that is being planned: its settings, its group, and whether its expressions read other rows.
+}
+
+/// The settings of the stage that is being planned, and what has been noted of it.
+#[derive(Default)]
+pub(crate) struct CurrentStage {
     pub errors: Errors,
     pub group: usize,
+    /// Its expressions read other rows.
     pub relates_rows: bool,
-    /// How many targets wait for their parents.
-    pub waiting_targets: usize,
-    /// The columns that it reads, by input and position; and for a source, how its fields are converted.
+    /// The columns that it reads, by input and position.
     pub reads: Vec<(usize, usize)>,
+    /// For a source, how its fields are converted.
     pub conversions: Vec<Option<Fitter>>,
+    pub once: Once,
 }
 
 /// What planning one stage gives.
 pub(crate) struct Planned {
     pub kind: StageKind,
-    pub operator: Option<Operator>,
+    pub operator: Option<OperatorPlan>,
     pub output: Schema,
 }
 
-/// Checks the named mapping against its files and tables. It writes nothing.
-pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Prepared, Vec<Problem>> {
-    let mut planner = Planner::new(job, name, site, purpose)?;
+/// Plans the named mapping, or gives all of its mistakes. There are none if it only rests on what the probe can't know.
+pub fn plan(job: &Job, name: &str, invocation: Invocation, probe: &mut dyn Probe) -> Result<Plan, Vec<Problem>> {
+    let mut planner = Planner::new(job, name, invocation, probe).map_err(Vec::from_iter)?;
     let mut problems = Vec::new();
     let (mut nodes, order) = graph::nodes(planner.mapping, &planner.place, &mut problems);
     // Targets are looked at first, since their columns show where a file's header is.
@@ -150,32 +121,39 @@ pub fn prepare(job: &Job, name: &str, site: Site, purpose: Purpose) -> Result<Pr
     }
     planner.set_reading_order(reading_order, &stages);
     let finished = planner.finish();
-    let checked = both(if problems.is_empty() { Ok(()) } else { Err(problems) }, finished);
-    let explained = |problem: Problem| if site.has_names { problem.with_keys_for_flags() } else { problem };
-    checked.map(|((), prepared)| prepared).map_err(|problems| problems.into_iter().map(explained).collect())
+    let checked = both(if problems.is_empty() { Ok(()) } else { Err(Unplanned::Mistakes(problems)) }, finished);
+    let explained = |problem: Problem| if invocation.has_names { problem.with_keys_for_flags() } else { problem };
+    checked.map(|((), plan)| plan).map_err(|problems| problems.into_iter().map(explained).collect())
 }
 
 impl<'a> Planner<'a> {
-    fn new(job: &'a Job, name: &str, site: Site<'a>, purpose: Purpose<'a>) -> Checked<Self> {
+    fn new(job: &'a Job, name: &str, invocation: Invocation<'a>, probe: &'a mut dyn Probe) -> Checked<Self> {
+        let purpose = invocation.purpose;
         let mapping = &job.mappings[name];
         let place = Place::default().at("mappings").at(name);
         if mapping.sources.len() + mapping.steps.len() + mapping.targets.len() > MOST_STAGES {
             return mistake(&place, format_args!("a mapping may have {MOST_STAGES} stages"));
         }
-        let started = purpose.pins().map_or_else(|| jiff::Timestamp::now().as_microsecond(), |pins| pins.started);
+        let started = purpose.pins().map_or(invocation.now, |pins| pins.started);
         let edition = match purpose {
-            Purpose::Resume(pins) => pins.edition,
+            Purpose::Resume(pins) | Purpose::Part(pins) => pins.edition,
             _ => Edition::default(),
         };
         let mut pins = Pins { started, edition, ..Pins::default() };
-        let saved = purpose.pins().map_or(site.saved, |pins| &pins.start_values);
-        let parameters = Parameters::new(job, (name, mapping), site, saved, &mut pins);
+        let saved = purpose.pins().map_or(invocation.saved, |pins| &pins.start_values);
+        let parameters = Parameters::new(job, (name, mapping), invocation, saved, &mut pins);
         let (mut parameters, limits) = both(parameters, limits(&mapping.errors, &place.at("errors")))?;
         let masks = mapping.date_format.as_deref().map(crate::paste::date_formats).transpose();
-        let date_format;
-        (date_format, parameters.sql_date_format) = masks.at(&place.at("date_format"))?.unzip();
-        let variables = Arc::new(Variables::new(parameters.variables.clone()).at(&place.at("variables"))?);
-        let bytes = mapping.memory.as_ref().map_or(Ok(DEFAULT_MEMORY), |size| size.bytes()).at(&place.at("memory"))?;
+        let (date_format, sql_date_format) = masks.at(&place.at("date_format"))?.unzip();
+        parameters.sql_date_format = sql_date_format;
+        let environment = Environment {
+            constants: parameters.constants.clone(),
+            variables: parameters.variables.clone(),
+            high_precision: mapping.high_precision.unwrap_or(true),
+            date_format,
+        };
+        let context = environment.context(started).at(&place.at("variables"))?;
+        let memory = mapping.memory.as_ref().map_or(Ok(DEFAULT_MEMORY), |size| size.bytes()).at(&place.at("memory"))?;
         let plan = Plan {
             name: name.into(),
             stages: Vec::new(),
@@ -184,7 +162,8 @@ impl<'a> Planner<'a> {
             write_order: Vec::new(),
             limits,
             counts_per_stage: mapping.errors.abort_per_stage == Some(true),
-            source_post_sql: Vec::new(),
+            is_dry_run: false,
+            inputs: Vec::new(),
             commit: rowkeep_job::Commit {
                 every: mapping.commit.every.filter(|rows| *rows > 0),
                 ..mapping.commit.clone()
@@ -192,42 +171,33 @@ impl<'a> Planner<'a> {
             connections: Vec::new(),
             error_log: None,
             redaction: Redaction::default(),
-            budget: Budget::new(bytes, site.home.join("Cache")),
-            inputs: Some(Vec::new()),
+            memory,
+            cache: invocation.home.join("Cache"),
+            gathering_steps: 0,
+            files: Some(Vec::new()),
+            environment,
             sequences: Vec::new(),
-            variables: variables.clone(),
+            lookups: Vec::new(),
             pins,
-            lineage: Lineage::default(),
+            lineage: OnceLock::new(),
             inferred: Vec::new(),
             warnings: Vec::new(),
         };
-        let constants = parameters.constants.clone();
-        let high_precision = mapping.high_precision.unwrap_or(true);
-        let context = Context { constants, variables, lookups: Vec::new(), high_precision, date_format, started };
         Ok(Planner {
-            site,
             job,
             mapping,
             place,
-            purpose,
+            invocation,
+            probe,
             parameters,
-            context,
-            called: Vec::new(),
-            has_unknown_lookups: false,
-            counters: Vec::new(),
-            relates_rows: false,
-            waiting_targets: 0,
-            reads: Vec::new(),
-            conversions: Vec::new(),
+            scope: ExpressionScope { context, called: Vec::new(), has_unknown_lookups: false },
             plan,
-            operators: Vec::new(),
+            current: CurrentStage::default(),
             sources: Vec::new(),
             schemas: Vec::new(),
-            databases: Vec::new(),
+            databases: BTreeMap::new(),
             shapes: Vec::new(),
-            spool: None,
-            errors: mapping.errors.clone(),
-            group: 0,
+            waiting_targets: 0,
         })
     }
 
@@ -240,11 +210,9 @@ impl<'a> Planner<'a> {
         };
         let own_errors = own_errors.clone().unwrap_or_default();
         let link = link.clone().unwrap_or_default();
-        self.errors = self.mapping.errors.clone();
-        self.group = node.group;
-        self.errors.overlay(&own_errors);
-        self.relates_rows = false;
-        self.reads.clear();
+        self.current =
+            CurrentStage { errors: self.mapping.errors.clone(), group: node.group, ..CurrentStage::default() };
+        self.current.errors.overlay(&own_errors);
         let inputs: Vec<Schema> =
             ports.iter().map(|port| port.map_or_else(Schema::unknown, |port| self.schema(port).clone())).collect();
         let ports: Vec<Port> = ports.into_iter().flatten().map(|port| self.port_in_group(port, node)).collect();
@@ -264,7 +232,7 @@ impl<'a> Planner<'a> {
             problems.extend(more);
             let keeps_columns = matches!(node.spec, Spec::Step(step) if select.is_none() && step.keeps_columns());
             let output = if keeps_columns { received.clone() } else { Schema::unknown() };
-            (Planned { kind: StageKind::Step(Step::default()), operator: None, output }, None)
+            (Planned::without_operator(output), None)
         });
         let of_link = Errors {
             abort_after: link.abort_after,
@@ -274,7 +242,7 @@ impl<'a> Planner<'a> {
         };
         let own_limits =
             both(limits(&own_errors, &node.place.at("errors")), limits(&of_link, &node.place.at("reject_link")));
-        if self.has_unknown_lookups {
+        if self.scope.has_unknown_lookups {
             problems.retain(|problem| problem.kind != ErrorKind::UnknownLookup);
         }
         let at = self.push(node.name.into(), ports, &received, planned, facts, &link);
@@ -301,7 +269,13 @@ impl<'a> Planner<'a> {
         facts.set_outputs(&planned.output);
         let feeder = |port: &Port| &self.plan.stages[port.stage];
         let calls = matches!(&planned.kind, StageKind::Step(Step { call: Some(_), .. }));
+        let has_state = self.current.relates_rows
+            || matches!(&planned.kind, StageKind::Step(step)
+                if step.holds || step.relates_rows || step.draws_numbers || step.controls_transactions);
         let stage = Stage {
+            operator: planned.operator,
+            is_stateless: !has_state && !calls,
+            once: std::mem::take(&mut self.current.once),
             late: calls || inputs.iter().any(|port| feeder(port).late || feeder(port).target().is_some()),
             under_link: !inputs.is_empty()
                 && inputs.iter().all(|port| port.outlet == Outlet::Rejects || feeder(port).under_link),
@@ -310,10 +284,10 @@ impl<'a> Planner<'a> {
             inputs,
             fields: received.fields(),
             select: None,
-            policy: self.errors.policy.unwrap_or_default(),
+            policy: self.current.errors.policy.unwrap_or_default(),
             limits: Vec::new(),
-            link: resolved(link),
-            group: self.group,
+            link: resolved_link(link),
+            group: self.current.group,
             facts,
         };
         let added = stage.link.added.iter().map(|column| Field::new(column.name(), DataType::TEXT));
@@ -321,7 +295,6 @@ impl<'a> Planner<'a> {
         identify_link(self.plan.stages.len(), &mut rejects);
         self.schemas.push((planned.output, rejects));
         self.plan.stages.push(stage);
-        self.operators.push(planned.operator);
         self.plan.stages.len() - 1
     }
 
@@ -336,57 +309,54 @@ impl<'a> Planner<'a> {
             return port;
         }
         let rows = self.schema(port).clone();
-        let kind = StageKind::Step(Step { kind: "wait", holds: true, ..Step::default() });
-        let operator = Some(Operator::Holding(Box::new(Buffer::new(self.budget()))));
-        let planned = Planned { kind, operator, output: rows.clone() };
+        let traits = Step { kind: "wait".into(), holds: true, ..Step::default() };
+        let planned = Planned::step(OperatorPlan::Wait, rows.clone()).with(traits);
         let name = format!("{} (waiting)", node.name);
-        let facts = Facts::of_passage(&rows, self.group);
+        let facts = Facts::of_passage(&rows, self.current.group);
         let stage = self.push(name, vec![port], &rows, planned, facts, &RejectLink::default());
         self.plan.stages[stage].late |= node.wait == Wait::Late;
         Port { stage, outlet: Outlet::Rows(0) }
     }
 
-    fn finish(mut self) -> Checked<Prepared> {
+    fn finish(mut self) -> Checked<Plan> {
         self.plan.write_order = self.write_order();
-        self.plan_source_post_sql();
+        self.plan.gathering_steps = self.gathering_steps();
+        self.connect_source_scripts();
         self.plan_outputs()?;
         self.plan_parts()?;
         self.warn_of_slips();
-        let Planner { mut plan, operators, sources, mut databases, job, site, spool, .. } = self;
-        plan.inferred.splice(..0, sources.iter().flat_map(OpenSource::inferred));
-        let is_written =
-            |name: &str| plan.connections.iter().any(|own| site.is_same(&job.connections[own], &job.connections[name]));
-        let pins = sources.iter().map(|source| (source.name.clone(), source.pins.clone())).collect();
-        let inputs = sources.into_iter().map(|source| source.into_input(&is_written)).collect();
-        plan.pins.sources = pins;
-        plan.lineage = Lineage::of(&plan);
-        let mut take = |name: &String| {
-            databases.remove(databases.iter().position(|(own, _)| own == name).expect("it was opened")).1
-        };
-        Ok(Prepared { databases: plan.connections.iter().map(&mut take).collect(), plan, operators, inputs, spool })
+        let Planner { mut plan, sources, .. } = self;
+        let seen = sources.iter().filter_map(|source| source.seen.as_ref());
+        plan.inferred.splice(..0, seen.flat_map(|seen| seen.inferred.clone()));
+        for PlannedSource { name, stage, pins, lookup, query, .. } in sources {
+            let supply = query.map_or(Supply::Files, |query| {
+                Supply::Query(Box::new(SourceQuery {
+                    is_written: plan.connections.contains(&query.connection),
+                    takes_several_writers: query.kind.takes_several_writers,
+                    connection: query.connection,
+                    sql: query.sql,
+                    fields: pins.fields.clone(),
+                    ranges: query.ranges.ok(),
+                }))
+            });
+            plan.inputs.push(Input { stage, supply, lookup });
+            plan.pins.sources.insert(name, pins);
+        }
+        Ok(plan)
     }
 
-    /// The connection's first name in the job, and it, opened on first use. Names of one address are one connection.
-    pub fn connect(&mut self, name: &str, may_create: bool, place: &Place) -> Checked<(String, &mut dyn Database)> {
-        let known = || self.job.connections.keys().map(String::as_str);
-        let Some(address) = names::position(name, known()).map(|at| &self.job.connections[at]) else {
-            return Err(vec![place.unknown_connection(name).suggesting(name, known())]);
+    /// Has the probe connect, and gives the connection's first name in the job. Names of one address are one connection.
+    pub fn connect(&mut self, name: &str, may_create: bool, place: &Place) -> Checked<(String, DatabaseKind)> {
+        let connections = &self.job.connections;
+        let known = || connections.keys().map(String::as_str);
+        let Some(address) = names::position(name, known()).map(|at| &connections[at]) else {
+            return Err(place.unknown_connection(name).suggesting(name, known()).into());
         };
-        if matches!(self.purpose, Purpose::Check { .. }) {
-            return Err(Vec::new());
-        }
-        let name = self
-            .job
-            .connections
-            .iter()
-            .find(|(_, other)| self.site.is_same(other, address))
-            .map_or(name, |(first, _)| first);
-        if !self.databases.iter().any(|(open, _)| open == name) {
-            self.databases
-                .push((name.into(), self.site.connectors.connect(address, self.site.folder, may_create).at(place)?));
-        }
-        let (name, database) = self.databases.iter_mut().find(|(open, _)| open == name).expect("it was just opened");
-        Ok((name.clone(), database.as_mut()))
+        let first = connections.iter().find(|(_, other)| self.probe.is_same_database(other, address));
+        let name = first.map_or(name, |(first, _)| first);
+        let kind = self.probe.connect(name, address, may_create).at(place)?.ok_or(Unplanned::Unknown)?;
+        self.databases.insert(name.into(), kind);
+        Ok((name.into(), kind))
     }
 
     /// The position among the plan's connections of one that is written to.
@@ -398,17 +368,25 @@ impl<'a> Planner<'a> {
     }
 
     pub fn path(&self, path: &str) -> rowkeep_core::Result<PathBuf> {
-        Ok(self.site.folder.join(self.parameters.paste(path)?))
+        Ok(self.invocation.folder.join(self.parameters.paste(path)?))
     }
 
     /// The SQL that is given, or that of the file which `@FILE` names, with the values of its names.
     pub fn sql_script(&mut self, given: Option<&str>, dialect: SqlDialect) -> rowkeep_core::Result<Option<String>> {
         let Some(given) = given else { return Ok(None) };
         let text = match given.strip_prefix('@') {
-            Some(file) => std::fs::read_to_string(self.path(file)?).context(|| format!("can't read {file}"))?,
+            Some(file) => {
+                let path = self.path(file)?;
+                self.probe.read_script(&path).context(|| format!("can't read {file}"))?
+            }
             None => given.into(),
         };
         self.paste_sql(text.trim_start_matches('\u{feff}'), dialect).map(Some)
+    }
+
+    /// The same for a script that only a whole run has.
+    pub fn script_once(&mut self, given: &Option<String>, dialect: SqlDialect) -> rowkeep_core::Result<Option<String>> {
+        self.sql_script(given.as_deref().filter(|_| self.invocation.purpose.is_whole_run()), dialect)
     }
 
     pub fn paste_sql(&mut self, sql: &str, dialect: SqlDialect) -> rowkeep_core::Result<String> {
@@ -419,8 +397,8 @@ impl<'a> Planner<'a> {
 
     /// Fits values to a column under the present stage's policy, with plain spellings.
     pub fn fitter(&self, column: Column) -> Fitter {
-        let policy = self.errors.policy.unwrap_or_default();
-        let rounding = self.errors.rounding.unwrap_or_default();
+        let policy = self.current.errors.policy.unwrap_or_default();
+        let rounding = self.current.errors.rounding.unwrap_or_default();
         Fitter { policy, rounding, ..Fitter::new(column) }
     }
 
@@ -458,38 +436,4 @@ fn selected(
         planned.output.check_distinct(place)?;
     }
     Ok((planned, positions))
-}
-
-fn resolved(link: &RejectLink) -> Link {
-    let among = |names: &[rowkeep_job::CauseName], cause: &Cause| {
-        names.iter().any(|name| Cause::group(&name.0).is_ok_and(|group| group.contains(cause)))
-    };
-    let is_left_out = |cause: &&Cause| among(&link.except, cause) || !link.only.is_empty() && !among(&link.only, cause);
-    Link {
-        left_out: Cause::ALL.iter().filter(is_left_out).copied().collect(),
-        otherwise_stop: link.otherwise == Otherwise::Stop,
-        added: [LinkColumn::ErrorCode, LinkColumn::ErrorText]
-            .into_iter()
-            .filter(|column| link.add.contains(column))
-            .collect(),
-    }
-}
-
-fn limits(errors: &Errors, place: &Place) -> Checked<Vec<Limit>> {
-    // As in PowerCenter, a limit of 0 is no limit.
-    let mut limits: Vec<Limit> = errors.abort_after.filter(|count| *count > 0).map(Limit::Count).into_iter().collect();
-    match (errors.abort_percent, errors.abort_percent_from) {
-        (Some(percent @ 0.0..=100.0), from) => limits.push(Limit::Share { percent, from: from.unwrap_or(1000) }),
-        (Some(percent), _) => {
-            return mistake(
-                &place.at("abort_percent"),
-                format_args!("--abort-percent takes a number from 0 to 100, not {percent}"),
-            );
-        }
-        (None, Some(_)) => {
-            return mistake(&place.at("abort_percent_from"), "--abort-percent-from needs --abort-percent");
-        }
-        (None, None) => {}
-    }
-    Ok(limits)
 }

@@ -54,7 +54,7 @@ impl Planner<'_> {
                 .chain(self.mapping.variables.keys())
                 .map(String::as_str)
         };
-        for setting in self.site.settings.iter().filter(|setting| setting.name.starts_with("$$")) {
+        for setting in self.invocation.settings.iter().filter(|setting| setting.name.starts_with("$$")) {
             let name = setting.name.trim_start_matches('$');
             // A script in a file may name anything.
             if !mapping.contains(&name.to_lowercase()) && !mapping.contains("\"@") {

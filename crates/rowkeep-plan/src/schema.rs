@@ -5,8 +5,39 @@ use rowkeep_job::{Place, Problem, Selection};
 
 use crate::ColumnId;
 
-/// A result, or the mistakes that stand in its way. None at all means that it can't be known yet.
-pub(crate) type Checked<T> = Result<T, Vec<Problem>>;
+pub(crate) type Checked<T> = Result<T, Unplanned>;
+
+/// Why something has no plan.
+pub(crate) enum Unplanned {
+    /// It rests on a file or a table that has not been seen, or on a stage that has a mistake.
+    Unknown,
+    Mistakes(Vec<Problem>),
+}
+
+impl From<Problem> for Unplanned {
+    fn from(problem: Problem) -> Unplanned {
+        Unplanned::Mistakes(vec![problem])
+    }
+}
+
+impl FromIterator<Problem> for Unplanned {
+    fn from_iter<I: IntoIterator<Item = Problem>>(problems: I) -> Unplanned {
+        let problems = Vec::from_iter(problems);
+        if problems.is_empty() { Unplanned::Unknown } else { Unplanned::Mistakes(problems) }
+    }
+}
+
+impl IntoIterator for Unplanned {
+    type Item = Problem;
+    type IntoIter = std::vec::IntoIter<Problem>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        match self {
+            Unplanned::Unknown => Vec::new().into_iter(),
+            Unplanned::Mistakes(problems) => problems.into_iter(),
+        }
+    }
+}
 
 pub(crate) trait At<T> {
     /// Makes an error a mistake at this place.
@@ -15,12 +46,12 @@ pub(crate) trait At<T> {
 
 impl<T> At<T> for rowkeep_core::Result<T> {
     fn at(self, place: &Place) -> Checked<T> {
-        self.map_err(|error| vec![place.failure(error)])
+        self.map_err(|error| place.failure(error).into())
     }
 }
 
 pub(crate) fn mistake<T>(place: &Place, message: impl std::fmt::Display) -> Checked<T> {
-    Err(vec![place.problem(message)])
+    Err(place.problem(message).into())
 }
 
 /// All of the results, or all of their mistakes.
@@ -105,9 +136,9 @@ impl Schema {
                 mistake(place, format_args!("two columns are named '{name}'; write STAGE.{name}"))
             }
             Some(at) => Ok(at),
-            None if self.open => Err(Vec::new()),
+            None if self.open => Err(Unplanned::Unknown),
             None => {
-                Err(vec![place.problem(format_args!("there is no column '{name}'")).suggesting(name, self.names())])
+                Err(place.problem(format_args!("there is no column '{name}'")).suggesting(name, self.names()).into())
             }
         }
     }
@@ -131,7 +162,7 @@ impl Schema {
         let mut seen = std::collections::HashSet::new();
         let Some(twice) = self.names().find(|name| !seen.insert(name.to_lowercase())) else { return Ok(()) };
         let help = Some("give one another name, with `new: old` under `select` or `return`".into());
-        Err(vec![Problem { help, ..place.key_problem(format_args!("two columns are named '{twice}'")) }])
+        Err(Problem { help, ..place.key_problem(format_args!("two columns are named '{twice}'")) }.into())
     }
 }
 

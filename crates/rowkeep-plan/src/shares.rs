@@ -50,7 +50,7 @@ impl SplitPoints {
 }
 
 /// The rows of a table or a query, by the ranges of one column.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KeyRanges {
     /// What follows FROM, up to where one more condition can stand.
     pub(crate) rows: String,

@@ -1,40 +1,38 @@
 //! Plans a source: opens its files or describes its query, and gives its columns their types.
 //! Every source gives text, so that all values are converted in one way, and a reject can show what was read.
 
-use std::sync::Arc;
-
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Column, Context, DataType, Field, Result, bail, names};
-use rowkeep_job::{ColumnPick, ColumnSpec, Format, OnError, Place, SourceSpec};
-use rowkeep_steps::{Convert, LookupTable, Operator};
+use rowkeep_job::{ColumnPick, ColumnSpec, FileLocation, OnError, Place, SourceLocation, SourceSpec};
+use rowkeep_steps::Convert;
 
-use crate::formats;
 use crate::graph::Node;
 use crate::infer::{self, Inference};
-use crate::look_ahead::LookAhead;
 use crate::planner::{Planned, Planner};
-use crate::schema::{At, Checked, Col, Schema, all, mistake};
+use crate::schema::{At, Checked, Col, Schema, Unplanned, all, mistake};
 use crate::source_query::Query;
 use crate::survey::{self, Reading};
-use crate::{ColumnId, Input, Passes, Purpose, Share, Site, SourcePins, StageKind, Supply};
+use crate::{ColumnId, FileFacts, Opening, OperatorPlan, Purpose, Share, SourcePins, StageKind, formats};
 
-pub(crate) struct OpenSource<'a> {
+pub(crate) struct PlannedSource {
     pub name: String,
+    pub stage: usize,
     /// With its files as they were found.
     pub spec: SourceSpec,
     pub time_zone: TimeZone,
+    /// Under their new names.
+    pub fields: Vec<Field>,
+    /// What its files showed, if they were opened.
+    pub seen: Option<FileFacts>,
     /// What a pass over the whole input found, if one was made.
     pub inference: Option<Vec<Inference>>,
     pub pins: SourcePins,
     /// The spellings in `pins` are those of an earlier plan.
     pub is_pinned: bool,
-    pub reader: LookAhead,
-    pub lookup: Option<(Arc<LookupTable>, Convert)>,
+    /// The position among the plan's lookups of the one that it fills.
+    pub lookup: Option<usize>,
     pub query: Option<Query>,
-    pub stage: usize,
-    site: Site<'a>,
-    expected: Vec<String>,
 }
 
 /// What a source's consumers hope for.
@@ -46,7 +44,14 @@ pub(crate) struct Wishes {
     pub is_lookup: bool,
 }
 
-impl<'a> Planner<'a> {
+impl Wishes {
+    /// Where a file declares its types, text is text whatever it looks like.
+    fn infers_from(&self, spec: &SourceSpec) -> bool {
+        self.inference && !spec.format().has_types()
+    }
+}
+
+impl Planner<'_> {
     pub fn source(&mut self, node: &Node, spec: &SourceSpec, received: &mut Schema) -> Checked<Planned> {
         let fed = || {
             self.mapping
@@ -70,10 +75,10 @@ impl<'a> Planner<'a> {
             column.id = id(*field);
             conversions[*field].clone_from(fitter);
         }
-        self.conversions = conversions;
+        self.current.conversions = conversions;
         *received = text;
         let has_work = spec.pick.is_some() || fitters.0.iter().any(|(_, fitter)| fitter.is_some());
-        let operator = has_work.then(|| Operator::Passing(Box::new(fitters)));
+        let operator = has_work.then_some(OperatorPlan::Convert(fitters));
         Ok(Planned { kind: StageKind::Source, operator, output })
     }
 
@@ -86,7 +91,7 @@ impl<'a> Planner<'a> {
         place: &Place,
     ) -> Checked<(Schema, Convert, Schema)> {
         let spec = &match self.laid_out(name, spec, place) {
-            Err(problems) if problems.is_empty() => {
+            Err(Unplanned::Unknown) => {
                 return Ok((Schema::unknown(), Convert(Vec::new()), Schema::unknown()));
             }
             laid_out => laid_out?,
@@ -103,7 +108,7 @@ impl<'a> Planner<'a> {
             wishes.names.clear();
         }
         let source = match self.find(name, spec, wishes, place) {
-            Err(problems) if problems.is_empty() => {
+            Err(Unplanned::Unknown) => {
                 return Ok((Schema::unknown(), Convert(Vec::new()), unseen(spec, &declared)));
             }
             found => found?,
@@ -114,12 +119,12 @@ impl<'a> Planner<'a> {
             ..Field::new(&field.name, DataType::TEXT).into()
         };
         let text = Schema {
-            columns: source.fields().iter().enumerate().map(as_text).collect(),
+            columns: source.fields.iter().enumerate().map(as_text).collect(),
             open: false,
-            marked: spec.format() == Format::Bad,
+            marked: spec.format().has_operations(),
         };
         let mut columns: Vec<Column> =
-            source.fields().iter().map(|field| Column::new(&field.name, field.data_type.clone())).collect();
+            source.fields.iter().map(|field| Column::new(&field.name, field.data_type.clone())).collect();
         let is_query = source.query.is_some();
         columns.iter_mut().for_each(|column| column.rules.infinite_dates = is_query);
         self.sources.push(source);
@@ -169,7 +174,7 @@ impl<'a> Planner<'a> {
                 .iter()
                 .map(|((_, field), it)| Reading { field: *field, data_type: &it.column.data_type })
                 .collect();
-            let spellings = survey::spellings(source, &readings, &mut self.plan)?;
+            let spellings = survey::spellings(source, &readings, self.probe, &mut self.plan)?;
             for ((_, fitter), spelling) in same_source.iter_mut().zip(spellings) {
                 fitter.spelling = spelling;
                 fitter.time_zone = source.time_zone.clone();
@@ -178,130 +183,104 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn find(&mut self, name: &str, spec: &SourceSpec, wishes: Wishes, place: &Place) -> Checked<OpenSource<'a>> {
-        let pinned = self.purpose.pins().and_then(|pins| pins.sources.get(name));
-        let is_read = wishes.is_lookup || !matches!(self.purpose, Purpose::Replay(_));
-        let time_zone = spec.time_zone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).at(&place.at("time_zone"))?;
-        let given = spec;
-        let mut spec = spec.clone();
-        let mut expected = wishes.names;
-        let site = self.site;
-        if spec.has_header() && !expected.is_empty() {
-            expected.extend(spec.rename.keys().cloned());
-        }
-        let mut infers = false;
-        let mut passes = Passes::One;
-        let mut source = None;
-        let mut query = None;
-        let mut pins = match (spec.file_keys(), &spec.connection) {
-            (0, Some(connection)) => {
-                let (planned, fields) = self.query(&spec, connection, pinned, place)?;
-                query = Some(planned);
-                SourcePins { fields, ..SourcePins::default() }
-            }
-            (1, None) if spec.pre_sql.is_some() || spec.post_sql.is_some() || spec.split_key.is_some() => {
-                return Err(vec![
-                    place.key_problem("`pre_sql`, `post_sql` and `split_key` are for a source in a database"),
-                ]);
-            }
-            (1, None) if spec.table.is_none() && spec.query.is_none() && spec.condition.is_none() => {
-                let place = &place.at(crate::files::key_of(&spec));
-                // A command's output is kept only until its run has ended.
-                let is_gone = is_read && spec.command.is_some() && matches!(self.purpose, Purpose::Replay(_));
-                let found = match pinned.filter(|_| !is_gone) {
-                    Some(pins) => Ok(pins.files.clone()),
-                    None => self.files(name, &spec, place),
-                };
-                let is_read = is_read && found.is_ok();
-                match found {
-                    Ok(files) => spec.file = files,
-                    Err(problems) if problems.is_empty() && formats::declared_fields(&spec).is_some() => {}
-                    Err(problems) => return Err(problems),
-                }
-                spec.check_format().at(place)?;
-                // Parquet's text is text, whatever it looks like.
-                infers = wishes.inference && spec.format() != Format::Parquet;
-                passes = if infers { Passes::Two } else { Passes::One };
-                source = is_read
-                    .then(|| site.connectors.open_source(&spec, site.folder, &expected, passes))
-                    .transpose()
-                    .at(place)?;
-                if let (Some(source), Some(Share::Records(stretch))) =
-                    (&mut source, pinned.and_then(|it| it.share.as_ref()))
-                {
-                    source.confine(*stretch).at(place)?;
-                }
-                if !wishes.is_lookup {
-                    let files = site.connectors.source_files(&spec, site.folder).filter(|_| is_read);
-                    self.plan.inputs = self.plan.inputs.take().zip(files).map(|(earlier, own)| [earlier, own].concat());
-                }
-                let seen = source.as_ref().map(|source| (source.fields().to_vec(), source.headers()));
-                let unseen = || pinned.map(|pins| pins.fields.clone()).or_else(|| formats::declared_fields(&spec));
-                let (fields, headers) = seen.unwrap_or_else(|| (unseen().unwrap_or_default(), Vec::new()));
-                let laid_out = (spec.format() == Format::Fixed).then(|| Box::new(given.clone()));
-                SourcePins { fields, headers, files: spec.file.clone(), laid_out, ..SourcePins::default() }
-            }
-            _ => {
-                return Err(vec![
-                    place.key_problem("a source has one of `file`, `file_list`, `command`, `files_from_command`, or `connection` with `table` or `query`"),
-                ]);
-            }
-        };
-        let key = if spec.pick == Some(ColumnPick::ByPosition) { "columns" } else { "rename" };
-        let fields = renamed(&pins.fields, &spec).at(&place.at(key))?;
-        pins.spellings = formats::known_spellings(&spec, &fields).at(&place.at("columns"))?;
-        if pinned.is_some_and(|pinned| pinned.fields != pins.fields) {
-            return mistake(place, format_args!("the columns of {name} have changed since the run began"));
-        }
-        let scan = || {
-            infer::scan(site.connectors.open_source(&spec, site.folder, &expected, passes)?.as_mut(), &fields, &spec)
-        };
-        Ok(OpenSource {
+    fn find(&mut self, name: &str, spec: &SourceSpec, wishes: Wishes, place: &Place) -> Checked<PlannedSource> {
+        let pinned = self.invocation.purpose.pins().and_then(|pins| pins.sources.get(name));
+        let mut source = PlannedSource {
             name: name.into(),
-            time_zone,
-            inference: (infers && source.is_some()).then(scan).transpose().at(place)?,
-            pins: pinned.cloned().unwrap_or(pins),
-            is_pinned: pinned.is_some(),
-            reader: LookAhead::new(source, fields, spec.file_name_column.is_some() && query.is_none()),
-            lookup: None,
-            query,
             stage: self.plan.stages.len(),
-            spec,
-            site,
-            expected,
-        })
+            spec: spec.clone(),
+            time_zone: spec.time_zone.as_deref().map_or(Ok(TimeZone::UTC), time_zone).at(&place.at("time_zone"))?,
+            fields: Vec::new(),
+            seen: None,
+            inference: None,
+            pins: SourcePins::default(),
+            is_pinned: pinned.is_some(),
+            lookup: None,
+            query: None,
+        };
+        match spec.location().map_err(|error| place.key_problem(error))? {
+            SourceLocation::Database { connection } => {
+                let (query, fields) = self.query(spec, connection, pinned, place)?;
+                source.query = Some(query);
+                source.pins.fields = fields;
+            }
+            SourceLocation::Files(location) => {
+                self.open_files(&mut source, location, &wishes, pinned, &place.at(location.key()))?;
+                source.pins.laid_out = source.spec.format().has_places().then(|| Box::new(spec.clone()));
+            }
+        }
+        let key = if spec.pick == Some(ColumnPick::ByPosition) { "columns" } else { "rename" };
+        source.fields = renamed(&source.pins.fields, &source.spec).at(&place.at(key))?;
+        source.pins.spellings = formats::known_spellings(&source.spec, &source.fields).at(&place.at("columns"))?;
+        if let Some(pinned) = pinned {
+            if pinned.fields != source.pins.fields {
+                return mistake(place, format_args!("the columns of {name} have changed since the run began"));
+            }
+            source.pins = pinned.clone();
+        }
+        if source.seen.is_some() && wishes.infers_from(&source.spec) {
+            let columns = infer::start(&source.fields, &source.spec).at(place)?;
+            source.inference = self.probe.infer(source.stage, columns).at(place)?;
+        }
+        Ok(source)
+    }
+
+    /// Finds the source's files and its fields. It opens the files if they are there, and are to be read.
+    fn open_files(
+        &mut self,
+        source: &mut PlannedSource,
+        location: FileLocation,
+        wishes: &Wishes,
+        pinned: Option<&SourcePins>,
+        place: &Place,
+    ) -> Checked<()> {
+        let is_replay = matches!(self.invocation.purpose, Purpose::Replay(_));
+        let is_read = wishes.is_lookup || !is_replay;
+        // A command's output is kept only until its run has ended.
+        let is_gone = is_read && is_replay && matches!(location, FileLocation::Command(_));
+        let files = match pinned.filter(|_| !is_gone) {
+            Some(pins) => Some(pins.files.clone()),
+            None => {
+                let search = self.parameters.file_search(&source.spec, location).at(place)?;
+                self.probe.find_files(&source.name, &search).at(place)?
+            }
+        };
+        let spec = &mut source.spec;
+        let is_opened = is_read && files.is_some();
+        match files {
+            Some(files) => spec.file = files,
+            None if formats::declared_fields(spec).is_some() => {}
+            None => return Err(Unplanned::Unknown),
+        }
+        spec.check_columns().and_then(|()| self.probe.check_source(spec)).at(place)?;
+        source.pins.files = spec.file.clone();
+        if is_opened {
+            let mut expected = wishes.names.clone();
+            if spec.has_header() && !expected.is_empty() {
+                expected.extend(spec.rename.keys().cloned());
+            }
+            let stretch = match pinned.and_then(|pins| pins.share.as_ref()) {
+                Some(Share::Records(stretch)) => Some(*stretch),
+                _ => None,
+            };
+            let opening = Opening { spec, expected: &expected, is_read_twice: wishes.infers_from(spec), stretch };
+            let seen = self.probe.open(source.stage, opening).at(place)?;
+            source.pins.fields = seen.fields.clone();
+            source.pins.headers = seen.headers.clone();
+            source.seen = Some(seen);
+        } else {
+            let known = pinned.map(|pins| pins.fields.clone()).or_else(|| formats::declared_fields(spec));
+            source.pins.fields = known.unwrap_or_default();
+        }
+        if !wishes.is_lookup {
+            let paths = source.seen.as_ref().and_then(|seen| seen.paths.clone());
+            self.plan.files = self.plan.files.take().zip(paths).map(|(earlier, own)| [earlier, own].concat());
+        }
+        Ok(())
     }
 
     pub fn table_name(&self, schema: Option<&str>, table: &str) -> Result<String> {
         self.parameters.paste(&schema.map_or(table.into(), |schema| format!("{schema}.{table}")))
-    }
-}
-
-impl OpenSource<'_> {
-    pub fn fields(&self) -> &[Field] {
-        &self.reader.fields
-    }
-
-    pub fn inferred(&self) -> Vec<(String, String)> {
-        self.reader.source.as_ref().map(|source| source.inferred()).unwrap_or_default()
-    }
-
-    /// Opens one of its files alone, to look into it. `spec` is its own, with only that file.
-    pub fn open_file(&self, spec: &SourceSpec) -> Result<LookAhead> {
-        let source = self.site.connectors.open_source(spec, self.site.folder, &self.expected, Passes::One)?;
-        let fields = renamed(source.fields(), spec)?;
-        Ok(LookAhead::new(Some(source), fields, spec.file_name_column.is_some()))
-    }
-
-    pub fn into_input(self, is_written: &dyn Fn(&str) -> bool) -> Input {
-        let supply = match self.query {
-            Some(Query { connection, sql, pre_sql, ranges, .. }) => {
-                let pre_sql = pre_sql.map(|script| (script, self.pins.fields));
-                Supply::Query { is_written: is_written(&connection), connection, sql, pre_sql, ranges: ranges.ok() }
-            }
-            None => Supply::Files(Box::new(self.reader)),
-        };
-        Input { stage: self.stage, supply, lookup: self.lookup }
     }
 }
 
@@ -343,7 +322,7 @@ fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
         renamed.iter_mut().zip(&declared.0).for_each(|(field, column)| field.name.clone_from(&column.name));
     }
     renamed.extend(
-        spec.file_name_column.iter().filter(|_| spec.file_keys() > 0).map(|name| Field::new(name, DataType::TEXT)),
+        spec.file_name_column.iter().filter(|_| spec.connection.is_none()).map(|name| Field::new(name, DataType::TEXT)),
     );
     Ok(renamed)
 }

@@ -1,20 +1,26 @@
 //! The SQL of a source in a database: its query, and the scripts before and after it.
 
-use rowkeep_core::{Database, Field, Table, TableName, names};
+use rowkeep_core::{Catalogue, DatabaseKind, Field, Quotes, Table, TableName, names};
 use rowkeep_job::{ColumnPick, Place, SourceSpec};
 
 use crate::planner::Planner;
 use crate::schema::{At, Checked, all, mistake};
-use crate::{KeyRanges, Purpose, SourcePins, SourceScript};
+use crate::{KeyRanges, Probe, SourcePins};
 
+#[derive(Clone)]
 pub(crate) struct Query {
     pub connection: String,
+    pub kind: DatabaseKind,
     pub sql: String,
-    pub pre_sql: Option<String>,
-    post_sql: Option<String>,
     pub table: Option<TableName>,
     /// Or why it has none.
     pub ranges: Result<KeyRanges, String>,
+}
+
+/// What a source asks of its database, with the values of its names.
+enum Asked {
+    Table { name: String, condition: Option<String> },
+    Query(String),
 }
 
 impl Planner<'_> {
@@ -26,85 +32,89 @@ impl Planner<'_> {
         pinned: Option<&SourcePins>,
         place: &Place,
     ) -> Checked<(Query, Vec<Field>)> {
-        let dialect = self.connect(connection, false, &place.at("connection"))?.1.kind().syntax;
+        let (connection, kind) = self.connect(connection, false, &place.at("connection"))?;
         let table = spec.table.as_deref().map(|table| self.table_name(spec.schema.as_deref(), table));
         let table = table.transpose().at(&place.at("table"))?;
-        let query = self.sql_script(spec.query.as_deref(), dialect).at(&place.at("query"))?;
-        let condition = spec.condition.as_deref().map(|text| self.paste_sql(text, dialect));
-        let condition = condition.transpose().at(&place.at("where"))?;
-        if table.is_some() == query.is_some() || query.is_some() && condition.is_some() {
-            return Err(vec![
-                place.key_problem("a source in a database has either `table`, perhaps with `where`, or `query`"),
-            ]);
-        }
-        let is_replay = matches!(self.purpose, Purpose::Replay(_));
-        let mut script = |given: &Option<String>, key: &str| {
-            self.sql_script(given.as_deref().filter(|_| !is_replay), dialect).at(&place.at(key))
-        };
-        let pre_sql = script(&spec.pre_sql, "pre_sql")?;
-        let post_sql = script(&spec.post_sql, "post_sql")?;
-        let (connection, database) = self.connect(connection, false, &place.at("connection"))?;
-        let describe = |database: &mut dyn Database| {
-            let table = table.as_deref().map(|name| crate::target::existing_table(database, name));
-            let table = table.transpose().at(&place.at("table"))?;
-            // The line breaks end a comment that the user's SQL may end with.
-            let (columns, rows, mut sql) = match &table {
-                Some(table) => {
-                    let columns = selected(database, table, spec, place)?;
-                    let name = database.kind().quotes.table(&table.name);
-                    let filter = condition.as_ref().map(|condition| format!(" WHERE ({condition}\n)"));
-                    let rows = filter.as_ref().map_or(format!("{name} WHERE"), |filter| format!("{name}{filter} AND"));
-                    let filter = condition.as_ref().map(|condition| format!(" WHERE {condition}\n"));
-                    let sql = format!("SELECT {columns} FROM {name}{}", filter.unwrap_or_default());
-                    (columns, rows, sql)
-                }
-                None => {
-                    let sql = query.clone().unwrap_or_default();
-                    let whole = rowkeep_sql::statements(&sql, dialect).join("\n;");
-                    ("*".into(), format!("({whole}\n) whole WHERE"), sql)
-                }
-            };
-            // Some types are told from the first rows, which a resume may find changed.
-            let fields = pinned.map_or_else(|| database.describe(&sql), |pins| Ok(pins.fields.clone()));
-            let fields = fields.at(&place.at(if table.is_some() { "where" } else { "query" }))?;
-            let ranges = split_key(spec, table.as_ref(), &fields).map(|key| KeyRanges {
-                rows,
-                key: database.kind().quotes.name(&key.name),
-                is_number: key.data_type.is_number(),
-                dialect,
-            });
-            if let Some(share) = pinned.and_then(|pins| pins.share.as_ref()) {
-                let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;
-                sql = format!("SELECT {columns} FROM {}", ranges.of(share));
+        let query = self.sql_script(spec.query.as_deref(), kind.syntax).at(&place.at("query"))?;
+        let condition = spec.condition.as_deref().map(|text| self.paste_sql(text, kind.syntax));
+        let asked = match (table, query, condition.transpose().at(&place.at("where"))?) {
+            (Some(name), None, condition) => Asked::Table { name, condition },
+            (None, Some(query), None) => Asked::Query(query),
+            _ => {
+                let message = "a source in a database has either `table`, perhaps with `where`, or `query`";
+                return Err(place.key_problem(message).into());
             }
-            let connection = String::new();
-            let table = table.map(|table| table.name);
-            Ok((Query { connection, sql, pre_sql: None, post_sql: None, table, ranges }, fields))
         };
-        let (planned, fields) = match (describe(database), &pre_sql) {
+        self.current.once.pre_sql = self.script_once(&spec.pre_sql, kind.syntax).at(&place.at("pre_sql"))?;
+        self.current.once.post_sql = self.script_once(&spec.post_sql, kind.syntax).at(&place.at("post_sql"))?;
+
+        let describe = |probe: &mut dyn Probe| {
+            asked.describe(probe.catalogue(&connection), (&connection, kind), spec, pinned, place)
+        };
+        match (describe(self.probe), &self.current.once.pre_sql) {
             // The script may make what is read. Planning changes nothing, so this is only a trial.
             (Err(_), Some(script)) => {
                 let place = &place.at("pre_sql");
-                database.begin().at(place)?;
-                let described = database.execute(script).at(place).and_then(|()| describe(database));
-                database.rollback().at(place)?;
-                described?
+                let described =
+                    self.probe.begin_trial(&connection, script).at(place).and_then(|()| describe(self.probe));
+                self.probe.end_trial(&connection).at(place)?;
+                described
             }
-            (described, _) => described?,
-        };
-        Ok((Query { connection, pre_sql, post_sql, ..planned }, fields))
+            (described, _) => described,
+        }
     }
 
-    /// It comes after the targets, so that a connection which only this writes to commits last.
-    pub fn plan_source_post_sql(&mut self) {
-        let scripts = self.sources.iter().filter_map(|source| {
-            let query = source.query.as_ref()?;
-            Some((source.stage, query.connection.clone(), query.post_sql.clone()?))
-        });
-        for (stage, connection, sql) in scripts.collect::<Vec<_>>() {
-            let connection = self.written(connection);
-            self.plan.source_post_sql.push(SourceScript { stage, connection, sql });
+    /// It comes after the targets, so that a connection which only a source's `post_sql` writes to commits last.
+    pub fn connect_source_scripts(&mut self) {
+        let scripted = self.sources.iter().filter(|source| self.plan.stages[source.stage].once.post_sql.is_some());
+        let connections: Vec<String> = scripted.filter_map(|it| Some(it.query.as_ref()?.connection.clone())).collect();
+        for connection in connections {
+            self.written(connection);
         }
+    }
+}
+
+impl Asked {
+    fn describe(
+        &self,
+        catalogue: &mut dyn Catalogue,
+        (connection, kind): (&str, DatabaseKind),
+        spec: &SourceSpec,
+        pinned: Option<&SourcePins>,
+        place: &Place,
+    ) -> Checked<(Query, Vec<Field>)> {
+        // The line breaks end a comment that the user's SQL may end with.
+        let (table, columns, rows, mut sql) = match self {
+            Asked::Table { name, condition } => {
+                let table = crate::target::existing_table(catalogue, name).at(&place.at("table"))?;
+                let columns = selected(kind.quotes, &table, spec, place)?;
+                let name = kind.quotes.table(&table.name);
+                let (rows, filter) = match condition {
+                    Some(condition) => (format!("{name} WHERE ({condition}\n) AND"), format!(" WHERE {condition}\n")),
+                    None => (format!("{name} WHERE"), String::new()),
+                };
+                let sql = format!("SELECT {columns} FROM {name}{filter}");
+                (Some(table), columns, rows, sql)
+            }
+            Asked::Query(sql) => {
+                let whole = rowkeep_sql::statements(sql, kind.syntax).join("\n;");
+                (None, "*".into(), format!("({whole}\n) whole WHERE"), sql.clone())
+            }
+        };
+        // Some types are told from the first rows, which a resume may find changed.
+        let fields = pinned.map_or_else(|| catalogue.describe(&sql), |pins| Ok(pins.fields.clone()));
+        let fields = fields.at(&place.at(if table.is_some() { "where" } else { "query" }))?;
+        let ranges = split_key(spec, table.as_ref(), &fields).map(|key| KeyRanges {
+            rows,
+            key: kind.quotes.name(&key.name),
+            is_number: key.data_type.is_number(),
+            dialect: kind.syntax,
+        });
+        if let Some(share) = pinned.and_then(|pins| pins.share.as_ref()) {
+            let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;
+            sql = format!("SELECT {columns} FROM {}", ranges.of(share));
+        }
+        Ok((Query { connection: connection.into(), kind, sql, table: table.map(|table| table.name), ranges }, fields))
     }
 }
 
@@ -121,14 +131,14 @@ fn split_key(spec: &SourceSpec, table: Option<&Table>, fields: &[Field]) -> Resu
 }
 
 /// What stands between SELECT and FROM.
-fn selected(database: &dyn Database, table: &Table, spec: &SourceSpec, place: &Place) -> Checked<String> {
+fn selected(quotes: Quotes, table: &Table, spec: &SourceSpec, place: &Place) -> Checked<String> {
     let name = &table.name;
     let known = || table.columns.iter().map(|column| column.name.as_str());
     let quoted = |declared: &str| {
         let own = spec.rename.iter().find(|(_, new)| names::alike(new, declared)).map_or(declared, |(old, _)| old);
         let missing = || place.at("columns").at(declared).problem(format_args!("{name} has no column '{own}'"));
-        let at = names::position(own, known()).ok_or_else(|| vec![missing().suggesting(own, known())])?;
-        Ok(database.kind().quotes.name(&table.columns[at].name))
+        let at = names::position(own, known()).ok_or_else(|| missing().suggesting(own, known()))?;
+        Ok(quotes.name(&table.columns[at].name))
     };
     Ok(match spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByName)) {
         Some(declared) => all(declared.0.iter().map(|column| quoted(&column.name)))?.join(", "),

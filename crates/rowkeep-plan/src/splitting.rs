@@ -6,7 +6,7 @@ use rowkeep_job::{Mode, Problem, SourceSpec, StepSpec, TargetSpec};
 use crate::graph::{Node, Spec};
 use crate::planner::Planner;
 use crate::schema::{At, Checked};
-use crate::source::OpenSource;
+use crate::source::PlannedSource;
 use crate::{Destination, Purpose, Step, Target};
 
 /// Parts that another program starts have no first and no last among them.
@@ -41,13 +41,10 @@ impl Planner<'_> {
         let source = self.sources.iter().find(|source| source.stage == stage)?;
         match &source.query {
             Some(query) => query.ranges.as_ref().err().filter(|_| source.lookup.is_none()).cloned(),
-            None if source.reader.source.is_none() => None,
-            None => self
-                .site
-                .connectors
-                .source_files(&source.spec, self.site.folder)
-                .is_none()
-                .then(|| "standard input and pipes can be read only once; save the data in a file".into()),
+            None => {
+                let is_pipe = source.seen.as_ref()?.paths.is_none();
+                is_pipe.then(|| "standard input and pipes can be read only once; save the data in a file".into())
+            }
         }
     }
 
@@ -57,13 +54,13 @@ impl Planner<'_> {
             spec.mode.is_some_and(|mode| mode != Mode::Insert) || target.is_some_and(Target::changes_rows);
         Some(if changes_rows {
             "what updates and deletes do depends on the order of the rows; only --mode insert doesn't".into()
-        } else if self.relates_rows {
+        } else if self.current.relates_rows {
             format!("its `map` {RELATES}")
         } else if table.is_some_and(|table| table.table.parents.contains(&table.table.name)) {
             "its table refers to itself, and a row's parent may be in another part".into()
         } else if self.is_split() && spec.truncate.how().is_some() {
             format!("--truncate {ONCE}")
-        } else if self.is_split() && (spec.pre_sql.is_some() || spec.post_sql.is_some()) {
+        } else if self.is_split() && spec.has_scripts() {
             format!("its pre- or post-SQL {ONCE}")
         } else {
             return None;
@@ -75,7 +72,7 @@ impl Planner<'_> {
         let place = self.place.at("parallel");
         let commit = &self.mapping.commit;
         self.mapping.parallel.check().at(&place)?;
-        let reads_range = |source: &OpenSource| {
+        let reads_range = |source: &PlannedSource| {
             source.query.is_some() && source.lookup.is_none() && (self.has_parts() || source.pins.share.is_some())
         };
         // A query's rows come in no set order, so another machine could not tell which of them are committed.
@@ -85,16 +82,14 @@ impl Planner<'_> {
         if !self.has_parts() {
             return Ok(());
         }
-        let has_one_writer = |name: &&String| {
-            self.databases.iter().any(|(own, database)| own == *name && !database.kind().takes_several_writers)
-        };
+        let has_one_writer = |name: &String| !self.databases[name].takes_several_writers;
         let why = if self.plan.groups > 1 {
             "a later group of its load_order may need all the rows of an earlier one".into()
         } else if commit.rollback_on_errors || commit.at_end == Some(false) {
             "which rows it rolls back depends on where its transactions end".into()
         } else if self.plan.connections.len() > 1 {
             format!("it writes to several databases, {}", self.plan.connections.join(" and "))
-        } else if !self.is_split() && self.plan.connections.iter().any(|name| has_one_writer(&name)) {
+        } else if !self.is_split() && self.plan.connections.iter().any(has_one_writer) {
             "SQLite takes one writer at a time; leave out --jobs and --engine".into()
         } else if let Some(source) = self.sources.iter().find(|source| self.reads_a_target(source)) {
             format!("{} reads a table that the mapping writes, so a part could see another's rows", source.name)
@@ -104,8 +99,8 @@ impl Planner<'_> {
             self.warn_of_partial_files();
             return Ok(());
         };
-        let subject = if self.site.has_names { &self.plan.name } else { "the load" };
-        Err(vec![place.key_problem(format_args!("{subject} can't be split into parts: {why}"))])
+        let subject = if self.invocation.has_names { &self.plan.name } else { "the load" };
+        Err(place.key_problem(format_args!("{subject} can't be split into parts: {why}")).into())
     }
 
     /// A table that is written, and another that is written and holds its parents.
@@ -115,7 +110,7 @@ impl Planner<'_> {
         tables().find_map(|child| Some((&child.name, &parent_of(child)?.name)))
     }
 
-    fn reads_a_target(&self, source: &OpenSource) -> bool {
+    fn reads_a_target(&self, source: &PlannedSource) -> bool {
         let mut tables = self.plan.targets().filter_map(|(_, target)| target.table());
         source.query.as_ref().is_some_and(|query| {
             tables.any(|it| {
@@ -125,7 +120,8 @@ impl Planner<'_> {
     }
 
     fn warn_of_partial_files(&mut self) {
-        let Some(split) = self.mapping.parallel.split.filter(|_| matches!(self.purpose, Purpose::Start)) else {
+        let Some(split) = self.mapping.parallel.split.filter(|_| matches!(self.invocation.purpose, Purpose::Start))
+        else {
             return;
         };
         let replaced = self.plan.targets().filter_map(|(_, target)| match &target.destination {
@@ -148,7 +144,7 @@ fn of_step(spec: &StepSpec, step: &Step) -> Option<String> {
     } else if spec.sql.is_some() {
         "its statement may read or change what other rows wrote".into()
     } else if spec.holds() {
-        format!("its `{}` needs all rows at once", spec.kinds().concat())
+        format!("its `{}` needs all rows at once", step.kind)
     } else if step.relates_rows && spec.lookup.is_some() {
         "a dynamic lookup depends on the rows that came before".into()
     } else if step.relates_rows {

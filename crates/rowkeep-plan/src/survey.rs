@@ -2,34 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use arrow_array::cast::AsArray;
 use rowkeep_core::names::{self, excerpt};
 use rowkeep_core::parse::{DateEvidence, DecimalMark, Mask, NumberEvidence, Spelling, Verdict};
-use rowkeep_core::{Context, DataType, Field, Result, Source, bail};
-use rowkeep_job::{Format, SourceSpec};
+use rowkeep_core::{Context, DataType, Field, Result, bail};
+use rowkeep_job::SourceSpec;
 
-use crate::Plan;
-use crate::look_ahead::LookAhead;
-use crate::source::OpenSource;
-
-/// So many rows are always looked at.
-const FIRST_ROWS: usize = 1_000;
-/// While a column is undecided, the look goes on up to these. The rows wait in memory meanwhile.
-const MOST_ROWS: usize = 100_000;
-const MOST_BYTES: usize = 16 << 20;
-/// A pipe that delivers less than this at once is slow, and is waited for only to resolve a doubt.
-const TRICKLE_BYTES: usize = 16 << 10;
+use crate::source::PlannedSource;
+use crate::{Plan, Probe};
 
 /// What the values of one column say about its spelling.
 #[derive(Clone, Default)]
-pub(crate) struct Evidence {
-    pub numbers: NumberEvidence,
-    pub dates: DateEvidence,
+pub struct Evidence {
+    pub(crate) numbers: NumberEvidence,
+    pub(crate) dates: DateEvidence,
     has_values: bool,
 }
 
 /// A text column of the source, and the type that it is to be read as.
-pub(crate) struct Reading<'a> {
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
     pub field: usize,
     pub data_type: &'a DataType,
 }
@@ -49,32 +40,41 @@ struct Signs {
 }
 
 /// The spelling for each reading. What had to be found out is added to the plan.
-pub(crate) fn spellings(source: &mut OpenSource, readings: &[Reading], plan: &mut Plan) -> Result<Vec<Spelling>> {
+pub(crate) fn spellings(
+    source: &mut PlannedSource,
+    readings: &[Reading],
+    probe: &mut dyn Probe,
+    plan: &mut Plan,
+) -> Result<Vec<Spelling>> {
     if !source.is_pinned {
-        settle(source, readings, plan)?;
+        settle(source, readings, probe, plan)?;
     }
     Ok(readings.iter().map(|reading| source.pins.spellings[reading.field].clone()).collect())
 }
 
-fn settle(source: &mut OpenSource, readings: &[Reading], Plan { inferred, warnings, .. }: &mut Plan) -> Result<()> {
-    let masks = given_masks(&source.spec, source.fields())?;
+fn settle(source: &mut PlannedSource, readings: &[Reading], probe: &mut dyn Probe, plan: &mut Plan) -> Result<()> {
+    let Plan { inferred, warnings, .. } = plan;
+    let masks = given_masks(&source.spec, &source.fields)?;
     let format = source.spec.format();
-    for ((spelling, mask), field) in source.pins.spellings.iter_mut().zip(masks).zip(&source.reader.fields) {
-        let mask = mask.filter(|_| format != Format::Parquet || !field.data_type.is_date());
+    for ((spelling, mask), field) in source.pins.spellings.iter_mut().zip(masks).zip(&source.fields) {
+        let mask = mask.filter(|_| !format.has_types() || !field.data_type.is_date());
         *spelling = Spelling { decimal: spelling.decimal.or(source.spec.decimal), mask: mask.or(spelling.mask.take()) };
     }
     let is_open = |reading: &&Reading| {
         let Spelling { decimal, mask } = &source.pins.spellings[reading.field];
         // A decimal comma that some text showed would turn the number 1.250 into 1250.
         let is_unmarked = decimal.is_none() && !format.has_numbers_and_text();
-        source.reader.source.is_some()
+        source.seen.is_some()
             && (reading.data_type.is_number() && is_unmarked || reading.data_type.is_date() && mask.is_none())
     };
-    let open: Vec<&Reading> = readings.iter().filter(is_open).collect();
-    let names: Vec<String> = open.iter().map(|reading| source.fields()[reading.field].name.clone()).collect();
+    let open: Vec<Reading> = readings.iter().filter(is_open).copied().collect();
+    if open.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<String> = open.iter().map(|reading| source.fields[reading.field].name.clone()).collect();
 
     let mut settled = vec![Spelling::default(); open.len()];
-    for (delimiter, evidence) in evidence_by_delimiter(source, &open)? {
+    for (delimiter, evidence) in evidence_by_delimiter(source, &open, probe)? {
         let shows = |mark| {
             let mut fractional = open.iter().zip(&evidence).filter(|(reading, _)| !reading.is_whole());
             fractional.any(|(_, column)| column.numbers.verdict() == Verdict::Settled(mark))
@@ -118,33 +118,14 @@ fn settle(source: &mut OpenSource, readings: &[Reading], Plan { inferred, warnin
 }
 
 /// Files with one delimiter are taken to come from one program, and so to spell alike.
-fn evidence_by_delimiter(source: &mut OpenSource, readings: &[&Reading]) -> Result<BTreeMap<String, Vec<Evidence>>> {
-    let headers = source.pins.headers.clone();
-    let blank = || vec![Evidence::default(); readings.len()];
-    let mut groups = BTreeMap::new();
-    if headers.len() > 1 && source.reader.progress().is_some() && source.inference.is_none() {
-        // One copy serves for all the files, since a copy of their list for each would take quadratic time.
-        let mut spec = source.spec.clone();
-        for header in headers {
-            spec.file = vec![header.file];
-            let mut file = source.open_file(&spec)?;
-            let names = || file.fields().iter().map(|field| field.name.as_str());
-            let field = |reading: &Reading| {
-                names::position(&source.fields()[reading.field].name, names()).unwrap_or(reading.field)
-            };
-            let own: Vec<Reading> =
-                readings.iter().map(|reading| Reading { field: field(reading), ..**reading }).collect();
-            gather(&mut file, &own.iter().collect::<Vec<_>>(), groups.entry(header.delimiter).or_insert_with(blank))?;
-        }
-        return Ok(groups);
-    }
-    let delimiter = headers.into_iter().next().map(|header| header.delimiter).unwrap_or_default();
-    let evidence = groups.entry(delimiter).or_insert_with(blank);
-    match &source.inference {
-        Some(whole) => *evidence = readings.iter().map(|it| whole[it.field].evidence(it.data_type)).collect(),
-        None => gather(&mut source.reader, readings, evidence)?,
-    }
-    Ok(groups)
+fn evidence_by_delimiter(
+    source: &PlannedSource,
+    readings: &[Reading],
+    probe: &mut dyn Probe,
+) -> Result<BTreeMap<String, Vec<Evidence>>> {
+    let Some(whole) = &source.inference else { return probe.evidence(source.stage, readings) };
+    let delimiter = source.pins.headers.first().map(|header| header.delimiter.clone()).unwrap_or_default();
+    Ok([(delimiter, readings.iter().map(|it| whole[it.field].evidence(it.data_type)).collect())].into())
 }
 
 /// The mask that `date_format` gives each field.
@@ -169,45 +150,13 @@ pub fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Option<Mas
     Ok(masks.into_iter().map(|mask| mask.or(for_all.clone())).collect())
 }
 
-fn gather(source: &mut LookAhead, readings: &[&Reading], evidence: &mut [Evidence]) -> Result<()> {
-    let mut watched: Vec<usize> = (0..readings.len()).collect();
-    let is_pipe = source.progress().is_none();
-    let mut rows = 0;
-    let mut bytes = 0;
-    let mut position = 0;
-    while !watched.is_empty() && rows < MOST_ROWS && bytes < MOST_BYTES {
-        let Some(chunk) = source.peek(position)? else { break };
-        let (mut start, end) = (0, chunk.records.len() - chunk.skipped.len());
-        while start < end && rows < MOST_ROWS {
-            // Columns are judged at round row numbers, so the verdict doesn't depend on where chunks end.
-            let length = (end - start).min(FIRST_ROWS - rows % FIRST_ROWS);
-            for &at in &watched {
-                let values = chunk.columns[readings[at].field].as_string_view().slice(start, length);
-                values.iter().flatten().for_each(|text| evidence[at].see(text, readings[at].data_type));
-            }
-            start += length;
-            rows += length;
-            if rows % FIRST_ROWS == 0 {
-                watched.retain(|&at| evidence[at].is_doubtful() || evidence[at].is_silent(readings[at].data_type));
-            }
-        }
-        let size: usize = chunk.records.spans.iter().map(|span| span.len()).sum();
-        if is_pipe && size < TRICKLE_BYTES {
-            watched.retain(|&at| evidence[at].is_doubtful());
-        }
-        bytes += size;
-        position += 1;
-    }
-    Ok(())
-}
-
 impl Evidence {
-    fn see(&mut self, text: &str, data_type: &DataType) {
+    pub fn see(&mut self, text: &str, data_type: &DataType) {
         self.has_values |= !text.is_empty();
         if data_type.is_date() { self.dates.see(text) } else { self.numbers.see(text) }
     }
 
-    fn is_doubtful(&self) -> bool {
+    pub fn is_doubtful(&self) -> bool {
         fn is_open<T>(verdict: Verdict<T>) -> bool {
             matches!(verdict, Verdict::Doubtful(_) | Verdict::Contradictory(..))
         }
@@ -215,7 +164,7 @@ impl Evidence {
     }
 
     /// Whether the column has yet to show the kind of value that could settle it.
-    fn is_silent(&self, data_type: &DataType) -> bool {
+    pub fn is_silent(&self, data_type: &DataType) -> bool {
         match data_type {
             DataType::Integer { .. } => false,
             DataType::Date | DataType::Timestamp { .. } => !self.has_values,

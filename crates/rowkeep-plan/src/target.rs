@@ -1,21 +1,23 @@
 //! Plans a target: finds or drafts its columns, and decides how each is filled.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rowkeep_core::fit::Fitter;
 use rowkeep_core::parse::{DecimalMark, Moment, Number};
 use rowkeep_core::picture::Usage;
-use rowkeep_core::{Column, DataType, Database, Field, Operation, Result, Table, Writing, bail, names};
-use rowkeep_job::{ColumnList, ColumnSpec, Format, NoMatch, Place, ShellCommand, TargetSpec};
+use rowkeep_core::storage::Adding;
+use rowkeep_core::{
+    Catalogue, Column, Context, DataType, DatabaseKind, Field, Operation, Result, Table, Writing, bail, names,
+};
+use rowkeep_job::{ColumnList, ColumnSpec, NoMatch, Place, ShellCommand, TargetLocation, TargetSpec};
 use rowkeep_shell::Script;
-use rowkeep_steps::{Append, Operator};
 
 use crate::graph::Node;
 use crate::matching::Matching;
 use crate::planner::{Planned, Planner};
-use crate::schema::{At, Checked, Col, Schema, all, both, mistake};
+use crate::schema::{At, Checked, Col, Schema, Unplanned, all, both, mistake};
 use crate::{
-    Adding, Conversion, Destination, FileTarget, Handling, Purpose, StageKind, TableTarget, Target, operations,
+    Conversion, Destination, FileTarget, Formulas, Handling, OperatorPlan, Purpose, StageKind, TableTarget, Target,
+    operations,
 };
 
 /// What is known of a target before its input is.
@@ -28,8 +30,8 @@ pub(crate) struct Shape {
 
 #[derive(Clone)]
 pub(crate) enum Home {
-    Table { connection: String, table: Table },
-    NewTable { connection: String, name: String },
+    Table { connection: String, kind: DatabaseKind, table: Table },
+    NewTable { connection: String, kind: DatabaseKind, name: String },
     File(PathBuf, Option<Script>),
 }
 
@@ -50,11 +52,11 @@ impl Shape {
     }
 }
 
-pub(crate) fn existing_table(database: &mut dyn Database, name: &str) -> Result<Table> {
-    let Some(table) = database.table(name)? else {
+pub(crate) fn existing_table(catalogue: &mut dyn Catalogue, name: &str) -> Result<Table> {
+    let Some(table) = catalogue.table(name)? else {
         bail!(
             "there is no table '{name}'{}",
-            names::suggestion(name, database.table_names()?.iter().map(String::as_str))
+            names::suggestion(name, catalogue.table_names()?.iter().map(String::as_str))
         )
     };
     Ok(table)
@@ -66,78 +68,38 @@ fn looks_like_data(header: &str) -> bool {
     is_value && !header.parse().is_ok_and(|year: u32| (1900..2200).contains(&year))
 }
 
-/// Whether a finished file may take this name. `/dev/stdout` can lead to an ordinary file, by way of `/proc`.
-pub fn can_be_replaced(path: &Path) -> bool {
-    const MOST_LINKS: usize = 40;
-    let followed = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    let is_stream =
-        |link: PathBuf| link.parent().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with("/proc"));
-    let mut links = std::iter::successors(Some(path.to_path_buf()), followed).take(MOST_LINKS);
-    (path.is_file() || !path.exists()) && !links.any(is_stream)
-}
-
 impl Planner<'_> {
     pub fn shape(&mut self, name: &str, spec: &TargetSpec) -> Checked<Shape> {
         let place = self.place.at("targets").at(name);
-        let create = if self.site.has_names { "`create: true`" } else { "--create" };
-        let (home, infers_types) = match (&spec.file, &spec.command, &spec.connection, &spec.table) {
-            (None, Some(command), None, None) if spec.pre_sql.is_none() && spec.post_sql.is_none() => {
-                let path = self.plan.budget.folder.join(format!("{}.csv", name.replace('/', "_")));
+        let (home, infers_types) = match spec.location().map_err(|error| place.key_problem(error))? {
+            TargetLocation::Command(command) => {
+                let path = self.plan.cache.join(format!("{}.csv", name.replace('/', "_")));
                 (Home::File(path, Some(self.parameters.script(command).at(&place.at("command"))?)), false)
             }
-            (None, None, Some(connection), Some(table)) => {
-                spec.check_table().at(&place)?;
-                let name = self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?;
-                let place_of_table = place.at("table");
-                let (connection, database) = self.connect(connection, spec.create, &place.at("connection"))?;
-                if spec.create && database.table(&name).at(&place_of_table)?.is_none() {
-                    (Home::NewTable { connection, name }, true)
-                } else {
-                    let table = existing_table(database, &name)
-                        .map_err(|error| format!("{error}\n{create} makes a missing table."));
-                    (
-                        Home::Table { connection, table: table.or_else(|message| mistake(&place_of_table, message))? },
-                        false,
-                    )
-                }
+            TargetLocation::Table { connection, table } => {
+                let home = self.table_home(spec, connection, table, &place)?;
+                let is_new = matches!(home, Home::NewTable { .. });
+                (home, is_new)
             }
-            (Some(file), None, None, None) => {
-                let path = self.path(file).at(&place.at("file"))?;
-                let place = place.at("file");
-                if spec.pre_sql.is_some() || spec.post_sql.is_some() {
+            TargetLocation::File(file) => {
+                let place = &place.at("file");
+                let path = self.path(file).at(place)?;
+                if spec.has_scripts() {
                     return mistake(
-                        &place,
+                        place,
                         format_args!("--pre-sql and --post-sql need a database, and {file} is a file"),
                     );
                 }
-                let is_typed = matches!(spec.format(&path).at(&place)?, Format::Parquet | Format::Jsonl);
-                let is_checking = matches!(self.purpose, Purpose::Check { .. });
-                if path.is_dir()
-                    || !(is_checking || spec.make_folder || path.parent().is_some_and(|folder| folder.is_dir()))
-                {
-                    return mistake(
-                        &place,
-                        format_args!("can't write {file}: it is a folder, or its folder doesn't exist"),
-                    );
-                }
-                if path != Path::new("/dev/null") && !can_be_replaced(&path) {
-                    return mistake(
-                        &place,
-                        format_args!(
-                            "can't write {file}: it is a pipe, a device or an open stream, and a target is written \
-                             whole and then renamed; name a file, or in a job give the target a `command`"
-                        ),
-                    );
-                }
-                (Home::File(path, None), (is_typed || spec.create) && !is_checking)
-            }
-            _ => {
-                return Err(vec![
-                    place.key_problem("a target has one of `file`, `command`, or `connection` and `table`"),
-                ]);
+                let format = spec.format(&path).at(place)?;
+                self.probe.check_target(spec, Some(format)).at(place)?;
+                self.probe
+                    .check_destination(&path, spec.make_folder)
+                    .context(|| format!("can't write {file}"))
+                    .at(place)?;
+                (Home::File(path, None), format.keeps_numbers() || spec.create)
             }
         };
-        let pinned = self.purpose.pins().and_then(|pins| pins.columns.get(name));
+        let pinned = self.invocation.purpose.pins().and_then(|pins| pins.columns.get(name));
         let listed = pinned.filter(|_| !matches!(home, Home::Table { .. })).or(spec.columns.as_ref()).cloned();
         let listed = match (&home, listed) {
             (Home::File(..), Some(listed)) if listed.has_places() => Some(listed.laid_out().at(&place.at("columns"))?),
@@ -146,12 +108,28 @@ impl Planner<'_> {
         Ok(Shape { home, listed, infers_types })
     }
 
+    fn table_home(&mut self, spec: &TargetSpec, connection: &str, table: &str, place: &Place) -> Checked<Home> {
+        self.probe.check_target(spec, None).and_then(|()| spec.check_table()).at(place)?;
+        let may_create = spec.create && !matches!(self.invocation.purpose, Purpose::Replay(_));
+        let name = self.table_name(spec.schema.as_deref(), table).at(&place.at("table"))?;
+        let (connection, kind) = self.connect(connection, may_create, &place.at("connection"))?;
+        let catalogue = self.probe.catalogue(&connection);
+        if may_create && catalogue.table(&name).at(&place.at("table"))?.is_none() {
+            return Ok(Home::NewTable { connection, kind, name });
+        }
+        let create = if self.invocation.has_names { "`create: true`" } else { "--create" };
+        match existing_table(catalogue, &name) {
+            Ok(table) => Ok(Home::Table { connection, kind, table }),
+            Err(error) => mistake(&place.at("table"), format_args!("{error}\n{create} makes a missing table.")),
+        }
+    }
+
     pub fn target(&mut self, node: &Node, spec: &TargetSpec, input: &Schema) -> Checked<Planned> {
         let name = node.name;
         let place = &node.place;
         let (append, offered) = self.offered(spec, input, place)?;
         let shape = self.mapping.targets.get_index_of(name).and_then(|at| self.shapes[at].clone());
-        let Some(shape) = shape.filter(|_| !input.open) else { return Err(Vec::new()) };
+        let Some(shape) = shape.filter(|_| !input.open) else { return Err(Unplanned::Unknown) };
         let fields: Vec<Field> = offered.iter().map(|(_, column)| column.field.clone()).collect();
         if shape.infers_types && shape.listed.is_none() && self.sources.iter().all(|source| source.query.is_none()) {
             self.plan.warnings.extend(fields.iter().find(|field| looks_like_data(&field.name)).map(|field| {
@@ -165,13 +143,12 @@ impl Planner<'_> {
         let known = || columns.iter().map(|column| column.name.as_str());
         let demanded = spec.map.keys().map(|name| ("map", name)).chain(spec.only.iter().map(|name| ("only", name)));
         all(demanded.map(|(key, column)| match names::position(column, known()) {
-            None => Err(vec![
-                place
-                    .at(key)
-                    .at(column)
-                    .key_problem(format_args!("{name} has no column '{column}'"))
-                    .suggesting(column, known()),
-            ]),
+            None => Err(place
+                .at(key)
+                .at(column)
+                .key_problem(format_args!("{name} has no column '{column}'"))
+                .suggesting(column, known())
+                .into()),
             Some(_) => Ok(()),
         }))?;
 
@@ -202,7 +179,7 @@ impl Planner<'_> {
         }
         let mut conversions = Vec::new();
         let mut origins = Vec::new();
-        for (at, (column, field)) in columns.into_iter().zip(filled_by).enumerate() {
+        for (column, field) in columns.into_iter().zip(filled_by) {
             if column.generated && field.is_some() {
                 self.plan.warnings.push(format!("{} is computed by the database; its input was left out", column.name));
             } else if field.is_some() || matches!(destination, Destination::File { .. }) {
@@ -213,10 +190,7 @@ impl Planner<'_> {
                 conversions.push(Conversion {
                     field: field.map(|at| offered[at].0),
                     is_key: key.contains(&column.name),
-                    fitter: match &destination {
-                        Destination::File(file) => Fitter { room: file.format.room(at), ..self.fitter(column) },
-                        Destination::Table(_) => self.fitter(column),
-                    },
+                    fitter: self.fitter(column),
                 });
             }
         }
@@ -229,20 +203,20 @@ impl Planner<'_> {
         )
         .at(place)?;
 
+        self.current.once.min_rows = spec.min_rows.unwrap_or(spec.truncate.how().is_some().into());
         let target = Target {
             columns: conversions,
             destination,
             handling,
             ignore_no_match: spec.no_match == NoMatch::Ignore,
-            min_rows: spec.min_rows.unwrap_or(spec.truncate.how().is_some().into()),
             bad_file: self.bad_file(name, spec.bad_file.as_deref()).at(&place.at("bad_file"))?,
         };
-        let operator = (!append.0.is_empty()).then(|| Operator::Passing(Box::new(append)));
+        let operator = (!append.0.is_empty()).then_some(OperatorPlan::Append(append));
         Ok(Planned { kind: StageKind::Target(Box::new(target)), operator, output: Schema::default() })
     }
 
     /// The columns that `map` computes, and all that are on offer, each with its position after that.
-    fn offered(&mut self, spec: &TargetSpec, input: &Schema, place: &Place) -> Checked<(Append, Vec<(usize, Col)>)> {
+    fn offered(&mut self, spec: &TargetSpec, input: &Schema, place: &Place) -> Checked<(Formulas, Vec<(usize, Col)>)> {
         let is_mapped = |name: &str| spec.map.keys().any(|mapped| names::alike(mapped, name));
         let mapped = all(spec
             .map
@@ -267,7 +241,7 @@ impl Planner<'_> {
             ..Field::new(name, expression.data_type()).into()
         });
         let offered = own.chain((input.columns.len()..).zip(computed)).collect();
-        Ok((Append(mapped), offered))
+        Ok((Formulas::of(&spec.map), offered))
     }
 
     fn destination(
@@ -278,14 +252,9 @@ impl Planner<'_> {
         offered: &[(usize, Col)],
     ) -> Result<(Destination, Vec<Column>)> {
         let listed = shape.listed.as_ref();
-        let (connection, table, create) = match shape.home {
+        let (connection, kind, table, create) = match shape.home {
             Home::File(path, command) => {
-                let adding = match self.purpose {
-                    _ if command.is_some() => Adding::No,
-                    Purpose::Replay(_) => Adding::Always,
-                    _ if spec.append => Adding::IfThere,
-                    _ => Adding::No,
-                };
+                let adding = if spec.append && command.is_none() { Adding::IfThere } else { Adding::No };
                 let (mut columns, _) = self.declared(name, listed, offered, shape.infers_types, str::to_string)?;
                 let layout = |at: usize| listed.map(|listed| listed.0[at].layout.clone()).unwrap_or_default();
                 let mut laid_out = Vec::new();
@@ -295,46 +264,43 @@ impl Planner<'_> {
                     column.not_null |= digits.is_some_and(|digits| digits.usage == Usage::Binary);
                     laid_out.push((column.clone(), layout));
                 }
-                let format = self.site.connectors.file_format(spec, &path, &laid_out)?;
-                let script = |given: &Option<ShellCommand>| {
-                    given.as_ref().filter(|_| adding != Adding::Always).map(|it| self.parameters.script(it)).transpose()
-                };
+                if command.is_some() {
+                    self.probe.check_target(spec, Some(spec.format(&path)?))?;
+                }
+                let script =
+                    |given: &Option<ShellCommand>| given.as_ref().map(|it| self.parameters.script(it)).transpose();
                 let header = script(&spec.header_command)?;
                 let footer = script(&spec.footer_command)?;
-                let file = FileTarget { path, format, adding, make_folder: spec.make_folder, command, header, footer };
+                self.current.once.header = header;
+                self.current.once.footer = footer;
+                let keys = Box::new(spec.clone());
+                let file = FileTarget { path, keys, columns: laid_out, adding, make_folder: spec.make_folder, command };
+                self.probe.check_format(self.plan.stages.len(), &file)?;
                 return Ok((Destination::File(file), columns));
             }
-            Home::Table { connection, table } => (connection, table, false),
-            Home::NewTable { connection, name: table } => {
+            Home::Table { connection, kind, table } => (connection, kind, table, false),
+            Home::NewTable { connection, kind, name: table } => {
                 let (columns, key) = self.declared(name, listed, offered, true, names::fold)?;
-                let (_, database) =
-                    self.databases.iter_mut().find(|(open, _)| *open == connection).expect("the shape opened it");
-                (connection, database.draft(&table, &columns, &key)?, true)
+                let draft = self.probe.catalogue(&connection).draft(&table, &columns, &key)?;
+                (connection, kind, draft, true)
             }
         };
         if !spec.create
-            && self.purpose.pins().is_none()
+            && self.invocation.purpose.pins().is_none()
             && listed.is_some_and(|listed| listed.0.iter().any(|column| column.data_type.is_some()))
         {
             self.plan.warnings.push(format!("the types in --columns were not used, since {name} has its own"));
         }
-        let (_, database) =
-            self.databases.iter_mut().find(|(open, _)| *open == connection).expect("the shape opened it");
         if !create {
-            database.check_target(&table)?;
+            self.probe.catalogue(&connection).check_target(&table)?;
         }
-        let dialect = database.kind().syntax;
-        let mut script = |given: &Option<String>| self.sql_script(given.as_deref(), dialect);
-        let pre_sql = script(&spec.pre_sql)?;
-        let post_sql = script(&spec.post_sql)?;
+        self.current.once.create = create;
+        self.current.once.truncate = spec.truncate.how();
+        self.current.once.pre_sql = self.script_once(&spec.pre_sql, kind.syntax)?;
+        self.current.once.post_sql = self.script_once(&spec.post_sql, kind.syntax)?;
         let columns = chosen(&table, listed)?;
-        let connection = self.written(connection);
-        let writing = Writing::inserts();
-        let truncate = spec.truncate.how();
-        Ok((
-            Destination::Table(TableTarget { connection, table, writing, create, truncate, pre_sql, post_sql }),
-            columns,
-        ))
+        let target = TableTarget { connection: self.written(connection), table, writing: Writing::inserts() };
+        Ok((Destination::Table(target), columns))
     }
 
     /// The columns and the primary key of a target without a catalogue: those listed, or else those that arrive.

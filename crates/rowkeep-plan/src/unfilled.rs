@@ -38,7 +38,7 @@ impl Planner<'_> {
         // A default or an identity is there to be left alone, unless the input has a column of nearly its name.
         let is_meant = |column: &Column| column.has_default && !is_misspelled(&column.name, &unused);
         let empty: Vec<&str> = unfilled.iter().filter(|it| !is_meant(it)).map(|it| it.name.as_str()).collect();
-        let remedy = match self.site.has_names {
+        let remedy = match self.invocation.has_names {
             true => "match them with `map`, or list what is to be loaded under `only`",
             false => "match them with --rename HEADER=COLUMN, or list what is to be loaded with --columns",
         };

@@ -2,8 +2,9 @@
 //! parses it. How the reference is quoted only decides whether it stays one word.
 
 use rowkeep_core::{Piece, Result, bail};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Script {
     /// As in the job, without any value.
     pub written: String,

@@ -8,10 +8,11 @@ use arrow_array::{ArrayRef, BinaryArray, StringViewArray};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType as Arrow, SortOptions};
 use rowkeep_core::{DataType, Result};
+use serde::{Deserialize, Serialize};
 
 pub(crate) type KeyMap<V> = std::collections::HashMap<Box<[u8]>, V, foldhash::fast::RandomState>;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct SortKey {
     pub column: usize,
     pub descending: bool,

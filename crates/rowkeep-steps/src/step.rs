@@ -11,6 +11,16 @@ pub enum Operator {
     Merging(Vec<crate::Convert>),
 }
 
+impl Operator {
+    pub fn passing(step: impl Step + 'static) -> Operator {
+        Operator::Passing(Box::new(step))
+    }
+
+    pub fn holding(holder: impl Holder + 'static) -> Operator {
+        Operator::Holding(Box::new(holder))
+    }
+}
+
 /// A step that deals with each row as it comes. The same rows give the same results, wherever batches end.
 pub trait Step: Send {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped>;

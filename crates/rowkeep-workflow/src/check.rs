@@ -6,7 +6,7 @@ use std::path::Path;
 use rowkeep_core::{DataType, ErrorKind, Result, Setting, full_name, names};
 use rowkeep_engine::Request;
 use rowkeep_job::{Cron, Job, Place, Problem};
-use rowkeep_plan::{Purpose, Site};
+use rowkeep_probe::{Depth, Site};
 use rowkeep_store::TaskState;
 
 use crate::checker::Checker;
@@ -109,11 +109,13 @@ fn check_schedules(job: &Job) -> Vec<Problem> {
 }
 
 fn check_mapping(request: Result<Request>, place: &Place, site: Site, reads_headers: bool) -> Vec<Problem> {
-    let prepared = request.map_err(|error| vec![place.key_problem(&error).of_kind(error.kind())]).and_then(|request| {
-        let site = Site { settings: &request.settings, ..site };
-        rowkeep_plan::prepare(&request.job, &request.mapping, site, Purpose::Check { reads_headers }).map(drop)
-    });
-    prepared.err().unwrap_or_default()
+    let depth = if reads_headers { Depth::Headers } else { Depth::Job };
+    match request {
+        Ok(request) => {
+            rowkeep_probe::check(&request.job, &request.mapping, Site { settings: &request.settings, ..site }, depth)
+        }
+        Err(error) => vec![place.key_problem(&error).of_kind(error.kind())],
+    }
 }
 
 /// As a run starts, files may be stale or half written, so only `check` itself `reads_headers`.

@@ -64,7 +64,9 @@ fn links(graph: &Graph, lines: &mut Vec<String>) {
 
 fn mapping(mapping: &Mapping, lines: &mut Vec<String>) {
     let sources = mapping.sources.keys().map(|name| (name, "source".into(), &[][..]));
-    let steps = mapping.steps.iter().map(|(name, step)| (name, step.kinds().join(""), &step.from[..]));
+    let steps = mapping.steps.iter().map(|(name, step)| {
+        (name, step.kinds().into_iter().map(|kind| kind.key()).collect::<String>(), &step.from[..])
+    });
     let targets = mapping.targets.iter().map(|(name, it)| (name, "target".into(), std::slice::from_ref(&it.from)));
     let stages: Vec<(&String, String, &[String])> = sources.chain(steps).chain(targets).collect();
     let find = |name: &str| names::position(name, stages.iter().map(|(own, ..)| own.as_str()));

@@ -30,7 +30,7 @@ pub struct Given {
 
 impl Given {
     pub fn new(job: &Job, home: &Path, settings: &[Setting], params: Option<&Path>) -> Result<Given> {
-        let service = rowkeep_plan::service();
+        let service = rowkeep_probe::service();
         let mut file =
             params.map(|path| ParameterFile::read(path, service.as_deref())).transpose()?.unwrap_or_default();
         let mut reaches = Vec::new();
@@ -46,7 +46,7 @@ impl Given {
             sessions.map(|name| Reach { folder: job.folder.as_deref(), session: Some(name), ..Reach::default() });
         reaches.extend(alone.collect::<Vec<_>>());
         file.narrow_to(&reaches)?;
-        let surroundings = rowkeep_plan::surroundings(job, home);
+        let surroundings = rowkeep_probe::surroundings(job, home);
         Ok(Given { settings: settings.to_vec(), file, surroundings, has_file: params.is_some(), ..Given::default() })
     }
 

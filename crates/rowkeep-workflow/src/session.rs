@@ -163,7 +163,7 @@ impl Names<'_> {
                 .filter_map(|name| self.start_value(self.task, name)?.text)
                 .map(|it| it.to_lowercase()),
         );
-        for (name, _) in rowkeep_plan::FOLDERS.iter().filter(|(name, _)| text.contains(&name.to_lowercase())) {
+        for (name, _) in rowkeep_probe::FOLDERS.iter().filter(|(name, _)| text.contains(&name.to_lowercase())) {
             if self.start_value(self.task, name).or(self.start_value(self.task, "$PMRootDir")).is_none()
                 && let Ok(path) = self.paste(name)
             {

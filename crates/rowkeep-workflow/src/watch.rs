@@ -1,10 +1,9 @@
 //! Waits for a file. It asks again and again, since network shares send no notifications.
 
-use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rowkeep_core::storage::{FileInfo, FileKind, Hidden, Storage};
 use rowkeep_core::{Context, Piece, Result, bail};
 
 use crate::signal::Signal;
@@ -21,8 +20,7 @@ pub(crate) struct FileWatch {
     settle: Duration,
 }
 
-/// A file with its size, its time of change and its identity.
-type Sighting = (PathBuf, u64, (i64, i64), u64);
+type Sighting = (PathBuf, FileInfo);
 
 impl FileWatch {
     pub fn new(pieces: &[Piece], folder: &Path, settle: Duration) -> Result<FileWatch> {
@@ -30,19 +28,18 @@ impl FileWatch {
         if path.trim().is_empty() {
             bail!("the file to wait for has no name");
         }
-        let escaped = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy()));
-        let pattern = rowkeep_plan::as_glob(pieces).map(|own| escaped.join(own).to_string_lossy().into_owned());
+        let pattern = rowkeep_plan::as_glob(pieces);
         pattern.as_deref().map(glob::Pattern::new).transpose().context(|| &path)?;
         Ok(FileWatch { folder: folder.into(), path: folder.join(path), pattern, settle })
     }
 
     /// The first file by name, once all that match have settled; `None` after the signal.
-    pub fn wait(&self, signal: &Signal) -> Option<String> {
+    pub fn wait(&self, storage: &dyn Storage, signal: &Signal) -> Option<String> {
         let mut seen = Vec::new();
         let mut since = Instant::now();
         loop {
             let began = Instant::now();
-            let now = self.look();
+            let now = self.look(storage);
             if now != seen {
                 seen = now;
                 since = Instant::now();
@@ -57,18 +54,17 @@ impl FileWatch {
         }
     }
 
-    fn look(&self) -> Vec<Sighting> {
-        // Uploads often go by a hidden name until they are complete.
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let paths: Vec<PathBuf> = match self.pattern.as_ref().filter(|_| !self.path.is_file()) {
-            Some(pattern) => glob::glob_with(pattern, options).into_iter().flatten().flatten().collect(),
+    fn look(&self, storage: &dyn Storage) -> Vec<Sighting> {
+        let paths = match self.pattern.as_ref().filter(|_| storage.kind_of(&self.path) != Some(FileKind::Regular)) {
+            // Uploads often go by a hidden name until they are complete.
+            Some(pattern) => {
+                storage.list(&self.folder, pattern, Hidden::LeftOut).into_iter().flatten().flatten().collect()
+            }
             None => vec![self.path.clone()],
         };
         let sighting = |path: PathBuf| {
-            let cached = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-            // Opening a file makes an NFS client ask the server, instead of its cache.
-            let fresh = File::open(&path).and_then(|file| file.metadata()).unwrap_or(cached);
-            Some((path, fresh.len(), (fresh.mtime(), fresh.mtime_nsec()), fresh.ino()))
+            let info = storage.look_afresh(&path).ok()?.filter(|info| info.kind == FileKind::Regular)?;
+            Some((path, info))
         };
         paths.into_iter().filter_map(sighting).collect()
     }

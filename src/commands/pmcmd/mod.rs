@@ -47,7 +47,7 @@ impl Pmcmd {
             if line.is_detached {
                 return start::serve_caller(&line, global);
             }
-            let service = line.service.clone().or_else(rowkeep_plan::service).unwrap_or("rowkeep".into());
+            let service = line.service.clone().or_else(rowkeep_probe::service).unwrap_or("rowkeep".into());
             say(format_args!("Connected to Integration Service: [{service}]."));
             carry_out(&line, global)
         });

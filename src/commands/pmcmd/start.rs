@@ -111,7 +111,7 @@ fn parameter_file(subject: &Subject) -> PmcmdResult<Option<PathBuf>> {
     let path = match (&line.local_file, &line.server_file) {
         (Some(local), _) => PathBuf::from(local),
         (None, Some(written)) => {
-            let known = rowkeep_plan::surroundings(&subject.workflow.file.job, home);
+            let known = rowkeep_probe::surroundings(&subject.workflow.file.job, home);
             let pieces = rowkeep_core::pieces(written, &|name| known.iter().find(|it| it.is(name)).cloned())?;
             let path = PathBuf::from(pieces.iter().map(Piece::text).collect::<String>());
             if path.exists() { path } else { home.join(path) }

@@ -34,16 +34,15 @@ pub enum Policy {
 }
 
 /// Converts the values of one column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fitter {
     pub column: Column,
     pub spelling: Spelling,
     /// The zone of times that name none.
+    #[serde(with = "jiff::fmt::serde::tz::required")]
     pub time_zone: TimeZone,
     pub policy: Policy,
     pub rounding: Rounding,
-    /// The field of a file that the values go to.
-    pub room: Option<Arc<dyn Room>>,
     /// A value that doesn't fit becomes NULL, and its row goes on.
     pub null_on_error: bool,
 }
@@ -95,7 +94,6 @@ impl Fitter {
             time_zone: TimeZone::UTC,
             policy: Policy::default(),
             rounding: Rounding::default(),
-            room: None,
             null_on_error: false,
         }
     }
@@ -111,9 +109,14 @@ impl Fitter {
     }
 
     pub fn fit(&self, input: &ArrayRef) -> Fitted {
+        self.fit_into(input, None)
+    }
+
+    /// `room` is the field of a file that the values go to.
+    pub fn fit_into(&self, input: &ArrayRef, room: Option<&dyn Room>) -> Fitted {
         let mut fitted = self.fit_type(input);
-        if let Some(room) = &self.room {
-            fitted = self.fit_room(room.as_ref(), Values::new(input.as_ref()), fitted);
+        if let Some(room) = room {
+            fitted = self.fit_room(room, Values::new(input.as_ref()), fitted);
         }
         if self.null_on_error && !fitted.misfits.is_empty() { self.forgive(fitted) } else { fitted }
     }

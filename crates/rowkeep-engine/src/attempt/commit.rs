@@ -14,7 +14,7 @@ impl Attempt<'_, '_> {
         timed!("commit");
         self.tally.check(self.plan)?;
         let mut next = self.next_checkpoint(ends_group);
-        if self.session.run.details.dry_run {
+        if self.plan.is_dry_run {
             return self.pretend(next);
         }
         self.ship_rejects(&mut next)?;
@@ -26,7 +26,7 @@ impl Attempt<'_, '_> {
             bail!("the run was aborted");
         }
         // Rejects are durable before the commit that they belong to, and its sequence values are never given again.
-        self.session.save_sequences(self.plan)?;
+        self.session.save_sequences(&self.state.saved_sequences(self.plan))?;
         self.update_run();
         self.session.run.recovery.committing = connections > 0;
         self.recorder.flush(&self.session.run).inspect_err(|_| self.session.run.recovery.committing = false)?;
@@ -70,13 +70,12 @@ impl Attempt<'_, '_> {
         tally.commit(finished && self.session.part.is_none());
         let saves_variables =
             finished && self.session.recipe.replayed.is_none() && self.plan.commit.at_end != Some(false);
-        let variables = self.plan.variables.finals().into_iter().filter(|_| saves_variables);
-        let sequences = self.plan.sequences.iter().filter(|_| finished);
+        let variables = self.state.final_variables().into_iter().filter(|_| saves_variables);
         Checkpoint {
             // A stop makes the hashes of the inputs cover all of them.
             input: self.session.recipe.input_digest(),
             digests: Some(self.digests.so_far()),
-            sequences: sequences.map(|(name, next)| (name.clone(), next.get().to_string())).collect(),
+            sequences: if finished { self.state.saved_sequences(self.plan) } else { Vec::new() },
             commits: self.session.checkpoint.commits + 1,
             through: self.through,
             groups_opened: self.group + 1,

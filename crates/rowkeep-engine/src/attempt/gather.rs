@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use rowkeep_core::names::{count, grouped};
 use rowkeep_core::{Context, Error, Result, bail, failpoint};
 use rowkeep_job::MOST_PARTS;
-use rowkeep_plan::{Destination, Input, Supply};
+use rowkeep_plan::Destination;
+use rowkeep_probe::Readers;
 use rowkeep_store::Halt;
 
 use super::{Attempt, HEARTBEAT};
@@ -21,16 +22,13 @@ use crate::{Progress, supplies};
 const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Attempt<'_, '_> {
-    pub(super) fn gather_parts(&mut self, inputs: Vec<Input>) -> Result<Option<Halt>> {
+    pub(super) fn gather_parts(&mut self, readers: Readers) -> Result<Option<Halt>> {
         self.destinations.verdicts = None;
-        let read_connections = inputs.iter().filter_map(|input| match &input.supply {
-            Supply::Query { connection, .. } => Some(connection),
-            Supply::Files(_) => None,
-        });
+        let read_connections = self.plan.inputs.iter().filter_map(|input| Some(&input.query()?.connection));
         let used: Vec<String> = self.plan.connections.iter().chain(read_connections).cloned().collect();
         let division = match self.session.checkpoint.division.clone() {
             Some(division) => self.open_group().and_then(|()| self.destinations.roll_back()).map(|()| division)?,
-            None => self.open_for_parts(inputs)?,
+            None => self.open_for_parts(readers)?,
         };
         let Some(gathering) = &division.gathering else { bail!("its checkpoint is that of a load under --split") };
         gathering.folder.iter().try_for_each(|folder| {
@@ -68,15 +66,15 @@ impl Attempt<'_, '_> {
     }
 
     /// Divides the input, and commits that with all that comes before the first row.
-    fn open_for_parts(&mut self, inputs: Vec<Input>) -> Result<Division> {
-        supplies::run_pre_sql(self.session, self.plan, &inputs)?;
+    fn open_for_parts(&mut self, readers: Readers) -> Result<Division> {
+        supplies::run_pre_sql(self.session, self.plan, 0)?;
         let own = self.session.launcher()?.size().clamp(1, MOST_PARTS);
         let request = &self.session.recipe.request;
         let connectors = self.session.engine.connectors;
         let mut division =
-            Division::of(self.plan, inputs, request.mapping().parallel.jobs.unwrap_or(own), request, connectors)?;
-        let emptied = self.plan.targets().filter(|(_, target)| target.table().is_some_and(|it| it.truncate.is_some()));
-        if let Some(least) = emptied.map(|(_, target)| target.min_rows).find(|least| division.rows() < *least) {
+            Division::of(self.plan, readers, request.mapping().parallel.jobs.unwrap_or(own), request, connectors)?;
+        let emptied = self.plan.stages.iter().filter(|stage| stage.once.truncate.is_some());
+        if let Some(least) = emptied.map(|stage| stage.once.min_rows).find(|least| division.rows() < *least) {
             let rows = count(division.rows(), "row");
             bail!("the input has {rows}, and --min-rows asks for {least} (it is 1 by default under --truncate)");
         }
@@ -105,15 +103,16 @@ impl Attempt<'_, '_> {
     /// fails for good doesn't hold up the others, so the outcome doesn't depend on their speeds.
     fn have_parts_loaded(&mut self, order: &str, division: &Division, note_store: &mut NoteStore) -> Result<()> {
         note_store.put_text(Order::NOTE, &Order::note(&self.session.owner, None))?;
-        let (mut failed, mut setbacks) = (BTreeMap::<usize, Error>::new(), Vec::<(usize, Error)>::new());
+        let mut failed = BTreeMap::<usize, Error>::new();
+        let mut setbacks = Vec::<(usize, Error)>::new();
         let mut commits_before = 0;
         let mut failures = 0;
         while self.session.engine.control.halt().is_none() {
             let checkpoints =
                 (1..=division.parts).map(|part| note_store.checkpoint(part, None)).collect::<Result<Vec<_>>>()?;
             let is_left = |part: &usize| !checkpoints[part - 1].finished && !failed.contains_key(part);
-            let (left, commits): (Vec<usize>, u64) =
-                ((1..=division.parts).filter(is_left).collect(), checkpoints.iter().map(|it| it.commits).sum());
+            let left: Vec<usize> = (1..=division.parts).filter(is_left).collect();
+            let commits: u64 = checkpoints.iter().map(|it| it.commits).sum();
             setbacks.retain(|(part, _)| left.contains(part));
             if !setbacks.is_empty() {
                 failures = if commits > commits_before { 1 } else { failures + 1 };
@@ -215,7 +214,7 @@ impl Attempt<'_, '_> {
     }
 
     fn note_pieces(&mut self, checkpoint: &Checkpoint, gathering: &Gathering) -> Result<()> {
-        if let Some(piece) = checkpoint.missing_draft() {
+        if let Some(piece) = checkpoint.missing_draft(self.session.engine.storage()) {
             bail!(
                 "its rows are committed, and its piece of a file, {}, is gone; put that back, or take the run's \
                  rows out of its tables and start anew",

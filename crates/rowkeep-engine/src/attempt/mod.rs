@@ -17,8 +17,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use rowkeep_core::{Error, Result, bail, failpoint};
-use rowkeep_plan::{Input, Plan, Prepared, Supply};
-use rowkeep_steps::{Boundary, Operator};
+use rowkeep_plan::{Plan, RunState};
+use rowkeep_probe::{Prepared, Readers};
+use rowkeep_steps::Boundary;
 use rowkeep_store::Halt;
 use rowkeep_store::history::ReplayOutcome;
 
@@ -26,7 +27,7 @@ use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
 use crate::destinations::{Destinations, Verdicts};
 use crate::digest::RowDigests;
-use crate::flow::{self, Graph, Message};
+use crate::flow::{self, Graph, Message, Operators};
 use crate::origins::Places;
 use crate::parcel::Parcel;
 use crate::recorder::Recorder;
@@ -43,6 +44,7 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 pub(crate) struct Attempt<'s, 'a> {
     session: &'s mut Session<'a>,
     plan: &'s Plan,
+    state: &'s RunState,
     late: Graph,
     places: Places,
     destinations: Destinations<'s>,
@@ -71,29 +73,24 @@ impl Attempt<'_, '_> {
     /// Loads from the session's checkpoint until the end of the input or a halt. Whatever the result, no
     /// transaction stays open, and the run's ledger is up to date.
     pub fn run(session: &mut Session, prepared: Prepared) -> Result<Option<Halt>> {
-        let Prepared { plan, mut operators, inputs, databases, spool: _spool } = prepared;
-        let plan = Arc::new(plan);
+        let Prepared { plan, readers, formats, databases, spool: _spool } = prepared;
         let engine = session.engine;
         let places = Places::default();
-        if session.recipe.replayed.is_some() {
-            for (operator, stage) in operators.iter_mut().zip(&plan.stages) {
-                // Replayed rows keep their numbers to the end, so they pass a sort by.
-                operator.take_if(|operator| {
-                    matches!(operator, Operator::Holding(_)) && stage.step().is_some_and(|step| !step.relates_rows)
-                });
-            }
-        }
-        let (early, late) = Graph::split(&plan, operators, &places);
-        let mut destinations = Destinations::new(&plan, databases);
+        let operators = Arc::new(Operators::new(plan, formats, places.clone(), session.recipe.replayed.is_some())?);
+        let Operators { plan, state, formats, .. } = &*operators;
+        let early = Graph::new(&operators, |stage| !plan.stages[stage].late)?;
+        let late = Graph::new(&operators, |stage| plan.stages[stage].late)?;
+        let mut destinations = Destinations::new(plan, formats, engine.storage(), databases);
         destinations.verdicts = (session.checkpoint.commits > 0).then(Verdicts::default);
         let mut attempt = Attempt {
-            plan: &plan,
+            plan,
+            state,
             late,
             places,
             destinations,
-            recorder: Recorder::start(&plan, session)?,
-            tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(&plan)),
-            digests: RowDigests::new(&plan),
+            recorder: Recorder::start(plan, session)?,
+            tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(plan)),
+            digests: RowDigests::new(plan),
             tracer: Tracer::default(),
             children_and_parents: plan.children_and_parents(),
             stale: BTreeMap::new(),
@@ -107,8 +104,8 @@ impl Attempt<'_, '_> {
             recorded_at: Instant::now(),
         };
         let outcome = attempt.claim_refills().and_then(|()| match attempt.session.recipe.is_gathered {
-            true => attempt.gather_parts(inputs),
-            false => attempt.fetch_verdicts().and_then(|()| attempt.load_groups(early, inputs)),
+            true => attempt.gather_parts(readers),
+            false => attempt.fetch_verdicts().and_then(|()| attempt.load_groups(early, readers)),
         });
         engine.control.cancel_with(Vec::new());
         attempt.update_warnings();
@@ -117,7 +114,7 @@ impl Attempt<'_, '_> {
         }
         // A connection that can't roll back is lost, and its server rolls back by itself.
         let _ = attempt.destinations.roll_back();
-        attempt.session.run.ledger = attempt.tally.rolled_back(&plan);
+        attempt.session.run.ledger = attempt.tally.rolled_back(plan);
         attempt.session.run.recovery.pending = 0;
         let flushed = attempt.recorder.flush(&attempt.session.run).and_then(|()| attempt.report_end());
         let is_cancelled = engine.control.halt() == Some(Halt::Abort) && !attempt.session.is_finished();
@@ -126,18 +123,15 @@ impl Attempt<'_, '_> {
             .and_then(|halt| flushed.map(|()| halt))
     }
 
-    fn load_groups(&mut self, mut early: Graph, mut inputs: Vec<Input>) -> Result<Option<Halt>> {
+    fn load_groups(&mut self, mut early: Graph, mut files: Readers) -> Result<Option<Halt>> {
         let plan = self.plan;
         let engine = self.session.engine;
         for group in 0..plan.groups {
             self.group = group;
-            let own: Vec<Input> = inputs.extract_if(.., |input| plan.stages[input.stage].group == group).collect();
-            self.streams_query = !plan.commits_in_parts()
-                && own.iter().any(|input| {
-                    matches!(input.supply, Supply::Query { is_written: false, .. }) && input.lookup.is_none()
-                });
-            let mut readers = supplies::open(self.session, plan, own, group, &self.places)?;
-            readers.extend(replay::reader(self.session, &early.plan)?);
+            let mut inputs = plan.inputs.iter().filter(|input| plan.stages[input.stage].group == group);
+            self.streams_query = inputs.any(|input| input.query().is_some() && !supplies::is_copied(plan, input));
+            let mut readers = supplies::open(self.session, &early.shared, &mut files, group)?;
+            readers.extend(replay::reader(self.session, &early.shared.plan)?);
             let parcels = flow::start(early, group, readers, self.through, engine.batch_rows);
             self.open_group()?;
             self.count_shared_keys()?;
@@ -317,8 +311,8 @@ impl Attempt<'_, '_> {
     }
 
     fn update_run(&mut self) {
-        (self.session.run.ledger, self.session.run.recovery.pending) =
-            (self.tally.ledger.clone(), self.tally.pending(self.plan));
+        self.session.run.ledger = self.tally.ledger.clone();
+        self.session.run.recovery.pending = self.tally.pending(self.plan);
         self.session.part.iter().for_each(|part| part.tell(&self.tally));
     }
 }

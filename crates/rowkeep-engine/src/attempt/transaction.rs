@@ -127,7 +127,7 @@ impl Attempt<'_, '_> {
         if self.is_retracing() {
             self.destinations.end_transaction(self.group);
             self.mark_opening();
-        } else if self.session.run.details.dry_run && !self.plan.may_roll_back() {
+        } else if self.plan.is_dry_run && !self.plan.may_roll_back() {
             self.mark_opening();
         } else if !limits::would_leave_empty(self.plan, self.group, &self.tally) {
             self.commit(false)?;
@@ -166,8 +166,7 @@ impl Attempt<'_, '_> {
     pub(super) fn stop(&mut self) -> Result<()> {
         let is_harmful =
             self.destinations.databases.is_empty() || limits::would_leave_empty(self.plan, self.group, &self.tally);
-        let is_unwanted =
-            self.plan.may_roll_back() || self.session.run.details.dry_run || self.session.recipe.replayed.is_some();
+        let is_unwanted = self.plan.may_roll_back() || self.plan.is_dry_run || self.session.recipe.replayed.is_some();
         if is_harmful || is_unwanted || self.plan.pins.has_key_range() || self.is_retracing() {
             return Ok(());
         }
@@ -188,7 +187,7 @@ impl Attempt<'_, '_> {
             self.destinations.end_transaction(self.group);
             return self.destinations.roll_back();
         }
-        self.tally.end_group(self.plan, self.group);
+        self.tally.end_group(self.plan, self.state, self.group);
         limits::check_end(self.plan, self.group, &self.tally)?;
         if let Some(shared_keys) = &self.shared_keys {
             let warnings = shared_keys.check(self.plan, &mut self.destinations.databases)?;

@@ -19,7 +19,7 @@ pub(super) struct Journal(Buffer);
 
 impl Journal {
     pub fn new(plan: &Plan) -> Journal {
-        Journal(Buffer::new(Budget { bytes: IN_MEMORY, ..plan.budget.clone() }))
+        Journal(Buffer::new(Budget::new(IN_MEMORY, plan.cache.clone())))
     }
 
     pub fn add(&mut self, batch: &Batch, tags: Vec<u64>) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The writing side of a run: its transactions, and its files until they get their names.
 
 mod account;
-mod draft;
+mod files;
 mod journal;
 mod json_lines;
 mod verdicts;
@@ -12,14 +12,14 @@ use std::fs::File;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use rowkeep_core::storage::{Draft, Storage};
 use rowkeep_core::{Cause, Column, Context, Database, FileWriter, Refusal, Result, TableWriter, bail};
-use rowkeep_plan::{Destination, FileTarget, Plan, SourceScript, TableTarget, Target};
+use rowkeep_plan::{Plan, TableTarget, Target};
+use rowkeep_probe::Formats;
 use rowkeep_shell::Script;
 
-use crate::checkpoint::Rename;
 use crate::origins::Places;
 use crate::parcel::Parcel;
-use draft::Draft;
 use journal::Journal;
 pub(crate) use verdicts::Verdicts;
 use waiting::{Settling, Waiting};
@@ -30,6 +30,8 @@ pub(crate) type Shell<'s> = &'s dyn Fn(&Script, Option<File>, Option<File>) -> R
 
 pub(crate) struct Destinations<'a> {
     plan: &'a Plan,
+    formats: &'a Formats,
+    storage: &'a dyn Storage,
     /// By connection: it, and whether it lacks the rows that are passing.
     pub databases: Vec<Box<dyn Database>>,
     pub is_live: Vec<bool>,
@@ -41,9 +43,10 @@ pub(crate) struct Destinations<'a> {
     waiting: Vec<Waiting>,
     settling: Option<Settling>,
     journals: Vec<Option<Journal>>,
-    drafts: Vec<Draft>,
+    /// Each with the path that its targets give.
+    drafts: Vec<(&'a Path, Box<dyn Draft>)>,
     /// The open group's targets that are commands.
-    command_inputs: Vec<(usize, &'a Script, Draft)>,
+    command_inputs: Vec<(usize, &'a Script, Box<dyn Draft>)>,
 }
 
 enum Writer<'a> {
@@ -68,19 +71,24 @@ fn columns_of(target: &Target) -> Vec<Column> {
 }
 
 impl<'a> Destinations<'a> {
-    pub fn new(plan: &'a Plan, databases: Vec<Box<dyn Database>>) -> Self {
-        let (writers, (waiting, journals)) =
-            plan.stages.iter().map(|_| (None, (Waiting::new(&plan.budget), None))).unzip();
+    pub fn new(
+        plan: &'a Plan,
+        formats: &'a Formats,
+        storage: &'a dyn Storage,
+        databases: Vec<Box<dyn Database>>,
+    ) -> Self {
         Destinations {
             plan,
+            formats,
+            storage,
             is_live: vec![true; databases.len()],
             databases,
             verdicts: None,
             pieces: vec![Vec::new(); plan.stages.len()],
-            writers,
-            waiting,
+            writers: plan.stages.iter().map(|_| None).collect(),
+            waiting: plan.stages.iter().map(|_| Waiting::new(&plan.cache)).collect(),
             settling: None,
-            journals,
+            journals: plan.stages.iter().map(|_| None).collect(),
             drafts: Vec::new(),
             command_inputs: Vec::new(),
         }
@@ -109,72 +117,26 @@ impl<'a> Destinations<'a> {
         self.databases.iter_mut().try_for_each(|database| database.begin())
     }
 
-    pub fn open_files(&mut self, group: usize, run_id: &str, shell: Shell) -> Result<()> {
-        self.command_inputs.clear();
-        for (stage, target) in self.targets(group) {
-            let Destination::File(file) = &target.destination else { continue };
-            let path = &file.path;
-            let writer = self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?;
-            let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
-            self.writers[stage] =
-                Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
-        }
-        self.start_journals(group);
-        Ok(())
-    }
-
-    fn open_file(
-        &mut self,
-        stage: usize,
-        target: &'a FileTarget,
-        run_id: &str,
-        shell: Shell,
-    ) -> Result<Box<dyn FileWriter>> {
-        let FileTarget { path, format, adding, make_folder, command, header, .. } = target;
-        if target.is_discarded() {
-            return format.start(File::options().write(true).open(path)?, None);
-        }
-        if let Some(earlier) = self.drafts.iter_mut().find(|draft| draft.path == *path) {
-            return earlier.continue_in(format.as_ref());
-        }
-        if command.is_some() {
-            rowkeep_steps::spill::make_private(&self.plan.budget.folder)?;
-        } else if let Some(folder) = path.parent().filter(|_| *make_folder) {
-            std::fs::create_dir_all(folder)?;
-        }
-        let draft = Draft::create(path, run_id, *adding)?;
-        if let Some(header) = header.as_ref().filter(|_| !draft.extends()) {
-            shell(header, None, Some(draft.file.try_clone()?))?;
-        }
-        let writer = format.start(draft.file.try_clone()?, draft.extends().then_some(path))?;
-        match command {
-            Some(command) => self.command_inputs.push((stage, command, draft)),
-            None => self.drafts.push(draft),
-        }
-        Ok(writer)
-    }
-
     /// Gets a connection's writers ready. If it `prepares`, it first does what comes before the group's first row.
     pub fn open_tables(&mut self, group: usize, connection: usize, prepares: bool) -> Result<()> {
         let tables: Vec<_> = self.tables(group, connection).collect();
         let database = &mut self.databases[connection];
-        for (.., target) in &tables {
-            match (target.create, prepares) {
+        let stages = &self.plan.stages;
+        for (stage, _, target) in &tables {
+            let once = &stages[*stage].once;
+            match (once.create, prepares) {
                 (true, true) => database.create(&target.table)?,
                 (true, false) => bail!("{} has been dropped since the run committed to it", target.table.name),
                 _ => {}
             }
-            target
-                .pre_sql
-                .iter()
-                .filter(|_| prepares)
-                .try_for_each(|script| database.execute(script))
-                .context(|| "--pre-sql")?;
+            if let Some(script) = once.pre_sql.as_ref().filter(|_| prepares) {
+                database.execute(script).context(|| "--pre-sql")?;
+            }
         }
         // Children are emptied before their parents.
-        if prepares {
-            for (.., target) in tables.iter().rev() {
-                target.truncate.map_or(Ok(()), |how| database.truncate(&target.table, how)).context(|| "--truncate")?;
+        for (stage, _, target) in tables.iter().rev() {
+            if let Some(how) = stages[*stage].once.truncate.filter(|_| prepares) {
+                database.truncate(&target.table, how).context(|| "--truncate")?;
             }
         }
         for (stage, target, table) in tables {
@@ -205,7 +167,7 @@ impl<'a> Destinations<'a> {
             self.settling = None;
             let is_due = |stage: &usize| !self.waiting[*stage].is_empty() && only.is_none_or(|only| only == *stage);
             let Some(stage) = (0..self.waiting.len()).find(is_due) else { return Ok(None) };
-            let mut rows = mem::replace(&mut self.waiting[stage], Waiting::new(&self.plan.budget));
+            let mut rows = mem::replace(&mut self.waiting[stage], Waiting::new(&self.plan.cache));
             let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
             let plan = self.plan;
             let is_retracing = self.verdicts.is_some();
@@ -234,57 +196,37 @@ impl<'a> Destinations<'a> {
     /// Runs the group's post-SQL, and completes its files.
     pub fn finish(&mut self, group: usize, shell: Shell) -> Result<()> {
         self.release_held_back()?;
-        for SourceScript { stage, connection, sql } in &self.plan.source_post_sql {
-            let stage = &self.plan.stages[*stage];
-            if stage.group == group && self.is_live[*connection] {
-                self.databases[*connection].execute(sql).context(|| format!("the post_sql of {}", stage.name))?;
+        let plan = self.plan;
+        for input in &plan.inputs {
+            let stage = &plan.stages[input.stage];
+            let connection =
+                input.query().and_then(|query| plan.connections.iter().position(|it| *it == query.connection));
+            if let Some((connection, script)) = connection.zip(stage.once.post_sql.as_ref())
+                && stage.group == group
+                && self.is_live[connection]
+            {
+                self.databases[connection].execute(script).context(|| format!("the post_sql of {}", stage.name))?;
             }
         }
-        for (stage, target) in self.targets(group) {
-            match (self.writers[stage].take(), target.table()) {
-                (Some(Writer::File { path, writer, .. }), _) => writer
-                    .finish(&self.pieces[stage])
-                    .and_then(|()| self.add_footer(target, shell))
-                    .context(|| writing(path))?,
-                (_, Some(TableTarget { connection, post_sql: Some(script), .. })) if self.is_live[*connection] => {
-                    self.databases[*connection].execute(script).context(|| "--post-sql")?;
+        for (stage, _) in self.targets(group) {
+            match self.writers[stage].take() {
+                Some(Writer::File { path, writer, .. }) => {
+                    self.finish_file(stage, path, writer, shell).context(|| writing(path))?
+                }
+                Some(Writer::Table { connection, .. }) if self.is_live[connection] => {
+                    if let Some(script) = &plan.stages[stage].once.post_sql {
+                        self.databases[connection].execute(script).context(|| "--post-sql")?;
+                    }
                 }
                 _ => {}
             }
         }
-        self.drafts.iter().try_for_each(|draft| draft.file.sync_all().context(|| writing(&draft.path)))
-    }
-
-    fn add_footer(&self, target: &Target, shell: Shell) -> Result<()> {
-        let Destination::File(FileTarget { path, footer: Some(footer), .. }) = &target.destination else {
-            return Ok(());
-        };
-        let mut drafts = self.drafts.iter().chain(self.command_inputs.iter().map(|(.., draft)| draft));
-        let Some(draft) = drafts.find(|draft| draft.path == *path) else { return Ok(()) };
-        shell(footer, None, Some(draft.file.try_clone()?))
-    }
-
-    /// Gives the finished group's commands their rows. That comes before the commit, so their failure prevents it.
-    pub fn run_commands(&mut self, shell: Shell) -> Result<()> {
-        for (stage, command, draft) in self.command_inputs.drain(..) {
-            let rows = Some(File::open(&draft.temporary)?);
-            shell(command, rows, None).context(|| &self.plan.stages[stage].name)?;
-        }
-        Ok(())
-    }
-
-    pub fn renames(&self) -> Vec<Rename> {
-        self.drafts.iter().map(|draft| Rename::new(&draft.temporary, &draft.real)).collect()
-    }
-
-    /// Whether the drafts outlive this attempt, as they must once a checkpoint may name them.
-    pub fn keep_drafts(&mut self, keep: bool) {
-        self.drafts.iter_mut().for_each(|draft| draft.keep = keep);
+        self.sync_drafts()
     }
 
     /// Forgets the rows of a transaction that has ended, and gives what it takes to make rejects of them.
     pub fn end_transaction(&mut self, group: usize) -> Undone<'a> {
-        self.waiting.iter_mut().filter(|it| !it.is_empty()).for_each(|it| *it = Waiting::new(&self.plan.budget));
+        self.waiting.iter_mut().filter(|it| !it.is_empty()).for_each(|it| *it = Waiting::new(&self.plan.cache));
         for writer in &mut self.writers {
             if let Some(Writer::File { held_back: Some(journal), .. }) = writer {
                 **journal = Journal::new(self.plan);

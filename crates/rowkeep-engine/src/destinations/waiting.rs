@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, Seek};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -34,9 +35,9 @@ pub(super) struct Waiting {
 }
 
 impl Waiting {
-    pub fn new(budget: &Budget) -> Waiting {
-        let rejects = JsonLines::new(budget.folder.clone());
-        let budget = Budget::new(SORTING_MEMORY, budget.folder.clone());
+    pub fn new(cache: &Path) -> Waiting {
+        let rejects = JsonLines::new(cache.into());
+        let budget = Budget::new(SORTING_MEMORY, cache.into());
         Waiting { budget, count: 0, in_memory: Vec::new(), bytes: 0, writing: None, written: None, rejects }
     }
 

@@ -2,20 +2,27 @@
 
 use arrow_array::new_null_array;
 use rowkeep_core::fit::{Faults, Misfit};
-use rowkeep_core::{Batch, Cause, Fault, Operation, Result};
+use rowkeep_core::{Batch, Cause, Fault, FileFormat, Operation, Result};
 use rowkeep_plan::{Conversion, Handling, Plan, Target};
 
 use crate::digest::hash_received;
 use crate::parcel::{Delivery, Parcel, Received};
 
-pub(super) fn fit(plan: &Plan, stage: usize, target: &Target, batch: &Batch, parcel: &mut Parcel) -> Result<Delivery> {
+pub(super) fn fit(
+    plan: &Plan,
+    stage: usize,
+    (target, format): (&Target, Option<&dyn FileFormat>),
+    batch: &Batch,
+    parcel: &mut Parcel,
+) -> Result<Delivery> {
     let (batch, mut faults) = treat(&target.handling, batch);
     let mut columns = Vec::with_capacity(target.columns.len());
-    for Conversion { field, fitter, is_key } in &target.columns {
-        let fitted = match field {
-            Some(field) => fitter.fit(&batch.columns()[*field]),
-            None => fitter.fit(&new_null_array(&fitter.column.data_type.arrow(), batch.len())),
+    for (at, Conversion { field, fitter, is_key }) in target.columns.iter().enumerate() {
+        let values = match field {
+            Some(field) => batch.columns()[*field].clone(),
+            None => new_null_array(&fitter.column.data_type.arrow(), batch.len()),
         };
+        let fitted = fitter.fit_into(&values, format.and_then(|format| format.room(at)).as_deref());
         columns.push(fitted.array);
         // Only its key matters to a row that is deleted, and nothing to one that is flagged.
         faults.misfits.extend(fitted.misfits.into_iter().filter(|misfit| match batch.operations()[misfit.position] {

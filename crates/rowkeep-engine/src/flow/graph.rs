@@ -8,32 +8,27 @@ use rowkeep_core::{Batch, Fault, Result, Value};
 use rowkeep_plan::{Call, Outlet, Plan, Port};
 use rowkeep_steps::{Operator, Stepped};
 
-use super::{fitting, links};
-use crate::origins::{Places, WAS_CUT};
+use super::{Operators, fitting, links};
+use crate::origins::WAS_CUT;
 use crate::parcel::{Event, LenientCall, Parcel, Received, Rejected};
 use crate::timing::timed;
 
 /// Runs an `sql` step's statement for one row, given its stage, the row's number and the arguments.
 pub(crate) type Caller<'a> = &'a mut dyn FnMut(usize, u64, &[Value]) -> Result<Result<Vec<Vec<Option<String>>>, Fault>>;
 
-/// The stages of one thread: the early ones, or the late.
+/// Some of a plan's stages, ready to be run by one thread at a time.
 pub(crate) struct Graph {
     pub plan: Arc<Plan>,
-    /// By stage; `None` for the other thread's, and for those that pass their rows on as they are.
+    pub shared: Arc<Operators>,
+    /// By stage; `None` for those that aren't its own, and for those that pass their rows on as they are.
     pub(super) operators: Vec<Option<Operator>>,
-    pub(super) places: Places,
 }
 
 impl Graph {
-    /// The early stages and the late.
-    pub fn split(plan: &Arc<Plan>, operators: Vec<Option<Operator>>, places: &Places) -> (Graph, Graph) {
-        let by_thread = operators
-            .into_iter()
-            .zip(&plan.stages)
-            .map(|(operator, stage)| if stage.late { (None, operator) } else { (operator, None) });
-        let (early, late) = by_thread.unzip();
-        let graph = |operators| Graph { plan: plan.clone(), operators, places: places.clone() };
-        (graph(early), graph(late))
+    pub fn new(shared: &Arc<Operators>, is_own: impl Fn(usize) -> bool) -> Result<Graph> {
+        let operator = |stage: usize| if is_own(stage) { shared.make(stage) } else { Ok(None) };
+        let operators = (0..shared.plan.stages.len()).map(operator).collect::<Result<_>>()?;
+        Ok(Graph { plan: shared.plan.clone(), shared: shared.clone(), operators })
     }
 
     /// Sends the stage's rejects down its link, once they are all known.
@@ -72,7 +67,7 @@ impl Graph {
                     if batch.is_empty() {
                         continue;
                     }
-                    let carried = parcel.trail.with_carried(&plan.lineage.roles[at].carried, &batch)?;
+                    let carried = parcel.trail.with_carried(&plan.lineage().roles[at].carried, &batch)?;
                     let tag =
                         |row: &u64| parcel.origins.source_row(*row) | if parcel.was_cut(*row) { WAS_CUT } else { 0 };
                     let faults =
@@ -103,7 +98,8 @@ impl Graph {
         let mut good = absorb(&plan, at, &batch, mem::take(&mut stepped.faults), parcel);
         parcel.boundaries.extend(stepped.boundaries);
         if let Some(target) = stage.target() {
-            let delivery = fitting::fit(&plan, at, target, &stepped.outputs[0], parcel)?;
+            let format = self.shared.formats.get(&at).map(Arc::as_ref);
+            let delivery = fitting::fit(&plan, at, (target, format), &stepped.outputs[0], parcel)?;
             parcel.deliveries.push(delivery);
             return Ok(());
         }

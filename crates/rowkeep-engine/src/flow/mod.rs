@@ -6,6 +6,7 @@ mod feed;
 mod fitting;
 mod graph;
 mod links;
+mod operators;
 mod release;
 
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -17,6 +18,7 @@ pub(crate) use ahead::ReadAhead;
 pub(crate) use feed::{Feed, ParcelReader};
 pub(crate) use graph::Graph;
 pub(crate) use links::typed_batch;
+pub(crate) use operators::Operators;
 
 /// How many parcels may wait for the writer. Each is a few megabytes.
 pub(crate) const QUEUE: usize = 2;

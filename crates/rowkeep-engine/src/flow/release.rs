@@ -44,7 +44,7 @@ impl Graph {
     ) -> Result<Parcel> {
         let rows: Arc<[u64]> = (first..first + tags.len() as u64).collect();
         let cut_rows = rows.iter().zip(&tags).filter(|(_, tag)| **tag & WAS_CUT != 0).map(|(row, _)| *row).collect();
-        let origins = Origins::Held { first_row: first, tags: tags.into(), places: self.places.clone() };
+        let origins = Origins::Held { first_row: first, tags: tags.into(), places: self.shared.places.clone() };
         let mut parcel = Parcel { cut_rows, ..Parcel::new(first..=first + rows.len() as u64 - 1, origins) };
         parcel.enter(at, Event::Released, rows.clone());
 

@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rowkeep_core::{Context, Result, bail};
-use rowkeep_plan::{Connectors, Input, Pins, Plan, Share, SplitPoints, Supply};
+use rowkeep_plan::{Pins, Plan, Share, SourceQuery, SplitPoints};
+use rowkeep_probe::{Connectors, Readers};
 use serde::{Deserialize, Serialize};
 
 use crate::Request;
@@ -52,20 +53,20 @@ impl Division {
     /// Reads the sources' files to their ends, and asks their databases for keys.
     pub fn of(
         plan: &Plan,
-        inputs: Vec<Input>,
+        mut readers: Readers,
         parts: usize,
         request: &Request,
         connectors: &dyn Connectors,
     ) -> Result<Division> {
         let mut cuts = BTreeMap::new();
-        for Input { stage, supply, .. } in inputs.into_iter().filter(|input| input.lookup.is_none()) {
-            let name = &plan.stages[stage].name;
-            let own = match supply {
-                Supply::Files(mut source) => SplitPoints::Records(source.divide(parts)?),
-                Supply::Query { connection, ranges: Some(ranges), .. } => ranges
-                    .cut(parts, &|| request.connect(&connection, connectors))
+        for input in plan.inputs.iter().filter(|input| input.lookup.is_none()) {
+            let name = &plan.stages[input.stage].name;
+            let own = match (readers.get_mut(&input.stage), input.query()) {
+                (Some(files), _) => SplitPoints::Records(files.divide(parts)?),
+                (None, Some(SourceQuery { connection, ranges: Some(ranges), .. })) => ranges
+                    .cut(parts, &|| request.connect(connection, connectors))
                     .context(|| format!("can't split {name} by its key"))?,
-                Supply::Query { .. } => bail!("{name} no longer has a key to be split by"),
+                (None, _) => bail!("{name} no longer has a key to be split by"),
             };
             cuts.insert(name.clone(), own);
         }

@@ -7,7 +7,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use rowkeep_core::{CheckpointKey, Claim, Context, Database, Result, bail};
-use rowkeep_plan::Connectors;
+use rowkeep_probe::Connectors;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -104,7 +104,7 @@ impl<'a> NoteStore<'a> {
         };
         let checkpoint = Checkpoint::parse(stored.as_deref())?;
         // A part that writes only files can be done again.
-        let is_lost = self.folder().is_some() && checkpoint.missing_draft().is_some();
+        let is_lost = self.folder().is_some() && checkpoint.missing_draft(self.connectors.storage()).is_some();
         Ok(if is_lost { Checkpoint::default() } else { checkpoint })
     }
 

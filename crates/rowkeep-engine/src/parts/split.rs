@@ -2,7 +2,8 @@
 
 use rowkeep_core::{Claim, Database, Result, bail};
 use rowkeep_job::Split;
-use rowkeep_plan::{Destination, Plan, Prepared, Purpose, SplitPoints, Target};
+use rowkeep_plan::{Destination, Plan, Purpose, SplitPoints, Target};
+use rowkeep_probe::Prepared;
 use rowkeep_store::random_id;
 
 use super::Division;
@@ -18,9 +19,9 @@ impl Engine<'_> {
     /// Makes a run of the whole load one of just this part.
     pub(crate) fn narrow<'b>(&self, beginning: Beginning<'b>, Split { part, parts }: Split) -> Result<Beginning<'b>> {
         let Beginning { run, mut recipe, prepared, .. } = beginning;
-        let Prepared { plan, inputs, mut databases, spool, .. } = prepared;
+        let Prepared { plan, readers, mut databases, spool, .. } = prepared;
         let request = &recipe.request;
-        let divide = || Division::of(&plan, inputs, parts, request, self.connectors);
+        let divide = || Division::of(&plan, readers, parts, request, self.connectors);
         let division = match (recipe.checkpoints.first(), &request.run_key) {
             (Some(place), Some(_)) => agreed(databases[0].as_mut(), place, &recipe, &plan, divide)?,
             (Some(_), None) => bail!("--split needs --run-key, the name under which the parts agree on their rows"),
@@ -86,6 +87,6 @@ fn agreed(
 
 /// No part could see a table that another has made and not yet committed.
 fn create_tables(database: &mut dyn Database, plan: &Plan) -> Result<()> {
-    let mut missing = plan.targets().filter_map(|(_, target)| target.table().filter(|table| table.create));
-    missing.try_for_each(|target| database.create(&target.table))
+    let mut missing = plan.tables().filter(|(stage, _)| stage.once.create);
+    missing.try_for_each(|(_, target)| database.create(&target.table))
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rowkeep_core::{Context, Database, Result, bail};
-use rowkeep_job::{ErrorLog, Parallel, SourceSpec};
-use rowkeep_plan::{Adding, Destination, Pins, Plan, Purpose};
+use rowkeep_job::{ErrorLog, Parallel};
+use rowkeep_plan::{Pins, Plan, Purpose};
 use rowkeep_store::{Halt, Home};
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +45,7 @@ impl Order {
         format!("{leader} {halt:?}")
     }
 
-    /// Leaves out of the request what the run itself does around the parts, and the passwords of other places
+    /// Leaves out of the request the error log, which the run itself writes, and the passwords of other places
     /// than those of the `used` connections.
     pub fn new(session: &Session, plan: &Plan, division: &Division, used: &[String]) -> Result<Order> {
         let mut request = Request { run_key: None, within: None, ..session.recipe.request.clone() };
@@ -58,20 +58,17 @@ impl Order {
         let mapping = request.mapping_mut();
         mapping.parallel = Parallel::default();
         mapping.errors.error_log = Some(ErrorLog::None);
-        let lookups = mapping.steps.values_mut().filter_map(|step| Some(&mut step.lookup.as_mut()?.source));
-        for SourceSpec { pre_sql, post_sql, .. } in mapping.sources.values_mut().chain(lookups) {
-            *pre_sql = None;
-            *post_sql = None;
-        }
-        for target in mapping.targets.values_mut() {
-            (target.truncate, target.min_rows, target.pre_sql, target.post_sql) = Default::default();
-        }
         Ok(Order {
             request,
             pins: session.recipe.pins.clone(),
             division: division.clone(),
             home: session.engine.home.path().into(),
-            inputs: plan.inputs.iter().flatten().map(|path| Fingerprint::of_start(path)).collect::<Result<_>>()?,
+            inputs: plan
+                .files
+                .iter()
+                .flatten()
+                .map(|path| Fingerprint::of_start(connectors.storage(), path))
+                .collect::<Result<_>>()?,
             refills: session.recipe.refills.clone(),
             leader: session.owner.clone(),
             batch_rows: session.engine.batch_rows,
@@ -160,7 +157,7 @@ impl Engine<'_> {
         };
         let unshared = "every part must find the run's files at the same paths";
         for input in &order.inputs {
-            input.check_start().map_err(|error| error.within(unshared))?;
+            input.check_start(self.storage()).map_err(|error| error.within(unshared))?;
         }
         if let Some(folder) = gathering.folder.as_ref().filter(|folder| !folder.is_dir()) {
             bail!("{unshared}: there is no folder {}", folder.display());
@@ -175,9 +172,9 @@ impl Engine<'_> {
             |home| Engine { home, control: self.control.clone(), batch_rows: order.batch_rows, retries: 0, ..*self };
         let pins = order.division.pins_of(number, &order.pins)?;
         let engine = at(self.home.clone());
-        let mut prepared = at(Home::new(&order.home)?).prepare(&order.request, Purpose::Resume(&pins))?;
-        redirect(&mut prepared.plan, gathering, &self.home);
-        let mut beginning = Beginning::new(&order.request, prepared)?;
+        let mut prepared = at(Home::new(&order.home)?).prepare(&order.request, Purpose::Part(&pins))?;
+        prepared.plan = prepared.plan.for_part(self.home.path().join("Cache"), |stage| gathering.piece(stage));
+        let mut beginning = Beginning::new(self, &order.request, prepared)?;
         beginning.recipe.checkpoints = pulse.checkpoint_place(number).into_iter().collect();
         beginning.recipe.refills.clone_from(&order.refills);
         let news = Arc::default();
@@ -195,28 +192,6 @@ impl Engine<'_> {
             let _working = working;
             Session::load_part(&engine, beginning)
         })
-    }
-}
-
-/// Has the files written as pieces in the run's folder, and all else in the part's own home.
-fn redirect(plan: &mut Plan, gathering: &Gathering, home: &Home) {
-    // The leader recognises the input.
-    plan.inputs = Some(Vec::new());
-    plan.budget.folder = home.path().join("Cache");
-    // A piece is written anew by each attempt, so only a table gains from commits.
-    plan.commit.every.take_if(|_| gathering.connection.is_none());
-    for (at, stage) in plan.stages.iter_mut().enumerate() {
-        let rowkeep_plan::StageKind::Target(target) = &mut stage.kind else { continue };
-        if let (Destination::File(file), Some(piece)) = (&mut target.destination, gathering.piece(at))
-            && !file.is_discarded()
-        {
-            file.path = piece;
-            file.adding = Adding::No;
-            file.make_folder = false;
-            file.command = None;
-            file.header = None;
-            file.footer = None;
-        }
     }
 }
 

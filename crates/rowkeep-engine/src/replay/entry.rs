@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use rowkeep_core::lineage::{Way, label};
 use rowkeep_core::{Cause, Fault, Field, Operation, Result, bail};
 use rowkeep_job::SourceSpec;
-use rowkeep_plan::{ColumnId, Entry, Plan, RecordSplitter};
+use rowkeep_plan::{ColumnId, Entry, Plan};
+use rowkeep_probe::RecordSplitter;
 use rowkeep_store::history::{CellName, Form};
 use rowkeep_store::{Case, Casebook, Corrections};
 

@@ -2,7 +2,8 @@
 
 use rowkeep_core::Result;
 use rowkeep_job::TargetSpec;
-use rowkeep_plan::{Connectors, Plan};
+use rowkeep_plan::Plan;
+use rowkeep_probe::Connectors;
 use rowkeep_store::Store;
 
 use crate::Request;

@@ -24,7 +24,8 @@ use std::path::PathBuf;
 
 use rowkeep_core::{Result, bail};
 use rowkeep_job::Errors;
-use rowkeep_plan::{Prepared, Purpose};
+use rowkeep_plan::Purpose;
+use rowkeep_probe::Prepared;
 use rowkeep_store::history::AsOf;
 use rowkeep_store::{Casebook, Durability, Run, RunLock, Status, Store, Treatment};
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,6 @@ use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::{Changes, Engine};
 pub(crate) use reader::reader;
-pub(crate) use request::make_one_transaction;
 use reread::Rereader;
 pub use reread::Rereading;
 pub(crate) use rows::ReplayedRows;
@@ -140,8 +140,7 @@ impl Engine<'_> {
             recipe.request.warnings.extend(overwritten);
         }
 
-        prepared.plan.inputs = None;
-        let mut beginning = Beginning::new(&recipe.request, prepared)?;
+        let mut beginning = Beginning::new(self, &recipe.request, prepared)?;
         beginning.run.replay_of = Some(first);
         beginning.recipe.replayed = Some(replayed);
         beginning.members = members;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Chunk, Operation, Result, Source, Values};
-use rowkeep_plan::{Entry, Handling, Plan, Purpose, Supply};
+use rowkeep_plan::{Entry, Handling, Plan, Purpose};
 use rowkeep_store::{Case, Casebook, Member, RejectFilter, RejectKey, Treatment};
 
 use super::Replayed;
@@ -149,12 +149,9 @@ impl Input<'_> {
         let Recipe { request, pins, .. } = self.of_replay;
         let reads_files = request.mapping().sources.values().all(|it| !it.file.is_empty() || it.file_list.is_some());
         let files = self.of_first.inputs.as_ref().filter(|_| reads_files)?;
-        files.iter().try_for_each(|file| file.check()).ok()?;
-        let mut prepared = self.engine.prepare(request, Purpose::Resume(pins)).ok()?;
-        match prepared.inputs.pop()?.supply {
-            Supply::Files(source) => Some(source),
-            _ => None,
-        }
+        files.iter().try_for_each(|file| file.check(self.engine.storage())).ok()?;
+        let mut prepared = self.engine.prepare(request, Purpose::Part(pins)).ok()?;
+        prepared.readers.pop_last().map(|(_, reader)| reader)
     }
 }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rowkeep_core::lineage::{Arrival, BornValue, Trace, label};
 use rowkeep_core::{Cause, Fault, Field, Reject, Result};
-use rowkeep_plan::{ColumnId, Entry, Plan, RecordSplitter};
+use rowkeep_plan::{ColumnId, Entry, Plan};
+use rowkeep_probe::RecordSplitter;
 use rowkeep_store::history::Happening;
 use rowkeep_store::{Case, Casebook, Member, RejectKey, RejectState, Store, Treatment};
 

@@ -1,12 +1,10 @@
-//! Makes a replay's request and plan of its run's.
+//! Makes a replay's request of its run's. The plan leaves out what a run does only once.
 
-use rowkeep_core::{Result, bail};
 use rowkeep_job::{Errors, RejectLink};
-use rowkeep_plan::{Destination, Plan};
 
 use crate::recipe::Recipe;
 
-/// Takes out what a run does only once, and its limits.
+/// Takes out the limits, so that only those count which the replay is given.
 pub(super) fn make_replay(recipe: &mut Recipe, of: u64, dry_run: bool) {
     let request = &mut recipe.request;
     request.title = format!("replay the rejects of run {of}");
@@ -24,16 +22,6 @@ pub(super) fn make_replay(recipe: &mut Recipe, of: u64, dry_run: bool) {
     }
     lift_limits(&mut mapping.errors);
     mapping.parallel = Default::default();
-    mapping.commit.every = None;
-    mapping.commit.at_end = None;
-    mapping.commit.rollback_on_errors = false;
-    for target in mapping.targets.values_mut() {
-        target.create = false;
-        target.truncate = Default::default();
-        target.min_rows = None;
-        target.pre_sql = None;
-        target.post_sql = None;
-    }
 
     recipe.pins.sources.values_mut().for_each(|source| source.share = None);
     // Its variables are as they were, and its sequences go on from where they are now.
@@ -53,19 +41,4 @@ fn lift_link_limits(link: &mut RejectLink) {
     link.abort_after = None;
     link.abort_percent = None;
     link.abort_percent_from = None;
-}
-
-/// Puts all the groups of a load order into one. The plan keeps the stages of its run, which traces refer to.
-pub(crate) fn make_one_transaction(plan: &mut Plan) -> Result<()> {
-    plan.groups = 1;
-    plan.stages.iter_mut().for_each(|stage| stage.group = 0);
-    let mut paths = Vec::new();
-    for (_, target) in plan.targets() {
-        let Destination::File(file) = &target.destination else { continue };
-        if paths.contains(&&file.path) && !file.is_discarded() {
-            bail!("several targets write {} one after another, which a replay can't", file.path.display());
-        }
-        paths.push(&file.path);
-    }
-    Ok(())
 }

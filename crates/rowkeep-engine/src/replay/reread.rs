@@ -12,7 +12,8 @@ use rowkeep_core::names::{self, count};
 use rowkeep_core::parse::{DecimalMark, Mask, Spelling};
 use rowkeep_core::{Cause, Column, DataType, Result, Value, Values, bail};
 use rowkeep_job::{Format, SourceSpec};
-use rowkeep_plan::{ColumnId, Connectors, Plan, given_masks, time_zone};
+use rowkeep_plan::{ColumnId, Plan, given_masks, time_zone};
+use rowkeep_probe::Connectors;
 use rowkeep_store::history::{AsOf, CellName, Correction, Edit, Event, Form, Happening, Reading};
 use rowkeep_store::{Case, Casebook, RejectKey, Run, Store};
 

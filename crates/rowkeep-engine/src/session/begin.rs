@@ -1,7 +1,8 @@
 //! Starting a new run.
 
 use rowkeep_core::{Claim, Error, Ledger, Result};
-use rowkeep_plan::{Outlet, Plan, Prepared, Stage};
+use rowkeep_plan::{Outlet, Plan, Stage};
+use rowkeep_probe::Prepared;
 use rowkeep_store::{Details, Durability, Edge, Member, Run, Store, random_id};
 
 use super::Session;
@@ -22,10 +23,10 @@ pub(crate) struct Beginning<'a> {
 }
 
 impl Beginning<'_> {
-    pub fn new(request: &Request, prepared: Prepared) -> Result<Self> {
+    pub fn new(engine: &Engine, request: &Request, prepared: Prepared) -> Result<Self> {
         let plan = &prepared.plan;
         let id = random_id();
-        let recipe = Recipe::new(request, &prepared, &id)?;
+        let recipe = Recipe::new(request, plan, &id, engine.storage())?;
         let details = Details {
             edges: edges(plan),
             bad_files: plan.targets().map(|(_, target)| target.bad_file.clone()).collect(),
@@ -60,7 +61,8 @@ impl Beginning<'_> {
             .details
             .warnings
             .push(format!("a crash during the commit could not be resumed, since {why}; {remedy}"));
-        (self.recipe.checkpoints, self.recipe.refills) = Default::default();
+        self.recipe.checkpoints.clear();
+        self.recipe.refills.clear();
         Ok(Checkpoint::default())
     }
 }

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use rowkeep_core::parts::Launcher;
 use rowkeep_core::{Database, Error, Result, bail};
-use rowkeep_plan::{Plan, Prepared};
+use rowkeep_probe::Prepared;
 use rowkeep_shell::Script;
 use rowkeep_store::{Durability, Halt, Run, RunLock, Status, Store, random_id};
 
@@ -57,20 +57,18 @@ fn launcher_for(engine: &Engine, recipe: &Recipe) -> Result<Box<dyn Launcher>> {
 
 impl<'a> Session<'a> {
     fn new(engine: &'a Engine<'a>, store: Store, run: Run, recipe: Recipe, _lock: RunLock) -> Self {
-        let (checkpoint, behind, began_elsewhere, launcher, part, error_tables) = Default::default();
-        let owner = random_id();
         Session {
             engine,
             store,
             run,
             recipe,
-            checkpoint,
-            behind,
-            owner,
-            began_elsewhere,
-            launcher,
-            part,
-            error_tables,
+            checkpoint: Checkpoint::default(),
+            behind: BTreeMap::new(),
+            owner: random_id(),
+            began_elsewhere: false,
+            launcher: None,
+            part: None,
+            error_tables: None,
             _lock,
         }
     }
@@ -139,29 +137,24 @@ impl<'a> Session<'a> {
         self.behind.values().chain([&self.checkpoint]).map(|checkpoint| checkpoint.through)
     }
 
-    /// Runs the commands of its targets, except in a dry run.
+    /// Runs the commands of its targets.
     pub fn shell(&self) -> impl Fn(&Script, Option<File>, Option<File>) -> Result<()> {
         let is_aborted = || self.engine.control.halt() == Some(Halt::Abort);
-        move |script, input, output| match self.run.details.dry_run {
-            true => Ok(()),
-            false => rowkeep_shell::run(script, &self.recipe.request.folder, input, output, &is_aborted),
-        }
+        move |script, input, output| rowkeep_shell::run(script, &self.recipe.request.folder, input, output, &is_aborted)
     }
 
     pub fn cache(&self) -> PathBuf {
         self.engine.home.cache(self.run.number)
     }
 
-    pub fn save_sequences(&self, plan: &Plan) -> Result<()> {
-        let job = self.recipe.request.key();
-        let save = |(name, counter): &(String, rowkeep_steps::Counter)| {
-            self.store.save_value(&job, name, &counter.get().to_string(), Some(self.run.number))
-        };
-        if plan.sequences.is_empty() {
-            Ok(())
-        } else {
-            self.store.atomically(Durability::Process, || plan.sequences.iter().try_for_each(save))
+    /// Saves the next value of each of these sequences.
+    pub fn save_sequences(&self, sequences: &[(String, String)]) -> Result<()> {
+        if sequences.is_empty() {
+            return Ok(());
         }
+        let job = self.recipe.request.key();
+        let save = |(name, next): &(String, String)| self.store.save_value(&job, name, next, Some(self.run.number));
+        self.store.atomically(Durability::Process, || sequences.iter().try_for_each(save))
     }
 
     fn note_file(&mut self, file: PathBuf) {
@@ -208,7 +201,8 @@ impl<'a> Session<'a> {
         if let Err(error) = self.store.atomically(Durability::Power, || self.store.save_run(&self.run))
             && self.run.error.is_none()
         {
-            (self.run.status, self.run.error) = (Status::Failed, Some(self.explain(&error)));
+            self.run.status = Status::Failed;
+            self.run.error = Some(self.explain(&error));
         }
         self.run
     }

@@ -26,7 +26,7 @@ impl Session<'_> {
         }
         let mut files = Vec::new();
         if self.is_finished() {
-            self.checkpoint.rename_files()?;
+            self.checkpoint.rename_files(self.engine.storage())?;
             files.extend(self.checkpoint.renames.iter().map(|rename| rename.path.clone()));
             self.store.atomically(Durability::Process, || {
                 let save = |(name, value): &(String, String)| {

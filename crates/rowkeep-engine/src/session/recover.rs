@@ -2,12 +2,12 @@
 
 use rowkeep_core::{Claim, Context, Error, Result, bail};
 use rowkeep_job::{Addresses, Errors, Mapping};
-use rowkeep_plan::{Prepared, Purpose};
+use rowkeep_plan::Purpose;
+use rowkeep_probe::Prepared;
 use rowkeep_store::{Durability, Recovery, RejectFilter, Run, Status, Store};
 
 use super::Session;
 use crate::checkpoint::Checkpoint;
-use crate::fingerprint::Fingerprint;
 use crate::recipe::Recipe;
 use crate::tally::Tally;
 use crate::{Changes, Engine, Request};
@@ -64,7 +64,11 @@ impl<'a> Session<'a> {
         };
         let is_same = essence(request) == essence(&self.recipe.request)
             && self.run.recovery.spool.is_none()
-            && self.recipe.inputs.as_ref().is_some_and(|inputs| inputs.iter().all(|input| input.check().is_ok()));
+            && self
+                .recipe
+                .inputs
+                .as_ref()
+                .is_some_and(|inputs| inputs.iter().all(|input| input.check(self.engine.storage()).is_ok()));
         let connections = Addresses(request.job.connections.clone().into_iter().collect());
         let parallel = if self.recipe.is_gathered { request.mapping().parallel.clone() } else { Default::default() };
         let memory = request.mapping().memory.as_ref().map(|size| size.bytes()).transpose()?;
@@ -122,7 +126,7 @@ impl<'a> Session<'a> {
             self.recipe.inputs = None;
             self.run.details.resumable = false;
         }
-        self.recipe.inputs.iter_mut().flatten().try_for_each(Fingerprint::complete)?;
+        self.recipe.inputs.iter_mut().flatten().try_for_each(|input| input.complete(self.engine.storage()))?;
         self.save_recipe()
     }
 
@@ -154,7 +158,7 @@ impl<'a> Session<'a> {
                 bail!("run {number} failed before its first row; start it anew")
             }
             (None, None) => bail!("run {number} read a pipe, or a query in no set order, which can't be read again"),
-            (None, Some(inputs)) => inputs.iter().try_for_each(Fingerprint::check)?,
+            (None, Some(inputs)) => inputs.iter().try_for_each(|input| input.check(self.engine.storage()))?,
         }
         self.check_sequences()?;
         let pins = &self.recipe.pins;
@@ -251,8 +255,9 @@ impl<'a> Session<'a> {
             self.run.ledger = tally.ledger.clone();
         }
         let recovery = &mut self.run.recovery;
-        (recovery.commits, recovery.pending, recovery.logged) =
-            (checkpoint.commits, 0, recovery.logged.min(checkpoint.rejects()));
+        recovery.commits = checkpoint.commits;
+        recovery.pending = 0;
+        recovery.logged = recovery.logged.min(checkpoint.rejects());
         self.store.atomically(Durability::Process, || {
             self.store.drop_rejects(number, checkpoint.rejects())?;
             self.store.drop_appends(number, checkpoint.commits)?;

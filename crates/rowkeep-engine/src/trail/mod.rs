@@ -66,7 +66,7 @@ impl Trail {
 
     pub fn note_output(&mut self, plan: &Plan, port: Port, batch: &Batch, is_replay: bool) {
         let stage = &plan.stages[port.stage];
-        let is_repeatable = plan.lineage.roles[port.stage].is_repeatable;
+        let is_repeatable = plan.lineage().roles[port.stage].is_repeatable;
         if !plan.is_plain_load() && (is_replay || !is_repeatable) {
             self.outputs.push((port, batch.clone()));
         }
@@ -77,7 +77,7 @@ impl Trail {
     }
 
     pub fn note_arrival(&mut self, plan: &Plan, stage: usize, batch: &Batch) {
-        if !plan.is_plain_load() && !plan.lineage.roles[stage].is_repeatable && !plan.stages[stage].is_source() {
+        if !plan.is_plain_load() && !plan.lineage().roles[stage].is_repeatable && !plan.stages[stage].is_source() {
             self.arrivals.push((stage, batch.clone()));
         }
     }
@@ -143,7 +143,7 @@ impl Trail {
 
     /// Takes the carried columns off rows that a holding step has released, and keeps them under the new numbers.
     pub fn unload_carried(&mut self, plan: &Plan, holder: usize, batch: Batch) -> Batch {
-        let carried = &plan.lineage.roles[holder].carried;
+        let carried = &plan.lineage().roles[holder].carried;
         if carried.is_empty() {
             return batch;
         }
@@ -152,7 +152,7 @@ impl Trail {
         for Carried { stage, columns } in carried {
             let column = |received: &Option<usize>| received.map(|at| &own[at]).or_else(|| added.next()).cloned();
             let rows = batch.with_columns(columns.iter().filter_map(column).collect::<Vec<ArrayRef>>());
-            match plan.lineage.roles[*stage].is_repeatable {
+            match plan.lineage().roles[*stage].is_repeatable {
                 true => self.numbers.push((*stage, rows)),
                 false => self.outputs.push((Port { stage: *stage, outlet: Outlet::Rows(0) }, rows)),
             }

@@ -8,8 +8,7 @@ use rowkeep_core::{Cause, Context, Fault, Result, Skip, Values, bail};
 
 use super::layout::{self, Positions};
 use super::{FixWriter, Visitor};
-use crate::delimited::LARGEST_MAX_RECORD;
-use crate::delimited::Marks;
+use crate::formats::delimited::{LARGEST_MAX_RECORD, Marks};
 use crate::{DelimitedOptions, Input, read_delimited};
 
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -8,7 +8,7 @@ use super::Visitor;
 use super::layout::{self, Positions};
 use super::xlsx_writer::SHEET;
 use crate::Input;
-use crate::workbook::{self, each_row};
+use crate::formats::workbook::{self, each_row};
 
 /// Reads the sheet that was exported, or else the first.
 pub fn read(input: &Input, headings: &[String], take: Visitor) -> Result<()> {

@@ -8,7 +8,7 @@ use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Cause, Fault, Result};
 
 use super::Window;
-use crate::delimited::{Flaw, OVERLONG_EXCERPT};
+use crate::formats::delimited::{Flaw, OVERLONG_EXCERPT};
 
 /// CR is the same byte in ASCII and EBCDIC, and may be followed by either of these.
 pub const ASCII_FEEDS: [u8; 2] = [b'\n'; 2];

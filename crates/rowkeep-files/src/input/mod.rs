@@ -6,11 +6,12 @@ mod pipe;
 mod signature;
 mod window;
 
-use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use flate2::read::MultiGzDecoder;
+use rowkeep_core::storage::{FileCursor, FileKind, Storage, StoredFile};
 use rowkeep_core::{Context, Result, bail};
 
 use crate::charset::Charset;
@@ -21,19 +22,31 @@ pub(crate) use signature::refuse_other_formats;
 pub(crate) use window::Window;
 
 /// A file or a pipe to read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Input {
     /// As the user typed it. Messages and rejects show this.
     pub name: String,
     /// `-` is standard input.
     pub path: PathBuf,
+    pub storage: Arc<dyn Storage>,
 }
 
 impl Input {
+    pub fn local(name: impl Into<String>, path: impl Into<PathBuf>) -> Input {
+        Input { name: name.into(), path: path.into(), storage: Arc::new(crate::LocalStorage) }
+    }
+
     /// Whether it can be read a second time, also by another process: a regular file, named by its own path.
     pub fn is_repeatable(&self) -> bool {
-        let is_descriptor = self.path.starts_with("/dev/fd") || self.path == Path::new("/dev/stdin");
-        !self.is_stdin() && !is_descriptor && self.path.is_file()
+        !self.is_stdin() && self.storage.kind_of(&self.path) == Some(FileKind::Regular)
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<dyn StoredFile>> {
+        self.storage.open(&self.path)
+    }
+
+    pub fn open_stream(&self) -> Result<Box<dyn Read + Send>> {
+        if self.is_stdin() { Ok(Box::new(io::stdin())) } else { self.storage.open_stream(&self.path) }
     }
 
     pub(crate) fn is_stdin(&self) -> bool {
@@ -50,11 +63,11 @@ impl Input {
         if self.is_stdin() {
             return Ok(None);
         }
-        match fs::metadata(&self.path) {
-            Ok(metadata) if metadata.is_dir() => bail!("it is a directory; name the files in it"),
-            Ok(metadata) => Ok(self.is_repeatable().then_some(metadata.len())),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("there is no such file"),
-            Err(error) => Err(error.into()),
+        let Some(info) = self.storage.look(&self.path)? else { bail!("there is no such file") };
+        match info.kind {
+            FileKind::Folder => bail!("it is a directory; name the files in it"),
+            FileKind::Regular => Ok(Some(info.size)),
+            FileKind::Stream => Ok(None),
         }
     }
 }
@@ -84,17 +97,17 @@ enum Supply {
     /// `file` shares its offset with the one under `text`, and so tells the progress.
     File {
         text: Bytes,
-        file: File,
+        file: FileCursor,
     },
     Pipe(Pipe),
 }
 
 impl Stream {
     fn open(input: &Input, encoding: Option<Charset>) -> Result<Stream> {
-        let file = if input.is_stdin() { None } else { Some(File::open(&input.path)?) };
+        let file = input.is_repeatable().then(|| input.open()).transpose()?.map(|file| FileCursor::new(file, 0));
         let stored: Bytes = match &file {
-            Some(file) => Box::new(file.try_clone()?),
-            None => Box::new(io::stdin()),
+            Some(file) => Box::new(file.clone()),
+            None => input.open_stream()?,
         };
         let extension = input.path.extension().unwrap_or_default().to_ascii_lowercase();
         let (bytes, is_compressed): (Bytes, _) = match extension.to_str() {
@@ -106,7 +119,7 @@ impl Stream {
             Some(encoding) => decode::to_utf8(bytes, encoding).map_err(|error| explain(error, is_compressed))?,
             None => (bytes, Charset::UTF8),
         };
-        let supply = match file.filter(|_| input.is_repeatable()) {
+        let supply = match file {
             Some(file) => Supply::File { text, file },
             None => Supply::Pipe(Pipe::drain(text)?),
         };
@@ -132,13 +145,13 @@ impl Stream {
             bail!("it is no longer the file that was split")
         };
         file.seek(io::SeekFrom::Start(offset))?;
-        *text = Box::new(file.try_clone()?);
+        *text = Box::new(file.clone());
         Ok(())
     }
 
     fn stored_bytes_read(&self) -> Option<u64> {
         match &self.supply {
-            Supply::File { file, .. } => (&*file).stream_position().ok(),
+            Supply::File { file, .. } => Some(file.position()),
             Supply::Pipe(_) => None,
         }
     }

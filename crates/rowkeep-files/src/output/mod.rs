@@ -1,29 +1,22 @@
 //! What the writers of text files share: their options, buffering, and adding to a file that is there.
 
 mod column;
+mod keys;
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
 use rowkeep_core::fit::{Lack, Room};
-use rowkeep_core::{Batch, Cause, Column, Context, Error, FileFormat, FileWriter, Result, Values, bail, names};
+use rowkeep_core::storage::{FileCursor, StoredFile};
+use rowkeep_core::{Batch, Cause, Column, Context, Error, FileFormat, FileWriter, Pieces, Result, Values, bail, names};
+use rowkeep_job::Quoting;
 
 use crate::charset::Charset;
 pub use column::OutputColumn;
+pub(crate) use keys::OutputKeys;
 
 const BUFFER_BYTES: usize = 256 << 10;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Quoting {
-    #[default]
-    Needed,
-    /// Also every value of a text column.
-    Text,
-    /// Values go as they are, even where the file then can't be split.
-    Never,
-}
 
 /// Each format looks at those that mean something to it.
 #[derive(Clone, Debug, Default)]
@@ -89,14 +82,14 @@ pub(crate) struct TextFormat<R> {
 
 impl<R> TextFormat<R> {
     /// Gives what has to come between the old records and the new.
-    fn copy_records(&self, old: &Path, file: &mut File) -> Result<Vec<u8>> {
-        let mut old = File::open(old)?;
+    fn copy_records(&self, old: Arc<dyn StoredFile>, file: &mut File) -> Result<Vec<u8>> {
+        let size = old.size();
+        let mut old = BufReader::with_capacity(BUFFER_BYTES, FileCursor::new(old, 0));
         let mut start = Vec::new();
-        let size = old.metadata()?.len();
         if size == 0 {
             return Ok(self.header.clone());
         }
-        (&old).take(self.header.len() as u64).read_to_end(&mut start)?;
+        old.by_ref().take(self.header.len() as u64).read_to_end(&mut start)?;
         if start != self.header {
             let header = String::from_utf8_lossy(&self.header);
             bail!(
@@ -122,9 +115,9 @@ impl<R: RecordWriter> FileFormat for TextFormat<R> {
         self.rooms.get(column)?.clone()
     }
 
-    fn start(&self, mut file: File, old: Option<&Path>) -> Result<Box<dyn FileWriter>> {
+    fn start(&self, mut file: File, old: Option<Arc<dyn StoredFile>>) -> Result<Box<dyn FileWriter>> {
         let pending = match old {
-            Some(old) => self.copy_records(old, &mut file).context(|| format!("can't add to {}", old.display()))?,
+            Some(old) => self.copy_records(old, &mut file).context(|| "can't add to it")?,
             None => self.header.clone(),
         };
         Ok(Box::new(TextWriter {
@@ -156,12 +149,11 @@ impl<R: RecordWriter> FileWriter for TextWriter<R> {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, pieces: &[PathBuf]) -> Result<()> {
+    fn finish(mut self: Box<Self>, pieces: Pieces) -> Result<()> {
         self.file.write_all(&self.pending)?;
         for piece in pieces {
-            let mut piece = File::open(piece).context(|| piece.display())?;
-            piece.seek(SeekFrom::Start(self.header_bytes))?;
-            io::copy(&mut piece, &mut self.file)?;
+            let records = FileCursor::new(piece?, self.header_bytes);
+            io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, records), &mut self.file)?;
         }
         Ok(())
     }

@@ -37,7 +37,8 @@ fn read(bytes: &[u8], options: &FixedOptions) -> Result<ReadOutcome> {
 
 #[test]
 fn numbers_are_read_as_cobol_stores_them() {
-    use {Sign::*, Usage::*};
+    use Sign::*;
+    use Usage::*;
     type Case = (&'static str, Usage, Option<Sign>, &'static str, &'static [u8], &'static str);
     let cases: &[Case] = &[
         ("S9V99", Display, None, "utf-8", b"12L", "-1.23"),
@@ -120,7 +121,7 @@ proptest! {
         let file = tempfile::NamedTempFile::new().unwrap();
         let mut writer = format.start(file.reopen().unwrap(), None).unwrap();
         writer.write(&Batch::of_inserts(arrays)).unwrap();
-        writer.finish(&[]).unwrap();
+        writer.finish(&mut std::iter::empty()).unwrap();
 
         let outcome = read(&std::fs::read(file.path()).unwrap(), &options(&slots, encoding)).unwrap();
         let expected = rows.iter().zip(numbers).map(|((_, text), it)| Ok(vec![Some(text.clone()), Value::Decimal(it, scale).to_text()]));

@@ -64,7 +64,7 @@ pub fn store(files: &[(&str, &[u8])]) -> (TempDir, Vec<Input>) {
     let stored = files.iter().map(|(name, bytes)| {
         let path = folder.path().join(name);
         fs::write(&path, bytes).unwrap();
-        Input { name: name.to_string(), path }
+        Input::local(name.to_string(), path)
     });
     let inputs = stored.collect();
     (folder, inputs)

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 
-use flate2::{Compression, write::GzEncoder};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use rowkeep_files::{Input, read_delimited};
 
 use crate::harness::{drain, options, read_files, store};
@@ -34,7 +35,7 @@ fn each_file_has_its_own_dialect_and_column_order() {
 #[test]
 fn every_file_is_checked_before_the_first_row() {
     let (folder, inputs) = store(&[("good.csv", b"a,b\n1,2\n"), ("other.csv", b"a,c\n"), ("empty.csv", b"")]);
-    let named = |name: &str, path| Input { name: name.into(), path };
+    let named = |name: &str, path| Input::local(name, path);
     let cases = [
         (inputs[1].clone(), "other.csv: its columns are not those of good.csv: it lacks 'b' and adds 'c'"),
         (inputs[2].clone(), "empty.csv: it has no header"),
@@ -90,7 +91,7 @@ fn progress_covers_all_files() {
 #[test]
 fn a_pipe_hands_over_its_whole_records_while_it_is_still_open() {
     let (reader, mut writer) = io::pipe().unwrap();
-    let input = Input { name: "pipe".into(), path: format!("/dev/fd/{}", reader.as_raw_fd()).into() };
+    let input = Input::local("pipe", format!("/dev/fd/{}", reader.as_raw_fd()));
     assert!(!input.is_repeatable());
     writer.write_all(b"a;b\n1;2\n3;").unwrap();
     let mut source = read_delimited(&[input], &options("expected=a,b")).unwrap();

@@ -9,8 +9,9 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Compression;
 use proptest::collection::vec;
 use proptest::prelude::*;
+use rowkeep_core::storage::Storage;
 use rowkeep_core::{Batch, Column, DataType, FileWriter, Result};
-use rowkeep_files::{OutputOptions, delimited_format, parquet_format};
+use rowkeep_files::{LocalStorage, OutputOptions, delimited_format, parquet_format};
 use tempfile::NamedTempFile;
 
 use crate::harness::{read, seeded};
@@ -22,7 +23,7 @@ fn write_csv(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
 }
 
 fn extend_csv(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
-    delimited_format(&OutputOptions::plain(columns))?.start(file, Some(old))
+    delimited_format(&OutputOptions::plain(columns))?.start(file, Some(LocalStorage.open(old)?))
 }
 
 fn write_parquet(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
@@ -30,13 +31,13 @@ fn write_parquet(file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> 
 }
 
 fn extend_parquet(old: &Path, file: File, columns: &[Column]) -> Result<Box<dyn FileWriter>> {
-    parquet_format(columns).start(file, Some(old))
+    parquet_format(columns).start(file, Some(LocalStorage.open(old)?))
 }
 
 fn write(format: Format, file: File, columns: &[Column], batches: &[Batch]) -> Result<()> {
     let mut writer = format(file, columns)?;
     batches.iter().try_for_each(|batch| writer.write(batch))?;
-    writer.finish(&[])
+    writer.finish(&mut std::iter::empty())
 }
 
 fn written(format: Format, columns: &[Column], batches: &[Batch]) -> NamedTempFile {
@@ -179,7 +180,7 @@ fn extended(extend: Extension, old: &Path, columns: &[Column], batch: &Batch) ->
     let new = NamedTempFile::new()?;
     let mut writer = extend(old, new.reopen()?, columns)?;
     writer.write(batch)?;
-    writer.finish(&[])?;
+    writer.finish(&mut std::iter::empty())?;
     Ok(fs::read(new)?)
 }
 
@@ -213,7 +214,7 @@ fn only_a_file_with_the_same_columns_is_extended() {
         let old = written(format, &columns, &[]);
         assert!(refusal(old.path(), &columns[..3]).contains("other columns"));
         assert!(refusal(old.path(), &renamed).contains("other columns"));
-        assert!(refusal(&old.path().with_extension("gone"), &columns).contains(".gone: No such file"));
+        assert!(refusal(&old.path().with_extension("gone"), &columns).contains("No such file"));
     }
 }
 

@@ -13,7 +13,7 @@ use crate::layout::MOST_COLUMNS;
 use crate::{ColumnLayout, ColumnList, ColumnSpec};
 use entries::{Entry, entries};
 
-pub(crate) struct Copybook {
+pub struct Copybook {
     pub columns: ColumnList,
     /// With the fillers at its end.
     pub record_length: usize,

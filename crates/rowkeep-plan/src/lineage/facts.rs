@@ -3,6 +3,7 @@
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Field, names};
 use rowkeep_job::Multiple;
+use serde::{Deserialize, Serialize};
 
 use crate::graph::Spec;
 use crate::planner::{Planned, Planner};
@@ -12,7 +13,7 @@ use crate::schema::Schema;
 const FIRST_OF_LINK: usize = 1 << 20;
 
 /// A column, by the stage that made it and a number within that stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ColumnId {
     pub stage: usize,
     pub column: usize,
@@ -24,7 +25,7 @@ impl ColumnId {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Facts {
     /// One for each of the stage's fields.
     pub received: Vec<ColumnId>,
@@ -79,7 +80,7 @@ pub(crate) fn identify_link(stage: usize, rejects: &mut Schema) {
 impl Planner<'_> {
     /// Notes that the stage which is being planned reads these columns of an input.
     pub fn note_reads(&mut self, input: usize, columns: impl IntoIterator<Item = usize>) {
-        self.reads.extend(columns.into_iter().map(|column| (input, column)));
+        self.current.reads.extend(columns.into_iter().map(|column| (input, column)));
     }
 
     /// Gives the new columns of the stage that was just planned their ids.
@@ -88,11 +89,12 @@ impl Planner<'_> {
         for (at, column) in planned.output.columns.iter_mut().enumerate() {
             column.id.get_or_insert(ColumnId { stage, column: at });
         }
-        let reads = self.reads.iter().filter_map(|(input, column)| inputs.get(*input)?.columns.get(*column)?.id);
+        let reads =
+            self.current.reads.iter().filter_map(|(input, column)| inputs.get(*input)?.columns.get(*column)?.id);
         let mut facts =
-            Facts { received: ids(received), reads: reads.collect(), group: self.group, ..Facts::default() };
+            Facts { received: ids(received), reads: reads.collect(), group: self.current.group, ..Facts::default() };
         match spec {
-            Spec::Source(_) => facts.conversions = std::mem::take(&mut self.conversions),
+            Spec::Source(_) => facts.conversions = std::mem::take(&mut self.current.conversions),
             Spec::Step(step) if step.union.is_some() => {
                 let namesakes = |name: &str| {
                     let find = |input: &Schema| input.columns[names::position(name, input.names())?].id;

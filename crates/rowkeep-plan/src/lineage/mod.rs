@@ -20,7 +20,7 @@ pub use roles::{Carried, Role};
 use uses::Uses;
 
 /// Most runs have no rejects at most stages, so what is costly is worked out on first use.
-#[derive(Default)]
+#[derive(Clone)]
 pub struct Lineage {
     /// By stage.
     pub roles: Vec<Role>,
@@ -53,11 +53,11 @@ pub enum Entry {
 
 impl Plan {
     pub fn label(&self, stage: usize) -> &Arc<str> {
-        &self.lineage.labels[stage]
+        &self.lineage().labels[stage]
     }
 
     pub fn stage_labelled(&self, label: &str) -> Option<usize> {
-        self.lineage.labels.iter().position(|own| **own == *label)
+        self.lineage().labels.iter().position(|own| **own == *label)
     }
 
     pub fn birth(&self, id: ColumnId) -> Birth {
@@ -78,21 +78,21 @@ impl Plan {
     }
 
     pub fn stage_lineage(&self, stage: usize) -> &StageLineage {
-        self.lineage.stages[stage].get_or_init(|| ways::of(self, stage))
+        self.lineage().stages[stage].get_or_init(|| ways::of(self, stage))
     }
 
     /// The positions of the received columns that matter to a sink or to what follows it; `None` for all.
     pub fn significant_columns(&self, sink: usize) -> Option<&[usize]> {
-        self.lineage.significant[sink].get_or_init(|| self.uses().significant_columns(self, sink)).as_deref()
+        self.lineage().significant[sink].get_or_init(|| self.uses().significant_columns(self, sink)).as_deref()
     }
 
     fn uses(&self) -> &Uses {
-        self.lineage.uses.get_or_init(|| Uses::of(self))
+        self.lineage().uses.get_or_init(|| Uses::of(self))
     }
 
     /// Whether each stage is in the fragment of rows that enter there.
     pub fn fragment(&self, entry: Entry) -> Vec<bool> {
-        let passes_on = |stage: usize| self.lineage.roles[stage].is_repeatable || self.stages[stage].is_source();
+        let passes_on = |stage: usize| self.lineage().roles[stage].is_repeatable || self.stages[stage].is_source();
         self.reached(entry, |port| port.outlet != Outlet::Rejects && passes_on(port.stage))
     }
 

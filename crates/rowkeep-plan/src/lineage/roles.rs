@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::ColumnId;
 use crate::{Outlet, Plan, Port, Stage};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Role {
     pub is_repeatable: bool,
     /// The anchors that its rows can come from. Below a reject link or at a join, there are none.
@@ -17,6 +17,7 @@ pub struct Role {
 }
 
 /// The rows of an anchor, or the numbers of a sequence.
+#[derive(Clone)]
 pub struct Carried {
     pub stage: usize,
     /// For each column, its position among those that the holding step receives. The others are added to those.

@@ -6,6 +6,7 @@ use super::ColumnId;
 use crate::{Plan, Stage};
 
 /// The stages that read a column or write it to a target, also after a union has merged it with others.
+#[derive(Clone)]
 pub(super) struct Uses(HashMap<ColumnId, Vec<usize>>);
 
 impl Uses {

@@ -8,7 +8,7 @@ use super::{ColumnId, Entry};
 use crate::{Outlet, Plan, Port, Stage, Target};
 
 pub(super) fn of(plan: &Plan, stage: usize) -> StageLineage {
-    let anchors = &plan.lineage.roles[stage].anchors;
+    let anchors = &plan.lineage().roles[stage].anchors;
     let mut ways: Vec<Way> = anchors.iter().map(|anchor| from_anchor(plan, stage, *anchor)).collect();
     ways.push(from_own_input(plan, stage));
     // The replay of a plain load looks for later rows in its input.
@@ -43,7 +43,7 @@ fn unseen_meeting(plan: &Plan, stage: usize) -> Option<usize> {
     let by_link = plan.reached(Entry::After(Port { stage, outlet: Outlet::Rejects }), |_| true);
     let has_both = |at: usize| by_rows[at] && by_link[at];
     let is_meeting = |at: &usize| has_both(*at) && !plan.stages[*at].inputs.iter().all(|port| has_both(port.stage));
-    let fragment = plan.lineage.roles[stage].is_repeatable.then(|| plan.fragment(Entry::Before(stage)));
+    let fragment = plan.lineage().roles[stage].is_repeatable.then(|| plan.fragment(Entry::Before(stage)));
     (0..plan.stages.len()).filter(is_meeting).find(|at| !fragment.as_ref().is_some_and(|fragment| fragment[*at]))
 }
 
@@ -96,7 +96,7 @@ fn from_anchor(plan: &Plan, stage: usize, anchor: Port) -> Way {
     }
 
     let members = || (0..plan.stages.len()).filter(|at| fragment[*at]);
-    let roles = &plan.lineage.roles;
+    let roles = &plan.lineage().roles;
     // What leaves a sink is another fragment's, but for the rows that come back by its link.
     let branches = |at: usize| match (roles[at].is_repeatable, plan.stages[at].target()) {
         (true, _) => roles[at].exits > 1,
@@ -153,7 +153,8 @@ impl Unions<'_> {
         }
         let mut candidates = Vec::new();
         for (port, part) in maker.inputs.iter().zip(parts) {
-            if *port == self.anchor || self.fragment[port.stage] && self.plan.lineage.roles[port.stage].is_repeatable {
+            if *port == self.anchor || self.fragment[port.stage] && self.plan.lineage().roles[port.stage].is_repeatable
+            {
                 candidates.push(self.resolve(*part));
             }
         }

@@ -32,7 +32,7 @@ impl Planner<'_> {
     /// Sets the nodes' waits. The result depends only on the job and on the foreign keys, which are pinned.
     pub fn order_reading(&mut self, nodes: &mut [Node], order: &[usize]) -> ReadingOrder {
         let mut tables = self.loaded_tables(nodes);
-        self.plan.pins.parents = match self.purpose.pins() {
+        self.plan.pins.parents = match self.invocation.purpose.pins() {
             Some(pins) => pins.parents.clone(),
             None => tables::parents_by_name(&tables, nodes),
         };

@@ -28,7 +28,7 @@ impl Planner<'_> {
         let mut tables: Vec<Loaded> = Vec::new();
         let first_target = nodes.len() - self.shapes.len();
         for (node, shape) in (first_target..).zip(&self.shapes) {
-            let Some(Home::Table { connection, table }) = shape.as_ref().map(|shape| &shape.home) else { continue };
+            let Some(Home::Table { connection, table, .. }) = shape.as_ref().map(|shape| &shape.home) else { continue };
             let Table { name, parents, .. } = table;
             let group = nodes[node].group;
             match tables.iter_mut().find(|it| it.name == *name && it.connection == *connection && it.group == group) {

@@ -1,14 +1,66 @@
 //! The steps that are made of expressions.
 
 use indexmap::IndexMap;
-use rowkeep_core::{Column, names};
+use rowkeep_core::{Column, Result, names};
 use rowkeep_expr::{Block, Definition, DefinitionMistake, Effects, Expression, Mistake, Scope};
 use rowkeep_job::{Computed, Expression as Text, Highlight, Place, Problem};
-use rowkeep_steps::{Compute, Filter, Router, TransactionControl, UpdateStrategy};
+use rowkeep_steps::{Append, Compute, Filter, Operator, Router, TransactionControl, UpdateStrategy};
+use serde::{Deserialize, Serialize};
 
-use crate::Step;
+use crate::operators::{Start, uncompiled};
 use crate::planner::{Planned, Planner};
-use crate::schema::{Checked, Col, Schema, all};
+use crate::schema::{Checked, Col, Schema, Unplanned, all};
+use crate::{OperatorPlan, Step};
+
+/// Expressions, each with the name of the column that it gives.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Formulas(pub Vec<(String, String)>);
+
+impl Formulas {
+    pub(crate) fn of(named: &IndexMap<String, Text>) -> Formulas {
+        Formulas(named.iter().map(|(name, text)| (name.clone(), text.0.clone())).collect())
+    }
+
+    pub(crate) fn start(&self, start: &Start) -> Result<Append> {
+        self.0.iter().map(|(name, text)| Ok((name.clone(), start.expression(text)?))).collect::<Result<_>>().map(Append)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum ExpressionStep {
+    Compute { variables: Vec<Definition>, outputs: Vec<Definition> },
+    Filter(String),
+    Router(Formulas),
+    UpdateStrategy { text: String, forward_rejected: bool },
+    TransactionControl(String),
+}
+
+impl ExpressionStep {
+    pub(crate) fn start(&self, start: &Start) -> Result<Operator> {
+        Ok(match self {
+            ExpressionStep::Compute { variables, outputs } => {
+                let block = Block::compile(variables.clone(), outputs.clone(), start.scope());
+                Operator::passing(Compute(block.map_err(|all| uncompiled(all.into_iter().map(|it| it.mistake)))?))
+            }
+            ExpressionStep::Filter(condition) => Operator::passing(Filter(start.condition(condition)?)),
+            ExpressionStep::Router(groups) => {
+                let groups = groups.0.iter().map(|(name, condition)| Ok((name.clone(), start.condition(condition)?)));
+                Operator::passing(Router(groups.collect::<Result<_>>()?))
+            }
+            ExpressionStep::UpdateStrategy { text, forward_rejected } => Operator::passing(UpdateStrategy {
+                expression: start.condition(text)?,
+                forward_rejected: *forward_rejected,
+            }),
+            ExpressionStep::TransactionControl(text) => {
+                Operator::passing(TransactionControl::new(start.condition(text)?))
+            }
+        })
+    }
+
+    fn giving(self, output: Schema) -> Planned {
+        Planned::step(OperatorPlan::Expressions(self), output)
+    }
+}
 
 pub(super) fn problem(mistake: Mistake, place: &Place) -> Problem {
     Problem {
@@ -31,16 +83,16 @@ pub(super) fn definition_problem(
 
 impl Planner<'_> {
     pub(super) fn in_scope<T>(&self, input: &Schema, compile: impl FnOnce(Scope) -> T) -> T {
-        compile(Scope { columns: &input.fields(), open: input.open, context: &self.context })
+        compile(Scope { columns: &input.fields(), open: input.open, context: &self.scope.context })
     }
 
     /// A lookup is loaded with the first group of targets that calls it.
     pub(super) fn note(&mut self, effects: Effects) {
-        self.relates_rows |= effects.relates_rows;
+        self.current.relates_rows |= effects.relates_rows;
         self.note_reads(0, effects.columns);
         for lookup in effects.lookups {
-            let stage = &mut self.plan.stages[self.called[lookup]];
-            stage.group = stage.group.min(self.group);
+            let stage = &mut self.plan.stages[self.scope.called[lookup]];
+            stage.group = stage.group.min(self.current.group);
         }
     }
 
@@ -54,7 +106,7 @@ impl Planner<'_> {
 
     fn compiled(&mut self, compiled: Result<Expression, Vec<Mistake>>, place: &Place) -> Checked<Expression> {
         let expression = compiled
-            .map_err(|mistakes| mistakes.into_iter().map(|mistake| problem(mistake, place)).collect::<Vec<_>>())?;
+            .map_err(|mistakes| mistakes.into_iter().map(|mistake| problem(mistake, place)).collect::<Unplanned>())?;
         self.note(expression.effects());
         Ok(expression)
     }
@@ -95,13 +147,14 @@ impl Planner<'_> {
         let sections = [(columns, place.at("expression")), (variables, place.at("variables"))];
         let [outputs, own] = sections.each_ref().map(|(computed, place)| self.definitions(computed, input, place));
         let (outputs, own) = crate::schema::both(outputs, own)?;
-        let block = self.in_scope(input, |scope| Block::compile(own, outputs, scope)).map_err(|mistakes| {
-            let locate = |found: DefinitionMistake| {
-                let (computed, place) = &sections[usize::from(found.is_variable)];
-                definition_problem(found, computed, place)
-            };
-            mistakes.into_iter().map(locate).collect::<Vec<_>>()
-        })?;
+        let block =
+            self.in_scope(input, |scope| Block::compile(own.clone(), outputs.clone(), scope)).map_err(|mistakes| {
+                let locate = |found: DefinitionMistake| {
+                    let (computed, place) = &sections[usize::from(found.is_variable)];
+                    definition_problem(found, computed, place)
+                };
+                mistakes.into_iter().map(locate).collect::<Unplanned>()
+            })?;
         self.note(block.effects());
         let is_computed = |name: &str| columns.keys().any(|own| names::alike(own, name));
         let output = block.fields().iter().enumerate().map(|(at, field)| match input.columns.get(at) {
@@ -113,11 +166,12 @@ impl Planner<'_> {
             // Their types may rest on columns that have not been seen.
             output.columns.retain(|column| !is_computed(&column.field.name));
         }
-        Ok(Planned::passing(Compute(block), output))
+        Ok(ExpressionStep::Compute { variables: own, outputs }.giving(output))
     }
 
     pub(super) fn filter(&mut self, condition: &Text, input: &Schema, place: &Place) -> Checked<Planned> {
-        Ok(Planned::passing(Filter(self.condition(condition, input, place)?), input.clone()))
+        self.condition(condition, input, place)?;
+        Ok(ExpressionStep::Filter(condition.0.clone()).giving(input.clone()))
     }
 
     pub(super) fn router(
@@ -126,16 +180,16 @@ impl Planner<'_> {
         input: &Schema,
         place: &Place,
     ) -> Checked<Planned> {
-        let groups =
-            all(groups.iter().map(|(name, condition)| {
-                if ["default", "rejects"].iter().any(|reserved| names::alike(name, reserved)) {
-                    return Err(vec![place.at(name).key_problem(format_args!(
-                        "every router has the output `{name}`, so no group can be named so"
-                    ))]);
-                }
-                Ok((name.clone(), self.condition(condition, input, &place.at(name))?))
-            }))?;
-        Ok(Planned::passing(Router(groups), input.clone()))
+        all(groups.iter().map(|(name, condition)| {
+            if ["default", "rejects"].iter().any(|reserved| names::alike(name, reserved)) {
+                return Err(place
+                    .at(name)
+                    .key_problem(format_args!("every router has the output `{name}`, so no group can be named so"))
+                    .into());
+            }
+            self.condition(condition, input, &place.at(name))
+        }))?;
+        Ok(ExpressionStep::Router(Formulas::of(groups)).giving(input.clone()))
     }
 
     pub(super) fn update_strategy(
@@ -145,12 +199,14 @@ impl Planner<'_> {
         input: &Schema,
         place: &Place,
     ) -> Checked<Planned> {
-        let expression = self.condition(text, input, place)?;
-        Ok(Planned::passing(UpdateStrategy { expression, forward_rejected }, Schema { marked: true, ..input.clone() }))
+        self.condition(text, input, place)?;
+        let step = ExpressionStep::UpdateStrategy { text: text.0.clone(), forward_rejected };
+        Ok(step.giving(Schema { marked: true, ..input.clone() }))
     }
 
     pub(super) fn transaction_control(&mut self, text: &Text, input: &Schema, place: &Place) -> Checked<Planned> {
-        let planned = Planned::passing(TransactionControl::new(self.condition(text, input, place)?), input.clone());
+        self.condition(text, input, place)?;
+        let planned = ExpressionStep::TransactionControl(text.0.clone()).giving(input.clone());
         Ok(planned.with(Step { controls_transactions: true, ..Step::default() }))
     }
 }

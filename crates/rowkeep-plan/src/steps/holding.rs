@@ -1,14 +1,75 @@
 //! The steps that need all of their input first.
 
-use rowkeep_core::{DataType, Field, names};
-use rowkeep_expr::Aggregation;
+use rowkeep_core::{DataType, Field, Result, names};
+use rowkeep_expr::{Aggregation, Definition};
 use rowkeep_job::{AggregateSpec, JoinKind, JoinSpec, Place, Problem, RankSpec, SortSpec, StepSpec};
-use rowkeep_steps::{Aggregate, Join, JoinSide, Rank, Sort, SortKey};
+use rowkeep_steps::{Aggregate, Join, JoinSide, Operator, Rank, Sort, SortKey};
+use serde::{Deserialize, Serialize};
 
 use super::expressions::definition_problem;
-use crate::Step;
+use crate::operators::{Start, uncompiled};
 use crate::planner::{Planned, Planner};
 use crate::schema::{Checked, Col, Schema, all, both, common_type, mistake};
+use crate::{OperatorPlan, Step};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum HoldingStep {
+    Sort {
+        keys: Vec<SortKey>,
+        distinct: bool,
+    },
+    Rank {
+        groups: Vec<SortKey>,
+        keys: Vec<SortKey>,
+        top: u64,
+    },
+    Aggregate {
+        keys: Vec<SortKey>,
+        values: Vec<Definition>,
+        /// For a run of the first edition: its budget then, and whether batches still end where they did.
+        first_edition: Option<(usize, bool)>,
+    },
+    Join {
+        sides: [JoinSide; 2],
+        key_types: Vec<DataType>,
+        /// Keys that stand once in the output, each with its column on either side.
+        shared: Vec<(usize, [usize; 2])>,
+        first_edition_budget: Option<usize>,
+    },
+}
+
+impl HoldingStep {
+    pub(crate) fn start(&self, start: &Start) -> Result<Operator> {
+        let budget = start.budget.clone();
+        Ok(match self.clone() {
+            HoldingStep::Sort { keys, distinct } => Operator::holding(Sort::new(keys, distinct, budget)),
+            HoldingStep::Rank { groups, keys, top } => Operator::holding(Rank::new(groups, keys, top, budget)),
+            HoldingStep::Aggregate { keys, values, first_edition } => {
+                let compile = || {
+                    Aggregation::compile(values.clone(), start.scope())
+                        .map_err(|all| uncompiled(all.into_iter().map(|it| it.mistake)))
+                };
+                let mut inner = compile()?;
+                let outer = inner.take_outer();
+                let mut aggregate = Aggregate::new(keys, inner, outer, budget);
+                if let Some((bytes, has_same_batches)) = first_edition {
+                    aggregate.follow_first_edition(bytes, has_same_batches);
+                }
+                Operator::holding(aggregate)
+            }
+            HoldingStep::Join { sides, key_types, shared, first_edition_budget } => {
+                let mut join = Join::new(sides, key_types, shared, budget);
+                join.first_edition_budget = first_edition_budget;
+                join.unmatched = start.state.dropped[start.stage].clone();
+                Operator::holding(join)
+            }
+        })
+    }
+
+    fn giving(self, output: Schema, traits: Step) -> Planned {
+        Planned::step(OperatorPlan::Holding(self), output).with(Step { holds: true, ..traits })
+    }
+}
 
 /// Reads `amount desc nulls last`. As in PowerCenter and PostgreSQL, NULL is the highest value.
 fn sort_keys(by: &[String], ignore_case: bool, input: &Schema, place: &Place) -> Checked<Vec<SortKey>> {
@@ -52,11 +113,11 @@ impl Planner<'_> {
             });
             keys.extend(others.collect::<Vec<_>>());
         } else if keys.is_empty() {
-            return Err(vec![place.key_problem("a sort needs `by`, or `distinct: true`")]);
+            return Err(place.key_problem("a sort needs `by`, or `distinct: true`").into());
         }
         self.note_reads(0, keys.iter().map(|key| key.column));
         let traits = Step { relates_rows: spec.distinct, ..Step::default() };
-        Ok(Planned::holding(Sort::new(keys, spec.distinct, self.budget()), traits, input.clone()))
+        Ok(HoldingStep::Sort { keys, distinct: spec.distinct }.giving(input.clone(), traits))
     }
 
     pub(super) fn rank(&mut self, spec: &RankSpec, input: &Schema, place: &Place) -> Checked<Planned> {
@@ -75,23 +136,20 @@ impl Planner<'_> {
         };
         let keys = keys.into_iter().zip(&spec.by).map(nulls_last).collect();
         let output = input.and([Field::new(spec.index.as_deref().unwrap_or("RANKINDEX"), DataType::BIGINT)]);
-        Ok(Planned::holding(
-            Rank::new(groups, keys, spec.top, self.budget()),
-            Step { relates_rows: true, ..Step::default() },
-            output,
-        ))
+        Ok(HoldingStep::Rank { groups, keys, top: spec.top }
+            .giving(output, Step { relates_rows: true, ..Step::default() }))
     }
 
     pub(super) fn aggregate(&mut self, spec: &AggregateSpec, input: &Schema, place: &Place) -> Checked<Planned> {
         let definitions = self.definitions(&spec.values, input, &place.at("values"))?;
-        let compiled = self.in_scope(input, |scope| Aggregation::compile(definitions, scope));
+        let compiled = self.in_scope(input, |scope| Aggregation::compile(definitions.clone(), scope));
         let locate = |found| definition_problem(found, &spec.values, &place.at("values"));
         let (keys, mut inner) = both(
             group_keys(&spec.group_by, input, place),
             compiled.map_err(|all| all.into_iter().map(locate).collect()),
         )?;
         if keys.is_empty() && spec.values.is_empty() {
-            return Err(vec![place.key_problem("an aggregate needs `group_by` or `values`")]);
+            return Err(place.key_problem("an aggregate needs `group_by` or `values`").into());
         }
         self.note(inner.effects());
         self.note_reads(0, keys.iter().map(|key| key.column));
@@ -104,13 +162,10 @@ impl Planner<'_> {
             }
         };
         let traits = Step { relates_rows: true, folds: true, ..Step::default() };
-        let mut aggregate = Aggregate::new(keys, inner, outer, self.budget());
-        if let Some(bytes) = self.first_edition_budget() {
-            // These steps end their batches elsewhere than they did.
-            let recuts = |step: &StepSpec| step.join.is_some() || step.lookup.is_some() || step.normalize.is_some();
-            aggregate.follow_first_edition(bytes, !self.mapping.steps.values().any(recuts));
-        }
-        Ok(Planned::holding(aggregate, traits, output))
+        // These steps end their batches elsewhere than they did.
+        let recuts = |step: &StepSpec| step.join.is_some() || step.lookup.is_some() || step.normalize.is_some();
+        let first_edition = self.first_edition_budget().map(|bytes| (bytes, !self.mapping.steps.values().any(recuts)));
+        Ok(HoldingStep::Aggregate { keys, values: definitions, first_edition }.giving(output, traits))
     }
 
     pub(super) fn join(
@@ -131,10 +186,11 @@ impl Planner<'_> {
                     "{} is {} and {} is {}, so they are never equal",
                     ours.name, ours.data_type, theirs.name, theirs.data_type
                 );
-                return Err(vec![Problem {
+                return Err(Problem {
                     help: Some("give them their types under their sources' `columns`".into()),
                     ..place.problem(message)
-                }]);
+                }
+                .into());
             };
             Ok(([one, other], common))
         }))?;
@@ -169,11 +225,12 @@ impl Planner<'_> {
             }
         }
         let output = Schema { columns, open: left.open || right.open, marked: false };
-        let (right, left) = (sides.remove(1), sides.remove(0));
-        let mut join =
-            Join::new([left, right], pairs.into_iter().map(|(_, common)| common).collect(), shared, self.budget());
-        join.first_edition_budget = self.first_edition_budget();
-        let traits = Step { relates_rows: true, folds: true, dropped: join.unmatched.clone(), ..Step::default() };
-        Ok(Planned::holding(join, traits, output))
+        let join = HoldingStep::Join {
+            sides: [sides.remove(0), sides.remove(0)],
+            key_types: pairs.into_iter().map(|(_, common)| common).collect(),
+            shared,
+            first_edition_budget: self.first_edition_budget(),
+        };
+        Ok(join.giving(output, Step { relates_rows: true, folds: true, ..Step::default() }))
     }
 }

@@ -1,18 +1,18 @@
 //! Lookups: connected, called from expressions, and dynamic.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use rowkeep_core::fit::Policy;
 use rowkeep_core::{Column, DataType, Field, names};
 use rowkeep_job::{Dynamic, DynamicOptions, Expression as Text, LookupSpec, Multiple, Place};
-use rowkeep_steps::{Append, CacheRules, Called, Convert, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe};
+use rowkeep_steps::{Budget, CacheRules, Convert, Pick};
 
 use super::lookup_condition::comparisons;
+use super::lookup_operators::{DynamicLookupStep, LookupPlan, LookupStep, OurValues, Signature};
 use crate::planner::{Planned, Planner};
 use crate::schema::{Checked, Col, Schema, all, both, common_type, mistake};
 use crate::source::Wishes;
-use crate::{KeyColumn, StageKind, Step};
+use crate::{Formulas, KeyColumn, OperatorPlan, Step};
 
 /// One comparison: a column of the source, and what of ours it is compared with.
 struct Test {
@@ -60,7 +60,7 @@ impl Planner<'_> {
         });
         if planned.is_err() {
             // So that its calls are not reported as mistakes too.
-            self.has_unknown_lookups |= input.is_none();
+            self.scope.has_unknown_lookups |= input.is_none();
             // Our side can be checked without the source.
             let ours = input.iter().flat_map(|input| {
                 spec.on
@@ -89,8 +89,8 @@ impl Planner<'_> {
         &mut self,
         wanted: impl Iterator<Item = (&'t str, &'t Place)>,
         input: &Schema,
-    ) -> Checked<(Append, Vec<(usize, Col)>)> {
-        let mut append = Append(Vec::new());
+    ) -> Checked<(Formulas, Vec<(usize, Col)>)> {
+        let mut append = Formulas::default();
         let columns = all(wanted.map(|(ours, place)| {
             if let Some(at) = self.probe_of(ours, input, place)? {
                 self.note_reads(0, [at]);
@@ -98,20 +98,20 @@ impl Planner<'_> {
             }
             let expression = self.expression(&Text(ours.into()), input, &place.at("part"))?;
             let column = Field::new(ours, expression.data_type()).into();
-            append.0.push((ours.into(), expression));
+            append.0.push((ours.into(), ours.into()));
             Ok((input.columns.len() + append.0.len() - 1, column))
         }))?;
         Ok((append, columns))
     }
 
-    /// Makes the table, and has the source fill it. Its columns are the tested ones in `types`, then `others`.
+    /// Adds the table to the plan's lookups, and gives its position. Its columns are the tested ones in `types`, then `others`.
     fn table(
         &mut self,
         parts: Parts,
         types: &[DataType],
         others: &[(usize, DataType)],
         place: &Place,
-    ) -> Checked<Arc<LookupTable>> {
+    ) -> Checked<usize> {
         let keys = parts.tests.iter().zip(types).map(|(test, data_type)| (test.column, data_type.clone()));
         let columns: Vec<(usize, DataType)> = keys.chain(others.iter().cloned()).collect();
         // Each goes straight from the source's text to the type that it is cached in.
@@ -132,15 +132,22 @@ impl Planner<'_> {
             // Under `pick`, the source's text has its columns elsewhere.
             *at = parts.typing.0.get(*at).map_or(*at, |(in_text, _)| *in_text);
         }
-        let tests = parts.tests.into_iter().map(|test| test.holds_if).collect();
-        let types = columns.into_iter().map(|(_, data_type)| data_type).collect();
-        let LookupSpec { ignore_case, in_source_order, .. } = *parts.spec;
-        let layout = Layout { types, tests, ignore_case, in_source_order };
-        let table = Arc::new(LookupTable::new(parts.name, layout, parts.pick, self.lookup_budget()));
+        let signs = |test: Test| test.holds_if.into_iter().map(|ordering| ordering as i8).collect();
+        let position = self.plan.lookups.len();
+        self.plan.lookups.push(LookupPlan {
+            name: parts.name.into(),
+            convert: uncut(convert),
+            types: columns.into_iter().map(|(_, data_type)| data_type).collect(),
+            tests: parts.tests.into_iter().map(signs).collect(),
+            ignore_case: parts.spec.ignore_case,
+            in_source_order: parts.spec.in_source_order,
+            pick: parts.pick,
+            signature: None,
+        });
         if let Some(source) = self.sources.last_mut().filter(|source| source.name == parts.name) {
-            source.lookup = Some((table.clone(), uncut(convert)));
+            source.lookup = Some(position);
         }
-        Ok(table)
+        Ok(position)
     }
 
     fn called(&mut self, parts: Parts, place: &Place) -> Checked<Planned> {
@@ -171,10 +178,14 @@ impl Planner<'_> {
         // An unused argument is text, which takes a value of any type.
         let arguments = arguments.into_iter().map(|(_, data_type)| data_type.unwrap_or(DataType::TEXT)).collect();
         let result = own_type(returned);
-        let table = self.table(parts, &types, &[(returned, result.clone())], place)?;
-        self.context.lookups.push(Arc::new(Called { table, arguments, keys: Convert(fitters), result }));
-        self.called.push(self.plan.stages.len());
-        Ok(Planned { kind: StageKind::Step(Step::default()), operator: None, output: Schema::default() })
+        let position = self.table(parts, &types, &[(returned, result.clone())], place)?;
+        let lookup = &mut self.plan.lookups[position];
+        lookup.signature = Some(Signature { arguments, keys: Convert(fitters), result });
+        // Expressions are only checked against this table, so it stays empty.
+        let empty = lookup.table(Budget::new(0, self.plan.cache.clone()));
+        self.scope.context.lookups.extend(lookup.callee(&empty));
+        self.scope.called.push(self.plan.stages.len());
+        Ok(Planned::without_operator(Schema::default()))
     }
 
     fn connected(&mut self, spec: &LookupSpec, parts: Parts, input: &Schema, place: &Place) -> Checked<Planned> {
@@ -209,7 +220,7 @@ impl Planner<'_> {
         }))?;
         let wanted: Vec<_> =
             ours.iter().zip(&types).map(|((at, column), data_type)| (*at, column, data_type.clone())).collect();
-        let probe = Probe { append, convert: uncut(self.convert(&wanted, place)?) };
+        let probe = OurValues { computed: append, convert: uncut(self.convert(&wanted, place)?) };
         let output = input.with([&input.columns[..], &parts.added.columns[..]].concat());
         let others: Vec<_> =
             parts.returned.iter().map(|&at| (at, parts.cached.columns[at].field.data_type.clone())).collect();
@@ -220,16 +231,18 @@ impl Planner<'_> {
         let defaults = all(spec.default.iter().map(|(name, text)| {
             let place = &place.at("default").at(name);
             let at = parts.added.find(name, place)?;
-            Ok((at, self.expression(text, input, place)?, self.fitter(Column::new(name, others[at].1.clone()))))
+            self.expression(text, input, place)?;
+            Ok((at, text.0.clone(), self.fitter(Column::new(name, others[at].1.clone()))))
         }))?;
-        Ok(Planned::passing(Lookup { table: self.table(parts, &types, &others, place)?, probe, defaults }, output))
+        let step = LookupStep { lookup: self.table(parts, &types, &others, place)?, keys: probe, defaults };
+        Ok(Planned::step(OperatorPlan::Lookup(step), output))
     }
 
     fn dynamic(
         &mut self,
         options: &DynamicOptions,
         parts: Parts,
-        (probe, types): (Probe, Vec<DataType>),
+        (probe, types): (OurValues, Vec<DataType>),
         mut others: Vec<(usize, DataType)>,
         (input, output): (&Schema, Schema),
         place: &Place,
@@ -271,7 +284,7 @@ impl Planner<'_> {
         let (append, columns) = self.probe(fed.iter().map(|(_, text)| (text.as_str(), place)), input)?;
         let wanted: Vec<_> =
             fed.iter().zip(&columns).map(|((nth, _), (at, column))| (*at, column, others[*nth].1.clone())).collect();
-        let values = Probe { append, convert: self.convert(&wanted, place)? };
+        let values = OurValues { computed: append, convert: self.convert(&wanted, place)? };
         let rules = CacheRules {
             fed: fed.iter().map(|(nth, _)| (*nth, !ignored.contains(&others[*nth].0))).collect(),
             sequence: others.iter().position(|(at, _)| Some(*at) == sequence),
@@ -281,13 +294,18 @@ impl Planner<'_> {
             ignore_nulls: options.ignore_nulls,
             old_values: options.old_values,
         };
-        let when = options.when.as_ref().map(|text| self.condition(text, input, &place.at("when"))).transpose()?;
+        options.when.as_ref().map(|text| self.condition(text, input, &place.at("when"))).transpose()?;
+        let when = options.when.as_ref().map(|text| text.0.clone());
         let numbers_above =
             sequence.map(|at| KeyColumn { target: None, column: parts.cached.columns[at].field.name.clone() });
-        let table = self.table(parts, &types, &others, place)?;
-        let lookup = DynamicLookup::new(table, probe, values, when, rules, self.budget());
+        let step =
+            DynamicLookupStep { lookup: self.table(parts, &types, &others, place)?, keys: probe, values, when, rules };
         let output = output.and([Field::new("NewLookupRow", DataType::INTEGER)]);
-        Ok(Planned::passing(lookup, output).with(Step { relates_rows: true, numbers_above, ..Step::default() }))
+        Ok(Planned::step(OperatorPlan::DynamicLookup(step), output).with(Step {
+            relates_rows: true,
+            numbers_above,
+            ..Step::default()
+        }))
     }
 }
 
@@ -346,5 +364,5 @@ fn tests(spec: &LookupSpec, cached: &Schema, place: &Place) -> Checked<Vec<Test>
         })
     });
     let tests = all(equalities.chain(others))?;
-    if tests.is_empty() { Err(vec![place.key_problem("a lookup needs `on` or `condition`")]) } else { Ok(tests) }
+    if tests.is_empty() { Err(place.key_problem("a lookup needs `on` or `condition`").into()) } else { Ok(tests) }
 }

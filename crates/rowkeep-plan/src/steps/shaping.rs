@@ -1,14 +1,47 @@
 //! Sequences, and the steps that rearrange rows without holding them.
 
-use rowkeep_core::{DataType, Field, Result, Values, bail, names};
+use rowkeep_core::{DataType, Field, names};
 use rowkeep_job::{NormalizeSpec, Place, SequenceSpec, Start};
-use rowkeep_steps::{Counter, Normalize, Operator, Sequence};
+use rowkeep_steps::{Convert, Normalize, Sequence};
+use serde::{Deserialize, Serialize};
 
 use crate::parameters::saved_name;
 use crate::planner::{Planned, Planner};
-use crate::schema::{At, Checked, Col, Schema, all, common_type, mistake};
+use crate::schema::{At, Checked, Col, Schema, Unplanned, all, common_type, mistake};
 use crate::target::Home;
-use crate::{KeyColumn, StageKind, Step};
+use crate::{KeyColumn, OperatorPlan, SequencePlan, Step, operators};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SequenceStep {
+    /// Its position among the plan's sequences.
+    sequence: usize,
+    increment: i64,
+    end: i64,
+    cycle_to: Option<i64>,
+}
+
+impl SequenceStep {
+    pub(crate) fn start(&self, start: &operators::Start) -> Sequence {
+        let SequenceStep { sequence, increment, end, cycle_to } = *self;
+        Sequence { counter: start.state.counters[sequence].clone(), increment, end, cycle_to }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NormalizeStep {
+    arrange: Convert,
+    kept: usize,
+    occurrences: usize,
+    key: Option<SequenceStep>,
+    index: bool,
+}
+
+impl NormalizeStep {
+    pub(crate) fn start(&self, start: &operators::Start) -> Normalize {
+        let NormalizeStep { arrange, kept, occurrences, key, index } = self.clone();
+        Normalize { arrange, kept, occurrences, key: key.map(|key| key.start(start)), index }
+    }
+}
 
 impl Planner<'_> {
     pub(super) fn sequence(
@@ -40,7 +73,7 @@ impl Planner<'_> {
         } else {
             1
         }));
-        let sequence = Sequence { counter: self.counter(name, start, is_saved), increment, end, cycle_to };
+        let sequence = SequenceStep { sequence: self.counter(name, start, is_saved), increment, end, cycle_to };
         let numbers_above = match &spec.start {
             Some(Start::After { max_of }) => max_of.rsplit_once('.'),
             _ => None,
@@ -49,22 +82,22 @@ impl Planner<'_> {
             numbers_above.map(|(target, column)| KeyColumn { target: Some(target.into()), column: column.into() });
         // A sequence that starts over would give a replayed row the number of another.
         let traits = Step { relates_rows: spec.reset, draws_numbers: true, numbers_above, ..Step::default() };
-        Ok(Planned::passing(sequence, input.and([Field::new(&spec.column, DataType::BIGINT)])).with(traits))
+        Ok(Planned::step(OperatorPlan::Sequence(sequence), input.and([Field::new(&spec.column, DataType::BIGINT)]))
+            .with(traits))
     }
 
-    /// A resume starts where the run did, and comes to the same numbers.
-    fn counter(&mut self, name: String, start: i128, is_saved: bool) -> Counter {
-        if let Some((_, shared)) = self.counters.iter().find(|(own, _)| *own == name) {
-            return shared.clone();
+    /// The position among the plan's sequences of the one with this name. A resume starts where the run did, and comes
+    /// to the same numbers.
+    fn counter(&mut self, name: String, start: i128, is_saved: bool) -> usize {
+        if let Some(shared) = self.plan.sequences.iter().position(|sequence| sequence.name == name) {
+            return shared;
         }
-        let pinned = self.purpose.pins().and_then(|pins| pins.start_values.get(&name));
-        let kept = pinned.or(self.site.saved.get(&name).filter(|_| is_saved));
-        let counter = Counter::default();
-        counter.set(kept.and_then(|next| next.parse().ok()).unwrap_or(start));
-        self.plan.pins.start_values.insert(name.clone(), counter.get().to_string());
-        self.plan.sequences.extend(is_saved.then(|| (name.clone(), counter.clone())));
-        self.counters.push((name, counter.clone()));
-        counter
+        let pinned = self.invocation.purpose.pins().and_then(|pins| pins.start_values.get(&name));
+        let kept = pinned.or(self.invocation.saved.get(&name).filter(|_| is_saved));
+        let start = kept.and_then(|next| next.parse().ok()).unwrap_or(start);
+        self.plan.pins.start_values.insert(name.clone(), start.to_string());
+        self.plan.sequences.push(SequencePlan { name, start, is_saved });
+        self.plan.sequences.len() - 1
     }
 
     /// The greatest value in `target.column`, if there is any.
@@ -72,14 +105,13 @@ impl Planner<'_> {
         let targets = || self.mapping.targets.keys().map(String::as_str);
         let (target, column) = column.rsplit_once('.').unwrap_or((column, ""));
         let Some(at) = names::position(target, targets()).filter(|_| !column.is_empty()) else {
-            return Err(vec![
-                place
-                    .problem("`max_of` takes a target and one of its columns, as in `dim.id`")
-                    .suggesting(target, targets()),
-            ]);
+            return Err(place
+                .problem("`max_of` takes a target and one of its columns, as in `dim.id`")
+                .suggesting(target, targets())
+                .into());
         };
-        let (connection, table) = match self.shapes[at].as_ref().map(|shape| shape.home.clone()) {
-            Some(Home::Table { connection, table }) => (connection, table),
+        let (connection, quotes, table) = match self.shapes[at].as_ref().map(|shape| shape.home.clone()) {
+            Some(Home::Table { connection, kind, table }) => (connection, kind.quotes, table),
             Some(Home::File(..)) => {
                 return mistake(place, format_args!("{target} is a file, and `max_of` needs a table"));
             }
@@ -87,22 +119,14 @@ impl Planner<'_> {
         };
         let columns = Schema::default().and(table.columns.iter().map(|it| Field::new(&it.name, it.data_type.clone())));
         let name = &table.columns[columns.find(column, place)?].name;
-        let address = &self.job.connections[&connection];
-        let ask = || -> Result<Option<i128>> {
-            let database = self.site.connectors.connect(address, self.site.folder, false)?;
-            let sql = format!(
-                "SELECT max({}) FROM {}",
-                database.kind().quotes.name(name),
-                database.kind().quotes.table(&table.name)
-            );
-            let found = database.read(&sql)?.read()?.and_then(|chunk| Values::new(&chunk.columns[0]).get(0).to_text());
-            let Some(text) = found else { return Ok(None) };
-            let Some(number) = rowkeep_core::parse::Number::parse(&text, Default::default()) else {
-                bail!("the greatest {name} is '{text}', not a number")
-            };
-            Ok(number.scaled(0))
+        let query = format!("SELECT max({}) FROM {}", quotes.name(name), quotes.table(&table.name));
+        let Some(text) = self.probe.first_value(&self.job.connections[&connection], &query).at(place)? else {
+            return Ok(None);
         };
-        ask().at(place)
+        match rowkeep_core::parse::Number::parse(&text, Default::default()) {
+            Some(number) => Ok(number.scaled(0)),
+            None => mistake(place, format_args!("the greatest {name} is '{text}', not a number")),
+        }
     }
 
     pub(super) fn normalize(
@@ -139,22 +163,22 @@ impl Planner<'_> {
             .flat_map(|(field, taken)| taken.iter().map(|&at| (at, &input.columns[at], field.data_type.clone())));
         let arrange = self.convert(&unchanged.chain(repeated).collect::<Vec<_>>(), place)?;
         let key = spec.key.as_ref().map(|_| {
-            let counter = self.counter(saved_name(&self.plan.name, name), 1, true);
-            Sequence { counter, increment: 1, end: i64::MAX, cycle_to: None }
+            let sequence = self.counter(saved_name(&self.plan.name, name), 1, true);
+            SequenceStep { sequence, increment: 1, end: i64::MAX, cycle_to: None }
         });
         let number = |name: &Option<String>| name.as_ref().map(|name| Field::new(name, DataType::BIGINT));
         let added =
             number(&spec.key).into_iter().chain(groups.into_iter().map(|(field, _)| field)).chain(number(&spec.index));
         let output = input.with(kept.iter().map(|at| input.columns[*at].clone()).collect()).and(added);
         let traits = Step { draws_numbers: key.is_some(), ..Step::default() };
-        let normalize = Normalize { arrange, kept: kept.len(), occurrences, key, index: spec.index.is_some() };
-        Ok(Planned::passing(normalize, output).with(traits))
+        let normalize = NormalizeStep { arrange, kept: kept.len(), occurrences, key, index: spec.index.is_some() };
+        Ok(Planned::step(OperatorPlan::Normalize(normalize), output).with(traits))
     }
 
     pub(super) fn union(&mut self, from: &[String], inputs: &[Schema], place: &Place) -> Checked<Planned> {
         let first = &inputs[0];
         if inputs.iter().any(|input| input.open) {
-            return Err(Vec::new());
+            return Err(Unplanned::Unknown);
         }
         let positions = all(inputs.iter().enumerate().map(|(nth, input)| {
             let stray = |one: &Schema, other: &Schema| {
@@ -187,7 +211,7 @@ impl Planner<'_> {
             self.convert(&wanted.collect::<Vec<_>>(), place)
         }))?;
         let output = Schema { columns, open: false, marked: inputs.iter().any(|input| input.marked) };
-        Ok(Planned { kind: StageKind::Step(Step::default()), operator: Some(Operator::Merging(alignments)), output })
+        Ok(Planned::step(OperatorPlan::Union(alignments), output))
     }
 }
 

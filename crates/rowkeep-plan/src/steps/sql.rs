@@ -3,16 +3,15 @@
 use rowkeep_core::{Column, DataType, Field, SqlDialect};
 use rowkeep_job::{Expression, Place, SqlSpec};
 use rowkeep_sql::Marked;
-use rowkeep_steps::Append;
 
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Schema, all, both, mistake};
-use crate::{Call, Step};
+use crate::{Call, Formulas, OperatorPlan, Step};
 
 impl Planner<'_> {
     pub(super) fn sql(&mut self, spec: &SqlSpec, input: &Schema, place: &Place) -> Checked<Planned> {
         let connected = self.connect(&spec.connection, false, &place.at("connection"));
-        let connected = connected.map(|(name, database)| (name, database.kind().syntax));
+        let connected = connected.map(|(name, kind)| (name, kind.syntax));
         let dialect = connected.as_ref().map_or(SqlDialect::Generic, |(_, dialect)| *dialect);
         let statement = self.paste_sql(&spec.statement, dialect).at(&place.at("statement"))?;
         let Marked { pieces: statement, columns: marks } = rowkeep_sql::split_at_marks(&statement, dialect);
@@ -30,7 +29,7 @@ impl Planner<'_> {
                     }
                 },
             };
-            Ok((text.0.clone(), self.expression(&text, input, &place)?))
+            self.expression(&text, input, &place).map(|_| (text.0.clone(), text.0))
         }));
         if let Some((at, _)) = given.next() {
             return mistake(&place.at("arguments").at(at), "the statement has no ? for this argument");
@@ -43,6 +42,7 @@ impl Planner<'_> {
         let returned =
             fields.iter().map(|field| self.fitter(Column::new(&field.name, field.data_type.clone()))).collect();
         let call = Call { connection: self.written(connection), statement, returned };
-        Ok(Planned::passing(Append(arguments), input.and(fields)).with(Step { call: Some(call), ..Step::default() }))
+        Ok(Planned::step(OperatorPlan::Append(Formulas(arguments)), input.and(fields))
+            .with(Step { call: Some(call), ..Step::default() }))
     }
 }

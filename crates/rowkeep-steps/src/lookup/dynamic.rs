@@ -6,6 +6,7 @@ use arrow_array::{Array, Int64Array};
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Batch, Column, Operation, Result, Values};
 use rowkeep_expr::Expression;
+use serde::{Deserialize, Serialize};
 
 use super::changes::{Changes, Row};
 use super::{LookupTable, Probe};
@@ -18,6 +19,7 @@ const INSERTED: i64 = 1;
 const UPDATED: i64 = 2;
 
 /// Columns are counted among the table's returned ones.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CacheRules {
     /// The columns that our rows have values for, and whether a difference in each is a change.
     pub fed: Vec<(usize, bool)>,

@@ -9,6 +9,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::BooleanBuffer;
 use rowkeep_core::fit::{Faults, Misfit};
 use rowkeep_core::{Cause, Error, Fault, Result, Values};
+use serde::{Deserialize, Serialize};
 
 use super::in_memory::InMemory;
 use super::layout::{Layout, Tested};
@@ -18,7 +19,7 @@ use crate::hold::{take, weight};
 use crate::{Budget, keys};
 
 /// Which of several matching rows counts, in the order of the table's rows.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Pick {
     First,
     Last,

@@ -2,11 +2,13 @@
 
 use rowkeep_core::fit::{Faults, Fitter};
 use rowkeep_core::{Batch, Result};
+use serde::{Deserialize, Serialize};
 
 use super::survivors;
 use crate::{Step, Stepped};
 
 /// For each output column, its position in the input, and how it is converted if it is.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Convert(pub Vec<(usize, Option<Fitter>)>);
 
 impl Convert {

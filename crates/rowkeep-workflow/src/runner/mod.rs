@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rowkeep_core::{Error, ErrorKind, Ledger, Result, Setting, bail, names};
 use rowkeep_engine::{Engine, Progress, Request};
 use rowkeep_job::{Document, Job};
-use rowkeep_plan::{Connectors, Site};
+use rowkeep_probe::{Connectors, Site};
 use rowkeep_store::{Details, Durability, Run, RunFilter, RunLock, Status, Store, TaskState};
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,6 @@
 //! The phases of tasks that have effects. Each is prepared where the variables are, and performed on a thread.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -13,14 +12,13 @@ use rowkeep_shell::Script;
 use rowkeep_store::Phase;
 
 use super::Launch;
-use crate::command;
 use crate::graph::Kind;
 use crate::log::Log;
 use crate::mail::{Letter, Post, RejectWriter};
 use crate::names::Names;
 use crate::signal::Signal;
 use crate::watch::FileWatch;
-use crate::{TaskOutcome, session};
+use crate::{TaskOutcome, command, session};
 
 pub(super) enum Work {
     Commands { scripts: Vec<Script>, keep_going: bool },
@@ -149,17 +147,18 @@ impl Workshop<'_> {
                 TaskOutcome::default()
             }
             Work::FileWatch(watch) => {
-                let Some(file) = watch.wait(signal) else { bail!("") };
+                let Some(file) = watch.wait(self.engine.connectors.storage(), signal) else { bail!("") };
                 log.write(format_args!("{file} has come"));
                 TaskOutcome { file: Some(file), ..TaskOutcome::default() }
             }
-            Work::Delete(path) => match std::fs::remove_file(&path) {
-                // An interrupted attempt may have deleted it.
-                Err(error) if error.kind() == ErrorKind::NotFound => TaskOutcome::default(),
-                deleted => {
-                    deleted.map(|()| TaskOutcome::default()).context(|| format!("can't delete {}", path.display()))?
-                }
-            },
+            Work::Delete(path) => {
+                self.engine
+                    .connectors
+                    .storage()
+                    .delete(&path)
+                    .context(|| format!("can't delete {}", path.display()))?;
+                TaskOutcome::default()
+            }
         })
     }
 }

@@ -19,7 +19,7 @@ use super::change::Changer;
 use super::link::{PIPELINE_DEPTH, Reply};
 use super::target::{Facts, Target};
 use super::{Postgres, errors, insert, logged};
-use crate::driver::{Driver, Rows};
+use crate::driver::Rows;
 use crate::postgres::DIALECT;
 use crate::screening::{Screening, Test};
 

@@ -12,13 +12,14 @@ use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, UInt64Array, new_n
 use arrow_buffer::NullBuffer;
 use rowkeep_core::fit::Faults;
 use rowkeep_core::{Batch, DataType, Operation, Result, bail};
+use serde::{Deserialize, Serialize};
 
 use super::merge::Merge;
 use super::{Buffer, take};
-use crate::keys;
-use crate::{Budget, Convert, Counter, Holder, Released};
+use crate::{Budget, Convert, Counter, Holder, Released, keys};
 use probe::{Picks, Probe};
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct JoinSide {
     pub types: Vec<DataType>,
     /// Gives the keys, in the types that both sides share.

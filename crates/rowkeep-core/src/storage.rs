@@ -1,0 +1,160 @@
+//! Where the files of sources, lookups and targets lie. The home, job files and scratch files are always local.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+pub trait Storage: Send + Sync {
+    /// What is at the path, if anything. It opens nothing, since opening a pipe waits for its writer.
+    fn look(&self, path: &Path) -> Result<Option<FileInfo>>;
+
+    /// The same of a regular file, past any cache.
+    fn look_afresh(&self, path: &Path) -> Result<Option<FileInfo>> {
+        self.look(path)
+    }
+
+    /// The files that match a glob which starts at `folder`, in the order of their names. A folder on the way
+    /// that can't be read is an error among them.
+    fn list(&self, folder: &Path, glob: &str, hidden: Hidden) -> Result<Vec<Result<PathBuf>>>;
+
+    /// Opens a regular file, to read any range of it.
+    fn open(&self, path: &Path) -> Result<Arc<dyn StoredFile>>;
+
+    /// Opens anything that can be read once from its start.
+    fn open_stream(&self, path: &Path) -> Result<Box<dyn Read + Send>>;
+
+    /// Whether both paths lead to one file, or would once it is written.
+    fn is_same_file(&self, one: &Path, other: &Path) -> bool;
+
+    /// Whether a finished file may take this name.
+    fn can_be_replaced(&self, path: &Path) -> bool;
+
+    fn make_folder(&self, path: &Path) -> Result<()>;
+
+    /// Begins a file that is to appear at `path` whole or not at all. The draft's name is the run's own, so a resume
+    /// takes over what a dead process left.
+    fn stage(&self, path: &Path, run_id: &str, adding: Adding) -> Result<Box<dyn Draft>>;
+
+    /// Gives a finished draft its name, durably.
+    fn publish(&self, draft: &Path, path: &Path) -> Result<()>;
+
+    /// A file that is gone already is no error.
+    fn delete(&self, path: &Path) -> Result<()>;
+}
+
+impl dyn Storage + '_ {
+    pub fn kind_of(&self, path: &Path) -> Option<FileKind> {
+        self.look(path).ok()?.map(|info| info.kind)
+    }
+
+    pub fn read_text(&self, path: &Path) -> Result<String> {
+        Ok(io::read_to_string(self.open_stream(path)?)?)
+    }
+}
+
+/// Together, its size, time and identity are a file's version.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FileInfo {
+    pub kind: FileKind,
+    pub size: u64,
+    pub modified: SystemTime,
+    /// The same under all of a file's names.
+    pub identity: (u64, u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileKind {
+    /// It can be read a second time, also by another process.
+    Regular,
+    Folder,
+    /// A pipe, a device, or one of this process's open descriptors.
+    Stream,
+}
+
+/// Whether a wildcard matches the dot that a name begins with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hidden {
+    Included,
+    LeftOut,
+}
+
+/// Whether the rows go after those of the file that is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Adding {
+    No,
+    IfThere,
+    /// The file has to be there.
+    Always,
+}
+
+pub trait StoredFile: Send + Sync {
+    /// When it was opened.
+    fn size(&self) -> u64;
+
+    /// Reads some bytes from `offset` on, and none only at the end.
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
+}
+
+/// A file that is being written under a temporary name. It is deleted unless it is kept.
+pub trait Draft: Send {
+    /// A handle that writes at its end.
+    fn file(&self) -> Result<File>;
+
+    /// The file whose rows it is to begin with. No other run adds to that meanwhile.
+    fn extended(&self) -> Result<Option<Arc<dyn StoredFile>>>;
+
+    /// Makes it empty again, and gives what it held.
+    fn start_over(&mut self) -> Result<Arc<dyn StoredFile>>;
+
+    fn temporary_path(&self) -> &Path;
+
+    /// The file that it replaces: the one that was asked for, or where that leads if it is a link.
+    fn final_path(&self) -> &Path;
+
+    fn set_kept(&mut self, is_kept: bool);
+}
+
+/// Reads a stored file in sequence. Its clones share its position.
+#[derive(Clone)]
+pub struct FileCursor {
+    file: Arc<dyn StoredFile>,
+    position: Arc<AtomicU64>,
+}
+
+impl FileCursor {
+    pub fn new(file: Arc<dyn StoredFile>, position: u64) -> FileCursor {
+        FileCursor { file, position: Arc::new(position.into()) }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.position.load(Ordering::Relaxed)
+    }
+}
+
+impl Read for FileCursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_at(buffer, self.position())?;
+        self.position.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(length)
+    }
+}
+
+impl Seek for FileCursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::End(offset) => self.file.size().checked_add_signed(offset),
+            SeekFrom::Current(offset) => self.position().checked_add_signed(offset),
+        };
+        let position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        self.position.store(position, Ordering::Relaxed);
+        Ok(position)
+    }
+}

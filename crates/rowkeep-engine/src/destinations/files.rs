@@ -1,0 +1,101 @@
+//! The targets that are files or commands. Each is written as a draft, which appears whole or not at all.
+
+use std::fs::File;
+use std::path::Path;
+
+use rowkeep_core::{Context, FileWriter, Result};
+use rowkeep_plan::{Destination, FileTarget, NOWHERE};
+
+use super::journal::Journal;
+use super::{Destinations, Shell, Writer, writing};
+use crate::checkpoint::Rename;
+
+impl<'a> Destinations<'a> {
+    pub fn open_files(&mut self, group: usize, run_id: &str, shell: Shell) -> Result<()> {
+        self.command_inputs.clear();
+        for (stage, target) in self.targets(group) {
+            let Destination::File(file) = &target.destination else { continue };
+            let path = &file.path;
+            let writer = self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?;
+            let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
+            self.writers[stage] =
+                Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });
+        }
+        self.start_journals(group);
+        Ok(())
+    }
+
+    fn open_file(
+        &mut self,
+        stage: usize,
+        target: &'a FileTarget,
+        run_id: &str,
+        shell: Shell,
+    ) -> Result<Box<dyn FileWriter>> {
+        let FileTarget { path, adding, make_folder, command, .. } = target;
+        let format = &self.formats[&stage];
+        if target.is_discarded() {
+            return format.start(File::options().write(true).open(NOWHERE)?, None);
+        }
+        // A later group's target writes after what an earlier one has finished.
+        if let Some((_, earlier)) = self.drafts.iter_mut().find(|(own, _)| own == path) {
+            let finished = earlier.start_over()?;
+            return format.start(earlier.file()?, Some(finished));
+        }
+        if command.is_some() {
+            rowkeep_steps::spill::make_private(&self.plan.cache)?;
+        } else if let Some(folder) = path.parent().filter(|_| *make_folder) {
+            self.storage.make_folder(folder)?;
+        }
+        let draft = self.storage.stage(path, run_id, *adding)?;
+        let extended = draft.extended()?;
+        if let Some(header) = self.plan.stages[stage].once.header.as_ref().filter(|_| extended.is_none()) {
+            shell(header, None, Some(draft.file()?))?;
+        }
+        let writer = format.start(draft.file()?, extended)?;
+        match command {
+            Some(command) => self.command_inputs.push((stage, command, draft)),
+            None => self.drafts.push((path, draft)),
+        }
+        Ok(writer)
+    }
+
+    pub(super) fn finish_file(
+        &self,
+        stage: usize,
+        path: &Path,
+        writer: Box<dyn FileWriter>,
+        shell: Shell,
+    ) -> Result<()> {
+        writer
+            .finish(&mut self.pieces[stage].iter().map(|piece| self.storage.open(piece).context(|| piece.display())))?;
+        let of_file = self.drafts.iter().find(|(own, _)| *own == path).map(|(_, draft)| draft);
+        let of_command = self.command_inputs.iter().find(|(own, ..)| *own == stage).map(|(.., draft)| draft);
+        match self.plan.stages[stage].once.footer.as_ref().zip(of_file.or(of_command)) {
+            Some((footer, draft)) => shell(footer, None, Some(draft.file()?)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn sync_drafts(&self) -> Result<()> {
+        self.drafts.iter().try_for_each(|(path, draft)| draft.file()?.sync_all().context(|| writing(path)))
+    }
+
+    /// Gives the finished group's commands their rows. That comes before the commit, so their failure prevents it.
+    pub fn run_commands(&mut self, shell: Shell) -> Result<()> {
+        for (stage, command, draft) in self.command_inputs.drain(..) {
+            let rows = Some(File::open(draft.temporary_path())?);
+            shell(command, rows, None).context(|| &self.plan.stages[stage].name)?;
+        }
+        Ok(())
+    }
+
+    pub fn renames(&self) -> Vec<Rename> {
+        self.drafts.iter().map(|(_, draft)| Rename::new(self.storage, draft.as_ref())).collect()
+    }
+
+    /// Whether the drafts outlive this attempt, as they must once a checkpoint may name them.
+    pub fn keep_drafts(&mut self, keep: bool) {
+        self.drafts.iter_mut().for_each(|(_, draft)| draft.set_kept(keep));
+    }
+}

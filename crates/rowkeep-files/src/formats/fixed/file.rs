@@ -1,0 +1,170 @@
+//! Finding the records of one fixed-width file: by their line ends, or by their length.
+
+use std::sync::Arc;
+
+use arrow_buffer::Buffer;
+use rowkeep_core::parts::SeekPoint;
+use rowkeep_core::{Chunk, Result, bail, names};
+
+use super::FixedOptions;
+use super::record::{Cutter, is_blank};
+use crate::charset::Charset;
+use crate::formats::delimited::checked_max_record;
+use crate::in_turn::FileReader;
+use crate::input::{ASCII_FEEDS, Block, Blocks, EBCDIC_FEEDS, Ending, Input, Line, Window, refuse_other_formats};
+use crate::lines::is_break;
+use crate::rows::{Rows, most_records};
+
+/// DOS ends a text file with it.
+const END_OF_FILE_MARK: u8 = 0x1A;
+
+pub struct FixedFile {
+    name: Arc<str>,
+    blocks: Blocks,
+    cutter: Cutter,
+    /// The bytes between records; `None` if the records are lines.
+    gap: Option<usize>,
+    /// The first record has a line break, so every gap must end in one.
+    has_breaks_in_gaps: bool,
+    skip: u64,
+}
+
+impl FixedFile {
+    pub fn open(input: &Input, options: &FixedOptions) -> Result<FixedFile> {
+        let cutter = Cutter::new(options)?;
+        let longest = checked_max_record(options.max_record)?;
+        let first_bytes = cutter.length.saturating_add(options.gap.unwrap_or(1));
+        if first_bytes > longest + 1 {
+            bail!("its records pass the limit of {}; --max-record raises it", names::count(longest as u64, "byte"));
+        }
+        // Only text in UTF-8 can begin with a byte order mark.
+        let charset = Some(cutter.charset).filter(|&charset| charset == Charset::UTF8 && !cutter.is_binary);
+        let mut window = Window::open(input, charset, longest, options.chunk_bytes)?;
+        while window.text().len() < first_bytes.max(5) && !window.at_end() {
+            window.extend()?;
+        }
+        if !cutter.is_binary {
+            refuse_other_formats(window.text())?;
+        }
+        let first = &window.text()[..window.text().len().min(first_bytes)];
+        let looks_like_lines = options.record_length.is_none() || first.iter().copied().any(is_break);
+        let is_text_in_lines = !cutter.is_binary && options.gap.is_none() && looks_like_lines;
+        let has_lines = options.lines.unwrap_or(is_text_in_lines || options.counts_characters);
+        let gap = (!has_lines).then(|| options.gap.unwrap_or(0));
+        let has_break = first.last() == Some(&b'\n') || !cutter.is_binary && first.contains(&b'\n');
+        let has_breaks_in_gaps = gap > Some(0) && !cutter.charset.is_ebcdic() && has_break;
+        let blocks = Blocks::new(window, if cutter.charset.is_ebcdic() { EBCDIC_FEEDS } else { ASCII_FEEDS }, longest);
+        Ok(FixedFile { name: input.name.as_str().into(), blocks, cutter, gap, has_breaks_in_gaps, skip: options.skip })
+    }
+
+    /// Up to `most` records that are `gap` bytes apart.
+    fn by_length(&mut self, gap: usize, most: usize) -> Result<Option<Block>> {
+        let window = &mut self.blocks.window;
+        let length = self.cutter.length;
+        let stride = length + gap;
+        while window.text().len() < stride && !window.at_end() {
+            window.extend()?;
+        }
+        let text = window.text().clone();
+        let first = window.line();
+        let count = (text.len() / stride).min(most);
+        if count == 0 {
+            window.advance(text.len(), 1);
+            let is_trailer = |&byte: &u8| is_break(byte) || byte == END_OF_FILE_MARK;
+            if text.len() < length && text.len() <= 3 && text.iter().all(is_trailer) {
+                return Ok(None);
+            }
+            let mut end = text.len().min(length);
+            if end < length && !self.cutter.is_ragged {
+                bail!(
+                    "it ends inside record {first}, after {end} of {length} bytes; it is cut off, or record_length, \
+                     gap or lines is wrong"
+                );
+            }
+            while self.has_breaks_in_gaps && end > 0 && is_break(text[end - 1]) {
+                end -= 1;
+            }
+            return Ok(Some(Block { text, lines: vec![Line { number: first, span: 0..end, ending: Ending::Whole }] }));
+        }
+        if let Some(at) = (0..count).find(|at| self.has_breaks_in_gaps && text[(at + 1) * stride - 1] != b'\n') {
+            let number = first + at as u64;
+            bail!("record {number} has no line end after its {length} bytes; `lines: true` reads lines of any length");
+        }
+        window.advance(count * stride, count as u64);
+        let record = |at: usize| Line {
+            number: first + at as u64,
+            span: at * stride..at * stride + length,
+            ending: Ending::Whole,
+        };
+        Ok(Some(Block { text, lines: (0..count).map(record).collect() }))
+    }
+
+    /// The next lines or strides, without those that are no records.
+    fn block(&mut self) -> Result<Option<Block>> {
+        let most = most_records(self.cutter.columns.len());
+        let block = match self.gap {
+            Some(gap) => self.by_length(gap, most)?,
+            None => self.blocks.next(most)?,
+        };
+        let Some(Block { text, mut lines }) = block else { return Ok(None) };
+        let Cutter { shortest, charset, is_ragged, .. } = self.cutter;
+        let is_short =
+            |line: &Line| self.gap.is_none() && line.ending != Ending::Overlong && line.span.len() < shortest;
+        let is_void = |record: &[u8]| is_blank(record, charset) || record == [END_OF_FILE_MARK];
+        lines.retain(|line| line.number > self.skip && !(is_short(line) && is_void(&text[line.span.clone()])));
+        if let Some(last) = lines.last().filter(|last| last.ending == Ending::Open && is_short(last) && !is_ragged) {
+            let number = last.number;
+            let length = last.span.len();
+            bail!(
+                "it ends inside line {number}, after {length} of {shortest} bytes; it is cut off, or needs `ragged: true`"
+            );
+        }
+        Ok(Some(Block { text, lines }))
+    }
+
+    fn chunk(&mut self, Block { text, lines }: Block) -> Option<Chunk> {
+        let mut rows = Rows::new(text.clone(), self.cutter.columns.len(), lines.len());
+        let mut shown = (self.cutter.is_binary || self.cutter.charset != Charset::UTF8).then(String::new);
+        for Line { number, span, ending } in lines {
+            let record = &text[span.clone()];
+            let outcome = match ending {
+                Ending::Overlong => Err(self.blocks.overlong()),
+                _ => self.cutter.cut(record, |field, value| rows.set(field, value)),
+            };
+            let span = shown.as_mut().map_or(span, |shown| {
+                let start = shown.len();
+                self.cutter.show(record, shown);
+                start..shown.len()
+            });
+            rows.end(number, span, outcome);
+        }
+        rows.finish(&self.name, shown.map_or(text, |shown| Buffer::from_vec(shown.into_bytes())))
+    }
+}
+
+impl FileReader for FixedFile {
+    fn read(&mut self) -> Result<Option<Chunk>> {
+        while let Some(block) = self.block()? {
+            if let Some(chunk) = self.chunk(block) {
+                return Ok(Some(chunk));
+            }
+        }
+        Ok(None)
+    }
+
+    fn share_read(&self, size: u64) -> Option<f64> {
+        self.blocks.window.share_read(size)
+    }
+
+    fn skim(&mut self) -> Result<Option<u64>> {
+        Ok(self.block()?.map(|block| block.lines.len() as u64))
+    }
+
+    fn seek_point(&self) -> Option<SeekPoint> {
+        self.blocks.seek_point()
+    }
+
+    fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
+        self.blocks.window.jump(seek_point)
+    }
+}

@@ -1,0 +1,93 @@
+//! Finding the keys of JSON Lines, which have no header.
+
+use std::collections::HashSet;
+
+use rowkeep_core::{Result, bail, names};
+
+use super::scan::Members;
+use crate::formats::delimited::MOST_COLUMNS;
+use crate::input::Block;
+use crate::lines;
+
+/// So many objects are always looked at.
+const FIRST_OBJECTS: u64 = 1_000;
+
+pub struct Keys {
+    /// In the order in which they were met.
+    pub names: Vec<String>,
+    /// As they are written, and folded.
+    written: HashSet<String>,
+    folded: HashSet<String>,
+    /// The expected names that have yet to be met; `None` if nothing is expected, so that any key matters.
+    awaited: Option<HashSet<String>>,
+    objects: u64,
+    first_other_line: Option<u64>,
+}
+
+impl Keys {
+    pub fn new(expected: &[String], declared: &[String]) -> Keys {
+        let awaited = expected.iter().filter(|name| !declared.contains(name)).map(|name| names::fold(name));
+        Keys {
+            names: Vec::new(),
+            written: HashSet::new(),
+            folded: HashSet::new(),
+            awaited: (expected.len() > declared.len()).then(|| awaited.collect()),
+            objects: 0,
+            first_other_line: None,
+        }
+    }
+
+    pub fn are_settled(&self) -> bool {
+        self.objects >= FIRST_OBJECTS && self.awaited.as_ref().is_some_and(HashSet::is_empty)
+    }
+
+    pub fn see(&mut self, block: &Block) -> Result<()> {
+        let mut new = Vec::new();
+        let mut scratch = String::new();
+        for line in &block.lines {
+            let bytes = &block.text[line.span.clone()];
+            if self.are_settled() || lines::is_blank(bytes) {
+                continue;
+            }
+            if self.new_keys(bytes, &mut new, &mut scratch).is_none() {
+                self.first_other_line.get_or_insert(line.number);
+                continue;
+            }
+            for key in new.drain(..) {
+                let is_awaited = self.awaited.as_mut().is_none_or(|awaited| awaited.remove(&names::fold(&key)));
+                // A later stray key costs its own record, and not the whole load.
+                if is_awaited || self.objects < FIRST_OBJECTS {
+                    self.add(&key);
+                    self.written.insert(key);
+                }
+            }
+            self.objects += 1;
+            if self.written.len() > MOST_COLUMNS {
+                bail!("it has more than {} different keys", names::grouped(MOST_COLUMNS as u64));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, name: &str) {
+        if self.folded.insert(names::fold(name)) {
+            self.names.push(name.into());
+        }
+    }
+
+    fn new_keys(&self, line: &[u8], new: &mut Vec<String>, scratch: &mut String) -> Option<()> {
+        new.clear();
+        let mut members = Members::of(simdutf8::basic::from_utf8(line).ok()?)?;
+        while members.has_more()? {
+            let key = members.key()?.value(scratch)?;
+            new.extend((!self.written.contains(key)).then(|| key.to_string()));
+            members.value()?;
+        }
+        Some(())
+    }
+
+    /// The first line that is no object, if no line is one.
+    pub fn stranger(&self) -> Option<u64> {
+        self.first_other_line.filter(|_| self.objects == 0)
+    }
+}

@@ -1,0 +1,145 @@
+//! The list of formats. Each has a folder, and options that it makes by taking its keys out of a source or a target.
+//! So what a format reads and which keys it accepts can't differ.
+
+pub(crate) mod bad;
+pub(crate) mod delimited;
+pub(crate) mod fixed;
+pub(crate) mod jsonl;
+pub(crate) mod parquet;
+pub(crate) mod workbook;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rowkeep_core::{Cause, Column, Fault, FileFormat, FileHeader, Operation, Result, Source, bail};
+use rowkeep_job::{ColumnLayout, Format, SourceSpec, TargetSpec};
+use serde::Serialize;
+
+use self::delimited::DelimitedOptions;
+use self::fixed::FixedOptions;
+use self::jsonl::JsonlOptions;
+use self::workbook::WorkbookOptions;
+use crate::Input;
+use crate::output::OutputKeys;
+
+enum ReadOptions {
+    Delimited(DelimitedOptions),
+    Bad(DelimitedOptions),
+    Fixed(FixedOptions),
+    Jsonl(JsonlOptions),
+    Parquet,
+    Xlsx(WorkbookOptions),
+}
+
+impl ReadOptions {
+    fn take(format: Format, keys: &mut SourceSpec, expected: &[String]) -> Result<ReadOptions> {
+        Ok(match format {
+            Format::Delimited => ReadOptions::Delimited(DelimitedOptions::take(keys, expected)),
+            Format::Bad => ReadOptions::Bad(DelimitedOptions::take_basic(keys, expected)),
+            Format::Fixed => ReadOptions::Fixed(FixedOptions::take(keys)?),
+            Format::Jsonl => ReadOptions::Jsonl(JsonlOptions::take(keys, expected)),
+            Format::Parquet => ReadOptions::Parquet,
+            Format::Xlsx => ReadOptions::Xlsx(WorkbookOptions::take(keys, expected)),
+        })
+    }
+
+    fn of(spec: &SourceSpec, expected: &[String]) -> Result<ReadOptions> {
+        ReadOptions::take(spec.format(), &mut spec.clone(), expected)
+    }
+}
+
+/// `expected` are the names that its header is hoped to have.
+pub fn open_source(inputs: &[Input], spec: &SourceSpec, expected: &[String]) -> Result<Box<dyn Source>> {
+    match ReadOptions::of(spec, expected)? {
+        ReadOptions::Delimited(options) => delimited::read_delimited(inputs, &options),
+        ReadOptions::Bad(options) => bad::read_bad(inputs, &options),
+        ReadOptions::Fixed(options) => fixed::read_fixed(inputs, &options),
+        ReadOptions::Jsonl(options) => jsonl::read_jsonl(inputs, &options),
+        ReadOptions::Parquet => parquet::read_parquet(inputs),
+        ReadOptions::Xlsx(options) => workbook::read_workbooks(inputs, &options),
+    }
+}
+
+/// Splits a corrected record as its source would have. `header` is that of the record's file.
+pub fn split_source_record(
+    spec: &SourceSpec,
+    fields: &[String],
+    header: Option<&FileHeader>,
+    record: &str,
+) -> Result<(Operation, Vec<Option<String>>), Fault> {
+    let malformed = |message: &str| Fault::new(Cause::MalformedRecord, message);
+    let values = match (ReadOptions::of(spec, &[]).map_err(|error| malformed(&error.to_string()))?, header) {
+        (ReadOptions::Bad(_), _) => return bad::split_bad_record(record, fields.len()),
+        (ReadOptions::Fixed(options), _) => fixed::split_fixed_record(record, &options),
+        (ReadOptions::Jsonl(options), _) => jsonl::split_jsonl_record(record, fields, &options),
+        (_, Some(header)) => {
+            delimited::split_record(record, header, fields, &DelimitedOptions::take(&mut spec.clone(), &[]))
+        }
+        (_, None) => Err(malformed("the layout of its pipe is unknown; fill in the columns instead")),
+    };
+    Ok((Operation::Insert, values?))
+}
+
+fn take_output_keys(format: Format, keys: &mut TargetSpec) -> OutputKeys {
+    match format {
+        Format::Delimited => delimited::take_output_keys(keys),
+        Format::Fixed => fixed::take_output_keys(keys),
+        Format::Jsonl => OutputKeys::take_for_lines(keys),
+        Format::Parquet | Format::Bad | Format::Xlsx => OutputKeys::default(),
+    }
+}
+
+/// How the target's file at `path` is written.
+pub fn file_format(spec: &TargetSpec, path: &Path, columns: &[(Column, ColumnLayout)]) -> Result<Arc<dyn FileFormat>> {
+    let format = spec.format(path)?;
+    let mut options = take_output_keys(format, &mut spec.clone()).with_columns(format, columns)?;
+    match format {
+        Format::Delimited => {
+            let is_tsv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
+            options.delimiter = options.delimiter.or(is_tsv.then(|| "\t".into()));
+            delimited::delimited_format(&options)
+        }
+        Format::Fixed => fixed::fixed_format(&options),
+        Format::Jsonl => jsonl::jsonl_format(&options),
+        Format::Parquet => {
+            Ok(parquet::parquet_format(&Vec::from_iter(options.columns.into_iter().map(|it| it.column))))
+        }
+        Format::Bad | Format::Xlsx => bail!("the format {} can be read, but not written", format.name()),
+    }
+}
+
+/// Refuses the keys that mean nothing for the source's format.
+pub fn check_source(spec: &SourceSpec) -> Result<()> {
+    let keys = SourceSpec { file: Vec::new(), columns: None, ..spec.clone() };
+    refuse_unused(&keys, Some(spec.format()), |format, keys| drop(ReadOptions::take(format, keys, &[])))
+}
+
+/// Refuses the keys that mean nothing for this format or, without one, for a table.
+pub fn check_target(spec: &TargetSpec, format: Option<Format>) -> Result<()> {
+    let keys = TargetSpec { columns: None, ..spec.clone() };
+    refuse_unused(&keys, format, |format, keys| drop(take_output_keys(format, keys)))
+}
+
+/// A key that only other formats would take would be passed over without a word.
+fn refuse_unused<S: Clone + Serialize>(spec: &S, own: Option<Format>, take: fn(Format, &mut S)) -> Result<()> {
+    let mut left_by = Vec::new();
+    for format in Format::ALL {
+        let mut left = spec.clone();
+        take(format, &mut left);
+        left_by.push((format, serde_json::to_value(left)?));
+    }
+    let given = serde_json::to_value(spec)?;
+    for (key, value) in given.as_object().into_iter().flatten() {
+        let takers: Vec<Format> = left_by.iter().filter(|(_, left)| left[key] != *value).map(|(it, _)| *it).collect();
+        match own {
+            _ if takers.is_empty() => {}
+            Some(own) if takers.contains(&own) => {}
+            Some(own) => {
+                let names: Vec<_> = takers.iter().map(|format| format.name()).collect();
+                bail!("`{key}` is for the format {}, and this is {}", names.join(" or "), own.name());
+            }
+            None => bail!("`{key}` is for a file, and this is a table"),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Parquet files.
+
+mod bands;
+mod ranges;
+mod reader;
+mod text;
+mod writer;
+
+pub use reader::read_parquet;
+pub use writer::parquet_format;

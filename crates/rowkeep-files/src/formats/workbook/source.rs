@@ -1,0 +1,275 @@
+//! A sheet as a source: its header, and its rows as records.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread;
+
+use arrow_buffer::Buffer;
+use calamine::{Reader, SheetType, SheetVisible};
+use rowkeep_core::fix::Cell;
+use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::{Cause, Chunk, Context, DataType, Error, Fault, Field, FileHeader, Result, Source, bail, names};
+use rowkeep_job::SourceSpec;
+use rust_xlsxwriter::utility::column_number_to_name;
+
+use super::cells::{Row, each_row};
+use super::{Workbook, open};
+use crate::formats::delimited::{Layout, Marks, title_lines};
+use crate::in_turn::{FileReader, InTurn};
+use crate::input::{self, Input};
+use crate::rows::{Rows, most_records};
+
+/// The header is looked for among so many rows.
+const FIRST_ROWS: usize = 100;
+const CHUNK_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct WorkbookOptions {
+    /// A name, or else a position from 1. The first visible sheet if not given.
+    pub sheet: Option<String>,
+    /// The rows above the header. Detected if not given.
+    pub skip: Option<u64>,
+    pub no_header: bool,
+    pub null: Option<String>,
+    /// The mark of the numbers that are typed as text. Number cells are given the same.
+    pub decimal: DecimalMark,
+    pub expected: Vec<String>,
+    pub ignore_extra: bool,
+}
+
+impl WorkbookOptions {
+    pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> WorkbookOptions {
+        WorkbookOptions {
+            sheet: keys.sheet.take(),
+            skip: keys.skip.take(),
+            no_header: std::mem::take(&mut keys.no_header),
+            null: keys.null.take(),
+            decimal: keys.decimal.unwrap_or_default(),
+            expected: expected.to_vec(),
+            ignore_extra: keys.ignore_extra,
+        }
+    }
+}
+
+/// Reads a sheet of each input in turn. Every field is text, and a record is its row as a line of CSV.
+pub fn read_workbooks(inputs: &[Input], options: &WorkbookOptions) -> Result<Box<dyn Source>> {
+    input::sizes(inputs)?;
+    let first = Sheet::open(&inputs[0], options, None).context(|| inputs[0].reading())?;
+    let names: Vec<String> = first.header.iter().filter(|name| !name.is_empty()).cloned().collect();
+    let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
+    let options = WorkbookOptions { expected: names, ..options.clone() };
+    let first_name = inputs[0].name.clone();
+    let open_later = move |input: &Input| Sheet::open(input, &options, Some(&first_name));
+    let mut headers = vec![first.file_header()];
+    let mut inferred = first.inferred.clone();
+    for input in &inputs[1..] {
+        let sheet = open_later(input).context(|| input.reading())?;
+        inferred.retain(|flag| sheet.inferred.contains(flag));
+        headers.push(sheet.file_header());
+    }
+    let mut source = InTurn::new(inputs, fields, open_later)?;
+    source.file = Some(Box::new(first) as _);
+    source.headers = headers;
+    source.inferred = inferred;
+    Ok(Box::new(source))
+}
+
+struct Sheet {
+    name: Arc<str>,
+    /// `None` follows the last row, so that a reader that dies is not taken for the end.
+    rows: Receiver<Result<Option<(u64, Row)>>>,
+    has_ended: bool,
+    ahead: VecDeque<(u64, Row)>,
+    header: Vec<String>,
+    layout: Layout,
+    options: WorkbookOptions,
+    inferred: Vec<(String, String)>,
+}
+
+impl Sheet {
+    /// After a `first_file`, the header must have the expected names.
+    fn open(input: &Input, options: &WorkbookOptions, first_file: Option<&str>) -> Result<Sheet> {
+        let mut workbook = open(input)?;
+        let (chosen, rivals) = choose(&workbook, options.sheet.as_deref())?;
+        let inferred = (!rivals.is_empty()).then(|| ("sheet".to_string(), chosen.clone())).into_iter().collect();
+        // The library's cell reader borrows the workbook, so a thread holds both.
+        let (sender, rows) = sync_channel(256);
+        let title = chosen.clone();
+        let skip = options.skip.unwrap_or(0);
+        thread::Builder::new().name("workbook".into()).spawn(move || {
+            let send = |line, row: Row| {
+                let is_blank = |cell: &Result<Cell>| matches!(cell, Ok(Cell::Text(text)) if text.trim().is_empty());
+                if line <= skip || row.values().all(is_blank) {
+                    return Ok(());
+                }
+                sender.send(Ok(Some((line, row)))).map_err(|_| Error::new("nobody reads on"))
+            };
+            let outcome = each_row(&mut workbook, &title, send);
+            // It fails only if the source has been dropped.
+            let _ = sender.send(outcome.map(|()| None));
+        })?;
+        let mut sheet = Sheet {
+            name: input.name.as_str().into(),
+            rows,
+            has_ended: false,
+            ahead: VecDeque::new(),
+            header: Vec::new(),
+            layout: Layout::new(&[], &[], "")?,
+            options: options.clone(),
+            inferred,
+        };
+        sheet.read_header().context(|| format!("the sheet '{chosen}'"))?;
+        let own: Vec<String> = sheet.header.iter().filter(|name| !name.is_empty()).cloned().collect();
+        let fields = if first_file.is_some() { &options.expected } else { &own };
+        let is_expected = |name: &String| options.expected.iter().any(|expected| names::alike(expected, name));
+        if !(rivals.is_empty() || options.expected.is_empty() || own.iter().any(is_expected)) {
+            bail!(
+                "its first sheet, '{chosen}', has none of the columns; --sheet chooses it or '{}'",
+                rivals.join("', '")
+            );
+        }
+        sheet.layout = Layout::new(&sheet.header, fields, first_file.unwrap_or_default())?;
+        Ok(sheet)
+    }
+
+    fn receive(&mut self) -> Result<Option<(u64, Row)>> {
+        let row = if self.has_ended { None } else { self.rows.recv()?.map_err(Error::of_broken_input)? };
+        self.has_ended = row.is_none();
+        Ok(row)
+    }
+
+    fn read_header(&mut self) -> Result<()> {
+        while self.ahead.len() < FIRST_ROWS {
+            let Some(row) = self.receive()? else { break };
+            self.ahead.push_back(row);
+        }
+        let width = self.ahead.iter().map(|(_, row)| reach(row)).max().unwrap_or(0);
+        if self.options.no_header && !self.options.expected.is_empty() {
+            self.header = self.options.expected.clone();
+            return Ok(());
+        } else if self.options.no_header && width > 0 {
+            self.header = (1..=width).map(|number| format!("column_{number}")).collect();
+            return Ok(());
+        }
+        if self.options.skip.is_none() {
+            let titles = self.title_rows(width);
+            self.ahead.drain(..titles);
+            let skip = self.ahead.front().filter(|_| titles > 0).map(|(line, _)| (line - 1).to_string());
+            self.inferred.extend(skip.map(|skip| ("skip".into(), skip)));
+        }
+        let Some((_, row)) = self.ahead.pop_front() else { bail!("it is empty; --sheet chooses another") };
+        self.header = (0..reach(&row)).map(|at| self.text(&row, at).unwrap_or_default().trim().into()).collect();
+        Ok(())
+    }
+
+    /// Titles are told from the header as in the CSV file that the sheet would be saved as.
+    fn title_rows(&self, width: usize) -> usize {
+        let mut sample = String::new();
+        let mut lines = 0;
+        let mut starts = Vec::new();
+        for (at, (line, row)) in self.ahead.iter().enumerate() {
+            if at > 0 && self.ahead[at - 1].0 + 1 < *line {
+                sample.push('\n');
+                lines += 1;
+            }
+            let mut record = String::new();
+            self.write_record(row, width, &mut record);
+            sample.extend([&record.replace(['\n', '\r'], " "), "\n"]);
+            starts.push(lines);
+            lines += 1;
+        }
+        let titles = title_lines(&sample, &self.options.expected);
+        starts.partition_point(|&start| start < titles)
+    }
+
+    fn text<'a>(&self, row: &'a Row, column: usize) -> Option<std::borrow::Cow<'a, str>> {
+        Some(match row.get(&column)? {
+            Ok(Cell::Number(digits)) if self.options.decimal == DecimalMark::Comma => digits.replace('.', ",").into(),
+            Ok(Cell::Text(text) | Cell::Number(text)) => text.into(),
+            Ok(Cell::Kept) => return None,
+            Err(_) => "#ERROR".into(),
+        })
+        .filter(|text: &std::borrow::Cow<str>| !text.is_empty() && self.options.null.as_deref() != Some(text))
+    }
+
+    fn write_record(&self, row: &Row, width: usize, out: &mut String) {
+        let marks = Marks::csv();
+        for column in 0..width.max(reach(row)) {
+            out.push_str(if column > 0 { "," } else { "" });
+            self.text(row, column).iter().for_each(|text| marks.write(text, out));
+        }
+    }
+
+    fn check(&self, line: u64, row: &Row) -> Result<(), Fault> {
+        for (&column, cell) in row {
+            let place = || format!("cell {}{line}", column_number_to_name(column as u16));
+            match (self.header.get(column).filter(|name| !name.is_empty()), cell) {
+                (Some(name), Err(error)) => {
+                    return Err(Fault::new(Cause::InvalidValue, error.to_string()).at(name, None));
+                }
+                (Some(_), Ok(Cell::Text(text))) if text.contains('\0') => {
+                    return Err(Fault::new(Cause::BadEncoding, format!("{} holds a NUL character", place())));
+                }
+                (None, _) if !self.options.ignore_extra && self.text(row, column).is_some() => {
+                    let message = format!("{} has a value but no name in the header; --ignore-extra drops it", place());
+                    return Err(Fault::new(Cause::FieldCount, message));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn file_header(&self) -> FileHeader {
+        FileHeader { file: self.name.to_string(), delimiter: ",".into(), names: self.header.clone() }
+    }
+}
+
+/// How many columns there are up to the row's last value.
+fn reach(row: &Row) -> usize {
+    row.last_key_value().map_or(0, |(last, _)| last + 1)
+}
+
+/// The sheet's name, and the others that could have been meant if none was asked for.
+fn choose(workbook: &Workbook, wanted: Option<&str>) -> Result<(String, Vec<String>)> {
+    let sheets = || workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let all: Vec<&str> = sheets().map(|sheet| sheet.name.as_str()).collect();
+    let Some(wanted) = wanted else {
+        let mut visible = sheets().filter(|sheet| sheet.visible == SheetVisible::Visible);
+        let Some(first) = visible.next() else { bail!("it has no visible sheet; name one with --sheet") };
+        return Ok((first.name.clone(), visible.map(|sheet| sheet.name.clone()).collect()));
+    };
+    let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1);
+    match names::position(wanted, all.iter().copied()).or_else(by_number).and_then(|at| all.get(at)) {
+        Some(name) => Ok((name.to_string(), Vec::new())),
+        None => bail!("it has no sheet '{wanted}'; its sheets are '{}'", all.join("', '")),
+    }
+}
+
+impl FileReader for Sheet {
+    fn read(&mut self) -> Result<Option<Chunk>> {
+        let most = most_records(self.layout.cells.len());
+        let mut rows = Rows::new(Buffer::default(), self.layout.cells.len(), most);
+        let mut records = String::new();
+        for _ in 0..most {
+            let next = self.ahead.pop_front().map_or_else(|| self.receive(), |row| Ok(Some(row)))?;
+            let Some((line, row)) = next else { break };
+            for (field, &column) in self.layout.cells.iter().enumerate() {
+                self.text(&row, column).iter().for_each(|text| rows.set(field, text));
+            }
+            let start = records.len();
+            self.write_record(&row, self.header.len(), &mut records);
+            rows.end(line, start..records.len(), self.check(line, &row));
+            if records.len() >= CHUNK_BYTES {
+                break;
+            }
+        }
+        Ok(rows.finish(&self.name, Buffer::from_vec(records.into_bytes())))
+    }
+
+    /// A sheet's own statement of its size can't be relied on.
+    fn share_read(&self, _: u64) -> Option<f64> {
+        Some(if self.has_ended { 1.0 } else { 0.0 })
+    }
+}

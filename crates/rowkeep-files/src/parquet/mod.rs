@@ -1,9 +1,0 @@
-//! Parquet files.
-
-mod bands;
-mod reader;
-mod text;
-mod writer;
-
-pub use reader::read_parquet;
-pub use writer::parquet_format;

@@ -1,0 +1,83 @@
+//! Dry runs, replays and parts, each as a change to the plan of a whole run.
+
+use std::path::PathBuf;
+
+use rowkeep_core::storage::Adding;
+use rowkeep_core::{Result, bail};
+
+use crate::{Destination, ErrorLog, FileTarget, NOWHERE, Once, Plan, Stage, StageKind};
+
+impl Stage {
+    fn file_mut(&mut self) -> Option<&mut FileTarget> {
+        let StageKind::Target(target) = &mut self.kind else { return None };
+        if let Destination::File(file) = &mut target.destination { Some(file) } else { None }
+    }
+}
+
+impl Plan {
+    /// Leaves out all that a rollback would not undo.
+    pub fn for_dry_run(mut self) -> Plan {
+        self.is_dry_run = true;
+        self.error_log.take_if(|log| matches!(log, ErrorLog::Tables { .. }));
+        for stage in &mut self.stages {
+            if stage.target().is_none() {
+                stage.once.pre_sql = None;
+            }
+            stage.once.header = None;
+            stage.once.footer = None;
+            if let Some(file) = stage.file_mut().filter(|file| file.command.is_some()) {
+                file.command = None;
+                file.path = NOWHERE.into();
+            }
+        }
+        self
+    }
+
+    /// Makes one transaction of it, which adds to what the run has written. The stages stay, since rejects refer to them.
+    pub fn for_replay(mut self) -> Result<Plan> {
+        self.groups = 1;
+        self.commit.every = None;
+        self.commit.at_end = None;
+        self.commit.rollback_on_errors = false;
+        self.files = None;
+        self.inputs.retain(|input| input.lookup.is_some());
+        let mut paths = Vec::new();
+        for stage in &mut self.stages {
+            stage.group = 0;
+            let once = std::mem::take(&mut stage.once);
+            let Some(file) = stage.file_mut() else { continue };
+            if paths.contains(&file.path) && !file.is_discarded() {
+                bail!("several targets write {} one after another, which a replay can't", file.path.display());
+            }
+            paths.push(file.path.clone());
+            match file.command {
+                // A command gets a whole file each time.
+                Some(_) => stage.once = Once { header: once.header, footer: once.footer, ..Once::default() },
+                None => file.adding = Adding::Always,
+            }
+        }
+        Ok(self)
+    }
+
+    /// Makes it one part of a run that another process gathers. `piece` gives the path of a target's piece of its
+    /// file, by stage.
+    pub fn for_part(mut self, cache: PathBuf, piece: impl Fn(usize) -> Option<PathBuf>) -> Plan {
+        // The gathering run recognises the input.
+        self.files = Some(Vec::new());
+        self.cache = cache;
+        // A piece is written anew by each attempt, so only a table gains from commits.
+        if self.tables().next().is_none() {
+            self.commit.every = None;
+        }
+        for (at, stage) in self.stages.iter_mut().enumerate() {
+            stage.once = Once::default();
+            if let Some((file, piece)) = stage.file_mut().filter(|file| !file.is_discarded()).zip(piece(at)) {
+                file.path = piece;
+                file.adding = Adding::No;
+                file.make_folder = false;
+                file.command = None;
+            }
+        }
+        self
+    }
+}

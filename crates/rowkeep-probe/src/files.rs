@@ -1,0 +1,98 @@
+//! Finds the files of a source: by names and globs, from a list, or by running a command.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::storage::{FileKind, Hidden};
+use rowkeep_core::{Context, Result, bail};
+use rowkeep_plan::FileSearch;
+use rowkeep_shell::Script;
+
+use crate::{Depth, LiveProbe};
+
+const LONGEST_LIST: u64 = 16 << 20;
+
+impl LiveProbe<'_> {
+    pub(crate) fn search(&mut self, source: &str, search: &FileSearch) -> Result<Option<Vec<String>>> {
+        let files = match search {
+            _ if self.depth == Depth::Job => return Ok(None),
+            FileSearch::Named(names) => return self.matching(names),
+            _ if self.depth == Depth::Headers => return Ok(None),
+            FileSearch::Listed { list, beside } => {
+                self.listed(&self.site.folder.join(list), beside).context(|| list.display())?
+            }
+            FileSearch::Command(command) => vec![self.output_of(source, command)?.to_string_lossy().into()],
+            FileSearch::ListedByCommand { command, folder } => {
+                let list = self.output_of(source, command)?;
+                self.listed(&list, folder).context(|| "the command's output")?
+            }
+        };
+        Ok(Some(files))
+    }
+
+    /// Runs a command to its end, so that its failure is known before anything is committed, and a resume finds
+    /// the same data.
+    fn output_of(&mut self, source: &str, command: &Script) -> Result<PathBuf> {
+        let (path, output) = self.spool_file(source).context(|| "can't keep the command's output")?;
+        let ran = rowkeep_shell::run(command, self.site.folder, None, Some(output), self.site.is_halted);
+        ran.map(|()| path).map_err(|error| error.within(source).of_broken_input())
+    }
+
+    fn spool_file(&mut self, source: &str) -> Result<(PathBuf, File)> {
+        let spool = match self.spool.take() {
+            Some(spool) => spool,
+            None => {
+                let cache = self.site.home.join("Cache");
+                rowkeep_steps::spill::make_private(&cache)?;
+                tempfile::tempdir_in(cache)?
+            }
+        };
+        let path = self.spool.insert(spool).path().join(format!("{}.out", source.replace('/', "_")));
+        Ok((path.clone(), File::create(path)?))
+    }
+
+    /// The files that names and globs stand for, each glob's in the order of their names.
+    fn matching(&self, names: &[(String, Option<String>)]) -> Result<Option<Vec<String>>> {
+        let storage = self.site.connectors.storage();
+        let folder = self.site.folder;
+        let mut files = Vec::new();
+        for (name, glob) in names {
+            let first = files.len();
+            match glob.as_ref().filter(|_| storage.kind_of(&folder.join(name)).is_none()) {
+                Some(glob) => {
+                    let found = storage.list(folder, glob, Hidden::Included).context(|| name)?;
+                    let found = found.into_iter().collect::<Result<Vec<_>>>().context(|| name)?;
+                    files.extend(
+                        found
+                            .iter()
+                            .map(|path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned()),
+                    );
+                }
+                None => files.push(name.clone()),
+            }
+            let is_there = |file: &String| storage.kind_of(&folder.join(file)) == Some(FileKind::Regular);
+            if self.depth != Depth::Everything && !files.get(first).is_some_and(is_there) {
+                return Ok(None);
+            }
+            if files.len() == first {
+                bail!("no file matches {name}");
+            }
+        }
+        Ok(Some(files))
+    }
+
+    /// The paths in a list, where a relative one starts `beside` it.
+    fn listed(&self, list: &Path, beside: &Path) -> Result<Vec<String>> {
+        let storage = self.site.connectors.storage();
+        if storage.look(list)?.is_some_and(|info| info.size > LONGEST_LIST) {
+            bail!("a list of files may have {} MiB; is this the data itself?", LONGEST_LIST >> 20);
+        }
+        let text = storage.read_text(list)?;
+        let names = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|name| !name.is_empty());
+        let files: Vec<String> = names.map(|name| beside.join(name).to_string_lossy().into()).collect();
+        if files.is_empty() {
+            bail!("it names no file");
+        }
+        Ok(files)
+    }
+}

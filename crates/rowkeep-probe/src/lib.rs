@@ -1,0 +1,111 @@
+//! Does the I/O that planning needs, and keeps what it has opened for the run.
+
+mod connectors;
+mod databases;
+mod files;
+mod look_ahead;
+mod outputs;
+mod sources;
+mod surroundings;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rowkeep_core::{Database, FileFormat, Setting, Source};
+use rowkeep_job::{Job, Problem};
+use rowkeep_plan::{Invocation, Plan, Purpose};
+use tempfile::TempDir;
+
+pub use connectors::{Connectors, Passes, RecordSplitter};
+use sources::OpenSource;
+pub use surroundings::{FOLDERS, service, surroundings};
+
+/// Where and how a job runs.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub connectors: &'a dyn Connectors,
+    /// Where relative paths start.
+    pub folder: &'a Path,
+    pub home: &'a Path,
+    /// Values for its parameters and variables.
+    pub settings: &'a [Setting],
+    /// It comes from a job file, where a `$$` in a path or in SQL is meant as a name.
+    pub has_names: bool,
+    /// The job's saved variables and sequences.
+    pub saved: &'a BTreeMap<String, String>,
+    /// Whether a source's command is to be ended.
+    pub is_halted: &'a dyn Fn() -> bool,
+}
+
+/// A plan, with what was opened to make it.
+pub struct Prepared {
+    pub plan: Plan,
+    pub readers: Readers,
+    pub formats: Formats,
+    /// One for each of the plan's connections.
+    pub databases: Vec<Box<dyn Database>>,
+    /// The folder with what the sources' commands printed.
+    pub spool: Option<TempDir>,
+}
+
+/// By stage, the files that are open. A pipe can't be opened again, so the run reads on where the probe has stopped.
+pub type Readers = BTreeMap<usize, Box<dyn Source>>;
+
+/// By stage, how each file target is written.
+pub type Formats = BTreeMap<usize, Arc<dyn FileFormat>>;
+
+/// How much of the world a probe may look at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Not even the sources' files, which may be stale or half written.
+    Job,
+    /// The files that are there already, but no database and no command.
+    Headers,
+    Everything,
+}
+
+struct LiveProbe<'a> {
+    site: Site<'a>,
+    depth: Depth,
+    databases: BTreeMap<String, Box<dyn Database>>,
+    sources: BTreeMap<usize, OpenSource>,
+    formats: Formats,
+    spool: Option<TempDir>,
+}
+
+impl<'a> LiveProbe<'a> {
+    fn new(site: Site<'a>, depth: Depth) -> Self {
+        LiveProbe {
+            site,
+            depth,
+            databases: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            formats: Formats::new(),
+            spool: None,
+        }
+    }
+
+    fn plan(&mut self, job: &Job, mapping: &str, purpose: Purpose) -> Result<Plan, Vec<Problem>> {
+        let Site { folder, home, settings, has_names, saved, .. } = self.site;
+        let now = jiff::Timestamp::now().as_microsecond();
+        let built_in = &surroundings(job, home);
+        let invocation = Invocation { folder, home, settings, built_in, has_names, saved, now, purpose };
+        rowkeep_plan::plan(job, mapping, invocation, self)
+    }
+}
+
+/// Plans the named mapping against its files and tables. It writes nothing.
+pub fn prepare(job: &Job, mapping: &str, site: Site, purpose: Purpose) -> Result<Prepared, Vec<Problem>> {
+    let mut probe = LiveProbe::new(site, Depth::Everything);
+    let plan = probe.plan(job, mapping, purpose)?;
+    let LiveProbe { mut databases, sources, formats, spool, .. } = probe;
+    let databases = plan.connections.iter().map(|name| databases.remove(name).expect("planning opened it")).collect();
+    let readers = sources.into_iter().map(|(stage, source)| (stage, source.into_reader())).collect();
+    Ok(Prepared { plan, readers, formats, databases, spool })
+}
+
+/// The mistakes that show at this depth. What can't be seen yet is taken on trust.
+pub fn check(job: &Job, mapping: &str, site: Site, depth: Depth) -> Vec<Problem> {
+    LiveProbe::new(site, depth).plan(job, mapping, Purpose::Start).err().unwrap_or_default()
+}

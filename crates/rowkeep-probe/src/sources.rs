@@ -1,0 +1,151 @@
+//! Answers the planner's questions about sources that are files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use arrow_array::cast::AsArray;
+use rowkeep_core::{FileHeader, Result, Source, names};
+use rowkeep_job::{Copybook, SourceSpec};
+use rowkeep_plan::{Evidence, FileFacts, FileSearch, Inference, Opening, Reading, SourceProbe};
+
+use crate::look_ahead::LookAhead;
+use crate::{Depth, LiveProbe, Passes, Site};
+
+/// So many rows are always looked at.
+const FIRST_ROWS: usize = 1_000;
+/// While a column is undecided, the look goes on up to these. The rows wait in memory meanwhile.
+const MOST_ROWS: usize = 100_000;
+const MOST_BYTES: usize = 16 << 20;
+/// A pipe that delivers less than this at once is slow, and is waited for only to resolve a doubt.
+const TRICKLE_BYTES: usize = 16 << 10;
+
+pub(crate) struct OpenSource {
+    spec: SourceSpec,
+    expected: Vec<String>,
+    headers: Vec<FileHeader>,
+    reader: LookAhead,
+}
+
+impl OpenSource {
+    pub fn into_reader(self) -> Box<dyn Source> {
+        Box::new(self.reader)
+    }
+
+    /// Looks into each of several files on its own.
+    fn evidence_of_each(&self, site: Site, readings: &[Reading]) -> Result<BTreeMap<String, Vec<Evidence>>> {
+        let mut groups = BTreeMap::new();
+        // One copy serves for all the files, since a copy of their list for each would take quadratic time.
+        let mut spec = self.spec.clone();
+        for header in &self.headers {
+            spec.file = vec![header.file.clone()];
+            let file = site.connectors.open_source(&spec, site.folder, &self.expected, Passes::One)?;
+            let in_file = |reading: &Reading| {
+                let name = &self.reader.fields().get(reading.field)?.name;
+                names::position(name, file.fields().iter().map(|field| field.name.as_str()))
+            };
+            let own = readings.iter().map(|it| Reading { field: in_file(it).unwrap_or(it.field), ..*it });
+            let own: Vec<Reading> = own.collect();
+            let evidence =
+                groups.entry(header.delimiter.clone()).or_insert_with(|| vec![Evidence::default(); readings.len()]);
+            gather(&mut LookAhead::new(file, spec.file_name_column.is_some()), &own, evidence)?;
+        }
+        Ok(groups)
+    }
+}
+
+impl SourceProbe for LiveProbe<'_> {
+    fn read_script(&mut self, path: &Path) -> Result<String> {
+        self.site.connectors.storage().read_text(path)
+    }
+
+    fn read_copybook(&mut self, path: &Path) -> Result<Option<Copybook>> {
+        (self.depth != Depth::Job).then(|| Copybook::read(path)).transpose()
+    }
+
+    fn find_files(&mut self, source: &str, search: &FileSearch) -> Result<Option<Vec<String>>> {
+        self.search(source, search)
+    }
+
+    fn check_source(&self, spec: &SourceSpec) -> Result<()> {
+        self.site.connectors.check_source(spec)
+    }
+
+    fn open(&mut self, stage: usize, Opening { spec, expected, is_read_twice, stretch }: Opening) -> Result<FileFacts> {
+        let Site { connectors, folder, .. } = self.site;
+        let passes = if is_read_twice { Passes::Two } else { Passes::One };
+        let mut source = connectors.open_source(spec, folder, expected, passes)?;
+        if let Some(stretch) = stretch {
+            source.confine(stretch)?;
+        }
+        let facts = FileFacts {
+            fields: source.fields().to_vec(),
+            headers: source.headers(),
+            inferred: source.inferred(),
+            paths: connectors.source_files(spec, folder),
+        };
+        let reader = LookAhead::new(source, spec.file_name_column.is_some());
+        let open =
+            OpenSource { spec: spec.clone(), expected: expected.to_vec(), headers: facts.headers.clone(), reader };
+        self.sources.insert(stage, open);
+        Ok(facts)
+    }
+
+    fn infer(&mut self, stage: usize, mut columns: Vec<Inference>) -> Result<Option<Vec<Inference>>> {
+        if self.depth != Depth::Everything {
+            return Ok(None);
+        }
+        let OpenSource { spec, expected, .. } = &self.sources[&stage];
+        let mut source = self.site.connectors.open_source(spec, self.site.folder, expected, Passes::Two)?;
+        while let Some(chunk) = source.read()? {
+            for (column, values) in columns.iter_mut().zip(&chunk.columns) {
+                column.see_all(values.as_string_view_opt().into_iter().flatten().flatten());
+            }
+        }
+        Ok(Some(columns))
+    }
+
+    fn evidence(&mut self, stage: usize, readings: &[Reading]) -> Result<BTreeMap<String, Vec<Evidence>>> {
+        let source = self.sources.get_mut(&stage).expect("the planner has opened it");
+        let is_pipe = source.reader.progress().is_none();
+        if source.headers.len() > 1 && !is_pipe {
+            return source.evidence_of_each(self.site, readings);
+        }
+        let mut evidence = vec![Evidence::default(); readings.len()];
+        gather(&mut source.reader, readings, &mut evidence)?;
+        let delimiter = source.headers.first().map(|header| header.delimiter.clone()).unwrap_or_default();
+        Ok([(delimiter, evidence)].into())
+    }
+}
+
+fn gather(source: &mut LookAhead, readings: &[Reading], evidence: &mut [Evidence]) -> Result<()> {
+    let mut watched: Vec<usize> = (0..readings.len()).collect();
+    let is_pipe = source.progress().is_none();
+    let mut rows = 0;
+    let mut bytes = 0;
+    let mut position = 0;
+    while !watched.is_empty() && rows < MOST_ROWS && bytes < MOST_BYTES {
+        let Some(chunk) = source.peek(position)? else { break };
+        let end = chunk.records.len() - chunk.skipped.len();
+        let mut start = 0;
+        while start < end && rows < MOST_ROWS {
+            // Columns are judged at round row numbers, so the verdict doesn't depend on where chunks end.
+            let length = (end - start).min(FIRST_ROWS - rows % FIRST_ROWS);
+            for &at in &watched {
+                let values = chunk.columns[readings[at].field].as_string_view().slice(start, length);
+                values.iter().flatten().for_each(|text| evidence[at].see(text, readings[at].data_type));
+            }
+            start += length;
+            rows += length;
+            if rows % FIRST_ROWS == 0 {
+                watched.retain(|&at| evidence[at].is_doubtful() || evidence[at].is_silent(readings[at].data_type));
+            }
+        }
+        let size: usize = chunk.records.spans.iter().map(|span| span.len()).sum();
+        if is_pipe && size < TRICKLE_BYTES {
+            watched.retain(|&at| evidence[at].is_doubtful());
+        }
+        bytes += size;
+        position += 1;
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! Chooses the driver or format for an address or a file name.
+
+use std::collections::HashMap;
+use std::fs::DirBuilder;
+use std::io::{self};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rowkeep_cluster::{Local, Spark};
+use rowkeep_core::fix::Correction;
+use rowkeep_core::parts::{Launcher, Meanwhile};
+use rowkeep_core::storage::Storage;
+use rowkeep_core::{Column, Context, Database, Error, FileFormat, Result, Source};
+use rowkeep_db::Address;
+use rowkeep_files::{Input, LocalStorage};
+use rowkeep_job::{ColumnLayout, Format, Parallel, SourceSpec, TargetSpec};
+use rowkeep_probe::{Connectors, Passes, RecordSplitter};
+use rowkeep_store::Home;
+use tempfile::NamedTempFile;
+
+#[derive(Default)]
+pub struct AllConnectors {
+    /// Copies of the pipes that are read twice, by name.
+    spools: Mutex<HashMap<String, NamedTempFile>>,
+}
+
+impl AllConnectors {
+    fn spooled(&self, input: Input) -> Result<Input> {
+        let mut spools = self.spools.lock().expect("no holder panics");
+        if !spools.contains_key(&input.name) {
+            let mut pipe = input.open_stream()?;
+            let mut spool = NamedTempFile::with_suffix(input.path.file_name().unwrap_or_default())?;
+            io::copy(&mut pipe, &mut spool)?;
+            spools.insert(input.name.clone(), spool);
+        }
+        Ok(Input::local(&input.name, spools[&input.name].path()))
+    }
+}
+
+impl Connectors for AllConnectors {
+    fn storage(&self) -> &dyn Storage {
+        &LocalStorage
+    }
+
+    fn check_source(&self, spec: &SourceSpec) -> Result<()> {
+        rowkeep_files::check_source(spec)
+    }
+
+    fn check_target(&self, spec: &TargetSpec, format: Option<Format>) -> Result<()> {
+        rowkeep_files::check_target(spec, format)
+    }
+
+    fn open_source(
+        &self,
+        spec: &SourceSpec,
+        folder: &Path,
+        expected: &[String],
+        passes: Passes,
+    ) -> Result<Box<dyn Source>> {
+        let opened = |name: &String| {
+            let input = input(name, folder);
+            match passes == Passes::Two && !input.is_repeatable() {
+                true => self.spooled(input).context(|| format!("can't read {name}")),
+                false => Ok(input),
+            }
+        };
+        rowkeep_files::open_source(&spec.file.iter().map(opened).collect::<Result<Vec<_>>>()?, spec, expected)
+    }
+
+    fn source_files(&self, spec: &SourceSpec, folder: &Path) -> Option<Vec<PathBuf>> {
+        spec.file
+            .iter()
+            .map(|name| Some(input(name, folder)).filter(Input::is_repeatable).map(|input| input.path))
+            .collect()
+    }
+
+    fn record_splitter(&self) -> RecordSplitter {
+        |spec, pins, file, record| {
+            let spec = SourceSpec { file: pins.files.clone(), ..spec.clone() };
+            let fields: Vec<String> = pins.fields.iter().map(|field| field.name.clone()).collect();
+            let header = pins.headers.iter().find(|header| header.file == file);
+            rowkeep_files::split_source_record(&spec, &fields, header, record)
+        }
+    }
+
+    fn read_fixes(
+        &self,
+        path: &Path,
+        columns: &[String],
+        visit: &mut dyn FnMut(Correction) -> Result<()>,
+    ) -> Result<()> {
+        rowkeep_files::read_fixes(&Input::local(path.display().to_string(), path), columns, visit)
+    }
+
+    fn decode(&self, bytes: &[u8], encoding: &str) -> Result<Option<String>> {
+        rowkeep_files::decode_record(bytes, encoding)
+    }
+
+    fn without_password(&self, text: &str) -> String {
+        address(text).map(|address| address.to_string()).unwrap_or_default()
+    }
+
+    fn place_of(&self, text: &str, folder: &Path) -> Option<String> {
+        Some(address(text).ok()?.relative_to(folder).to_string())
+    }
+
+    fn connect(&self, text: &str, folder: &Path, may_create: bool) -> Result<Box<dyn Database>> {
+        address(text)?.relative_to(folder).connect(may_create)
+    }
+
+    fn launcher(&self, parallel: &Parallel, home: &Path, meanwhile: Meanwhile) -> Result<Box<dyn Launcher>> {
+        let scratch = home.join("Cache");
+        let log = home.join("Spark.log");
+        DirBuilder::new().recursive(true).mode(0o700).create(&scratch).context(|| scratch.display())?;
+        let Some(master) = parallel.master.as_ref().filter(|_| parallel.is_on_spark()) else {
+            return Ok(Box::new(Local::new(parallel.jobs.unwrap_or(1), &scratch)));
+        };
+        let file = Home::new(home)?.open_private(&log)?;
+        Ok(Box::new(Spark::start(master, &scratch, (log, file), meanwhile)?))
+    }
+
+    fn file_format(
+        &self,
+        spec: &TargetSpec,
+        path: &Path,
+        columns: &[(Column, ColumnLayout)],
+    ) -> Result<Arc<dyn FileFormat>> {
+        rowkeep_files::file_format(spec, path, columns)
+    }
+}
+
+/// An address that must be a database's.
+pub fn address(text: &str) -> Result<Address> {
+    Address::parse(text)?.ok_or_else(|| {
+        Error::new("a database is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db or .sqlite")
+    })
+}
+
+fn input(name: &str, folder: &Path) -> Input {
+    Input::local(name, if name == "-" { name.into() } else { folder.join(name) })
+}
