@@ -5,6 +5,7 @@ use std::os::unix::net::UnixDatagram;
 
 use clap::Args;
 use rowkeep_core::names::one_line;
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Context, Result};
 use rowkeep_engine::{Control, Engine};
 use rowkeep_files::FixFormat;
@@ -18,6 +19,7 @@ use crate::connectors::AllConnectors;
 use crate::report::{self, ProgressBar};
 
 const RETRIES: u32 = 3;
+const MOST_THREADS: i64 = 1024;
 
 #[derive(Args)]
 #[command(next_help_heading = "Outcome")]
@@ -31,6 +33,10 @@ pub struct Execution {
     /// Also send a failed run's error to the operating system's log
     #[arg(long)]
     system_log: bool,
+    /// How many threads compute; results don't depend on it [default: the machine's cores]
+    #[arg(long, value_name = "N", env = "ROWKEEP_THREADS", help_heading = "Speed")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
+    threads: Option<u16>,
     /// The most rows in a batch; for testing that results don't depend on it
     #[arg(long, hide = true, env = "ROWKEEP_BATCH_ROWS", value_parser = clap::value_parser!(u64).range(1..))]
     batch_rows: Option<u64>,
@@ -38,7 +44,7 @@ pub struct Execution {
 
 impl Default for Execution {
     fn default() -> Execution {
-        Execution { rejects_ok: false, retries: RETRIES, system_log: false, batch_rows: None }
+        Execution { rejects_ok: false, retries: RETRIES, system_log: false, threads: None, batch_rows: None }
     }
 }
 
@@ -78,12 +84,15 @@ impl Execution {
         }
         survive_file_size_limit()?;
 
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = &Threads::new(self.threads.map_or_else(cores, usize::from))?;
         let bar = ProgressBar::new(!global.json);
         let engine = Engine {
             home: global.home()?,
             connectors: &AllConnectors::default(),
             control,
             on_progress: &|progress| bar.show(progress),
+            threads,
             batch_rows: self.batch_rows.unwrap_or(u64::MAX),
             retries: self.retries,
         };

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use clap::Args;
 use rowkeep_cluster::{FAILED, TRY_AGAIN};
 use rowkeep_core::Result;
+use rowkeep_core::threads::Threads;
 use rowkeep_engine::{Control, Engine};
 use rowkeep_store::Home;
 
@@ -39,7 +40,15 @@ impl PartCommand {
         let home = Home::new(scratch.path())?;
         let connectors = &AllConnectors::default();
         let control = Control::default();
-        Engine { home, connectors, control, on_progress: &|_| (), batch_rows: u64::MAX, retries: 0 }
-            .run_part(&order, self.number)
+        Engine {
+            home,
+            connectors,
+            control,
+            on_progress: &|_| (),
+            threads: &Threads::ONE,
+            batch_rows: u64::MAX,
+            retries: 0,
+        }
+        .run_part(&order, self.number)
     }
 }

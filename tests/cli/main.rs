@@ -13,4 +13,5 @@ mod replay_law;
 mod sandbox;
 mod spark;
 mod spilling;
+mod threads;
 mod workflow_crashes;

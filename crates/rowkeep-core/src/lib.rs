@@ -21,6 +21,7 @@ mod reject;
 mod settings;
 mod source;
 pub mod storage;
+pub mod threads;
 mod types;
 mod value;
 
@@ -35,7 +36,7 @@ pub use fault::{Cause, Fault};
 pub use ledger::{Ledger, Rows, StageRows};
 pub use reject::{Origin, Redaction, Reject};
 pub use settings::{Finder, Piece, Setting, full_name, pieces};
-pub use source::{Chunk, Field, FileFormat, FileHeader, FileWriter, Pieces, Records, Skip, Source};
+pub use source::{Chunk, Field, FileFormat, FileHeader, FileWriter, Pieces, ReadOptions, Records, Skip, Source};
 pub use types::{DataType, POWERS_OF_TEN};
 pub use value::{Value, Values};
 

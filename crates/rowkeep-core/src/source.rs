@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::fit::Room;
 use crate::parts::Stretch;
 use crate::storage::StoredFile;
+use crate::threads::Threads;
 use crate::{Batch, DataType, Fault, Operation, Result, bail};
 
 /// A column of a source, or between two stages.
@@ -26,6 +27,15 @@ impl Field {
     }
 }
 
+/// Ways to read faster. A source may ignore them, and they change no value.
+#[derive(Clone, Default)]
+pub struct ReadOptions {
+    /// The pool that may parse its records. It may then read ahead, and end its chunks elsewhere.
+    pub threads: Threads,
+    /// By field, the type that it may be given in rather than as text. Each chunk may choose anew.
+    pub types: Vec<Option<DataType>>,
+}
+
 /// A stream of records. The same input always gives the same records in the same order, wherever the
 /// chunks end: a resume relies on this to skip those that were committed.
 pub trait Source: Send {
@@ -37,6 +47,9 @@ pub trait Source: Send {
 
     /// The share of the input that has been read, from 0 to 1, if its size is known.
     fn progress(&self) -> Option<f64>;
+
+    /// They are set at most once, and apply to the chunks that it has yet to make.
+    fn set_options(&mut self, _options: &ReadOptions) {}
 
     /// What was found out about the format and differs from the default, as the flags that would pin it:
     /// `("delimiter", ";")`.
@@ -150,6 +163,9 @@ pub trait FileFormat: Send + Sync {
 
 /// Writes rows that already fit their columns into an open file. The engine names the file and renames it.
 pub trait FileWriter: Send {
+    /// Lets this pool encode its rows. It comes before the first write.
+    fn set_threads(&mut self, threads: &Threads);
+
     fn write(&mut self, batch: &Batch) -> Result<()>;
 
     /// Adds the rows of `pieces`, which are whole files of the same format. It then completes the format, and hands

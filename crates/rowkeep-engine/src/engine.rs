@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use rowkeep_core::storage::Storage;
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Error, ErrorKind, Result, Rows, bail};
 use rowkeep_job::{Document, Parallel, Problem};
 use rowkeep_plan::Purpose;
@@ -20,6 +21,8 @@ pub struct Engine<'a> {
     pub connectors: &'a dyn Connectors,
     pub control: Control,
     pub on_progress: &'a (dyn Fn(Progress) + Sync),
+    /// The pool that all of its runs compute on. Results never depend on its size.
+    pub threads: &'a Threads,
     /// The most rows in a batch. Results never depend on it.
     pub batch_rows: u64,
     /// How often to try again after a deadlock or a lost connection, without a commit in between.

@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use rowkeep_core::{Batch, Chunk, Context, Error, Field, Result, Skip, Source, bail};
+use rowkeep_core::{Batch, Chunk, Context, Field, ReadOptions, Result, Skip, Source, bail};
 use rowkeep_plan::{Input, Plan, SourceQuery};
 use rowkeep_probe::Readers;
 use rowkeep_steps::spill::{self, Reader, Writer};
@@ -38,13 +38,13 @@ pub(crate) fn open(
     for input in plan.inputs.iter().filter(|input| plan.stages[input.stage].group == group) {
         let name = &plan.stages[input.stage].name;
         let copy = session.cache().join(format!("{}.arrows", input.stage));
-        let has_copy = !is_new && !(input.lookup.is_some() && session.began_elsewhere);
+        let needs_copy = is_new || input.lookup.is_some() && session.began_elsewhere;
         let source = match is_copied(plan, input) {
-            false => start(session, input, files)?,
-            true if has_copy => {
+            false => start(session, operators, input, files)?,
+            true if !needs_copy => {
                 read_copy(&copy).context(|| format!("the copy of {name} that the run began with is gone"))?
             }
-            true => make_copy(session, start(session, input, files)?, &copy, plan)
+            true => make_copy(session, start(session, operators, input, files)?, &copy, plan)
                 .and_then(|()| read_copy(&copy))
                 .context(|| name)?,
         };
@@ -103,11 +103,14 @@ fn run_script(session: &Session, query: &SourceQuery, script: &str) -> Result<()
     Ok(())
 }
 
-fn start(session: &Session, input: &Input, files: &mut Readers) -> Result<Box<dyn Source>> {
-    match input.query() {
-        Some(query) => session.recipe.request.connect(&query.connection, session.engine.connectors)?.read(&query.sql),
-        None => files.remove(&input.stage).ok_or_else(|| Error::new("the files of a source have not been opened")),
+fn start(session: &Session, operators: &Operators, input: &Input, files: &mut Readers) -> Result<Box<dyn Source>> {
+    if let Some(query) = input.query() {
+        let database = session.recipe.request.connect(&query.connection, session.engine.connectors)?;
+        return database.read(&query.sql);
     }
+    let Some(mut source) = files.remove(&input.stage) else { bail!("the files of a source have not been opened") };
+    source.set_options(&ReadOptions { threads: operators.reading_threads().clone(), types: Vec::new() });
+    Ok(source)
 }
 
 fn make_copy(session: &Session, mut source: Box<dyn Source>, path: &Path, plan: &Plan) -> Result<()> {

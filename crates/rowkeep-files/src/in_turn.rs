@@ -1,7 +1,7 @@
 //! One source over several files of one format, or over a stretch of their records.
 
 use rowkeep_core::parts::{Entry, SeekPoint, Stretch};
-use rowkeep_core::{Chunk, Context, Error, Field, FileHeader, Result, Source, bail};
+use rowkeep_core::{Chunk, Context, Error, Field, FileHeader, ReadOptions, Result, Source, bail};
 
 use crate::input::{self, Input};
 
@@ -10,6 +10,9 @@ pub trait FileReader: Send {
 
     /// The share of the stored file that has been read, from 0 to 1.
     fn share_read(&self, size: u64) -> Option<f64>;
+
+    /// As [`Source::set_options`].
+    fn set_options(&mut self, _options: &ReadOptions) {}
 
     /// Passes over some of the records that `read` would give, and counts them; `None` at the end.
     fn skim(&mut self) -> Result<Option<u64>> {
@@ -39,6 +42,7 @@ pub struct InTurn {
     /// How many stored bytes come before each file, and then how many there are in all. A pipe has no size.
     offsets: Option<Vec<u64>>,
     open: Opener,
+    options: ReadOptions,
     turn: usize,
     stretch: Option<Stretch>,
     /// How many records of all the files come before the next.
@@ -59,6 +63,7 @@ impl InTurn {
             inputs: inputs.to_vec(),
             offsets: input::sizes(inputs)?.map(offsets),
             open: Box::new(move |input| Ok(Box::new(open(input)?))),
+            options: ReadOptions::default(),
             turn: 0,
             stretch: None,
             passed: 0,
@@ -70,12 +75,17 @@ impl InTurn {
         while let Some(input) = self.inputs.get(self.turn) {
             let file = match &mut self.file {
                 Some(file) => file,
-                closed => closed.insert((self.open)(input).context(|| input.reading())?),
+                closed => {
+                    let file = closed.insert((self.open)(input).context(|| input.reading())?);
+                    file.set_options(&self.options);
+                    file
+                }
             };
             if let Some(found) = work(file.as_mut()).map_err(Error::of_broken_input).context(|| input.reading())? {
                 return Ok(Some(found));
             }
-            (self.file, self.turn) = (None, self.turn + 1);
+            self.file = None;
+            self.turn += 1;
         }
         Ok(None)
     }
@@ -129,6 +139,13 @@ impl Source for InTurn {
         let read = start + (share * size as f64) as u64;
         let total = *offsets.last()?;
         Some(if read >= total { 1.0 } else { read as f64 / total as f64 })
+    }
+
+    fn set_options(&mut self, options: &ReadOptions) {
+        self.options = options.clone();
+        if let Some(file) = &mut self.file {
+            file.set_options(options);
+        }
     }
 
     fn headers(&self) -> Vec<FileHeader> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rowkeep_core::parse::Mask;
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Error, Field, Result};
 use rowkeep_expr::{Constant, Context, Expression, Mistake, Scope, Variable, Variables};
 use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
@@ -84,8 +85,8 @@ pub(crate) struct Start<'a> {
 }
 
 impl Plan {
-    pub fn start(&self) -> Result<RunState> {
-        let budget = Budget::new(self.memory, self.cache.clone());
+    pub fn start(&self, threads: &Threads) -> Result<RunState> {
+        let budget = Budget { threads: threads.clone(), ..Budget::new(self.memory, self.cache.clone()) };
         // A lookup reserves only what it needs of this.
         let lookup_budget = budget.divided(if self.gathering_steps == 0 { 1 } else { 2 });
         let tables: Vec<_> = self.lookups.iter().map(|lookup| lookup.table(lookup_budget.clone())).collect();

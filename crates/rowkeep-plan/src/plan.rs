@@ -12,7 +12,7 @@ use rowkeep_shell::Script;
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{Facts, Lineage};
-use crate::{Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, SequencePlan};
+use crate::{Edition, Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, SequencePlan};
 
 /// The path of a file target whose rows are discarded.
 pub const NOWHERE: &str = "/dev/null";
@@ -141,6 +141,15 @@ impl Plan {
         reached
     }
 
+    /// Whether its rows are the same only if its batches end in the same places. Stages that share a sequence or a
+    /// variable take turns at it batch by batch, and a run of the first edition may rest on its batches in other ways.
+    pub fn depends_on_batch_ends(&self) -> bool {
+        let count = |is_so: fn(&Stage) -> bool| self.stages.iter().filter(|stage| is_so(stage)).count();
+        count(Stage::draws_numbers) > self.sequences.len()
+            || count(|stage| stage.sets_variable) > 1
+            || matches!(self.pins.edition, Edition::First { .. })
+    }
+
     /// Whether rows that a target has taken may yet become rejects, by a rollback or a refused commit.
     pub fn may_undo(&self) -> bool {
         self.may_roll_back() || self.connections.len() > 1
@@ -218,6 +227,7 @@ pub struct Stage {
     pub operator: Option<OperatorPlan>,
     /// It deals with each row on its own and remembers nothing, so several threads can run it side by side.
     pub is_stateless: bool,
+    pub sets_variable: bool,
     pub once: Once,
     /// The columns of the rows that it receives.
     pub fields: Vec<Field>,

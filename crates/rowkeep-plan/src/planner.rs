@@ -85,6 +85,7 @@ pub(crate) struct CurrentStage {
     pub group: usize,
     /// Its expressions read other rows.
     pub relates_rows: bool,
+    pub sets_variable: bool,
     /// The columns that it reads, by input and position.
     pub reads: Vec<(usize, usize)>,
     /// For a source, how its fields are converted.
@@ -275,6 +276,7 @@ impl<'a> Planner<'a> {
         let stage = Stage {
             operator: planned.operator,
             is_stateless: !has_state && !calls,
+            sets_variable: self.current.sets_variable,
             once: std::mem::take(&mut self.current.once),
             late: calls || inputs.iter().any(|port| feeder(port).late || feeder(port).target().is_some()),
             under_link: !inputs.is_empty()

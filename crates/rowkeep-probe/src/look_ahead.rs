@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::StringViewArray;
 use rowkeep_core::parts::Stretch;
-use rowkeep_core::{Chunk, Field, Result, Source};
+use rowkeep_core::{Chunk, Field, ReadOptions, Result, Source};
 
 pub(crate) struct LookAhead {
     source: Box<dyn Source>,
@@ -51,6 +51,10 @@ impl Source for LookAhead {
 
     fn progress(&self) -> Option<f64> {
         self.source.progress()
+    }
+
+    fn set_options(&mut self, options: &ReadOptions) {
+        self.source.set_options(options);
     }
 
     fn divide(&mut self, parts: usize) -> Result<Vec<Stretch>> {

@@ -8,7 +8,7 @@ mod row;
 pub mod spill;
 mod step;
 
-pub use budget::{Budget, Pool};
+pub use budget::{Budget, Memory};
 pub use hold::{Aggregate, Buffer, Join, JoinSide, Rank, Sort};
 pub use keys::SortKey;
 pub use lookup::{CacheRules, Called, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe};

@@ -25,8 +25,12 @@ impl Operator {
 pub trait Step: Send {
     fn apply(&mut self, batch: &Batch) -> Result<Stepped>;
 
-    /// For a step whose output can be much larger than its input: about how much each of these rows would give.
-    /// Asking changes nothing.
+    /// Whether its output can be much larger than its input.
+    fn may_grow(&self) -> bool {
+        false
+    }
+
+    /// For a step that may grow: about how much each of these rows would give. Asking changes nothing.
     fn growth(&mut self, _batch: &Batch) -> Result<Option<Growth>> {
         Ok(None)
     }

@@ -75,18 +75,17 @@ impl Attempt<'_, '_> {
     pub fn run(session: &mut Session, prepared: Prepared) -> Result<Option<Halt>> {
         let Prepared { plan, readers, formats, databases, spool: _spool } = prepared;
         let engine = session.engine;
-        let places = Places::default();
-        let operators = Arc::new(Operators::new(plan, formats, places.clone(), session.recipe.replayed.is_some())?);
-        let Operators { plan, state, formats, .. } = &*operators;
+        let operators = Arc::new(Operators::new(plan, formats, session.recipe.replayed.is_some(), engine.threads)?);
+        let Operators { plan, state, formats, places, .. } = &*operators;
         let early = Graph::new(&operators, |stage| !plan.stages[stage].late)?;
         let late = Graph::new(&operators, |stage| plan.stages[stage].late)?;
-        let mut destinations = Destinations::new(plan, formats, engine.storage(), databases);
+        let mut destinations = Destinations::new(plan, formats, engine, databases);
         destinations.verdicts = (session.checkpoint.commits > 0).then(Verdicts::default);
         let mut attempt = Attempt {
             plan,
             state,
             late,
-            places,
+            places: places.clone(),
             destinations,
             recorder: Recorder::start(plan, session)?,
             tally: session.checkpoint.tally.clone().unwrap_or_else(|| Tally::new(plan)),

@@ -16,7 +16,8 @@ impl<'a> Destinations<'a> {
         for (stage, target) in self.targets(group) {
             let Destination::File(file) = &target.destination else { continue };
             let path = &file.path;
-            let writer = self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?;
+            let mut writer = self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?;
+            writer.set_threads(self.threads);
             let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
             self.writers[stage] =
                 Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });

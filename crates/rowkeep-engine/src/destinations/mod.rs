@@ -13,11 +13,13 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::storage::{Draft, Storage};
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Cause, Column, Context, Database, FileWriter, Refusal, Result, TableWriter, bail};
 use rowkeep_plan::{Plan, TableTarget, Target};
 use rowkeep_probe::Formats;
 use rowkeep_shell::Script;
 
+use crate::Engine;
 use crate::origins::Places;
 use crate::parcel::Parcel;
 use journal::Journal;
@@ -32,6 +34,7 @@ pub(crate) struct Destinations<'a> {
     plan: &'a Plan,
     formats: &'a Formats,
     storage: &'a dyn Storage,
+    threads: &'a Threads,
     /// By connection: it, and whether it lacks the rows that are passing.
     pub databases: Vec<Box<dyn Database>>,
     pub is_live: Vec<bool>,
@@ -71,16 +74,12 @@ fn columns_of(target: &Target) -> Vec<Column> {
 }
 
 impl<'a> Destinations<'a> {
-    pub fn new(
-        plan: &'a Plan,
-        formats: &'a Formats,
-        storage: &'a dyn Storage,
-        databases: Vec<Box<dyn Database>>,
-    ) -> Self {
+    pub fn new(plan: &'a Plan, formats: &'a Formats, engine: &Engine<'a>, databases: Vec<Box<dyn Database>>) -> Self {
         Destinations {
             plan,
             formats,
-            storage,
+            storage: engine.storage(),
+            threads: engine.threads,
             is_live: vec![true; databases.len()],
             databases,
             verdicts: None,

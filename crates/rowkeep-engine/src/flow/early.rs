@@ -1,4 +1,6 @@
-//! Runs a parcel through the stages of the reading thread, and cuts it up before a step would make it too large.
+//! Runs a parcel through the early stages, and cuts it up before a step would make it too large.
+
+use std::ops::Range;
 
 use rowkeep_core::Result;
 use rowkeep_steps::{Growth, Operator};
@@ -12,15 +14,15 @@ const MOST_BYTES: usize = 4 << 20;
 const BYTES_PER_ROW: usize = 64;
 
 impl Graph {
-    /// Runs the stages from `first` on, and hands what comes of that to `send`, in the order of the rows.
-    pub(super) fn run_early(
+    /// Runs the early stages in this range, and hands what comes of that to `send`, in the order of the rows.
+    pub(super) fn run_in_pieces(
         &mut self,
         mut parcel: Parcel,
-        first: usize,
+        stages: Range<usize>,
         send: &mut dyn FnMut(Parcel) -> Result<()>,
     ) -> Result<()> {
         let plan = self.plan.clone();
-        for (at, _) in plan.stages.iter().enumerate().skip(first).filter(|(_, stage)| !stage.late) {
+        for at in stages.clone().filter(|at| !plan.stages[*at].late) {
             let ends = self.early_ends(at, &parcel)?;
             if ends.is_empty() {
                 self.run_and_link(at, &mut parcel)?;
@@ -28,13 +30,23 @@ impl Graph {
             }
             for mut piece in pieces(parcel, ends) {
                 self.run_and_link(at, &mut piece)?;
-                self.run_early(piece, at + 1, send)?;
+                self.run_in_pieces(piece, at + 1..stages.end, send)?;
             }
             return Ok(());
         }
-        parcel.passing.retain(|(port, _)| plan.consumers(*port).any(|stage| stage.late));
-        parcel.sort();
         send(parcel)
+    }
+
+    /// Runs the early stages in this range, none of which may grow.
+    pub(super) fn run_whole(&mut self, parcel: &mut Parcel, stages: Range<usize>) -> Result<()> {
+        let plan = self.plan.clone();
+        stages.filter(|at| !plan.stages[*at].late).try_for_each(|at| self.run_and_link(at, parcel))
+    }
+
+    /// Whether the pool can run the stage: it remembers nothing, and no parcel has to be cut for it.
+    pub(super) fn suits_pool(&self, at: usize) -> bool {
+        let may_grow = matches!(&self.operators[at], Some(Operator::Passing(step)) if step.may_grow());
+        self.plan.stages[at].is_stateless && !may_grow
     }
 
     fn run_and_link(&mut self, at: usize, parcel: &mut Parcel) -> Result<()> {

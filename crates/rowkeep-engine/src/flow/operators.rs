@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rowkeep_core::Result;
+use rowkeep_core::threads::Threads;
 use rowkeep_plan::{Plan, RunState};
 use rowkeep_probe::Formats;
 use rowkeep_steps::Operator;
@@ -15,11 +16,22 @@ pub(crate) struct Operators {
     pub formats: Formats,
     pub places: Places,
     pub is_replay: bool,
+    /// For sources and steps.
+    pub threads: Threads,
 }
 
 impl Operators {
-    pub fn new(plan: Plan, formats: Formats, places: Places, is_replay: bool) -> Result<Operators> {
-        Ok(Operators { state: plan.start()?, plan: Arc::new(plan), formats, places, is_replay })
+    pub fn new(plan: Plan, formats: Formats, is_replay: bool, threads: &Threads) -> Result<Operators> {
+        // Where batches end varies with the number of threads.
+        let threads = if plan.depends_on_batch_ends() { Threads::ONE } else { threads.clone() };
+        let state = plan.start(&threads)?;
+        Ok(Operators { state, plan: Arc::new(plan), formats, places: Places::default(), is_replay, threads })
+    }
+
+    /// The threads that rows may wait for as they are read. What has been taken from a pipe must reach the targets
+    /// at once, so that a stop loses none of it. A replay decides about each row by what became of earlier ones.
+    pub fn reading_threads(&self) -> &Threads {
+        if self.plan.files.is_none() || self.is_replay { &Threads::ONE } else { &self.threads }
     }
 
     /// `None` if the stage passes its rows on as they are.

@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Context, Database, Result, bail};
 use rowkeep_job::{ErrorLog, Parallel};
 use rowkeep_plan::{Pins, Plan, Purpose};
@@ -35,6 +36,7 @@ pub(crate) struct Order {
     /// The process that gathers. A part ends when another has taken its place.
     leader: String,
     batch_rows: u64,
+    threads: usize,
 }
 
 impl Order {
@@ -72,6 +74,8 @@ impl Order {
             refills: session.recipe.refills.clone(),
             leader: session.owner.clone(),
             batch_rows: session.engine.batch_rows,
+            // The parts may share one machine.
+            threads: session.engine.threads.count() / division.parts,
         })
     }
 
@@ -168,8 +172,9 @@ impl Engine<'_> {
             return Ok(());
         }
 
-        let at =
-            |home| Engine { home, control: self.control.clone(), batch_rows: order.batch_rows, retries: 0, ..*self };
+        let threads = &Threads::new(order.threads)?;
+        let batch_rows = order.batch_rows;
+        let at = |home| Engine { home, control: self.control.clone(), threads, batch_rows, retries: 0, ..*self };
         let pins = order.division.pins_of(number, &order.pins)?;
         let engine = at(self.home.clone());
         let mut prepared = at(Home::new(&order.home)?).prepare(&order.request, Purpose::Part(&pins))?;

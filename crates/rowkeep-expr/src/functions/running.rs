@@ -179,6 +179,7 @@ fn totals<T: Summand>(
 /// The position and type of the variable that the first argument names.
 fn variable(call: &mut Call) -> Result<(usize, Type), Mistake> {
     call.effects.relates_rows = true;
+    call.effects.sets_variable = true;
     let declared = call.context.variables.declared();
     let found = match call.trees[0].form {
         Form::Name(name) => names::position(name, declared.iter().map(|variable| variable.name.as_str())),

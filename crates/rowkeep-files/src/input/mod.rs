@@ -2,6 +2,7 @@
 
 mod blocks;
 mod decode;
+mod parsing;
 mod pipe;
 mod signature;
 mod window;
@@ -17,6 +18,7 @@ use rowkeep_core::{Context, Result, bail};
 use crate::charset::Charset;
 pub(crate) use blocks::{ASCII_FEEDS, Block, Blocks, EBCDIC_FEEDS, Ending, Line};
 pub(crate) use decode::{text_fault, text_flaw};
+pub(crate) use parsing::{BlockParser, Parsing};
 use pipe::Pipe;
 pub(crate) use signature::refuse_other_formats;
 pub(crate) use window::Window;

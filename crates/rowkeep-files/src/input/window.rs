@@ -1,8 +1,8 @@
 //! The part of an input's text that has been read and not yet used.
 
 use arrow_buffer::Buffer;
-use rowkeep_core::Result;
 use rowkeep_core::parts::SeekPoint;
+use rowkeep_core::{Error, Result};
 
 use super::{Input, Stream};
 use crate::charset::Charset;
@@ -21,6 +21,8 @@ pub struct Window {
     read_bytes: usize,
     largest_read: usize,
     longest_line: usize,
+    /// Why a read ahead failed. It is told once the text before it has been used.
+    failure: Option<Error>,
 }
 
 impl Window {
@@ -39,6 +41,7 @@ impl Window {
             read_bytes: fixed_read.unwrap_or(FIRST_READ),
             largest_read: fixed_read.unwrap_or(LARGEST_READ),
             longest_line,
+            failure: None,
         })
     }
 
@@ -91,19 +94,40 @@ impl Window {
 
     /// Reads on. A long record is scanned anew after each call, so the text doubles, up to the longest allowed.
     pub fn extend(&mut self) -> Result<()> {
+        self.extend_ahead();
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Reads on before the text is needed. If that fails, the text stays as it is, and `extend` gives the error.
+    pub fn extend_ahead(&mut self) {
+        if self.failure.is_some() {
+            return;
+        }
         let held = self.text.len();
         let wanted = held.min(self.longest_line.saturating_sub(held)) + self.read_bytes;
         let mut text = Vec::with_capacity(held + wanted);
         text.extend_from_slice(&self.text);
         self.text = Buffer::default();
-        self.at_end = self.stream.append(&mut text, wanted)?;
+        match self.stream.append(&mut text, wanted) {
+            Ok(at_end) => self.at_end = at_end,
+            Err(error) => {
+                text.truncate(held);
+                self.failure = Some(error);
+            }
+        }
         // A few bytes from a slow pipe or a small file should not hold on to megabytes.
         if text.len() < text.capacity() / 2 {
             text.shrink_to_fit();
         }
         self.text = Buffer::from_vec(text);
         self.read_bytes = self.largest_read.min(self.read_bytes * 2);
-        Ok(())
+    }
+
+    /// Undoes an advance over these pieces of text.
+    pub fn put_back(&mut self, pieces: impl Iterator<Item = Buffer>) {
+        let mut text = Vec::new();
+        pieces.chain([self.text.clone()]).for_each(|piece| text.extend_from_slice(&piece));
+        self.text = Buffer::from_vec(text);
     }
 
     /// The next line, or the start of one that is too long; `None` at the end of the input.

@@ -2,6 +2,7 @@
 
 mod column;
 mod keys;
+mod writer;
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
@@ -9,12 +10,13 @@ use std::sync::Arc;
 
 use rowkeep_core::fit::{Lack, Room};
 use rowkeep_core::storage::{FileCursor, StoredFile};
-use rowkeep_core::{Batch, Cause, Column, Context, Error, FileFormat, FileWriter, Pieces, Result, Values, bail, names};
+use rowkeep_core::{Cause, Column, Context, Error, FileFormat, FileWriter, Result, Values, bail, names};
 use rowkeep_job::Quoting;
 
 use crate::charset::Charset;
 pub use column::OutputColumn;
 pub(crate) use keys::OutputKeys;
+use writer::TextWriter;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -116,45 +118,11 @@ impl<R: RecordWriter> FileFormat for TextFormat<R> {
     }
 
     fn start(&self, mut file: File, old: Option<Arc<dyn StoredFile>>) -> Result<Box<dyn FileWriter>> {
-        let pending = match old {
+        let opening = match old {
             Some(old) => self.copy_records(old, &mut file).context(|| "can't add to it")?,
             None => self.header.clone(),
         };
-        Ok(Box::new(TextWriter {
-            file,
-            pending,
-            header_bytes: self.header.len() as u64,
-            records: self.records.clone(),
-        }))
-    }
-}
-
-struct TextWriter<R> {
-    file: File,
-    pending: Vec<u8>,
-    header_bytes: u64,
-    records: R,
-}
-
-impl<R: RecordWriter> FileWriter for TextWriter<R> {
-    fn write(&mut self, batch: &Batch) -> Result<()> {
-        let columns = batch.values();
-        for row in 0..batch.len() {
-            self.records.write(&columns, row, &mut self.pending)?;
-            if self.pending.len() >= BUFFER_BYTES {
-                self.file.write_all(&self.pending)?;
-                self.pending.clear();
-            }
-        }
-        Ok(())
-    }
-
-    fn finish(mut self: Box<Self>, pieces: Pieces) -> Result<()> {
-        self.file.write_all(&self.pending)?;
-        for piece in pieces {
-            let records = FileCursor::new(piece?, self.header_bytes);
-            io::copy(&mut BufReader::with_capacity(BUFFER_BYTES, records), &mut self.file)?;
-        }
-        Ok(())
+        file.write_all(&opening)?;
+        Ok(Box::new(TextWriter::new(file, self.header.len() as u64, self.records.clone())))
     }
 }

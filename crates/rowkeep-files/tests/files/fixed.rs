@@ -6,7 +6,7 @@ use rowkeep_core::picture::{Picture, Sign, Slot, Usage};
 use rowkeep_core::{Batch, Column, DataType, Result, Value};
 use rowkeep_files::{FixedColumn, FixedOptions, OutputColumn, OutputOptions, fixed_format, read_fixed};
 
-use crate::harness::{ReadOutcome, drain, seeded, store};
+use crate::harness::{ReadOutcome, drain_both_ways, seeded, store};
 
 pub fn slot(start: usize, picture: &str, usage: Usage, sign: Option<Sign>) -> Slot {
     let picture = Picture::parse(picture, usage, sign).unwrap();
@@ -29,7 +29,7 @@ pub fn options(slots: &[Slot], encoding: &str) -> FixedOptions {
 /// Reads at several chunk sizes, which must all agree.
 fn read(bytes: &[u8], options: &FixedOptions) -> Result<ReadOutcome> {
     let (_folder, inputs) = store(&[("in.dat", bytes)]);
-    let read = |chunk_bytes| drain(read_fixed(&inputs, &FixedOptions { chunk_bytes, ..options.clone() })?);
+    let read = |chunk_bytes| drain_both_ways(|| read_fixed(&inputs, &FixedOptions { chunk_bytes, ..options.clone() }));
     let outcome = read(None);
     [1, 7].into_iter().for_each(|bytes| assert_eq!(read(Some(bytes)), outcome, "in chunks of {bytes}"));
     outcome

@@ -1,9 +1,11 @@
 //! Reads bytes as a file and describes the outcome in a few words.
 
 use std::fs;
+use std::sync::LazyLock;
 
 use proptest::test_runner::{Config, RngSeed};
-use rowkeep_core::{Fault, Result, Skip, Source, Value, Values};
+use rowkeep_core::threads::Threads;
+use rowkeep_core::{Fault, ReadOptions, Result, Skip, Source, Value, Values};
 use rowkeep_files::{DelimitedOptions, Input, read_delimited};
 use tempfile::TempDir;
 
@@ -95,10 +97,21 @@ pub fn drain(mut source: Box<dyn Source>) -> Result<ReadOutcome> {
     Ok(ReadOutcome { names, inferred: source.inferred(), records })
 }
 
+/// Reads on one thread and on a pool, which must agree.
+pub fn drain_both_ways(open: impl Fn() -> Result<Box<dyn Source>>) -> Result<ReadOutcome> {
+    static POOL: LazyLock<Threads> = LazyLock::new(|| Threads::new(3).unwrap());
+    let alone = drain(open()?);
+    let mut source = open()?;
+    source.set_options(&ReadOptions { threads: POOL.clone(), types: Vec::new() });
+    assert_eq!(drain(source), alone, "on a pool");
+    alone
+}
+
 /// Reads at several chunk sizes, which must all agree.
 pub fn read_files(files: &[(&str, &[u8])], options: &DelimitedOptions) -> Result<ReadOutcome> {
     let (_folder, inputs) = store(files);
-    let read = |chunk_bytes| drain(read_delimited(&inputs, &DelimitedOptions { chunk_bytes, ..options.clone() })?);
+    let read =
+        |chunk_bytes| drain_both_ways(|| read_delimited(&inputs, &DelimitedOptions { chunk_bytes, ..options.clone() }));
     let outcome = read(None);
     for bytes in [1, 2, 3, 7, 64] {
         assert_eq!(read(Some(bytes)), outcome, "in chunks of {bytes}");

@@ -3,12 +3,12 @@ use rowkeep_core::{Cause, Result};
 use rowkeep_files::{JsonlOptions, read_jsonl, split_jsonl_record};
 use serde_json::Value;
 
-use crate::harness::{ReadOutcome, drain, seeded, store};
+use crate::harness::{ReadOutcome, drain_both_ways, seeded, store};
 
 /// Reads at several chunk sizes, which must all agree.
 fn read(bytes: &[u8], options: &JsonlOptions) -> Result<ReadOutcome> {
     let (_folder, inputs) = store(&[("in.jsonl", bytes)]);
-    let read = |chunk_bytes| drain(read_jsonl(&inputs, &JsonlOptions { chunk_bytes, ..options.clone() })?);
+    let read = |chunk_bytes| drain_both_ways(|| read_jsonl(&inputs, &JsonlOptions { chunk_bytes, ..options.clone() }));
     let outcome = read(None);
     [1, 7].into_iter().for_each(|bytes| assert_eq!(read(Some(bytes)), outcome, "in chunks of {bytes}"));
     outcome

@@ -89,6 +89,7 @@ impl Planner<'_> {
     /// A lookup is loaded with the first group of targets that calls it.
     pub(super) fn note(&mut self, effects: Effects) {
         self.current.relates_rows |= effects.relates_rows;
+        self.current.sets_variable |= effects.sets_variable;
         self.note_reads(0, effects.columns);
         for lookup in effects.lookups {
             let stage = &mut self.plan.stages[self.scope.called[lookup]];

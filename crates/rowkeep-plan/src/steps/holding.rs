@@ -49,9 +49,7 @@ impl HoldingStep {
                     Aggregation::compile(values.clone(), start.scope())
                         .map_err(|all| uncompiled(all.into_iter().map(|it| it.mistake)))
                 };
-                let mut inner = compile()?;
-                let outer = inner.take_outer();
-                let mut aggregate = Aggregate::new(keys, inner, outer, budget);
+                let mut aggregate = Aggregate::new(keys, compile, budget)?;
                 if let Some((bytes, has_same_batches)) = first_edition {
                     aggregate.follow_first_edition(bytes, has_same_batches);
                 }

@@ -4,6 +4,7 @@ mod aggregate;
 mod buffer;
 mod join;
 pub(crate) mod merge;
+mod order;
 mod sort;
 pub(crate) mod sorter;
 

@@ -1,13 +1,15 @@
-//! A stable external sort. Runs are sorted on a second thread while more rows arrive, and merged at the end.
+//! A stable external sort. Runs are sorted on the pool while more rows arrive, and merged at the end.
 
+use std::path::Path;
 use std::sync::Arc;
-use std::thread::JoinHandle;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryArray};
-use rowkeep_core::{Error, Result, compacted};
+use rowkeep_core::threads::Ordered;
+use rowkeep_core::{Result, compacted};
 
 use super::merge::Merge;
+use super::order::sorted_order;
 use super::{RELEASED_BYTES, RELEASED_ROWS, gather, weight};
 use crate::Budget;
 use crate::spill::{self, Reader, Writer};
@@ -23,7 +25,7 @@ pub(crate) struct Sorter {
     budget: Budget,
     unsorted: Vec<Vec<ArrayRef>>,
     unsorted_bytes: usize,
-    sorting: Option<JoinHandle<Result<Reader>>>,
+    sorting: Ordered<Reader>,
     /// In the order of their rows' arrival.
     runs: Vec<Reader>,
     runs_on_disk: usize,
@@ -34,10 +36,10 @@ pub(crate) struct Sorter {
 impl Sorter {
     pub fn new(budget: Budget) -> Sorter {
         Sorter {
+            sorting: Ordered::new(&budget.threads),
             budget,
             unsorted: Vec::new(),
             unsorted_bytes: 0,
-            sorting: None,
             runs: Vec::new(),
             runs_on_disk: 0,
             total_bytes: 0,
@@ -52,7 +54,8 @@ impl Sorter {
             return Ok(());
         }
         let bytes = weight(&part);
-        (self.total_bytes, self.total_rows) = (self.total_bytes + bytes, self.total_rows + part[0].len());
+        self.total_bytes += bytes;
+        self.total_rows += part[0].len();
         self.unsorted_bytes += bytes + 200 * part.len();
         self.unsorted.push(part);
         if self.unsorted_bytes >= (self.budget.available() / 8).clamp(SMALLEST_RUN, LARGEST_RUN) {
@@ -66,72 +69,62 @@ impl Sorter {
     }
 
     fn start_run(&mut self) -> Result<()> {
-        self.await_run()?;
+        // A run takes twice its size while it is sorted, so those in flight get an eighth of the budget together.
+        let most_in_flight = (self.budget.available() / 8 / LARGEST_RUN).clamp(1, self.budget.threads.count());
+        self.await_runs(most_in_flight - 1)?;
         let part_rows =
             self.rows_in((self.budget.available() / 4 / MOST_RUNS_ON_DISK).clamp(4 << 10, RELEASED_BYTES / 4));
         if self.runs_on_disk >= MOST_RUNS_ON_DISK {
-            let merged = Merge::new(std::mem::take(&mut self.runs), part_rows)?;
-            self.runs.push(on_disk(merged, &self.budget)?);
+            let merged = self.merge()?;
+            self.runs.push(on_disk(merged, part_rows, &self.budget.folder)?);
             self.runs_on_disk = 1;
         }
         let parts = std::mem::take(&mut self.unsorted);
-        let budget = self.budget.clone();
-        let spills = self.total_bytes > budget.available() / 2;
-        (self.unsorted_bytes, self.runs_on_disk) = (0, self.runs_on_disk + usize::from(spills));
-        self.sorting = Some(std::thread::spawn(move || {
-            let order = sorted_order(&parts);
+        let folder = self.budget.folder.clone();
+        let spills = self.total_bytes > self.budget.available() / 2;
+        self.unsorted_bytes = 0;
+        self.runs_on_disk += usize::from(spills);
+        self.sorting.push(move || {
+            let order = sorted_order(parts.iter().map(|part| (part[0].as_binary(), 0..part[0].len())));
             let sorted = order.chunks(part_rows).map(|picks| gather(&parts, picks));
             if spills {
-                return on_disk(sorted, &budget);
+                return on_disk(sorted, part_rows, &folder);
             }
             let compact = |part: Vec<ArrayRef>| part.iter().map(compacted).collect();
             Ok(Box::new(sorted.map(|part| part.map(compact)).collect::<Vec<_>>().into_iter()) as Reader)
-        }));
+        });
         Ok(())
     }
 
-    fn await_run(&mut self) -> Result<()> {
-        if let Some(sorting) = self.sorting.take() {
-            self.runs.push(sorting.join().map_err(|_| Error::new("a sort ended unexpectedly"))??);
+    /// Waits until no more than so many runs are still being sorted.
+    fn await_runs(&mut self, most_left: usize) -> Result<()> {
+        while self.sorting.in_flight() > most_left {
+            self.runs.extend(self.sorting.pop()?);
         }
         Ok(())
+    }
+
+    fn merge(&mut self) -> Result<Merge> {
+        self.await_runs(0)?;
+        Merge::new(std::mem::take(&mut self.runs), self.rows_in(RELEASED_BYTES), &self.budget.threads)
     }
 
     pub fn finish(&mut self) -> Result<Merge> {
         self.start_run()?;
-        self.await_run()?;
-        Merge::new(std::mem::take(&mut self.runs), self.rows_in(RELEASED_BYTES))
+        self.merge()
     }
 }
 
-fn on_disk(mut parts: impl Iterator<Item = Result<Vec<ArrayRef>>>, budget: &Budget) -> Result<Reader> {
-    let mut writer = Writer::temporary(&budget.folder)?;
-    parts.try_for_each(|part| writer.write(&part?))?;
+/// Writes a run in parts of at most so many rows, since a merge holds one part of each run.
+fn on_disk(parts: impl Iterator<Item = Result<Vec<ArrayRef>>>, part_rows: usize, folder: &Path) -> Result<Reader> {
+    let mut writer = Writer::temporary(folder)?;
+    for part in parts {
+        let part = part?;
+        let rows = part[0].len();
+        for start in (0..rows).step_by(part_rows) {
+            let length = part_rows.min(rows - start);
+            writer.write(&part.iter().map(|column| column.slice(start, length)).collect::<Vec<_>>())?;
+        }
+    }
     spill::read(writer.finish()?)
-}
-
-/// The start of a key as a number, which settles most comparisons without a look at the key itself.
-pub(super) fn prefix(key: &[u8]) -> u128 {
-    key.first_chunk().map_or_else(
-        || {
-            let mut padded = [0; 16];
-            padded[..key.len()].copy_from_slice(key);
-            u128::from_be_bytes(padded)
-        },
-        |start| u128::from_be_bytes(*start),
-    )
-}
-
-fn sorted_order(parts: &[Vec<ArrayRef>]) -> Vec<(usize, usize)> {
-    let keys: Vec<&BinaryArray> = parts.iter().map(|part| part[0].as_binary()).collect();
-    let mut entries: Vec<(u128, u32, u32)> = Vec::new();
-    for (part, own) in (0..).zip(&keys) {
-        entries.extend((0..).zip(own.iter().flatten()).map(|(row, key)| (prefix(key), part, row)));
-    }
-    entries.sort_unstable_by_key(|entry| entry.0);
-    let key = |entry: &(u128, u32, u32)| (keys[entry.1 as usize].value(entry.2 as usize), entry.1, entry.2);
-    for tied in entries.chunk_by_mut(|one, other| one.0 == other.0).filter(|tied| tied.len() > 1) {
-        tied.sort_unstable_by_key(key);
-    }
-    entries.into_iter().map(|(_, part, row)| (part as usize, row as usize)).collect()
 }

@@ -79,6 +79,10 @@ impl DynamicLookup {
 }
 
 impl Step for DynamicLookup {
+    fn may_grow(&self) -> bool {
+        self.table.may_grow()
+    }
+
     fn growth(&mut self, batch: &Batch) -> Result<Option<Growth>> {
         self.table.growth(&mut self.keys, batch)
     }

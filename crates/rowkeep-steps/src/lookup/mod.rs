@@ -50,11 +50,16 @@ impl Probe {
 }
 
 impl LookupTable {
+    /// It may, for all that is known, until it has been loaded.
+    fn may_grow(&self) -> bool {
+        !matches!((self.most_results(), self.row_bytes()), (Ok(1), Ok(..WIDE_ROW)))
+    }
+
     fn growth(&self, probe: &mut Probe, batch: &Batch) -> Result<Option<Growth>> {
-        let most = self.most_results()?;
-        if most == 1 && self.row_bytes()? < WIDE_ROW {
+        if !self.may_grow() {
             return Ok(None);
         }
+        let most = self.most_results()?;
         let copies = if most <= FEW_MATCHES || probe.relates_rows() {
             vec![most; batch.len()]
         } else {
@@ -74,6 +79,10 @@ pub struct Lookup {
 }
 
 impl Step for Lookup {
+    fn may_grow(&self) -> bool {
+        self.table.may_grow()
+    }
+
     fn growth(&mut self, batch: &Batch) -> Result<Option<Growth>> {
         self.table.growth(&mut self.probe, batch)
     }

@@ -21,6 +21,10 @@ pub struct Normalize {
 }
 
 impl Step for Normalize {
+    fn may_grow(&self) -> bool {
+        true
+    }
+
     fn growth(&mut self, batch: &Batch) -> Result<Option<Growth>> {
         let inputs: Vec<_> = self.arrange.0.iter().map(|(at, _)| batch.columns()[*at].clone()).collect();
         let (kept, repeated) = inputs.split_at(self.kept);

@@ -52,9 +52,8 @@ fn aggregate(values: &[&str], setting: Setting) -> Aggregate {
     let definition =
         |text: &&str| Definition { name: text.to_string(), text: text.to_string(), fitter: None, default: None };
     let scope = Scope { columns: &fields(), open: false, context: &Context::default() };
-    let mut inner = Aggregation::compile(values.iter().map(definition).collect(), scope).ok().unwrap();
-    let outer = inner.take_outer();
-    Aggregate::new(by(0), inner, outer, setting.budget())
+    let compile = || Ok(Aggregation::compile(values.iter().map(definition).collect(), scope).ok().unwrap());
+    Aggregate::new(by(0), compile, setting.budget()).unwrap()
 }
 
 const VALUES: [&[&str]; 3] = [
@@ -111,6 +110,10 @@ proptest! {
             holders.map(|mut holder| run(holder.as_mut(), &[&rows], setting))
         };
         prop_assert!(outputs(setting) == outputs(AMPLE));
+
+        let mut expected: Vec<u64> = (1..=rows.len() as u64).collect();
+        expected.sort_by_key(|number| rows[*number as usize - 1].key.unwrap_or(i64::MAX));
+        prop_assert_eq!(outputs(setting)[0].iter().map(|(tag, _)| *tag).collect::<Vec<_>>(), expected);
     }
 }
 
@@ -121,7 +124,8 @@ fn a_running_total_of_the_first_edition_is_refused_if_it_spills_from_other_batch
     for (bytes, has_same_batches, goes_on) in [(1 << 20, false, true), (0, true, true), (0, false, false)] {
         let mut aggregate = aggregate(&["CUME(SUM(amount))"], AMPLE);
         aggregate.follow_first_edition(bytes, has_same_batches);
-        assert_eq!(batches.iter().all(|batch| aggregate.hold(0, batch, batch.rows()).is_ok()), goes_on);
+        let has_held = batches.iter().all(|batch| aggregate.hold(0, batch, batch.rows()).is_ok());
+        assert_eq!(has_held && aggregate.release().is_ok(), goes_on);
     }
 }
 

@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Batch, DataType, Field, Values};
 use rowkeep_steps::Budget;
 
@@ -47,18 +48,22 @@ pub fn rows(most: usize) -> impl Strategy<Value = Vec<Row>> {
 pub struct Setting {
     pub bytes: usize,
     pub batch_rows: usize,
+    pub threads: usize,
 }
 
-pub const AMPLE: Setting = Setting { bytes: 1 << 30, batch_rows: usize::MAX };
+pub const AMPLE: Setting = Setting { bytes: 1 << 30, batch_rows: usize::MAX, threads: 1 };
 
 pub fn settings() -> impl Strategy<Value = Setting> {
     let bytes = prop_oneof![Just(0), 0..20_000usize, 0..1_000_000usize];
-    (bytes, prop_oneof![Just(1), 1..200usize]).prop_map(|(bytes, batch_rows)| Setting { bytes, batch_rows })
+    let batch_rows = prop_oneof![Just(1), 1..200usize];
+    let threads = proptest::sample::select(&[1, 2, 7]);
+    (bytes, batch_rows, threads).prop_map(|(bytes, batch_rows, threads)| Setting { bytes, batch_rows, threads })
 }
 
 impl Setting {
     pub fn budget(self) -> Budget {
-        Budget::new(self.bytes, env!("CARGO_TARGET_TMPDIR").into())
+        let threads = Threads::new(self.threads).unwrap();
+        Budget { threads, ..Budget::new(self.bytes, env!("CARGO_TARGET_TMPDIR").into()) }
     }
 
     /// The rows are numbered from 1.

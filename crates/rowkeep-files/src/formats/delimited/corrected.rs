@@ -3,8 +3,8 @@
 use rowkeep_core::{Cause, Error, Fault, FileHeader, Result};
 
 use super::DelimitedOptions;
+use super::chunks::fault;
 use super::dialect::Dialect;
-use super::file::fault;
 use super::header::cell_texts;
 use super::layout::Layout;
 use super::split::Splitter;

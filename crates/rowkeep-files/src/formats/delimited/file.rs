@@ -1,41 +1,57 @@
-//! Turning one open file's records into chunks.
+//! Reads one open file, chunk after chunk.
+//!
+//! Whether a line begins a record depends on all the quotes before it. To parse on the pool, the reader guesses that
+//! it does, and cuts the text into blocks of whole lines. The guess was right if the block before ended with a whole
+//! record. If not, the later blocks are put back, and are parsed again from the right place.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use arrow_buffer::Buffer;
 use rowkeep_core::parts::SeekPoint;
-use rowkeep_core::{Cause, Chunk, Fault, Records, Result, Skip, names};
+use rowkeep_core::threads::{Ordered, Threads};
+use rowkeep_core::{Chunk, ReadOptions, Result};
 
+use super::chunks::{ChunkMaker, Used};
 use super::dialect::Dialect;
 use super::layout::Layout;
 use super::options::Settings;
-use super::record::{Cell, Record};
-use super::split::Splitter;
-use super::views::Columns;
-use crate::charset::Charset;
 use crate::in_turn::FileReader;
-use crate::input::{Window, text_fault};
+use crate::input::Window;
 use crate::lines;
 
-/// A view takes 16 bytes however short its value, so bytes of text alone don't bound a chunk.
-const MOST_VALUES: usize = 400_000;
-const MOST_REJECTS: usize = 10_000;
+/// A file with line breaks in its values would have many wrong guesses, and each wastes work.
+const CHUNKS_WITHOUT_GUESSING: usize = 16;
 
 pub struct OpenFile {
-    name: Arc<str>,
     window: Window,
-    dialect: Dialect,
-    layout: Layout,
-    settings: Arc<Settings>,
+    maker: Arc<ChunkMaker>,
     is_inside_overlong_line: bool,
-    /// In the last chunk. It sizes the next one's columns.
+    /// In the last chunk.
     bytes_per_record: usize,
+    /// The blocks that the pool is parsing, and what comes of them. The window has advanced over their bytes, but
+    /// not yet over their lines.
+    blocks: VecDeque<Buffer>,
+    parsed: Ordered<(Option<Chunk>, Used)>,
+    has_pool: bool,
+    chunks_until_guessing: usize,
 }
 
 impl OpenFile {
     pub fn new(name: &str, window: Window, dialect: Dialect, layout: Layout, settings: Arc<Settings>) -> OpenFile {
-        let is_inside_overlong_line = false;
-        let bytes_per_record = usize::MAX;
-        OpenFile { name: name.into(), window, dialect, layout, settings, is_inside_overlong_line, bytes_per_record }
+        let encoding = window.encoding();
+        let most_bytes = window.chunk_bytes();
+        OpenFile {
+            window,
+            maker: Arc::new(ChunkMaker { name: name.into(), dialect, layout, settings, encoding, most_bytes }),
+            is_inside_overlong_line: false,
+            bytes_per_record: usize::MAX,
+            blocks: VecDeque::new(),
+            parsed: Ordered::new(&Threads::ONE),
+            has_pool: false,
+            // The first chunk tells the size of a record.
+            chunks_until_guessing: 1,
+        }
     }
 
     /// Reads on until `take` finds a whole record.
@@ -53,71 +69,89 @@ impl OpenFile {
 
     /// Passes over the whole records in the window, if there are any.
     fn count(&mut self) -> Option<u64> {
-        let text = self.window.text().clone();
-        let mut splitter = Splitter::new(&self.dialect, &text, self.window.at_end(), self.layout.widths.clone());
-        let records = std::iter::from_fn(|| splitter.next()).count() as u64;
-        let (used_bytes, used_lines) = splitter.used();
-        self.is_inside_overlong_line = splitter.is_inside_overlong_line();
-        self.window.advance(used_bytes, used_lines);
+        let (records, used) = self.maker.count(self.window.text(), self.window.at_end());
+        self.is_inside_overlong_line = used.is_inside_overlong_line;
+        self.window.advance(used.bytes, used.lines);
         (records > 0).then_some(records)
     }
 
     /// The whole records at the start of the window, if there are any.
-    #[inline(never)]
     fn split(&mut self) -> Option<Chunk> {
-        let buffer = self.window.text().clone();
-        let text = buffer.as_slice();
+        let (chunk, used) = self.maker.chunk(self.window.text(), self.window.at_end(), self.bytes_per_record);
+        self.window.advance(used.bytes, 0);
+        self.accept(chunk, used)
+    }
+
+    /// Takes what came of the next text: its lines get their numbers in the file.
+    fn accept(&mut self, chunk: Option<Chunk>, used: Used) -> Option<Chunk> {
         let first_line = self.window.line();
-        let most_bytes = self.window.chunk_bytes();
-        let likely = lines::whole(&text[..text.len().min(most_bytes)], false);
-        let known_valid = if text_fault(likely, self.window.encoding()).is_none() { likely.len() } else { 0 };
+        self.window.advance(0, used.lines);
+        self.is_inside_overlong_line = used.is_inside_overlong_line;
+        let mut chunk = chunk?;
+        chunk.records.lines.iter_mut().for_each(|line| *line += first_line);
+        self.bytes_per_record = (used.bytes / chunk.records.len()).max(1);
+        Some(chunk)
+    }
 
-        let most_records = MOST_VALUES / (self.layout.cells.len() + 1) + 1;
-        let capacity = most_records.min((likely.len() + likely.len() / 16) / self.bytes_per_record);
-        let mut columns = Columns::new(text, &self.dialect, &self.layout, self.settings.null.as_deref(), capacity);
-        let mut lines = Vec::with_capacity(capacity);
-        let mut spans = Vec::with_capacity(capacity);
-        let mut skipped = Vec::new();
-
-        let mut splitter = Splitter::new(&self.dialect, text, self.window.at_end(), self.layout.widths.clone());
-        let mut end = 0;
-        while end < most_bytes && lines.len() < most_records && skipped.len() < MOST_REJECTS {
-            let Some(record) = splitter.next() else { break };
-            let cells = splitter.cells(record.width.unwrap_or(0));
-            let is_plain = record.span.end <= known_valid
-                && record.width == Ok(*self.layout.widths.end())
-                && self.layout.unnamed.is_empty();
-            if !is_plain
-                && let Some(fault) = fault(&record, cells, text, &self.layout, &self.settings, self.window.encoding())
-            {
-                skipped.push((lines.len(), Skip::Rejected(fault)));
-            } else {
-                columns.push(cells);
-            }
-            end = record.span.end;
-            lines.push(first_line + record.line);
-            spans.push(record.span.start as u32..end as u32);
+    /// The next whole lines, if some are at hand. They are few enough that one chunk is likely to hold them.
+    fn next_block(&mut self) -> Option<Buffer> {
+        let likely_records = self.maker.most_records() * 3 / 4;
+        let most_bytes = self.bytes_per_record.saturating_mul(likely_records).min(self.maker.most_bytes);
+        let length = |text: &[u8]| lines::whole(&text[..text.len().min(most_bytes)], false).len();
+        if length(self.window.text()) == 0 && self.window.text().len() < most_bytes && !self.window.at_end() {
+            self.window.extend_ahead();
         }
+        let block = self.window.text().slice_with_length(0, length(self.window.text()));
+        self.window.advance(block.len(), 0);
+        (!block.is_empty()).then_some(block)
+    }
 
-        let text = buffer.slice_with_length(0, end);
-        // SAFETY: a record gave cells only if its text was valid, and cells end at whole characters.
-        let columns = unsafe { columns.finish(&text) };
-        let (used_bytes, used_lines) = splitter.used();
-        self.is_inside_overlong_line = splitter.is_inside_overlong_line();
-        self.window.advance(used_bytes, used_lines);
-        self.bytes_per_record = used_bytes.checked_div(lines.len())?.max(1);
-        let records = Records { file: Some(self.name.clone()), lines, spans, text };
-        Some(Chunk { columns, operations: None, skipped, records })
+    fn start_blocks(&mut self) {
+        let may_guess = self.has_pool && self.chunks_until_guessing == 0 && !self.is_inside_overlong_line;
+        while may_guess
+            && !self.parsed.is_full()
+            && let Some(block) = self.next_block()
+        {
+            let maker = self.maker.clone();
+            let bytes_per_record = self.bytes_per_record;
+            self.blocks.push_back(block.clone());
+            self.parsed.push(move || Ok(maker.chunk(&block, false, bytes_per_record)));
+        }
+    }
+
+    /// The next chunk from the pool, unless the pool has no block.
+    fn read_from_pool(&mut self) -> Result<Option<Chunk>> {
+        loop {
+            self.start_blocks();
+            let Some(((chunk, used), block)) = self.parsed.pop()?.zip(self.blocks.pop_front()) else { return Ok(None) };
+            if used.bytes < block.len() {
+                self.parsed.clear();
+                self.window.put_back([block.slice(used.bytes)].into_iter().chain(self.blocks.drain(..)));
+                self.chunks_until_guessing = CHUNKS_WITHOUT_GUESSING;
+            }
+            if let Some(chunk) = self.accept(chunk, used) {
+                return Ok(Some(chunk));
+            }
+        }
     }
 }
 
 impl FileReader for OpenFile {
     fn read(&mut self) -> Result<Option<Chunk>> {
+        if let Some(chunk) = self.read_from_pool()? {
+            return Ok(Some(chunk));
+        }
+        self.chunks_until_guessing = self.chunks_until_guessing.saturating_sub(1);
         self.next(OpenFile::split)
     }
 
     fn share_read(&self, size: u64) -> Option<f64> {
         self.window.share_read(size)
+    }
+
+    fn set_options(&mut self, options: &ReadOptions) {
+        self.parsed = Ordered::new(&options.threads);
+        self.has_pool = options.threads.count() > 1;
     }
 
     fn skim(&mut self) -> Result<Option<u64>> {
@@ -131,34 +165,4 @@ impl FileReader for OpenFile {
     fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
         self.window.jump(seek_point)
     }
-}
-
-/// Why a record gives no row.
-#[inline(never)]
-pub fn fault(
-    record: &Record,
-    cells: &[Cell],
-    text: &[u8],
-    layout: &Layout,
-    settings: &Settings,
-    encoding: Charset,
-) -> Option<Fault> {
-    let width = match record.width {
-        Ok(width) => width,
-        Err(flaw) => return Some(Fault::new(Cause::MalformedRecord, flaw.describe(settings.dialect.max_record))),
-    };
-    if let Some(fault) = text_fault(&text[record.span.clone()], encoding) {
-        return Some(fault);
-    }
-    let Layout { widths, unnamed, .. } = layout;
-    if !widths.contains(&width) && !settings.dialect.rules.is_ragged {
-        let expected = width.clamp(*widths.start(), *widths.end());
-        let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
-        return Some(Fault::new(Cause::FieldCount, message));
-    }
-    let has_value = |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, settings.null.as_deref());
-    let stray = unnamed.iter().find(|&&at| !settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
-    let message =
-        format!("field {} has a value but no name in the header; a replay with --ignore-extra drops it", stray + 1);
-    Some(Fault::new(Cause::FieldCount, message))
 }

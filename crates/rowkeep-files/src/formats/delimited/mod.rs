@@ -1,5 +1,6 @@
 //! Delimited text, such as CSV: one source over any number of files, each with its own dialect and header.
 
+mod chunks;
 mod corrected;
 mod detect;
 mod dialect;

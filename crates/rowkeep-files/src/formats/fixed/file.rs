@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 use rowkeep_core::parts::SeekPoint;
-use rowkeep_core::{Chunk, Result, bail, names};
+use rowkeep_core::{Chunk, Fault, ReadOptions, Result, bail, names};
 
 use super::FixedOptions;
 use super::record::{Cutter, is_blank};
 use crate::charset::Charset;
 use crate::formats::delimited::checked_max_record;
 use crate::in_turn::FileReader;
-use crate::input::{ASCII_FEEDS, Block, Blocks, EBCDIC_FEEDS, Ending, Input, Line, Window, refuse_other_formats};
+use crate::input::{
+    ASCII_FEEDS, Block, BlockParser, Blocks, EBCDIC_FEEDS, Ending, Input, Line, Parsing, Window, refuse_other_formats,
+};
 use crate::lines::is_break;
 use crate::rows::{Rows, most_records};
 
@@ -19,7 +21,18 @@ use crate::rows::{Rows, most_records};
 const END_OF_FILE_MARK: u8 = 0x1A;
 
 pub struct FixedFile {
+    finder: RecordFinder,
+    parsing: Parsing<Parser>,
+}
+
+#[derive(Clone)]
+struct Parser {
     name: Arc<str>,
+    cutter: Cutter,
+    overlong: Fault,
+}
+
+struct RecordFinder {
     blocks: Blocks,
     cutter: Cutter,
     /// The bytes between records; `None` if the records are lines.
@@ -54,9 +67,13 @@ impl FixedFile {
         let has_break = first.last() == Some(&b'\n') || !cutter.is_binary && first.contains(&b'\n');
         let has_breaks_in_gaps = gap > Some(0) && !cutter.charset.is_ebcdic() && has_break;
         let blocks = Blocks::new(window, if cutter.charset.is_ebcdic() { EBCDIC_FEEDS } else { ASCII_FEEDS }, longest);
-        Ok(FixedFile { name: input.name.as_str().into(), blocks, cutter, gap, has_breaks_in_gaps, skip: options.skip })
+        let parser = Parser { name: input.name.as_str().into(), cutter: cutter.clone(), overlong: blocks.overlong() };
+        let finder = RecordFinder { blocks, cutter, gap, has_breaks_in_gaps, skip: options.skip };
+        Ok(FixedFile { finder, parsing: Parsing::new(parser) })
     }
+}
 
+impl RecordFinder {
     /// Up to `most` records that are `gap` bytes apart.
     fn by_length(&mut self, gap: usize, most: usize) -> Result<Option<Block>> {
         let window = &mut self.blocks.window;
@@ -121,14 +138,16 @@ impl FixedFile {
         }
         Ok(Some(Block { text, lines }))
     }
+}
 
-    fn chunk(&mut self, Block { text, lines }: Block) -> Option<Chunk> {
+impl BlockParser for Parser {
+    fn parse(&mut self, Block { text, lines }: Block) -> Option<Chunk> {
         let mut rows = Rows::new(text.clone(), self.cutter.columns.len(), lines.len());
         let mut shown = (self.cutter.is_binary || self.cutter.charset != Charset::UTF8).then(String::new);
         for Line { number, span, ending } in lines {
             let record = &text[span.clone()];
             let outcome = match ending {
-                Ending::Overlong => Err(self.blocks.overlong()),
+                Ending::Overlong => Err(self.overlong.clone()),
                 _ => self.cutter.cut(record, |field, value| rows.set(field, value)),
             };
             let span = shown.as_mut().map_or(span, |shown| {
@@ -144,27 +163,26 @@ impl FixedFile {
 
 impl FileReader for FixedFile {
     fn read(&mut self) -> Result<Option<Chunk>> {
-        while let Some(block) = self.block()? {
-            if let Some(chunk) = self.chunk(block) {
-                return Ok(Some(chunk));
-            }
-        }
-        Ok(None)
+        self.parsing.next(|| self.finder.block())
     }
 
     fn share_read(&self, size: u64) -> Option<f64> {
-        self.blocks.window.share_read(size)
+        self.finder.blocks.window.share_read(size)
+    }
+
+    fn set_options(&mut self, options: &ReadOptions) {
+        self.parsing.set_threads(&options.threads);
     }
 
     fn skim(&mut self) -> Result<Option<u64>> {
-        Ok(self.block()?.map(|block| block.lines.len() as u64))
+        Ok(self.finder.block()?.map(|block| block.lines.len() as u64))
     }
 
     fn seek_point(&self) -> Option<SeekPoint> {
-        self.blocks.seek_point()
+        self.finder.blocks.seek_point()
     }
 
     fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
-        self.blocks.window.jump(seek_point)
+        self.finder.blocks.window.jump(seek_point)
     }
 }

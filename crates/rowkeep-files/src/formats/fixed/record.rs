@@ -9,6 +9,7 @@ use super::null_mark::NullMark;
 use super::{FixedColumn, FixedOptions, digits};
 use crate::charset::Charset;
 
+#[derive(Clone)]
 pub struct Cutter {
     pub columns: Vec<FixedColumn>,
     pub charset: Charset,

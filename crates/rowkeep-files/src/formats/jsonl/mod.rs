@@ -1,25 +1,22 @@
 //! JSON Lines: an object on each line, whose keys name the columns.
 
+mod file;
 mod keys;
 mod record;
 mod scan;
 mod writer;
 
-use std::sync::Arc;
-
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::parts::SeekPoint;
-use rowkeep_core::{Chunk, Context, DataType, Fault, Field, Result, Source, bail};
+use rowkeep_core::{Context, DataType, Fault, Field, Result, Source, bail};
 use rowkeep_job::SourceSpec;
 
 use crate::charset::Charset;
 use crate::formats::delimited::checked_max_record;
-use crate::in_turn::{FileReader, InTurn};
-use crate::input::{self, ASCII_FEEDS, Block, Blocks, Ending, Input, Line, Window, refuse_other_formats, text_fault};
-use crate::lines;
-use crate::rows::{Rows, most_records};
+use crate::in_turn::InTurn;
+use crate::input::{self, ASCII_FEEDS, Blocks, Input, Window, refuse_other_formats};
+use file::JsonlFile;
 use keys::Keys;
-use record::{Sorter, is_unfinished};
+use record::Sorter;
 pub use writer::jsonl_format;
 
 /// The lines of a pipe that wait in memory while its keys are looked for.
@@ -101,12 +98,8 @@ pub fn read_jsonl(inputs: &[Input], options: &JsonlOptions) -> Result<Box<dyn So
     let fields = keys.names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
     let names = keys.names;
     let kept = options.clone();
-    let file = move |input: &Input, blocks, ahead| JsonlFile {
-        name: input.name.as_str().into(),
-        blocks,
-        ahead,
-        sorter: Sorter::new(&names, &kept),
-    };
+    let file =
+        move |input: &Input, blocks, ahead| JsonlFile::new(&input.name, blocks, ahead, Sorter::new(&names, &kept));
     let first = piped.map(|(blocks, ahead)| file(&inputs[0], blocks, ahead));
     let options = options.clone();
     let mut source = InTurn::new(inputs, fields, move |input| Ok(file(input, open(input, &options)?, None)))?;
@@ -136,72 +129,4 @@ fn open(input: &Input, options: &JsonlOptions) -> Result<Blocks> {
         bail!("it is one JSON document, not an object on each line; `jq -c '.[]'` makes those of an array");
     }
     Ok(Blocks::new(window, ASCII_FEEDS, longest))
-}
-
-struct JsonlFile {
-    name: Arc<str>,
-    blocks: Blocks,
-    /// The start of a pipe.
-    ahead: Option<Block>,
-    sorter: Sorter,
-}
-
-impl JsonlFile {
-    /// The next lines that aren't blank.
-    fn block(&mut self) -> Result<Option<Block>> {
-        let block = match self.ahead.take() {
-            None => self.blocks.next(most_records(self.sorter.width()))?,
-            ahead => ahead,
-        };
-        let Some(Block { text, mut lines }) = block else { return Ok(None) };
-        let bytes = |line: &Line| &text[line.span.clone()];
-        lines.retain(|line| line.ending == Ending::Overlong || !lines::is_blank(bytes(line)));
-        if let Some(last) = lines.last().filter(|last| last.ending == Ending::Open && is_unfinished(bytes(last))) {
-            bail!("it ends inside the object on line {}, so it is cut off", last.number);
-        }
-        Ok(Some(Block { text, lines }))
-    }
-
-    fn chunk(&mut self, Block { text, lines }: Block) -> Option<Chunk> {
-        let mut rows = Rows::new(text.clone(), self.sorter.width(), lines.len());
-        let valid = simdutf8::basic::from_utf8(&text).ok();
-        for Line { number, span, ending } in lines {
-            let bytes = &text[span.clone()];
-            let line = valid.and_then(|valid| valid.get(span.clone())).or_else(|| str::from_utf8(bytes).ok());
-            let outcome = match line {
-                _ if ending == Ending::Overlong => Err(self.blocks.overlong()),
-                Some(line) => self.sorter.sort(line, |field, value| rows.set(field, value)),
-                None => text_fault(bytes, self.blocks.window.encoding()).map_or(Ok(()), Err),
-            };
-            rows.end(number, span, outcome);
-        }
-        rows.finish(&self.name, text)
-    }
-}
-
-impl FileReader for JsonlFile {
-    fn read(&mut self) -> Result<Option<Chunk>> {
-        while let Some(block) = self.block()? {
-            if let Some(chunk) = self.chunk(block) {
-                return Ok(Some(chunk));
-            }
-        }
-        Ok(None)
-    }
-
-    fn share_read(&self, size: u64) -> Option<f64> {
-        self.blocks.window.share_read(size)
-    }
-
-    fn skim(&mut self) -> Result<Option<u64>> {
-        Ok(self.block()?.map(|block| block.lines.len() as u64))
-    }
-
-    fn seek_point(&self) -> Option<SeekPoint> {
-        self.blocks.seek_point()
-    }
-
-    fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
-        self.blocks.window.jump(seek_point)
-    }
 }

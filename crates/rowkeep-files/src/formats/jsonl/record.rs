@@ -13,6 +13,7 @@ use super::scan::{Json, Members};
 /// Bounds what a file whose every line has new keys can cost.
 const MOST_REMEMBERED_KEYS: usize = 50_000;
 
+#[derive(Clone)]
 pub struct Sorter {
     names: Vec<String>,
     /// Each field's key as most programs write it.

@@ -1,6 +1,7 @@
 //! Parquet files.
 
 mod bands;
+mod groups;
 mod ranges;
 mod reader;
 mod text;

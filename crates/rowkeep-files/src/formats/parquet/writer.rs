@@ -19,9 +19,11 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 use rowkeep_core::fit::Room;
 use rowkeep_core::storage::StoredFile;
+use rowkeep_core::threads::Threads;
 use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWriter, Pieces, Result, bail, names};
 
 use super::bands::BandWriter;
+use super::groups::GroupWriter;
 use super::ranges::Ranges;
 
 /// A row group, or one band of its columns, is held in memory until it is complete.
@@ -71,7 +73,7 @@ fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {
     }
     let with_deltas = schema.fields().iter().filter(|field| has_deltas(field.data_type(), columns.len())).count();
     let most_bytes = ROW_GROUP_BYTES + with_deltas * DELTA_BUFFER_BYTES;
-    Ok(ParquetWriter { groups: RowGroups::Whole { writer: Box::new(writer), most_bytes }, schema })
+    Ok(ParquetWriter { groups: RowGroups::Whole(Box::new(GroupWriter::new(writer, most_bytes)?)), schema })
 }
 
 fn stored_type(data_type: &DataType) -> Arrow {
@@ -123,24 +125,14 @@ struct ParquetWriter {
 }
 
 enum RowGroups {
-    /// A group ends when the writer's own count of its memory reaches `most_bytes`.
-    Whole {
-        writer: Box<ArrowWriter<File>>,
-        most_bytes: usize,
-    },
+    Whole(Box<GroupWriter>),
     InBands(Box<BandWriter>),
 }
 
 impl ParquetWriter {
     fn append(&mut self, rows: &RecordBatch) -> Result<()> {
         match &mut self.groups {
-            RowGroups::Whole { writer, most_bytes } => {
-                writer.write(rows).map_err(explain)?;
-                if writer.memory_size() >= *most_bytes {
-                    writer.flush().map_err(explain)?;
-                }
-                Ok(())
-            }
+            RowGroups::Whole(writer) => writer.write(rows),
             RowGroups::InBands(writer) => writer.write(rows),
         }
     }
@@ -180,6 +172,12 @@ fn refuse_other_columns(found: &Schema, wanted: &Schema) -> Result<()> {
 }
 
 impl FileWriter for ParquetWriter {
+    fn set_threads(&mut self, threads: &Threads) {
+        if let RowGroups::Whole(writer) = &mut self.groups {
+            writer.threads = threads.clone();
+        }
+    }
+
     fn write(&mut self, batch: &Batch) -> Result<()> {
         let columns = batch.columns().iter().zip(self.schema.fields()).map(|(array, field)| match field.data_type() {
             Arrow::Int8 => narrow::<Int8Type>(array, field),
@@ -193,7 +191,7 @@ impl FileWriter for ParquetWriter {
 
     fn finish(self: Box<Self>, pieces: Pieces) -> Result<()> {
         let mut writer = match self.groups {
-            RowGroups::Whole { writer, .. } => writer.into_serialized_writer().map_err(explain)?.0,
+            RowGroups::Whole(writer) => writer.finish()?,
             RowGroups::InBands(writer) => writer.finish()?,
         };
         for piece in pieces {

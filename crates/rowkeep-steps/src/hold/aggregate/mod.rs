@@ -1,36 +1,42 @@
-//! The `aggregate` step. Groups are gathered in a hash table until it fills its share of the budget. Rows of
-//! further groups are sorted on disk, and aggregated at the end, some groups at a time.
-//! Either way a group gets its rows in their order, so its values don't depend on the budget.
+//! The `aggregate` step. Groups are shared out among partitions by their keys, and the pool adds rows to all the
+//! partitions at once. Each gathers groups in a hash table until it fills its share of the budget. Rows of further
+//! groups are sorted on disk, and aggregated at the end, some groups at a time.
+//! Either way a group gets its rows in their order, so its values depend on neither the budget nor the threads.
+
+mod key_numbers;
+mod table;
 
 use std::mem;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray};
+use foldhash::fast::RandomState;
 use rowkeep_core::fit::{Faults, Lenient, Misfit};
-use rowkeep_core::{Batch, Operation, Result, bail, compacted};
+use rowkeep_core::threads::Pending;
+use rowkeep_core::{Batch, Operation, Result, bail};
 use rowkeep_expr::Aggregation;
 
+use self::table::{GroupTable, HashedRows};
 use super::merge::Merge;
 use super::sorter::Sorter;
-use super::{concat, take, weight};
+use super::take;
 use crate::keys::{self, KeyMap, SortKey};
 use crate::{Budget, Holder, Released};
 
-/// What a group costs in the table, beyond its key.
-const BYTES_PER_GROUP: usize = 64;
+/// Each partition looks through the hashes of all rows, so more of them would gain little.
+const MOST_PARTITIONS: usize = 16;
 
 pub struct Aggregate {
     keys: Vec<SortKey>,
+    /// It computes the arguments of rows and the values of groups. The totals in between are in the tables.
     aggregation: Aggregation,
     /// Runs over all groups, where aggregates are nested.
     outer: Option<Aggregation>,
+    /// For all the tables together.
     table_budget: Budget,
-    numbers: KeyMap<u32>,
-    /// For each group in the table: its encoded key, then its columns.
-    groups: Vec<Vec<ArrayRef>>,
-    table_bytes: usize,
-    is_full: bool,
+    hasher: RandomState,
+    partitions: Vec<Pending<Partition>>,
     may_overflow: bool,
     overflow: Sorter,
     /// Values such as `CUME(SUM(x))` depend on the groups before. Their groups wait here, to be evaluated in the
@@ -45,32 +51,39 @@ pub struct Aggregate {
     sorted: Option<Merge>,
 }
 
+struct Partition {
+    table: GroupTable,
+    /// The rows of the last batch for which the table had no room.
+    left_out: Option<Vec<ArrayRef>>,
+}
+
 impl Aggregate {
-    pub fn new(keys: Vec<SortKey>, aggregation: Aggregation, outer: Option<Aggregation>, budget: Budget) -> Aggregate {
+    /// `compile` gives the same aggregation each time.
+    pub fn new(keys: Vec<SortKey>, compile: impl Fn() -> Result<Aggregation>, budget: Budget) -> Result<Aggregate> {
+        let mut aggregation = compile()?;
         let sorter = || Sorter::new(budget.divided(4));
-        let unevaluated = aggregation.effects().relates_rows.then(sorter);
-        Aggregate {
+        let count = if keys.is_empty() { 1 } else { budget.threads.count().min(MOST_PARTITIONS) };
+        let partition = |_| Ok(Pending::ready(Partition { table: GroupTable::new(compile()?), left_out: None }));
+        Ok(Aggregate {
             keys,
+            outer: aggregation.take_outer(),
+            unevaluated: aggregation.effects().relates_rows.then(sorter),
             aggregation,
-            outer,
             table_budget: budget.divided(3),
-            numbers: KeyMap::default(),
-            groups: Vec::new(),
-            table_bytes: 0,
-            is_full: false,
+            hasher: RandomState::default(),
+            partitions: (0..count).map(partition).collect::<Result<_>>()?,
             may_overflow: true,
             overflow: sorter(),
-            unevaluated,
             rows_held: 0,
             results: sorter(),
             misfits: KeyMap::default(),
             lenient: KeyMap::default(),
             sorted: None,
-        }
+        })
     }
 
     /// Evaluates groups as the first edition did under this budget: whenever the table is emptied.
-    /// Which groups a full table had depended on where batches ended, so that takes the same batches.
+    /// Which groups a full table had depended on where batches ended, so that takes the same batches, and one thread.
     pub fn follow_first_edition(&mut self, bytes: usize, has_same_batches: bool) {
         if self.unevaluated.take().is_some() {
             self.may_overflow = has_same_batches;
@@ -78,50 +91,68 @@ impl Aggregate {
         }
     }
 
-    /// `rows` are the encoded keys, the group's columns and the arguments. It gives those for which there is no room.
-    fn add(&mut self, rows: &[ArrayRef]) -> Result<Vec<u32>> {
-        let mut numbers = Vec::with_capacity(rows[0].len());
-        let mut new = Vec::new();
-        let mut left_out = Vec::new();
-        for (row, key) in (0u32..).zip(rows[0].as_binary::<i32>().iter().flatten()) {
-            match self.numbers.get(key) {
-                Some(number) => numbers.push(*number),
-                None if self.is_full => left_out.push(row),
-                None => {
-                    numbers.push(self.numbers.len() as u32);
-                    self.numbers.insert(key.into(), self.numbers.len() as u32);
-                    new.push(row);
-                }
+    /// `columns` are the encoded keys, the group's columns and the arguments.
+    fn hashed(&self, columns: Vec<ArrayRef>) -> HashedRows {
+        let group_width = 1 + self.keys.len() + usize::from(self.unevaluated.is_some());
+        HashedRows::new(columns, group_width, &self.hasher)
+    }
+
+    /// Waits until the tables have taken the last batch, and sends on the rows that they left out.
+    fn await_tables(&mut self) -> Result<Vec<GroupTable>> {
+        let mut tables = Vec::new();
+        for partition in mem::take(&mut self.partitions) {
+            let Partition { table, left_out } = partition.wait()?;
+            if let Some(rows) = left_out {
+                self.overflow.push(rows[0].as_binary().clone(), &rows[1..])?;
             }
+            tables.push(table);
         }
-        let (group, arguments) = rows.split_at(1 + self.keys.len() + usize::from(self.unevaluated.is_some()));
-        if !new.is_empty() {
-            let group: Vec<ArrayRef> = take(group, new)?.iter().map(compacted).collect();
-            self.table_bytes += 2 * weight(&group) + BYTES_PER_GROUP * group[0].len();
-            self.groups.push(group);
+        Ok(tables)
+    }
+
+    fn start_adding(&mut self, rows: HashedRows) -> Result<()> {
+        let tables = self.await_tables()?;
+        let count = tables.len();
+        let most_bytes = self.table_budget.available() / count;
+        let may_overflow = self.may_overflow;
+        let rows = Arc::new(rows);
+        for (number, mut table) in tables.into_iter().enumerate() {
+            let rows = rows.clone();
+            self.partitions.push(self.table_budget.threads.start(move || {
+                let left_out = table.add(&rows, rows.of_partition(number, count), most_bytes)?;
+                if !left_out.is_empty() && !may_overflow {
+                    bail!(
+                        "an earlier release began this run, and its aggregate's values depend on how that release \
+                         spilled the groups; resume it with that release, or start a new run"
+                    );
+                }
+                let left_out = (!left_out.is_empty()).then(|| take(&rows.columns, left_out)).transpose()?;
+                Ok(Partition { table, left_out })
+            }));
         }
-        let mut skipped = left_out.iter().peekable();
-        let taken = (0..rows[0].len() as u32).filter(|row| skipped.next_if_eq(&row).is_none());
-        let arguments =
-            if left_out.is_empty() { arguments.to_vec() } else { take(arguments, taken.collect::<Vec<_>>())? };
-        self.aggregation.accumulate(&arguments, &numbers, self.numbers.len())?;
-        self.is_full = self.table_bytes + self.aggregation.bytes() > self.table_budget.available();
-        Ok(left_out)
+        Ok(())
     }
 
     /// Finishes the groups in the table, and empties it.
-    fn flush(&mut self) -> Result<()> {
-        let mut columns = concat(&mem::take(&mut self.groups))?;
-        self.numbers = KeyMap::default();
-        self.table_bytes = 0;
-        self.is_full = false;
-        if columns.is_empty() {
-            return Ok(());
-        }
-        let totals = self.aggregation.take_totals();
+    fn flush(&mut self, table: &mut GroupTable) -> Result<()> {
+        let Some((mut columns, totals)) = table.take_groups()? else { return Ok(()) };
         let Some(unevaluated) = &mut self.unevaluated else { return self.evaluate(columns, totals) };
         let first_rows = columns.remove(columns.len() - 1);
         unevaluated.push(first_rows.as_binary().clone(), &[columns, totals].concat())
+    }
+
+    fn aggregate_overflow(&mut self, table: &mut GroupTable) -> Result<()> {
+        let most_bytes = self.table_budget.available();
+        for part in self.overflow.finish()? {
+            let rows = self.hashed(part?);
+            // A full table still takes the rest of its last group, since the rows are in order.
+            let left_out = table.add(&rows, rows.of_partition(0, 1), most_bytes)?;
+            if !left_out.is_empty() {
+                self.flush(table)?;
+                table.add(&rows, left_out, most_bytes)?;
+            }
+        }
+        self.flush(table)
     }
 
     /// `columns` are the groups' encoded keys and their own columns.
@@ -142,17 +173,9 @@ impl Aggregate {
     }
 
     fn finish(&mut self) -> Result<Merge> {
-        self.flush()?;
-        for part in self.overflow.finish()? {
-            let part = part?;
-            // A full table still takes the rest of its last group, since the rows are in order.
-            let left_out = self.add(&part)?;
-            if !left_out.is_empty() {
-                self.flush()?;
-                self.add(&take(&part, left_out)?)?;
-            }
-        }
-        self.flush()?;
+        let mut tables = self.await_tables()?;
+        tables.iter_mut().try_for_each(|table| self.flush(table))?;
+        self.aggregate_overflow(&mut tables[0])?;
         if let Some(mut unevaluated) = self.unevaluated.take() {
             for part in unevaluated.finish()? {
                 let mut columns = part?.split_off(1);
@@ -227,20 +250,7 @@ impl Holder for Aggregate {
         if let Some(alive) = faults.survivors(batch.len()) {
             rows = take(&rows, alive.set_indices_u32().collect::<Vec<_>>())?;
         }
-        let was_full = self.is_full;
-        let left_out = self.add(&rows)?;
-        // Once a group has been left out, it must stay out.
-        self.is_full |= was_full;
-        if !left_out.is_empty() {
-            if !self.may_overflow {
-                bail!(
-                    "an earlier release began this run, and its aggregate's values depend on how that release \
-                     spilled the groups; resume it with that release, or start a new run"
-                );
-            }
-            let rows = take(&rows, left_out)?;
-            self.overflow.push(rows[0].as_binary().clone(), &rows[1..])?;
-        }
+        self.start_adding(self.hashed(rows))?;
         Ok(faults)
     }
 
