@@ -53,9 +53,12 @@ class Loads:
             self.good_rows[path] = orders.write(path, self.rows, faults, percent)
         return path
 
+    def start(self, *command: str | Path) -> Timing:
+        return timed(*command)
+
     def rowkeep(self, *arguments: str | Path) -> Timing:
         shutil.rmtree(self.folder / "home", ignore_errors=True)
-        return timed(self.binary, *arguments, "--json", "--home", self.folder / "home")
+        return self.start(self.binary, *arguments, "--json", "--home", self.folder / "home")
 
     def load(self, file: Path, *arguments: str | Path) -> Timing:
         timing = self.rowkeep("load", file, *arguments)

@@ -34,6 +34,11 @@ CASES: dict[str, tuple[Load, Load]] = {
     ),
     "constraints-1": (lambda b: b.into_postgres("keyed", b.file("constraints", 1)), lambda b: b.psql("keyed")),
     "constraints-10": (lambda b: b.into_postgres("keyed", b.file("constraints", 10)), lambda b: b.psql("keyed")),
+    "rebuild-1": (lambda b: b.into_postgres("keyed", b.file("constraints", 1), "--rebuild"), lambda b: b.psql("keyed")),
+    "rebuild-10": (
+        lambda b: b.into_postgres("keyed", b.file("constraints", 10), "--rebuild"),
+        lambda b: b.psql("keyed"),
+    ),
     "upsert": (lambda b: b.upsert(ours=True), lambda b: b.upsert(ours=False)),
     "copy": (copies.copy, copies.pipe_of_copies),
     "export": (copies.export, copies.export_with_psql),

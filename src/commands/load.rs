@@ -147,6 +147,9 @@ struct TargetFlags {
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = one_of::<Truncate>(&["true", "delete"]))]
     truncate: Option<Truncate>,
+    /// Load an empty or truncated PostgreSQL table without its indexes and foreign keys, and put them back at the end
+    #[arg(long)]
+    rebuild: bool,
     /// Fail if fewer rows are applied [default: 1 under --truncate]
     #[arg(long, value_name = "N")]
     min_rows: Option<u64>,
@@ -184,6 +187,7 @@ impl Load {
             mode: target.mode,
             key: target.key,
             truncate: target.truncate.unwrap_or_default(),
+            rebuild: target.rebuild,
             min_rows: target.min_rows,
             pre_sql: target.pre_sql,
             post_sql: target.post_sql,

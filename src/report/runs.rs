@@ -57,10 +57,12 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
     }
     let mut next = Vec::new();
     let mut limits = Vec::new();
+    let mut hints = Vec::new();
     for load in &store.loads_of(run)? {
         let groups = store.reject_groups(load.number, &RejectFilter::default())?;
         leading_causes(out, load, &groups)?;
         next.extend(reject_commands(load, store.open_rejects(load.number)?, &groups));
+        hints.extend(load.details.hints.clone());
         limits.extend(Casebook::new(store).limits(load.number)?);
     }
     next.extend(run.can_resume().then(|| format!("resume {}", run.part_of.unwrap_or(run.number))));
@@ -72,6 +74,7 @@ pub fn summary(out: &mut dyn Write, store: &Store, run: &Run, program: &str) -> 
         ("Error", run.error.iter().flat_map(|error| error.lines()).map(String::from).collect()),
         ("Warning", run.details.warnings.clone()),
         ("Note", limits),
+        ("Hint", hints),
         ("Inferred", pins.reduce(|all, pin| all + " " + &pin).into_iter().collect()),
         ("Wrote", files.collect()),
         ("Next", next.iter().map(|command| format!("{program} {command}")).collect::<Vec<_>>()),

@@ -279,3 +279,32 @@ fn a_mapping_is_killed_at_every_step() {
         Scenario { set_up, first: "run job.yaml", again: None, commands, queries: &[ROWS] }.check(kind, "kill");
     }
 }
+
+#[test]
+fn a_rebuild_that_is_killed_at_any_step_leaves_its_table_whole() {
+    let set_up = |sandbox: &Sandbox| {
+        sandbox.db.run(
+            "create table parent (id integer primary key); insert into parent values (0), (1), (3), (6);
+             create table t (id integer primary key references parent, note varchar(3));
+             create index by_note on t (note); insert into t values (0, 'old')",
+        );
+        sandbox.write("t.csv", FILE);
+    };
+    let definition = "select pg_get_constraintdef(oid) from pg_constraint where conrelid = 't'::regclass
+        union all select pg_get_indexdef(indexrelid) from pg_index where indrelid = 't'::regclass order by 1";
+    let first = "load t.csv $DB --truncate --rebuild --batch-rows 2";
+    for step in 1.. {
+        let sandbox = Sandbox::new(Kind::Postgres);
+        set_up(&sandbox);
+        let whole = sandbox.db.rows(definition);
+        let struck = sandbox.sh(&format!("ROWKEEP_FAILPOINT=kill:{step} rowkeep {first}"));
+        assert_eq!(sandbox.db.rows(definition), whole);
+        let rows = sandbox.db.rows(ROWS);
+        assert!(rows == ["0|old"] || rows == ["1|a", "6|f"], "{rows:?}");
+        if !struck.stderr.contains("failpoint") {
+            break;
+        }
+    }
+    Scenario { set_up: &set_up, first, again: None, commands: &[COUNTS, REJECTS], queries: &[ROWS, definition] }
+        .check(Kind::Postgres, "kill");
+}

@@ -43,6 +43,22 @@ fn stop_commits_what_was_read_and_abort_does_not() {
 }
 
 #[test]
+fn a_stopped_rebuild_leaves_its_table_empty_and_whole() {
+    let sandbox = Sandbox::new(Kind::Postgres);
+    sandbox.db.run("create table t (id integer primary key)");
+    let mut load = sandbox.start("load - $DB --table t --rebuild --json");
+    load.stdin.as_mut().unwrap().write_all(b"id\n1\n1\n").unwrap();
+    wait_until("the first rows", || sandbox.rowkeep("runs 1 --json").json()["rows"]["read"] == 2);
+    sandbox.rowkeep("stop 1").expect(0);
+    assert_eq!(status_at_end(load), "stopped");
+    assert_eq!(sandbox.db.rows("select count(*) from t"), ["0"]);
+    assert_eq!(
+        sandbox.db.rows("select conname from pg_constraint where conrelid = 't'::regclass and contype = 'p'"),
+        ["t_pkey"]
+    );
+}
+
+#[test]
 fn a_killed_run_shows_as_interrupted() {
     let sandbox = Sandbox::new(Kind::Sqlite);
     let mut load = start_waiting(&sandbox);

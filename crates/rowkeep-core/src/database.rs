@@ -5,11 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error_log::{ErrorRow, ErrorSession};
-use crate::{Batch, Column, Fault, Field, Operation, Result, Source, Table, TableName, Value};
+use crate::{Batch, Column, DataType, Fault, Field, Operation, Result, Source, Table, TableName, Value};
 
 /// One connection. `Err` from any method means that the open transaction can only be rolled back.
 /// Dropping the connection rolls it back too.
-pub trait Database: Catalogue + Reader + Transaction + Sink + CheckpointStore + ErrorTables + Send {
+pub trait Database:
+    Catalogue + Reader + Transaction + Sink + Rebuilding + CheckpointStore + ErrorTables + Send
+{
     fn kind(&self) -> DatabaseKind;
 }
 
@@ -37,7 +39,12 @@ pub trait Catalogue {
 /// Reads rows out of a database.
 pub trait Reader {
     /// Streams a query's rows, every value as text, from one snapshot.
-    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>>;
+    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>> {
+        self.read_typed(query, &[])
+    }
+
+    /// The same, but a column may come in the type that is given for it, as in [`crate::ReadOptions::types`].
+    fn read_typed(self: Box<Self>, query: &str, types: &[Option<DataType>]) -> Result<Box<dyn Source>>;
 }
 
 /// The connection's one transaction, and the user's SQL within it.
@@ -88,6 +95,41 @@ pub trait Sink {
         rows: &mut dyn WaitingRows,
         refuse: &mut dyn FnMut(Refusal) -> Result<()>,
     ) -> Result<u64>;
+}
+
+/// Inserts into an empty table without its indexes and foreign keys, which are built once at the end.
+pub trait Rebuilding {
+    fn prospect(&mut self, table: &Table) -> Result<Prospect>;
+
+    /// Takes them off the writer's table, inside the transaction and before the first row. The writer goes on
+    /// refusing the rows that they would refuse. Nothing can be committed until they are back.
+    fn take_off(&mut self, writer: TableWriter) -> Result<()>;
+
+    /// Puts them back as they were. It gives `false` if the writer had to do that earlier, to judge a row.
+    fn put_back(&mut self, writer: TableWriter) -> Result<bool>;
+}
+
+/// Whether a table can be rebuilt.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Prospect {
+    /// For this reason.
+    Impossible(String),
+    /// It has no index and no foreign key.
+    Pointless,
+    /// Only once it has been emptied.
+    HasRows,
+    Ready,
+}
+
+impl Prospect {
+    /// Why the table can't be rebuilt as it is.
+    pub fn obstacle(self) -> Option<String> {
+        match self {
+            Prospect::Impossible(why) => Some(why),
+            Prospect::HasRows => Some("it has rows; --truncate would replace them".into()),
+            Prospect::Pointless | Prospect::Ready => None,
+        }
+    }
 }
 
 /// The checkpoint table.

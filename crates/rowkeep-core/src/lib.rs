@@ -28,8 +28,8 @@ mod value;
 pub use batch::{Batch, Operation, compacted};
 pub use column::{Column, Rules, Table, TableName};
 pub use database::{
-    Catalogue, CheckpointKey, CheckpointStore, Claim, Database, DatabaseKind, ErrorTables, Quotes, Reader, Refusal,
-    Sink, SqlDialect, TableWriter, Transaction, Truncation, WaitingRows, Writing, Written,
+    Catalogue, CheckpointKey, CheckpointStore, Claim, Database, DatabaseKind, ErrorTables, Prospect, Quotes, Reader,
+    Rebuilding, Refusal, Sink, SqlDialect, TableWriter, Transaction, Truncation, WaitingRows, Writing, Written,
 };
 pub use error::{Context, Error, ErrorKind, Result};
 pub use fault::{Cause, Fault};

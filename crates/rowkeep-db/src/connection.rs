@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
-    Batch, Catalogue, CheckpointKey, CheckpointStore, Claim, Column, Context, Database, DatabaseKind, Error,
-    ErrorTables, Fault, Field, Reader, Refusal, Result, Sink, Source, Table, TableName, TableWriter, Transaction,
-    Truncation, Value, WaitingRows, Writing, Written, bail,
+    Batch, Catalogue, CheckpointKey, CheckpointStore, Claim, Column, Context, DataType, Database, DatabaseKind, Error,
+    ErrorTables, Fault, Field, Prospect, Reader, Rebuilding, Refusal, Result, Sink, Source, Table, TableName,
+    TableWriter, Transaction, Truncation, Value, WaitingRows, Writing, Written, bail,
 };
 
 use crate::cancel::Calls;
@@ -170,8 +170,8 @@ impl<D: Driver> Catalogue for Connection<D> {
 }
 
 impl<D: Driver + 'static> Reader for Connection<D> {
-    fn read(self: Box<Self>, query: &str) -> Result<Box<dyn Source>> {
-        Ok(crate::rows::read(self.driver, query))
+    fn read_typed(self: Box<Self>, query: &str, types: &[Option<DataType>]) -> Result<Box<dyn Source>> {
+        Ok(crate::rows::read(self.driver, query, types))
     }
 }
 
@@ -212,6 +212,9 @@ impl<D: Driver> Transaction for Connection<D> {
     }
 
     fn commit(&mut self) -> Result<()> {
+        if let Some(writer) = self.writers.iter().find(|writer| writer.is_bare()) {
+            bail!("cannot commit while {} lacks its indexes and foreign keys", writer.table());
+        }
         self.change(|this| this.driver.commit()).context(|| "cannot commit")?;
         self.transaction = State::None;
         Ok(())
@@ -222,6 +225,7 @@ impl<D: Driver> Transaction for Connection<D> {
             // It is not watched, since a cancelled rollback would help nobody.
             self.transaction = State::Failed;
             self.driver.rollback().context(|| "cannot roll back")?;
+            self.writers.iter_mut().for_each(Writer::note_rollback);
             self.transaction = State::None;
         }
         Ok(())
@@ -264,6 +268,20 @@ impl<D: Driver> Sink for Connection<D> {
         refuse: &mut dyn FnMut(Refusal) -> Result<()>,
     ) -> Result<u64> {
         self.change(|this| writer_of(&mut this.writers, writer)?.write_waiting(&mut this.driver, rows, refuse))
+    }
+}
+
+impl<D: Driver> Rebuilding for Connection<D> {
+    fn prospect(&mut self, table: &Table) -> Result<Prospect> {
+        self.watch(|this| this.driver.prospect(&table.name))
+    }
+
+    fn take_off(&mut self, writer: TableWriter) -> Result<()> {
+        self.change(|this| writer_of(&mut this.writers, writer)?.take_off(&mut this.driver))
+    }
+
+    fn put_back(&mut self, writer: TableWriter) -> Result<bool> {
+        self.change(|this| writer_of(&mut this.writers, writer)?.put_back(&mut this.driver))
     }
 }
 

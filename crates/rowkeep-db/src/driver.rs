@@ -1,6 +1,8 @@
 //! What one kind of database must supply.
 
-use rowkeep_core::{Batch, Column, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, Values};
+use rowkeep_core::{
+    Batch, Column, Fault, Field, Operation, Prospect, Result, SqlDialect, Table, TableName, Value, Values,
+};
 
 use crate::cancel::Interrupt;
 use crate::dialect::Dialect;
@@ -114,6 +116,20 @@ pub trait Driver: Send {
     /// Whether the objection is the one that a screen's test foresaw.
     fn confirms(_target: &Self::Target, _test: usize, _objection: &Self::Objection) -> bool {
         false
+    }
+
+    fn prospect(&mut self, _table: &TableName) -> Result<Prospect> {
+        Ok(Prospect::Impossible("only PostgreSQL can do that, and not through ODBC".into()))
+    }
+
+    /// Takes indexes and foreign keys off the target's table, if it has any that can go, and says whether it did.
+    /// From then on `screen` must be asked about all rows, and its tests of those constraints have verdicts.
+    fn take_off(&mut self, _target: &mut Self::Target) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn put_back(&mut self, _target: &mut Self::Target) -> Result<()> {
+        Ok(())
     }
 }
 

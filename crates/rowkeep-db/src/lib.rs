@@ -10,6 +10,7 @@ mod creation;
 mod dialect;
 mod driver;
 mod error_log;
+mod key_set;
 mod log;
 mod mysql;
 mod odbc;

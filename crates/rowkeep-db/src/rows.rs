@@ -3,16 +3,24 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 
+use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, StringViewBuilder};
-use rowkeep_core::{Chunk, Context, Error, Field, Result, Source};
+use rowkeep_core::{Chunk, Context, DataType, Error, Field, Result, Source};
 
 use crate::driver::Driver;
 
 const ROWS_PER_CHUNK: usize = 8_192;
 const BYTES_PER_CHUNK: usize = 1 << 20;
 
+/// Whether it is time to hand on so many rows, of so many bytes.
+pub fn fill_a_chunk(rows: usize, bytes: usize) -> bool {
+    bytes >= BYTES_PER_CHUNK || rows >= ROWS_PER_CHUNK
+}
+
 /// Gathers a query's values as text, and hands them on in chunks.
 pub struct Gatherer<'a> {
+    /// By column, the type that a driver may make it in instead.
+    pub types: &'a [Option<DataType>],
     columns: Vec<StringViewBuilder>,
     bytes: usize,
     rows_before: u64,
@@ -29,7 +37,7 @@ impl Gatherer<'_> {
     }
 
     pub fn end_row(&mut self) -> Result<()> {
-        if self.bytes >= BYTES_PER_CHUNK || self.rows() >= ROWS_PER_CHUNK { self.flush() } else { Ok(()) }
+        if fill_a_chunk(self.rows(), self.bytes) { self.flush() } else { Ok(()) }
     }
 
     fn rows(&self) -> usize {
@@ -37,20 +45,26 @@ impl Gatherer<'_> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let rows = self.rows() as u64;
         let columns = self.columns.iter_mut().map(|column| Arc::new(column.finish()) as _).collect();
+        self.bytes = 0;
+        self.add_chunk(columns)
+    }
+
+    /// Hands on columns that the driver has made itself.
+    pub fn add_chunk(&mut self, columns: Vec<ArrayRef>) -> Result<()> {
         let chunk = Chunk::of_rows(columns, self.rows_before);
-        (self.bytes, self.rows_before) = (0, self.rows_before + rows);
-        if rows == 0 { Ok(()) } else { (self.hand_on)(chunk) }
+        self.rows_before += chunk.records.len() as u64;
+        if chunk.records.is_empty() { Ok(()) } else { (self.hand_on)(chunk) }
     }
 }
 
-pub fn read<D: Driver + 'static>(mut driver: D, query: &str) -> Box<dyn Source> {
+pub fn read<D: Driver + 'static>(mut driver: D, query: &str, types: &[Option<DataType>]) -> Box<dyn Source> {
     let (sender, chunks) = sync_channel(2);
     let query = query.to_string();
+    let types = types.to_vec();
     std::thread::spawn(move || {
         let hand_on = |chunk| sender.send(Ok(Some(chunk))).map_err(|_| Error::new("nobody reads on"));
-        let mut gatherer = Gatherer { columns: Vec::new(), bytes: 0, rows_before: 0, hand_on: &hand_on };
+        let mut gatherer = Gatherer { types: &types, columns: Vec::new(), bytes: 0, rows_before: 0, hand_on: &hand_on };
         let fetched = driver.each_row(&query, &mut gatherer).and_then(|()| gatherer.flush());
         // Its locks are gone by the time that the reader hears of the end.
         drop(driver);

@@ -2,6 +2,10 @@
 
 use std::collections::HashSet;
 
+use rowkeep_core::{Fault, Value};
+
+use crate::driver::Rows;
+
 pub struct Screening {
     /// In the order in which the database judges a row.
     pub tests: Vec<Test>,
@@ -17,6 +21,8 @@ pub struct Test {
     pub columns: Vec<String>,
     /// The database would judge nothing earlier that the screen left out.
     pub conclusive: bool,
+    /// For a constraint that has been taken off, what the database would say of a row that fails it.
+    pub verdict: Option<Fault>,
     /// By position in the batch.
     pub marks: Vec<(usize, Mark)>,
 }
@@ -61,5 +67,33 @@ impl Screening {
             }
         }
         suspects
+    }
+}
+
+/// The integers that a unique key begins with, in their order, each with its row's position. Most primary keys are
+/// such, and ascend as they are loaded, so nearly all rows can be cleared without a search.
+pub struct LeadingIntegers(Vec<(i64, usize)>);
+
+impl LeadingIntegers {
+    pub fn of(rows: Rows, place: usize) -> LeadingIntegers {
+        let values = rows.positions.iter().filter_map(|&position| match rows.columns[place].get(position) {
+            Value::Integer(value) => Some((value, position)),
+            _ => None,
+        });
+        let mut values: Vec<_> = values.collect();
+        values.sort_unstable();
+        LeadingIntegers(values)
+    }
+
+    /// The least and the greatest.
+    pub fn bounds(&self) -> Option<[Value<'static>; 2]> {
+        Some([self.0.first()?.0, self.0.last()?.0].map(Value::Integer))
+    }
+
+    /// Leaves out the rows whose value occurs only once, and is above the table's greatest within the bounds.
+    pub fn may_collide(&self, greatest: Option<i64>) -> Vec<usize> {
+        let groups = self.0.chunk_by(|one, next| one.0 == next.0);
+        let doubtful = groups.filter(|group| group.len() > 1 || Some(group[0].0) <= greatest);
+        doubtful.flatten().map(|&(_, position)| position).collect()
     }
 }

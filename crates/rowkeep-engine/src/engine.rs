@@ -10,6 +10,7 @@ use rowkeep_plan::Purpose;
 use rowkeep_probe::{Connectors, Prepared, Site};
 use rowkeep_store::{Home, Run, RunLock, Status, Store};
 
+use crate::destinations::refuse_impossible_rebuilds;
 use crate::recipe::Recipe;
 use crate::session::{Beginning, Session};
 use crate::timing::timed;
@@ -39,7 +40,10 @@ pub struct Progress {
 impl<'a> Engine<'a> {
     pub fn run(&self, request: &Request) -> Result<Run> {
         let _turn = self.take_turn(request)?;
-        let whole = self.prepare(request, Purpose::Start).and_then(|prepared| Beginning::new(self, request, prepared));
+        let whole = self.prepare(request, Purpose::Start).and_then(|mut prepared| {
+            refuse_impossible_rebuilds(&mut prepared, request.run_key.is_some())?;
+            Beginning::new(self, request, prepared)
+        });
         let narrowed = match request.mapping().parallel.split {
             Some(split) => whole.and_then(|whole| self.narrow(whole, split)),
             None => whole,

@@ -106,10 +106,10 @@ fn run_script(session: &Session, query: &SourceQuery, script: &str) -> Result<()
 fn start(session: &Session, operators: &Operators, input: &Input, files: &mut Readers) -> Result<Box<dyn Source>> {
     if let Some(query) = input.query() {
         let database = session.recipe.request.connect(&query.connection, session.engine.connectors)?;
-        return database.read(&query.sql);
+        return database.read_typed(&query.sql, &input.types);
     }
     let Some(mut source) = files.remove(&input.stage) else { bail!("the files of a source have not been opened") };
-    source.set_options(&ReadOptions { threads: operators.reading_threads().clone(), types: Vec::new() });
+    source.set_options(&ReadOptions { threads: operators.reading_threads().clone(), types: input.types.clone() });
     Ok(source)
 }
 

@@ -87,6 +87,8 @@ pub struct TargetSpec {
     pub no_match: NoMatch,
     /// Empty the table first, in the same transaction.
     pub truncate: Truncate,
+    /// Load an empty PostgreSQL table without its indexes and foreign keys, and put them back at the end.
+    pub rebuild: bool,
     /// Fail if fewer rows are applied; 1 by default with `truncate`.
     pub min_rows: Option<u64>,
     /// SQL, or `@FILE`, to run before the first row.

@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 
 use rowkeep_core::fit::{Fitter, Policy};
 use rowkeep_core::storage::Adding;
-use rowkeep_core::{Cause, Column, Field, Operation, Redaction, Result, Table, Truncation, Writing, names};
+use rowkeep_core::{Cause, Column, DataType, Field, Operation, Redaction, Result, Table, Truncation, Writing, names};
 use rowkeep_job::{ColumnLayout, Commit, LinkColumn, TargetSpec};
 use rowkeep_shell::Script;
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{Facts, Lineage};
-use crate::{Edition, Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, SequencePlan};
+use crate::{Edition, Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, Rebuild, SequencePlan};
 
 /// The path of a file target whose rows are discarded.
 pub const NOWHERE: &str = "/dev/null";
@@ -172,6 +172,8 @@ impl Plan {
 pub struct Input {
     pub stage: usize,
     pub supply: Supply,
+    /// By field, the type that it may be read in rather than as text.
+    pub types: Vec<Option<DataType>>,
     /// The position among the plan's lookups of the one that it fills. Without one, it is the stage's rows.
     pub lookup: Option<usize>,
 }
@@ -208,6 +210,7 @@ pub struct Once {
     /// Its table is only a draft, and is to be created.
     pub create: bool,
     pub truncate: Option<Truncation>,
+    pub rebuild: Rebuild,
     /// A source's is committed before the source is read. All other scripts are within the load's transaction.
     pub pre_sql: Option<String>,
     pub post_sql: Option<String>,

@@ -326,11 +326,12 @@ impl<'a> Planner<'a> {
         self.connect_source_scripts();
         self.plan_outputs()?;
         self.plan_parts()?;
+        self.plan_rebuilds()?;
         self.warn_of_slips();
         let Planner { mut plan, sources, .. } = self;
         let seen = sources.iter().filter_map(|source| source.seen.as_ref());
         plan.inferred.splice(..0, seen.flat_map(|seen| seen.inferred.clone()));
-        for PlannedSource { name, stage, pins, lookup, query, .. } in sources {
+        for PlannedSource { name, stage, pins, lookup, query, types, .. } in sources {
             let supply = query.map_or(Supply::Files, |query| {
                 Supply::Query(Box::new(SourceQuery {
                     is_written: plan.connections.contains(&query.connection),
@@ -341,7 +342,7 @@ impl<'a> Planner<'a> {
                     ranges: query.ranges.ok(),
                 }))
             });
-            plan.inputs.push(Input { stage, supply, lookup });
+            plan.inputs.push(Input { stage, supply, types, lookup });
             plan.pins.sources.insert(name, pins);
         }
         Ok(plan)

@@ -1,8 +1,10 @@
 //! Plans a source: opens its files or describes its query, and gives its columns their types.
-//! Every source gives text, so that all values are converted in one way, and a reject can show what was read.
+//! Any source may give text for any column, so that all values are judged in one way, and a reject can show what was
+//! read. One that stores a column in the very type that it is converted to may save itself the spelling.
 
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
+use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Column, Context, DataType, Field, Result, bail, names};
 use rowkeep_job::{ColumnPick, ColumnSpec, FileLocation, OnError, Place, SourceLocation, SourceSpec};
 use rowkeep_steps::Convert;
@@ -33,6 +35,8 @@ pub(crate) struct PlannedSource {
     /// The position among the plan's lookups of the one that it fills.
     pub lookup: Option<usize>,
     pub query: Option<Query>,
+    /// As in [`crate::Input::types`].
+    pub types: Vec<Option<DataType>>,
 }
 
 /// What a source's consumers hope for.
@@ -74,6 +78,10 @@ impl Planner<'_> {
         for ((field, fitter), column) in fitters.0.iter().zip(&mut output.columns) {
             column.id = id(*field);
             conversions[*field].clone_from(fitter);
+        }
+        if let Some(source) = self.sources.last_mut().filter(|source| source.stage == self.plan.stages.len()) {
+            source.types =
+                source.fields.iter().zip(&conversions).map(|(field, it)| own_type(field, it.as_ref()?)).collect();
         }
         self.current.conversions = conversions;
         *received = text;
@@ -197,6 +205,7 @@ impl Planner<'_> {
             is_pinned: pinned.is_some(),
             lookup: None,
             query: None,
+            types: Vec::new(),
         };
         match spec.location().map_err(|error| place.key_problem(error))? {
             SourceLocation::Database { connection } => {
@@ -282,6 +291,13 @@ impl Planner<'_> {
     pub fn table_name(&self, schema: Option<&str>, table: &str) -> Result<String> {
         self.parameters.paste(&schema.map_or(table.into(), |schema| format!("{schema}.{table}")))
     }
+}
+
+/// The field's type, if its conversion makes the same of a typed value as of that value's text.
+fn own_type(field: &Field, conversion: &Fitter) -> Option<DataType> {
+    let is_plain = conversion.spelling.mask.is_none() && conversion.spelling.mark() == DecimalMark::Point;
+    let is_own = conversion.column.data_type == field.data_type && !field.data_type.is_text();
+    (is_plain && is_own).then(|| field.data_type.clone())
 }
 
 pub fn time_zone(name: &str) -> Result<TimeZone> {

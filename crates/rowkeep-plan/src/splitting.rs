@@ -17,7 +17,7 @@ impl Planner<'_> {
         self.mapping.parallel.split.is_some()
     }
 
-    fn has_parts(&self) -> bool {
+    pub fn has_parts(&self) -> bool {
         self.is_split() || self.mapping.parallel.gathers()
     }
 

@@ -1,13 +1,15 @@
-//! Columns on disk, as an Arrow stream.
+//! Columns on disk, as Arrow streams. A new stream begins wherever the types change.
 
 use std::fs::{DirBuilder, File};
-use std::io::{BufReader, BufWriter, Seek};
+use std::io::{BufWriter, Seek, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
+use arrow_schema::SchemaRef;
 use rowkeep_core::{Context, Result, compacted};
 
 pub(crate) const WRITING: &str = "can't keep rows on disk";
@@ -15,8 +17,7 @@ pub(crate) const READING: &str = "can't read rows back from disk";
 
 pub struct Writer {
     file: File,
-    /// The first columns give the stream its schema.
-    stream: Option<StreamWriter<BufWriter<File>>>,
+    stream: Option<(StreamWriter<BufWriter<File>>, SchemaRef)>,
 }
 
 impl Writer {
@@ -30,27 +31,31 @@ impl Writer {
         Writer { file, stream: None }
     }
 
-    /// At least one column, and always of the same types.
+    /// At least one column.
     pub fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
         let batch =
             RecordBatch::try_from_iter_with_nullable(columns.iter().map(|column| ("", compacted(column), true)))?;
-        let stream = match &mut self.stream {
-            Some(stream) => stream,
-            none => none.insert(StreamWriter::try_new_buffered(self.file.try_clone()?, batch.schema_ref())?),
+        if self.stream.as_ref().is_some_and(|(_, schema)| schema != batch.schema_ref()) {
+            self.end_stream()?;
+        }
+        let (stream, _) = match &mut self.stream {
+            Some(open) => open,
+            none => {
+                let stream = StreamWriter::try_new_buffered(self.file.try_clone()?, batch.schema_ref())?;
+                none.insert((stream, batch.schema()))
+            }
         };
         stream.write(&batch).context(|| WRITING)
     }
 
+    fn end_stream(&mut self) -> Result<()> {
+        let Some((stream, _)) = self.stream.take() else { return Ok(()) };
+        stream.into_inner().context(|| WRITING)?.flush().context(|| WRITING)
+    }
+
     /// The file, ready to be read.
     pub fn finish(mut self) -> Result<File> {
-        if let Some(stream) = self.stream {
-            stream
-                .into_inner()
-                .context(|| WRITING)?
-                .into_inner()
-                .map_err(|error| error.into_error())
-                .context(|| WRITING)?;
-        }
+        self.end_stream()?;
         self.file.rewind()?;
         Ok(self.file)
     }
@@ -72,9 +77,27 @@ pub fn make_private(folder: &Path) -> Result<()> {
 pub type Reader = Box<dyn Iterator<Item = Result<Vec<ArrayRef>>> + Send>;
 
 pub fn read(file: File) -> Result<Reader> {
-    if file.metadata()?.len() == 0 {
-        return Ok(Box::new(std::iter::empty()));
+    let mut streams = Streams { length: file.metadata()?.len(), file: Arc::new(file), open: None };
+    Ok(Box::new(std::iter::from_fn(move || streams.next_columns().context(|| READING).transpose())))
+}
+
+struct Streams {
+    file: Arc<File>,
+    length: u64,
+    /// It has no buffer, so that it leaves the file where the next stream begins.
+    open: Option<StreamReader<Arc<File>>>,
+}
+
+impl Streams {
+    fn next_columns(&mut self) -> Result<Option<Vec<ArrayRef>>> {
+        loop {
+            if let Some(batch) = self.open.as_mut().and_then(Iterator::next) {
+                return Ok(Some(batch?.into_parts().1));
+            }
+            if self.file.stream_position()? >= self.length {
+                return Ok(None);
+            }
+            self.open = Some(StreamReader::try_new(self.file.clone(), None)?);
+        }
     }
-    let batches = StreamReader::try_new(BufReader::new(file), None)?;
-    Ok(Box::new(batches.map(|batch| Ok(batch.context(|| READING)?.into_parts().1))))
 }

@@ -64,6 +64,8 @@ pub struct Details {
     /// What was found out rather than given, as flags and their values.
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    /// How it could have been faster.
+    pub hints: Vec<String>,
     /// The files that it wrote or added to.
     pub files: Vec<PathBuf>,
     pub redaction: Redaction,

@@ -1,6 +1,7 @@
 //! Decides whether a value fits a column, and applies the policy. Nothing else converts values on their way
 //! into a column, so what passes here can't fail a bulk write for its type, size or nullness.
 
+mod as_is;
 mod faults;
 mod number;
 mod room;
@@ -122,6 +123,9 @@ impl Fitter {
     }
 
     fn fit_type(&self, input: &ArrayRef) -> Fitted {
+        if self.takes_as_is(input) {
+            return Fitted { array: input.clone(), misfits: Vec::new() };
+        }
         let has_range = self.column.rules.range.is_some();
         match self.column.data_type {
             DataType::Integer { bits } if has_range => self

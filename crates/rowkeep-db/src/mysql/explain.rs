@@ -4,7 +4,7 @@
 use rowkeep_core::{Cause, Fault, Value};
 
 use super::DIALECT;
-use super::constraints::UniqueKey;
+use super::constraints::{Check, UniqueKey};
 use super::errors::Objection;
 use super::target::Target;
 use crate::driver::{blame_columns, values_in};
@@ -13,7 +13,6 @@ pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
     let cause = objection.cause();
     let sent = &target.shape.columns;
     let constraints = &target.constraints;
-    let table = &target.shape.table.name;
     let mut message = objection.message.as_str();
     // Which row of a statement it was means nothing to the user.
     message = message.strip_suffix(" at row 1").unwrap_or(message);
@@ -29,21 +28,10 @@ pub fn explain(target: &Target, objection: Objection, row: &[Value]) -> Fault {
         Cause::ForeignKey => constraints
             .foreign_keys
             .iter()
-            .find(|key| {
-                message.starts_with("Cannot add")
-                    && message.contains(&format!("CONSTRAINT {}", DIALECT.quote(&key.name)))
-            })
+            .find(|key| names_foreign_key(&key.name, &objection))
             .map(|key| key.columns.clone()),
         Cause::Check => {
-            let is_named = |name: &str| {
-                let spellings = [
-                    format!("CONSTRAINT `{name}` "),
-                    format!("CONSTRAINT `{table}.{name}` "),
-                    format!("constraint '{name}' "),
-                ];
-                spellings.iter().any(|spelled| message.contains(spelled))
-            };
-            let check = constraints.checks.iter().find(|check| is_named(&check.name));
+            let check = constraints.checks.iter().find(|check| names_check(target, check, &objection));
             check.map(|check| names().filter(|name| check.clause.contains(&DIALECT.quote(name))).collect())
         }
         Cause::NullNotAllowed => message.split('\'').nth(1).map(|name| vec![name.into()]),
@@ -66,6 +54,22 @@ pub fn names_key(target: &Target, key: &UniqueKey, objection: &Objection) -> boo
     let name = &key.name;
     let endings = [format!(" for key '{name}'"), format!(" for key '{table}.{name}'")];
     objection.cause() == Cause::DuplicateKey && endings.iter().any(|ending| objection.message.ends_with(ending))
+}
+
+/// Whether the objection is to a row that lacks its parent by this foreign key.
+pub fn names_foreign_key(name: &str, objection: &Objection) -> bool {
+    let message = &objection.message;
+    objection.cause() == Cause::ForeignKey
+        && message.starts_with("Cannot add")
+        && message.contains(&format!("CONSTRAINT {}", DIALECT.quote(name)))
+}
+
+pub fn names_check(target: &Target, check: &Check, objection: &Objection) -> bool {
+    let table = &target.shape.table.name;
+    let name = &check.name;
+    let spellings =
+        [format!("CONSTRAINT `{name}` "), format!("CONSTRAINT `{table}.{name}` "), format!("constraint '{name}' ")];
+    objection.cause() == Cause::Check && spellings.iter().any(|spelled| objection.message.contains(spelled))
 }
 
 fn repeats_value(target: &Target, key: &UniqueKey, message: &str, row: &[Value]) -> bool {

@@ -5,7 +5,8 @@ use rowkeep_core::{Column, DataType, Operation, Result, bail};
 use super::constraints::{self, Constraints};
 use super::errors::{Objection, Verdict};
 use super::link::Done;
-use super::{DIALECT, MySql, catalogue, change, insert, screen};
+use super::screen::Probes;
+use super::{DIALECT, MySql, catalogue, change, insert};
 use crate::driver::{Applied, Attempt, Manner, Rows};
 use crate::shape::{SelfReference, Shape, Traits};
 
@@ -15,7 +16,7 @@ const EXCHANGE_BYTES: usize = 1 << 20;
 pub struct Target {
     pub shape: Shape,
     pub constraints: Constraints,
-    pub probes: Vec<screen::Probe>,
+    pub probes: Probes,
     /// Up to its first row.
     pub insert: String,
     /// Absent where the table needs the errors that only INSERT gives.
@@ -52,7 +53,7 @@ impl Target {
         let target = Target {
             insert: format!("INSERT INTO {table} ({}) VALUES ", DIALECT.quote_list(names)),
             load: (!oddities.lacks_a_column).then(|| insert::load_statement(shape, &oddities)),
-            probes: screen::probes(shape, &constraints, &oddities),
+            probes: Probes::new(shape, &constraints, &oddities),
             shape: shape.clone(),
             constraints,
         };
@@ -60,7 +61,7 @@ impl Target {
             largest_attempt: usize::MAX,
             attempts_are_cheap: false,
             keys_are_independent,
-            screens: !target.probes.is_empty(),
+            screens: !target.probes.all.is_empty(),
             self_references,
         };
         Ok((target, traits))

@@ -16,8 +16,8 @@ pub const BINARY_TRAILER: &[u8] = &[0xff, 0xff];
 const PIECE_BYTES: usize = 64 << 10;
 
 /// PostgreSQL counts from 2000.
-const EPOCH_DAYS: i32 = 10_957;
-const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
+pub const EPOCH_DAYS: i32 = 10_957;
+pub const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
 
 fn pieces(positions: &[usize], mut put_row: impl FnMut(usize, &mut Vec<u8>)) -> impl Iterator<Item = Bytes> {
     let mut positions = positions.iter().peekable();

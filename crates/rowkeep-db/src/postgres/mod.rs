@@ -4,6 +4,8 @@ mod arrays;
 mod catalogue;
 mod change;
 mod connect;
+mod copy_out;
+mod decode;
 mod encode;
 mod errors;
 mod explain;
@@ -12,6 +14,7 @@ mod keyed;
 mod link;
 mod numeric;
 mod password_file;
+mod rebuild;
 mod screen;
 mod statements;
 mod target;
@@ -20,7 +23,7 @@ mod types;
 mod url;
 
 use crate::rows::Gatherer;
-use rowkeep_core::{Column, DataType, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value};
+use rowkeep_core::{Column, DataType, Fault, Field, Operation, Prospect, Result, SqlDialect, Table, TableName, Value};
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -178,7 +181,11 @@ impl Driver for Postgres {
     }
 
     fn attempt(&mut self, target: &mut Target, rows: Rows, manner: Manner) -> Result<Attempt<Box<DbError>>> {
-        target.attempt(self, rows, manner)
+        let attempt = target.attempt(self, rows, manner)?;
+        if let (Attempt::Applied(_), Some(screen)) = (&attempt, &mut target.screen) {
+            screen.note_stored(rows);
+        }
+        Ok(attempt)
     }
 
     fn explain(
@@ -192,11 +199,26 @@ impl Driver for Postgres {
     }
 
     fn screen(&mut self, target: &mut Target, rows: Rows) -> Result<Option<Screening>> {
-        screen::screen(self, target, rows)
+        match target.taken_off {
+            Some(_) => rebuild::screen(self, target, rows),
+            None => screen::screen(self, target, rows),
+        }
     }
 
     fn confirms(target: &Target, test: usize, objection: &Box<DbError>) -> bool {
         screen::confirms(target, test, objection)
+    }
+
+    fn prospect(&mut self, table: &TableName) -> Result<Prospect> {
+        rebuild::prospect(self, table)
+    }
+
+    fn take_off(&mut self, target: &mut Target) -> Result<bool> {
+        rebuild::take_off(self, target)
+    }
+
+    fn put_back(&mut self, target: &mut Target) -> Result<()> {
+        rebuild::put_back(self, target)
     }
 }
 

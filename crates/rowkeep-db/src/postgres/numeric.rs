@@ -1,6 +1,6 @@
 //! The binary form of `numeric`: a header, then groups of four digits that are aligned at the decimal point.
 
-use rowkeep_core::Value;
+use rowkeep_core::{POWERS_OF_TEN, Value};
 
 const POSITIVE: u16 = 0;
 const NEGATIVE: u16 = 0x4000;
@@ -59,5 +59,61 @@ fn put(groups: &[u16], weight: i16, sign: u16, scale: u16, out: &mut Vec<u8>) {
     out.extend_from_slice([groups.len() as u16, weight as u16, sign, scale].map(u16::to_be_bytes).as_flattened());
     for group in groups {
         out.extend_from_slice(&group.to_be_bytes());
+    }
+}
+
+/// A value as the server sent it.
+pub struct Numeric<'a> {
+    groups: &'a [[u8; 2]],
+    weight: i32,
+    sign: u16,
+    scale: u16,
+}
+
+impl Numeric<'_> {
+    #[inline(always)]
+    pub fn read(bytes: &[u8]) -> Option<Numeric<'_>> {
+        let (header, groups) = bytes.as_chunks::<2>().0.split_first_chunk::<4>()?;
+        let [count, weight, sign, scale] = header.map(u16::from_be_bytes);
+        (usize::from(count) == groups.len()).then(|| Numeric { groups, weight: (weight as i16).into(), sign, scale })
+    }
+
+    /// Its digits without the point, if it is a number with this scale that 128 bits hold.
+    #[inline(always)]
+    pub fn digits(&self, scale: u8) -> Option<i128> {
+        if self.scale != u16::from(scale) || !matches!(self.sign, POSITIVE | NEGATIVE) {
+            return None;
+        }
+        let Some((last, leading)) = self.groups.split_last() else { return Some(0) };
+        let mut digits: u128 = 0;
+        for group in leading {
+            digits = digits.checked_mul(10_000)?.checked_add(u16::from_be_bytes(*group).into())?;
+        }
+        // The last group may reach past the scale, with zeros; or groups of zeros after it may have been left out.
+        let exponent = 4 * (self.weight - leading.len() as i32) + i32::from(scale);
+        let power = |exponent: i32| POWERS_OF_TEN.get(usize::try_from(exponent).ok()?).map(|it| it.unsigned_abs());
+        let last = u16::from_be_bytes(*last) / u16::try_from(power((-exponent).max(0))?).ok()?;
+        digits = digits.checked_mul(power(4 + exponent.min(0))?)?.checked_add(last.into())?;
+        let digits = i128::try_from(digits.checked_mul(power(exponent.max(0))?)?).ok()?;
+        Some(if self.sign == NEGATIVE { -digits } else { digits })
+    }
+
+    pub fn spelled(&self) -> String {
+        let sign = match self.sign {
+            POSITIVE => "",
+            NEGATIVE => "-",
+            INFINITY => return "Infinity".into(),
+            MINUS_INFINITY => return "-Infinity".into(),
+            _ => return "NaN".into(),
+        };
+        let group = |power: i32| {
+            let stored = usize::try_from(self.weight - power).ok().and_then(|at| self.groups.get(at));
+            format!("{:04}", stored.map_or(0, |group| u16::from_be_bytes(*group)))
+        };
+        let whole: String = (0..=self.weight).rev().map(group).collect();
+        let whole = Some(whole.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0");
+        let fraction: String = (1..=i32::from(self.scale.div_ceil(4))).map(|nth| group(-nth)).collect();
+        let point = if self.scale > 0 { "." } else { "" };
+        format!("{sign}{whole}{point}{}", &fraction[..self.scale.into()])
     }
 }

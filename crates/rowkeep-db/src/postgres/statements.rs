@@ -8,6 +8,7 @@ use rowkeep_core::{Cause, DataType, Fault, Field, Result, Value};
 use tokio_postgres::SimpleQueryMessage;
 use tokio_postgres::types::{FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
 
+use super::copy_out::CopyOut;
 use super::errors::full_message;
 use super::logged;
 use super::{Postgres, link, types};
@@ -36,7 +37,12 @@ pub fn fields(db: &mut Postgres, query: &str) -> Result<Vec<Field>> {
 pub fn each_row(db: &mut Postgres, query: &str, gatherer: &mut Gatherer) -> Result<()> {
     db.begin()?;
     db.run(async |client| {
-        client.batch_execute(logged("SET TRANSACTION READ ONLY; SET LOCAL bytea_output = hex")).await?;
+        client.batch_execute(logged("SET TRANSACTION READ ONLY; SET LOCAL bytea_output = hex")).await
+    })?;
+    if let Some(copy) = CopyOut::new(db, query, gatherer.types)? {
+        return copy.run(db, gatherer);
+    }
+    db.run(async |client| {
         let mut messages = std::pin::pin!(client.simple_query_raw(logged(query)).await?);
         while let Some(message) = messages.try_next().await? {
             let SimpleQueryMessage::Row(row) = message else { continue };

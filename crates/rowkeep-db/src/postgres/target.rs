@@ -9,6 +9,7 @@ use super::catalogue::{self, Attribute, Behaviour, Constraints};
 use super::change::Changer;
 use super::insert::Inserter;
 use super::link::Reply;
+use super::rebuild::TakenOff;
 use super::screen::Screen;
 use crate::driver::{Applied, Attempt, Manner, Rows};
 use crate::shape::{SelfReference, Shape, Traits};
@@ -19,6 +20,7 @@ pub struct Target {
     pub changer: Option<Changer>,
     /// Made when it is first needed.
     pub screen: Option<Screen>,
+    pub taken_off: Option<TakenOff>,
 }
 
 pub struct Facts {
@@ -49,7 +51,7 @@ impl Target {
             screens: inserter.as_ref().map_or(shape.does(Operation::Update), |inserter| !inserter.takes_any_row),
             self_references: facts.self_references.clone(),
         };
-        Ok((Target { facts, inserter, changer, screen: None }, traits))
+        Ok((Target { facts, inserter, changer, screen: None, taken_off: None }, traits))
     }
 
     pub fn attempt(&self, db: &mut Postgres, rows: Rows, manner: Manner) -> Result<Attempt<Box<DbError>>> {

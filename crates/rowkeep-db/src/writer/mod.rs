@@ -30,6 +30,18 @@ struct Tactics {
     isolator: Isolator,
     proofs: Proofs,
     batches_to_screen: u32,
+    definition: Definition,
+}
+
+/// What has become of the table's indexes and foreign keys.
+#[derive(Clone, Copy, PartialEq)]
+enum Definition {
+    Whole,
+    /// Only the screen stands in for them.
+    Bare,
+    PutBackEarly,
+    /// A rollback has brought them back, and has left what the screen knows out of date.
+    RolledBack,
 }
 
 impl<D: Driver> Writer<D> {
@@ -38,7 +50,7 @@ impl<D: Driver> Writer<D> {
         let ((target, traits), shape) = prepared.context(|| format!("cannot write to {}", table.name))?;
         // Nothing is known of the input yet, so the first batch is screened.
         let isolator = Isolator::new(&traits);
-        let tactics = Tactics { isolator, proofs: Proofs::new(), batches_to_screen: 1 };
+        let tactics = Tactics { isolator, proofs: Proofs::new(), batches_to_screen: 1, definition: Definition::Whole };
         Ok(Writer { shape, traits, target, tactics })
     }
 
@@ -55,6 +67,37 @@ impl<D: Driver> Writer<D> {
         &self.shape.columns
     }
 
+    pub fn take_off(&mut self, driver: &mut D) -> Result<()> {
+        let mut take_off = || {
+            if let Some(why) = driver.prospect(&self.shape.table)?.obstacle() {
+                bail!("{why}");
+            }
+            driver.take_off(&mut self.target)
+        };
+        if take_off().context(|| format!("can't rebuild {}", self.shape.table))? {
+            self.tactics.definition = Definition::Bare;
+        }
+        Ok(())
+    }
+
+    pub fn put_back(&mut self, driver: &mut D) -> Result<bool> {
+        if self.is_bare() {
+            driver.put_back(&mut self.target).context(|| format!("can't rebuild {}", self.shape.table))?;
+            self.tactics.definition = Definition::Whole;
+        }
+        Ok(self.tactics.definition != Definition::PutBackEarly)
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.tactics.definition == Definition::Bare
+    }
+
+    pub fn note_rollback(&mut self) {
+        if self.is_bare() {
+            self.tactics.definition = Definition::RolledBack;
+        }
+    }
+
     pub fn write(&mut self, driver: &mut D, batch: &Batch) -> Result<Written> {
         self.apply(driver, batch).context(|| format!("cannot write to {}", self.shape.table))
     }
@@ -66,6 +109,9 @@ impl<D: Driver> Writer<D> {
         }
         if let Some(other) = batch.operations().iter().find(|&&row| row == Operation::Reject || !shape.does(row)) {
             bail!("a row is marked '{}', which its writer was not made for", other.name());
+        }
+        if tactics.definition == Definition::RolledBack {
+            bail!("its rebuild has been rolled back");
         }
         if batch.is_empty() {
             return Ok(Written::default());
@@ -92,7 +138,19 @@ impl<D: Driver> Writer<D> {
 }
 
 impl Tactics {
-    fn apply<D: Driver>(&mut self, trial: &mut Trial<D>, positions: &[usize], manner: Manner) -> Result<()> {
+    fn apply<D: Driver>(&mut self, trial: &mut Trial<D>, mut positions: &[usize], manner: Manner) -> Result<()> {
+        if self.definition == Definition::Bare {
+            if let Some(screening) = trial.screen(positions)? {
+                positions =
+                    screened::apply_as_foreseen(trial, &mut self.proofs, &screening.suspects(), positions, manner)?;
+            }
+            if positions.is_empty() {
+                return Ok(());
+            }
+            // The screen can't account for these rows, so only the whole table can judge them.
+            trial.driver.put_back(trial.target)?;
+            self.definition = Definition::PutBackEarly;
+        }
         if trial.traits.screens {
             // Only a screen shows that no row comes before its parent, which sending rows in bulk would hide.
             if self.batches_to_screen == 0 && trial.traits.self_references.is_empty() {

@@ -50,7 +50,7 @@ pub fn apply<D: Driver>(
 }
 
 /// Stops at the first surprise, and gives the rows that are still undecided.
-fn apply_as_foreseen<'a, D: Driver>(
+pub fn apply_as_foreseen<'a, D: Driver>(
     trial: &mut Trial<D>,
     proofs: &mut Proofs,
     mut suspects: &Suspects,
@@ -59,7 +59,9 @@ fn apply_as_foreseen<'a, D: Driver>(
 ) -> Result<&'a [usize]> {
     loop {
         let proof = |test: &Test| proofs.get(&test.id).filter(|_| test.conclusive);
-        let proven: Vec<_> = suspects.iter().map_while(|&(row, test)| Some((row, test, proof(test)?))).collect();
+        let proven =
+            suspects.iter().map_while(|&(row, test)| Some((row, test, test.verdict.as_ref().or(proof(test))?)));
+        let proven: Vec<_> = proven.collect();
         let unproven = suspects.get(proven.len());
         let (run, rest) =
             positions.split_at(positions.partition_point(|&row| unproven.is_none_or(|next| row < next.0)));

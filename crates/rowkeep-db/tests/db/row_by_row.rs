@@ -1,5 +1,7 @@
 //! On random tables and rows, a load ends as one that runs a plain statement for each row.
 
+use std::convert::identity;
+
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -87,6 +89,7 @@ struct Load {
     existing: Vec<Row>,
     rows: Vec<Row>,
     batch_size: usize,
+    rebuilds: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -138,6 +141,7 @@ fn loads(common_features: Vec<&'static str>, own_features: &'static [&'static st
             existing,
             rows,
             batch_size,
+            rebuilds: false,
         })
     })
 }
@@ -162,6 +166,14 @@ impl Row {
 }
 
 impl Load {
+    /// The same rows as inserts into an empty table, without the features that rule a rebuild out.
+    fn rebuilding(mut self) -> Load {
+        self.features.retain(|feature| !feature.contains("boss") && !feature.contains("TRIGGER"));
+        self.features.push("CREATE INDEX ordinary ON t (b, a)");
+        self.rows.iter_mut().for_each(|row| row.operation = Operation::Insert);
+        Load { writing: Writing::inserts(), existing: Vec::new(), rebuilds: true, ..self }
+    }
+
     fn create_table(&self, db: &TestDb) {
         let (statements, parts): (Vec<&str>, Vec<&str>) =
             self.features.iter().partition(|feature| feature.starts_with("CREATE") || feature.starts_with("ALTER"));
@@ -253,6 +265,9 @@ impl Load {
             .with_operations(self.rows.iter().map(|row| row.operation).collect());
         let writer = connection.writer(&table, names, &self.writing).unwrap();
         connection.begin().unwrap();
+        if self.rebuilds {
+            connection.take_off(writer).unwrap();
+        }
         let mut refused = Vec::new();
         for start in (0..all.len()).step_by(self.batch_size) {
             let written = connection.write(writer, &all.slice(start..all.len().min(start + self.batch_size))).unwrap();
@@ -261,6 +276,7 @@ impl Load {
         let waiting: Vec<_> = refused.extract_if(.., |one| one.awaits_parent).map(|one| one.position as u32).collect();
         let again = write_waiting(&mut *connection, writer, all.take(&waiting).unwrap()).refused;
         refused.extend(again.into_iter().map(|one| Refusal { position: waiting[one.position] as usize, ..one }));
+        connection.put_back(writer).unwrap();
         connection.commit().unwrap();
         let verdict = |Refusal { position, fault, .. }| {
             (position, fault.cause, fault.code.clone(), fault.code.map(|_| gist(fault.message)))
@@ -272,7 +288,7 @@ impl Load {
 }
 
 /// `PROPTEST_CASES` asks for a longer search.
-fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
+fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str, adapt: fn(Load) -> Load) {
     let db = TestDb::new(kind);
     // MariaDB wants a foreign key to have its parent's type.
     let key = if kind.server() == Server::MariaDb { "integer" } else { "bigint" };
@@ -287,6 +303,7 @@ fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
     };
     let standard = if kind.server() == Server::MariaDb { &[] } else { STANDARD_FEATURES };
     let outcome = TestRunner::new(config).run(&loads([COMMON_FEATURES, standard].concat(), own_features), |load| {
+        let load = adapt(load);
         let stored = || db.rows("SELECT * FROM t ORDER BY 1, 2, 3, 4, 5, 6");
         load.create_table(&db);
         let expected = (load.by_statements(&db), stored());
@@ -299,15 +316,32 @@ fn compare(kind: Kind, own_features: &'static [&'static str], setup: &str) {
 
 #[test]
 fn postgres_ends_as_with_a_statement_for_each_row() {
-    compare(Kind::Postgres, POSTGRES_FEATURES, FUNCTIONS);
+    compare(Kind::Postgres, POSTGRES_FEATURES, FUNCTIONS, identity);
+}
+
+#[test]
+fn a_rebuild_ends_as_with_a_statement_for_each_row() {
+    compare(Kind::Postgres, POSTGRES_FEATURES, FUNCTIONS, Load::rebuilding);
 }
 
 #[test]
 fn mariadb_ends_as_with_a_statement_for_each_row() {
-    compare(Kind::MariaDb, MARIADB_FEATURES, COUPLES);
+    compare(Kind::MariaDb, MARIADB_FEATURES, COUPLES, identity);
+}
+
+/// With these, the screen refuses rows without sending them.
+#[test]
+fn mariadb_with_only_exact_constraints_ends_as_with_a_statement_for_each_row() {
+    compare(Kind::MariaDb, MARIADB_FEATURES, COUPLES, |mut load| {
+        let inexact = ["boss", " b", "TRIGGER", "twice"];
+        load.features.retain(|feature| !inexact.iter().any(|word| feature.contains(word)));
+        load.features.push("CONSTRAINT known CHECK (p IS NOT NULL OR a NOT IN (-1, 3, 4))");
+        load.rows.iter_mut().for_each(|row| row.operation = Operation::Insert);
+        Load { writing: Writing::inserts(), ..load }
+    });
 }
 
 #[test]
 fn sqlite_ends_as_with_a_statement_for_each_row() {
-    compare(Kind::Sqlite, SQLITE_FEATURES, "");
+    compare(Kind::Sqlite, SQLITE_FEATURES, "", identity);
 }

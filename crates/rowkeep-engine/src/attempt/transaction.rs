@@ -1,6 +1,7 @@
 //! The beginnings and ends of groups and transactions, short of the commit itself.
 
 use rowkeep_core::{Result, bail};
+use rowkeep_plan::Rebuild;
 
 use super::Attempt;
 use crate::limits;
@@ -167,7 +168,9 @@ impl Attempt<'_, '_> {
         let is_harmful =
             self.destinations.databases.is_empty() || limits::would_leave_empty(self.plan, self.group, &self.tally);
         let is_unwanted = self.plan.may_roll_back() || self.plan.is_dry_run || self.session.recipe.replayed.is_some();
-        if is_harmful || is_unwanted || self.plan.pins.has_key_range() || self.is_retracing() {
+        // The rest of the rows would go into a table that is no longer empty.
+        let rebuilds = self.plan.stages.iter().any(|stage| stage.once.rebuild == Rebuild::Yes);
+        if is_harmful || is_unwanted || rebuilds || self.plan.pins.has_key_range() || self.is_retracing() {
             return Ok(());
         }
         self.retry_waiting(None)?;
@@ -194,6 +197,8 @@ impl Attempt<'_, '_> {
             warnings.into_iter().for_each(|warning| self.session.warn(warning));
         }
         self.recorder.start_flush(&self.session.run)?;
+        let is_job = self.session.recipe.request.file.is_some();
+        self.session.run.details.hints = self.destinations.end_rebuilds(&self.tally.ledger, is_job)?;
         self.destinations.finish(self.group, &self.session.shell())?;
         self.destinations.run_commands(&self.session.shell())?;
         self.commit(true)

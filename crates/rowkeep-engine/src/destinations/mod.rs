@@ -4,6 +4,7 @@ mod account;
 mod files;
 mod journal;
 mod json_lines;
+mod rebuild;
 mod verdicts;
 mod waiting;
 mod write;
@@ -14,8 +15,8 @@ use std::path::{Path, PathBuf};
 
 use rowkeep_core::storage::{Draft, Storage};
 use rowkeep_core::threads::Threads;
-use rowkeep_core::{Cause, Column, Context, Database, FileWriter, Refusal, Result, TableWriter, bail};
-use rowkeep_plan::{Plan, TableTarget, Target};
+use rowkeep_core::{Cause, Column, Context, Database, FileWriter, Prospect, Refusal, Result, TableWriter, bail};
+use rowkeep_plan::{Plan, Rebuild, TableTarget, Target};
 use rowkeep_probe::Formats;
 use rowkeep_shell::Script;
 
@@ -23,6 +24,7 @@ use crate::Engine;
 use crate::origins::Places;
 use crate::parcel::Parcel;
 use journal::Journal;
+pub(crate) use rebuild::refuse_impossible_rebuilds;
 pub(crate) use verdicts::Verdicts;
 use waiting::{Settling, Waiting};
 use write::surprise;
@@ -42,6 +44,8 @@ pub(crate) struct Destinations<'a> {
     pub verdicts: Option<Verdicts>,
     /// By stage: the files that parts have written, whose rows its own file is to have.
     pub pieces: Vec<Vec<PathBuf>>,
+    /// The targets that could have been rebuilt, and were not.
+    rebuildable: Vec<usize>,
     writers: Vec<Option<Writer<'a>>>,
     waiting: Vec<Waiting>,
     settling: Option<Settling>,
@@ -84,6 +88,7 @@ impl<'a> Destinations<'a> {
             databases,
             verdicts: None,
             pieces: vec![Vec::new(); plan.stages.len()],
+            rebuildable: Vec::new(),
             writers: plan.stages.iter().map(|_| None).collect(),
             waiting: plan.stages.iter().map(|_| Waiting::new(&plan.cache)).collect(),
             settling: None,
@@ -140,8 +145,15 @@ impl<'a> Destinations<'a> {
         }
         for (stage, target, table) in tables {
             let names: Vec<String> = columns_of(target).into_iter().map(|column| column.name).collect();
-            self.writers[stage] =
-                Some(Writer::Table { connection, writer: database.writer(&table.table, &names, &table.writing)? });
+            let writer = database.writer(&table.table, &names, &table.writing)?;
+            self.writers[stage] = Some(Writer::Table { connection, writer });
+            match stages[stage].once.rebuild {
+                Rebuild::Yes if prepares => database.take_off(writer)?,
+                Rebuild::Possible if prepares && database.prospect(&table.table)? == Prospect::Ready => {
+                    self.rebuildable.push(stage);
+                }
+                _ => {}
+            }
         }
         Ok(())
     }

@@ -109,6 +109,7 @@ fn target(spec: &TargetSpec) -> TargetSpec {
         header_command: None,
         footer_command: None,
         create: false,
+        rebuild: false,
         min_rows: None,
         post_sql: None,
         bad_file: None,

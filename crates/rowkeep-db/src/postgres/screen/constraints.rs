@@ -227,6 +227,11 @@ impl IndexKey {
 }
 
 impl Constraint {
+    /// Whether both are indexes, or both are triggers, or the like.
+    pub fn is_judged_with(&self, other: &Constraint) -> bool {
+        std::mem::discriminant(&self.turn) == std::mem::discriminant(&other.turn)
+    }
+
     /// For a rule that looks at nothing but the row, the condition under which the row fails.
     pub fn condition(&self) -> Option<String> {
         match &self.rule {

@@ -2,8 +2,10 @@
 
 mod constraints;
 mod narrowing;
+mod stand_ins;
 mod statements;
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, TryStreamExt, future, stream};
@@ -13,6 +15,7 @@ use tokio_postgres::error::{DbError, SqlState};
 
 use self::constraints::{Constraint, Rule};
 use self::narrowing::Narrowing;
+use self::stand_ins::StandIn;
 use super::arrays::{self, Arrays};
 use super::catalogue::Attribute;
 use super::change::Changer;
@@ -20,14 +23,16 @@ use super::link::{PIPELINE_DEPTH, Reply};
 use super::target::{Facts, Target};
 use super::{Postgres, errors, insert, logged};
 use crate::driver::Rows;
+use crate::key_set::KeySet;
 use crate::postgres::DIALECT;
-use crate::screening::{Screening, Test};
+use crate::screening::{Mark, Screening, Test};
 
 pub struct Screen {
     constraints: Vec<Constraint>,
     /// A probe's place here is its test's id.
     probes: Vec<Probe>,
     trusted: bool,
+    has_failed: bool,
 }
 
 struct Probe {
@@ -38,9 +43,13 @@ struct Probe {
     arrays: Arrays,
     sql: String,
     conclusive: bool,
-    /// For NOT NULL on a sent column, its place. A batch without NULLs there needs no statement.
-    required: Option<usize>,
+    /// Of the sent columns that it reads.
+    places: Vec<usize>,
     narrowing: Option<Narrowing>,
+    /// For a foreign key to another table, the parents that have been found.
+    parents: Option<RefCell<KeySet>>,
+    /// While its constraint is off the table.
+    stand_in: Option<StandIn>,
 }
 
 #[derive(PartialEq)]
@@ -57,15 +66,18 @@ pub fn screen(db: &mut Postgres, target: &mut Target, rows: Rows) -> Result<Opti
         Some(screen) => screen,
         None => screen.insert(Screen::new(db, facts)?),
     };
-    if screen.probes.is_empty() || insert::has_nul(rows.batch) {
+    if screen.has_failed || insert::has_nul(rows.batch) {
         return Ok(None);
+    }
+    if screen.probes.is_empty() {
+        return Ok(Some(Screening { tests: Vec::new(), trusted: false }));
     }
     match db.enquire(async |client| screen.run(client, facts, changer.as_ref(), rows).await)? {
         Ok(tests) => Ok(Some(Screening { tests, trusted: screen.trusted })),
         Err(error) => {
             // Unless a value is to blame, it would fail on every batch. A pipeline may show only the error's aftermath.
             if !errors::is_row_error(&error) && *error.code() != SqlState::IN_FAILED_SQL_TRANSACTION {
-                screen.probes.clear();
+                screen.has_failed = true;
             }
             Ok(None)
         }
@@ -87,7 +99,7 @@ pub fn confirms(target: &Target, test: usize, error: &DbError) -> bool {
 }
 
 impl Screen {
-    fn new(db: &mut Postgres, facts: &Facts) -> Result<Screen> {
+    pub fn new(db: &mut Postgres, facts: &Facts) -> Result<Screen> {
         let Facts { shape, sent, behaviour, .. } = facts;
         let may_be_refused = |attribute: &&Attribute| {
             attribute.server_judges || (!behaviour.stores_any_text && attribute.column.data_type.is_text())
@@ -100,7 +112,7 @@ impl Screen {
         // A cast cuts such a value to size, where storing it fails.
         let is_sized =
             |attribute: &&Attribute| matches!(&attribute.column.data_type, DataType::Other(name) if name.contains('('));
-        let mut screen = Screen { constraints, probes: Vec::new(), trusted: behaviour.foreseeable };
+        let mut screen = Screen { constraints, probes: Vec::new(), trusted: behaviour.foreseeable, has_failed: false };
         let conclusive = !doubtful.iter().any(is_sized);
         if shape.may_insert() {
             screen.add_probes(facts, Operation::Insert, conclusive);
@@ -137,9 +149,18 @@ impl Screen {
                     (0..facts.sent.len()).filter(|&at| columns.contains(&facts.sent[at].number)).collect();
                 let arrays = Arrays::new(&facts.sent, places.iter().copied());
                 let sql = statements::statement(constraint, &table, &candidates(facts, &columns, &arrays));
-                let required = places.first().copied().filter(|_| matches!(constraint.rule, Rule::NotNull));
-                let narrowing = Narrowing::new(facts, constraint, &table);
-                self.probes.push(Probe { constraint: place, operation, arrays, sql, conclusive, required, narrowing });
+                let has_parents = matches!(&constraint.rule, Rule::Reference(reference) if !reference.to_itself);
+                self.probes.push(Probe {
+                    constraint: place,
+                    operation,
+                    arrays,
+                    sql,
+                    conclusive,
+                    narrowing: Narrowing::new(facts, constraint, &table),
+                    parents: has_parents.then(|| RefCell::new(KeySet::new(places.clone()))),
+                    places,
+                    stand_in: None,
+                });
             }
         }
     }
@@ -154,7 +175,10 @@ impl Screen {
         let inserts: Vec<_> = rows.positions.iter().copied().filter(is_new).collect();
         let tests = self.probes.iter().enumerate().filter_map(|(id, probe)| {
             let positions = if probe.operation == Operation::Insert { &inserts } else { &updates };
-            let may_fail = probe.required.is_none_or(|place| rows.batch.columns()[place].logical_null_count() > 0);
+            let may_fail = match (&self.constraints[probe.constraint].rule, probe.places.first()) {
+                (Rule::NotNull, Some(place)) => rows.batch.columns()[*place].logical_null_count() > 0,
+                _ => true,
+            };
             (may_fail && !positions.is_empty()).then(|| self.test(client, facts, id, Rows { positions, ..rows }))
         });
         let tests = stream::iter(tests).buffered(PIPELINE_DEPTH).try_collect();
@@ -165,22 +189,42 @@ impl Screen {
     async fn test(&self, client: &Client, facts: &Facts, id: usize, rows: Rows<'_>) -> Reply<Test> {
         let probe = &self.probes[id];
         let Constraint { name, rule, .. } = &self.constraints[probe.constraint];
-        let positions = match &probe.narrowing {
-            Some(narrowing) => &narrowing.may_collide(client, rows).await?,
-            None => rows.positions,
+        let marks = match probe.stand_in.as_ref().and_then(|stand_in| stand_in.duplicates(rows)) {
+            Some(marks) => marks,
+            None => probe.ask(client, rule, rows).await?,
         };
-        let rows = Rows { positions, ..rows };
-        let fetched = probe.arrays.fetch(client, &probe.sql, rows).await?;
-        let found = arrays::gathered(&fetched, 0)?.into_iter().zip(arrays::gathered(&fetched, 1)?);
-        let marks =
-            found.filter_map(|(place, mark)| Some((arrays::position(rows, place)?, statements::mark(rule, mark))));
         let table = &facts.shape.table;
         let key = [table.schema.clone().unwrap_or_default(), table.name.clone(), name.clone()];
         let columns = match rule {
             Rule::NotNull => vec![name.clone()],
             _ => facts.constraints.get(&key).cloned().unwrap_or_default(),
         };
-        Ok(Test { id, columns, conclusive: probe.conclusive, marks: marks.collect() })
+        let verdict = probe.stand_in.as_ref().map(|stand_in| stand_in.verdict.clone());
+        Ok(Test { id, columns, conclusive: probe.conclusive, verdict, marks })
+    }
+}
+
+impl Probe {
+    /// Has the server try the rows that can't be cleared without it.
+    async fn ask(&self, client: &Client, rule: &Rule, rows: Rows<'_>) -> Reply<Vec<(usize, Mark)>> {
+        let positions = match (&self.narrowing, &self.parents) {
+            (Some(narrowing), _) => &narrowing.may_collide(client, rows).await?,
+            (_, Some(parents)) => &parents.borrow().unknown(rows),
+            _ => rows.positions,
+        };
+        if positions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = Rows { positions, ..rows };
+        let fetched = self.arrays.fetch(client, &self.sql, rows).await?;
+        let found = arrays::gathered(&fetched, 0)?.into_iter().zip(arrays::gathered(&fetched, 1)?);
+        let marks =
+            found.filter_map(|(place, mark)| Some((arrays::position(rows, place)?, statements::mark(rule, mark))));
+        let marks: Vec<_> = marks.collect();
+        if let Some(parents) = &self.parents {
+            parents.borrow_mut().add_parents(rows, &marks);
+        }
+        Ok(marks)
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType as Arrow, Schema, TimeUnit};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use parquet::basic::{LogicalType, Type as Physical};
+use rowkeep_core::fit::Fitter;
 use rowkeep_core::parts::SeekPoint;
-use rowkeep_core::{Chunk, Context, DataType, Field, Result, Source, bail};
+use rowkeep_core::{Chunk, Column, Context, DataType, Field, ReadOptions, Result, Source, bail};
 
 use super::ranges::Ranges;
 use super::text;
@@ -21,7 +23,8 @@ use crate::without_panic;
 const DAMAGED: &str = "it is not a Parquet file, or is cut off or damaged";
 const CHUNK_BYTES: i64 = 2 << 20;
 
-/// Reads `inputs` in turn. The fields have the first file's types, and their values are text that those read back.
+/// Reads `inputs` in turn. The fields have the first file's types. Unless they are wanted in those, their values are
+/// text that those read back.
 pub fn read_parquet(inputs: &[Input]) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
     let fields = ParquetFile::open(&inputs[0]).context(|| inputs[0].reading())?.fields;
@@ -41,6 +44,8 @@ struct ParquetFile {
     fields: Vec<Field>,
     /// For each of the source's fields, its own.
     order: Vec<usize>,
+    /// For each of the source's fields, as in [`ReadOptions::types`].
+    wanted: Vec<Option<DataType>>,
     next_group: usize,
     group: Option<ParquetRecordBatchReader>,
     rows_read: u64,
@@ -66,7 +71,17 @@ impl ParquetFile {
         }
         let name = input.name.as_str().into();
         let order = (0..fields.len()).collect();
-        Ok(ParquetFile { name, file, metadata, fields, order, next_group: 0, group: None, rows_read: 0 })
+        Ok(ParquetFile {
+            name,
+            file,
+            metadata,
+            fields,
+            order,
+            wanted: Vec::new(),
+            next_group: 0,
+            group: None,
+            rows_read: 0,
+        })
     }
 
     fn arranged_as(self, wanted: &[Field], first_file: &str) -> Result<ParquetFile> {
@@ -80,11 +95,19 @@ impl ParquetFile {
         Ok(ParquetFile { order, ..self })
     }
 
+    fn column(&self, rows: &RecordBatch, field: usize) -> Result<ArrayRef> {
+        let stored = rows.column(self.order[field]);
+        let data_type = &self.fields[self.order[field]].data_type;
+        let is_wanted = self.wanted.get(field).is_some_and(|wanted| wanted.as_ref() == Some(data_type));
+        let typed = is_wanted.then(|| typed(stored, data_type)).flatten();
+        typed.map_or_else(|| text::texts(stored, *data_type == DataType::Uuid), Ok)
+    }
+
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
         loop {
             if let Some(rows) = self.group.as_mut().and_then(Iterator::next).transpose().context(|| DAMAGED)? {
-                let text = |&at: &usize| text::texts(rows.column(at), self.fields[at].data_type == DataType::Uuid);
-                let mut chunk = Chunk::of_rows(self.order.iter().map(text).collect::<Result<_>>()?, self.rows_read);
+                let columns = (0..self.order.len()).map(|field| self.column(&rows, field));
+                let mut chunk = Chunk::of_rows(columns.collect::<Result<_>>()?, self.rows_read);
                 chunk.records.file = Some(self.name.clone());
                 self.rows_read += rows.num_rows() as u64;
                 return Ok(Some(chunk));
@@ -101,9 +124,20 @@ impl ParquetFile {
             let rows = ((CHUNK_BYTES / row_bytes) as usize).clamp(1, most_records(group.num_columns()));
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.clone(), self.metadata.clone());
             let builder = builder.with_row_groups(vec![self.next_group]).with_batch_size(rows);
-            (self.group, self.next_group) = (Some(builder.build().context(|| DAMAGED)?), self.next_group + 1);
+            self.group = Some(builder.build().context(|| DAMAGED)?);
+            self.next_group += 1;
         }
     }
+}
+
+/// The values in their own type, if that holds all of them exactly.
+fn typed(stored: &ArrayRef, data_type: &DataType) -> Option<ArrayRef> {
+    if matches!(stored.data_type(), Arrow::Timestamp(TimeUnit::Nanosecond, _)) {
+        return None;
+    }
+    // A cast makes NULL of a value that is out of range.
+    let cast = arrow_cast::cast(stored, &data_type.arrow()).ok().filter(|it| it.null_count() == stored.null_count())?;
+    Fitter::new(Column::new("", data_type.clone())).takes_as_is(&cast).then_some(cast)
 }
 
 /// Parquet's own types are used, and not the writer's Arrow types, of which there are many more.
@@ -135,10 +169,15 @@ impl FileReader for ParquetFile {
         Some(self.rows_read as f64 / self.metadata.metadata().file_metadata().num_rows().max(1) as f64)
     }
 
+    fn set_options(&mut self, options: &ReadOptions) {
+        self.wanted.clone_from(&options.types);
+    }
+
     fn skim(&mut self) -> Result<Option<u64>> {
         let Some(group) = self.metadata.metadata().row_groups().get(self.next_group) else { return Ok(None) };
         let rows = u64::from(u32::try_from(group.num_rows()).context(|| DAMAGED)?);
-        (self.next_group, self.rows_read) = (self.next_group + 1, self.rows_read + rows);
+        self.next_group += 1;
+        self.rows_read += rows;
         Ok(Some(rows))
     }
 
