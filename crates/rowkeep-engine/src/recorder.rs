@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use rowkeep_core::threads::{Pending, Threads};
 use rowkeep_core::{Error, Result};
 use rowkeep_plan::Plan;
 use rowkeep_store::history::ReplayOutcome;
-use rowkeep_store::{Durability, Run, Store};
+use rowkeep_store::{Append, Durability, PackedAppend, PackedRejects, Run, Store};
 
 use crate::outputs::Outputs;
 use crate::parcel::{Cut, Parcel, Rejected};
@@ -37,7 +38,24 @@ struct Order {
     is_awaited: bool,
 }
 
+/// An order with its rejects, and its lines for reject files and logs, as the store takes them.
+struct PackedOrder {
+    run: Run,
+    rejects: PackedRejects,
+    appends: Vec<PackedAppend>,
+    sort_after: Option<u64>,
+    outcomes: Vec<(u64, ReplayOutcome)>,
+}
+
 impl Order {
+    fn pack(self, outputs: &Outputs) -> Result<PackedOrder> {
+        let Order { run, rejects, cuts, sort_after, outcomes, .. } = self;
+        let appends = if run.details.dry_run { Vec::new() } else { outputs.render(&run, &rejects, &cuts) };
+        let appends = appends.into_iter().map(Append::pack).collect::<Result<_>>()?;
+        let rejects = rejects.into_iter().map(|rejected| (rejected.reject, rejected.copy_of)).collect();
+        Ok(PackedOrder { run, rejects: PackedRejects::new(rejects)?, appends, sort_after, outcomes })
+    }
+
     fn durable(run: &Run, is_awaited: bool) -> Order {
         let (rejects, cuts, outcomes) = Default::default();
         Order { run: run.clone(), rejects, cuts, sort_after: None, outcomes, durability: Durability::Power, is_awaited }
@@ -66,9 +84,10 @@ impl Recorder {
             }));
         }
         let store = Store::open(&session.engine.home)?;
-        let outputs = Outputs::new(plan.clone(), session)?;
+        let outputs = Arc::new(Outputs::new(plan.clone(), session)?);
+        let threads = session.engine.threads.clone();
         let has_lineage = vec![false; plan.stages.len()];
-        let mut writer = StoreWriter { store, plan: plan.clone(), outputs, has_lineage, unsorted_after: None };
+        let mut writer = StoreWriter { store, plan: plan.clone(), outputs, threads, has_lineage, unsorted_after: None };
         Ok(Recorder::with(move |orders| writer.record(orders)))
     }
 
@@ -145,7 +164,8 @@ fn gather(first: Order, inbox: &Receiver<Order>) -> Vec<Order> {
 struct StoreWriter {
     store: Store,
     plan: Arc<Plan>,
-    outputs: Outputs,
+    outputs: Arc<Outputs>,
+    threads: Threads,
     /// By stage, whether this attempt has stored how its rejects can be replayed.
     has_lineage: Vec<bool>,
     /// Rejects were found late, and belong anywhere after the first so many. They are sorted once, at the next flush.
@@ -158,21 +178,22 @@ impl StoreWriter {
         let Some((latest, durability)) = orders.last().map(|last| (last.run.clone(), last.durability)) else {
             return Ok(());
         };
-        let StoreWriter { store, plan, outputs, has_lineage, unsorted_after } = self;
-        // Other runs wait while the store is held, so the lines are rendered first.
-        let render = |Order { run, rejects, cuts, .. }: &Order| {
-            if run.details.dry_run { Vec::new() } else { outputs.render(run, rejects, cuts) }
+        let StoreWriter { store, plan, outputs, threads, has_lineage, unsorted_after } = self;
+        // Other runs wait while the store is held, so all that can be done without it comes first.
+        let start_packing = |order: Order| {
+            let outputs = outputs.clone();
+            threads.start(move || order.pack(&outputs))
         };
-        let appends: Vec<_> = orders.iter().map(render).collect();
+        let packing: Vec<_> = orders.into_iter().map(start_packing).collect();
+        let packed: Vec<PackedOrder> = packing.into_iter().map(Pending::wait).collect::<Result<_>>()?;
         store.atomically(durability, || {
-            for (Order { run, rejects, sort_after, outcomes, .. }, appends) in orders.into_iter().zip(appends) {
-                let rejects: Vec<_> = rejects.into_iter().map(|rejected| (rejected.reject, rejected.copy_of)).collect();
-                for (reject, _) in &rejects {
+            for PackedOrder { run, rejects, appends, sort_after, outcomes } in packed {
+                for reject in rejects.iter() {
                     if !std::mem::replace(&mut has_lineage[reject.stage], true) {
                         store.save_lineage(run.number, reject.stage, plan.stage_lineage(reject.stage))?;
                     }
                 }
-                store.add_rejects(run.number, run.ledger.rows.rejected - rejects.len() as u64 + 1, &rejects)?;
+                store.add_rejects(run.number, run.ledger.rows.rejected - rejects.iter().len() as u64 + 1, &rejects)?;
                 *unsorted_after = unsorted_after.or(sort_after);
                 outcomes.iter().try_for_each(|(row, outcome)| store.note_outcome(run.number, *row, outcome))?;
                 appends.iter().try_for_each(|append| store.add_append(run.number, run.recovery.commits + 1, append))?;

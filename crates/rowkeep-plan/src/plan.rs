@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 
 use rowkeep_core::fit::{Fitter, Policy};
 use rowkeep_core::storage::Adding;
-use rowkeep_core::{Cause, Column, DataType, Field, Operation, Redaction, Result, Table, Truncation, Writing, names};
+use rowkeep_core::{
+    Cause, Column, DataType, Field, Operation, Redaction, Result, SqlDialect, Table, Truncation, Writing, names,
+};
 use rowkeep_job::{ColumnLayout, Commit, LinkColumn, TargetSpec};
 use rowkeep_shell::Script;
 use serde::{Deserialize, Serialize};
@@ -192,8 +194,7 @@ pub struct SourceQuery {
     pub fields: Vec<Field>,
     /// The mapping writes to the same database.
     pub is_written: bool,
-    /// It can be read while that is written.
-    pub takes_several_writers: bool,
+    pub dialect: SqlDialect,
     pub ranges: Option<KeyRanges>,
 }
 

@@ -335,7 +335,7 @@ impl<'a> Planner<'a> {
             let supply = query.map_or(Supply::Files, |query| {
                 Supply::Query(Box::new(SourceQuery {
                     is_written: plan.connections.contains(&query.connection),
-                    takes_several_writers: query.kind.takes_several_writers,
+                    dialect: query.kind.syntax,
                     connection: query.connection,
                     sql: query.sql,
                     fields: pins.fields.clone(),

@@ -25,14 +25,30 @@ pub struct Append {
     pub subjects: Vec<u64>,
 }
 
+/// The same, ready to be stored.
+pub struct PackedAppend {
+    path: PathBuf,
+    text: Vec<u8>,
+    length: usize,
+    subjects: String,
+}
+
+impl Append {
+    pub fn pack(self) -> Result<PackedAppend> {
+        Ok(PackedAppend {
+            path: self.path,
+            text: zstd::bulk::compress(self.text.as_bytes(), COMPRESSION_LEVEL)?,
+            length: self.text.len(),
+            subjects: serde_json::to_string(&self.subjects)?,
+        })
+    }
+}
+
 impl Store {
     /// Keeps text for when the run has made its commit with this number.
-    pub fn add_append(&self, run: u64, commit: u64, append: &Append) -> Result<()> {
+    pub fn add_append(&self, run: u64, commit: u64, append: &PackedAppend) -> Result<()> {
         let insert = "INSERT INTO appends (run, commit_number, path, subjects, text, length) VALUES (?, ?, ?, ?, ?, ?)";
-        let path = append.path.to_string_lossy();
-        let subjects = serde_json::to_string(&append.subjects)?;
-        let packed = zstd::bulk::compress(append.text.as_bytes(), COMPRESSION_LEVEL)?;
-        let values = params![run, commit, path, subjects, packed, append.text.len()];
+        let values = params![run, commit, append.path.to_string_lossy(), append.subjects, append.text, append.length];
         self.connection.prepare_cached(insert)?.execute(values)?;
         Ok(())
     }

@@ -23,28 +23,38 @@ pub(crate) struct Unpacked {
     lines: Vec<Range<usize>>,
 }
 
+/// Compressed bodies, and how many they are.
+pub(crate) struct Block {
+    packed: Vec<u8>,
+    lines: usize,
+}
+
+pub(crate) fn pack_bodies<'a>(rejects: impl Iterator<Item = &'a Reject>) -> Result<Vec<Block>> {
+    let mut rejects = rejects.peekable();
+    let mut blocks = Vec::new();
+    let mut text = Vec::new();
+    let mut lines = 0;
+    while let Some(Reject { operation, origin, faults, values, trace, .. }) = rejects.next() {
+        serde_json::to_writer(&mut text, &(operation, origin, faults, values, trace))?;
+        text.push(b'\n');
+        lines += 1;
+        if text.len() >= BLOCK_BYTES || rejects.peek().is_none() {
+            blocks.push(Block { packed: zstd::bulk::compress(&text, COMPRESSION_LEVEL)?, lines });
+            text.clear();
+            lines = 0;
+        }
+    }
+    Ok(blocks)
+}
+
 impl Store {
-    /// Stores the rejects' bodies, and gives the block and the line of each.
-    pub(crate) fn add_bodies<'a>(
-        &self,
-        run: u64,
-        rejects: impl Iterator<Item = &'a Reject>,
-    ) -> Result<Vec<(i64, usize)>> {
+    /// Stores the blocks, and gives the block and the line of each body.
+    pub(crate) fn add_blocks(&self, run: u64, blocks: &[Block]) -> Result<Vec<(i64, usize)>> {
         let mut insert = self.connection.prepare_cached("INSERT INTO reject_blocks (run, lines) VALUES (?, ?)")?;
-        let mut rejects = rejects.peekable();
         let mut places = Vec::new();
-        let mut text = Vec::new();
-        let mut lines = 0;
-        while let Some(Reject { operation, origin, faults, values, trace, .. }) = rejects.next() {
-            serde_json::to_writer(&mut text, &(operation, origin, faults, values, trace))?;
-            text.push(b'\n');
-            lines += 1;
-            if text.len() >= BLOCK_BYTES || rejects.peek().is_none() {
-                let block = insert.insert(params![run, zstd::bulk::compress(&text, COMPRESSION_LEVEL)?])?;
-                places.extend((0..lines).map(|line| (block, line)));
-                text.clear();
-                lines = 0;
-            }
+        for Block { packed, lines } in blocks {
+            let block = insert.insert(params![run, packed])?;
+            places.extend((0..*lines).map(|line| (block, line)));
         }
         Ok(places)
     }

@@ -30,7 +30,7 @@ use std::time::Duration;
 use rowkeep_core::{Context, Error, Result, failpoint};
 use rusqlite::{Connection, TransactionBehavior};
 
-pub use appends::Append;
+pub use appends::{Append, PackedAppend};
 pub use casebook::Casebook;
 pub use counts::{RejectCount, RejectGroup};
 pub use current::{Case, Corrections, Current};
@@ -40,7 +40,7 @@ pub use listing::RunFilter;
 pub use mails::SentMail;
 pub use prune::Pruned;
 pub use public::{JsonList, Summary};
-pub use rejects::{RejectFilter, RejectKey, RejectState, StoredReject};
+pub use rejects::{PackedRejects, RejectFilter, RejectKey, RejectState, StoredReject};
 pub use replays::{Member, Treatment};
 pub use runs::{Details, Edge, Recovery, Run, Status, length, random_id};
 pub use tasks::{Phase, SessionState, TaskError, TaskState, TaskStatus};

@@ -9,7 +9,7 @@ use rusqlite::params;
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 
-use crate::blocks::parse_body;
+use crate::blocks::{Block, pack_bodies, parse_body};
 use crate::{Run, Store, variant};
 
 /// The low bits of a key are the reject's id, and the rest the run's number.
@@ -167,20 +167,40 @@ impl Search {
     }
 }
 
-impl Store {
-    /// Adds open rejects, with ids from `first_id` on. Each comes with the reject that it repeats, if it does.
-    pub fn add_rejects(&self, run: u64, first_id: u64, rejects: &[(Reject, Option<RejectKey>)]) -> Result<()> {
-        let numbered = rejects.iter().zip(first_id..);
-        self.insert_rejects(run, numbered.map(|((reject, copy_of), id)| (id, RejectState::Open, *copy_of, reject)))?;
-        self.count_new_rejects(run, rejects.iter().map(|(reject, _)| reject))
+/// Rejects that are ready to be stored. Packing them is most of the work, and needs no hold on the store.
+pub struct PackedRejects {
+    rejects: Vec<(Reject, Option<RejectKey>)>,
+    blocks: Vec<Block>,
+}
+
+impl PackedRejects {
+    /// Each comes with the reject that it repeats, if it does.
+    pub fn new(rejects: Vec<(Reject, Option<RejectKey>)>) -> Result<PackedRejects> {
+        Ok(PackedRejects { blocks: pack_bodies(rejects.iter().map(|(reject, _)| reject))?, rejects })
     }
 
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Reject> {
+        self.rejects.iter().map(|(reject, _)| reject)
+    }
+}
+
+impl Store {
+    /// Adds open rejects, with ids from `first_id` on.
+    pub fn add_rejects(&self, run: u64, first_id: u64, packed: &PackedRejects) -> Result<()> {
+        let numbered = packed.rejects.iter().zip(first_id..);
+        let open = numbered.map(|((reject, copy_of), id)| (id, RejectState::Open, *copy_of, reject));
+        self.insert_rejects(run, open, &packed.blocks)?;
+        self.count_new_rejects(run, packed.iter())
+    }
+
+    /// `blocks` hold their bodies.
     pub(crate) fn insert_rejects<'a>(
         &self,
         run: u64,
-        rejects: impl Iterator<Item = (u64, RejectState, Option<RejectKey>, &'a Reject)> + Clone,
+        rejects: impl Iterator<Item = (u64, RejectState, Option<RejectKey>, &'a Reject)>,
+        blocks: &[Block],
     ) -> Result<()> {
-        let places = self.add_bodies(run, rejects.clone().map(|(.., reject)| reject))?;
+        let places = self.add_blocks(run, blocks)?;
         let mut insert = self.connection.prepare_cached(
             "INSERT INTO rejects (key, state, stage, cause, field, row, block, line, copy_of)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -33,6 +33,7 @@ use crate::parcel::Parcel;
 use crate::recorder::Recorder;
 use crate::replay::SharedKeys;
 use crate::session::Session;
+use crate::supplies::{Copying, Supplies};
 use crate::tally::Tally;
 use crate::timing::timed;
 use crate::trail::Tracer;
@@ -66,6 +67,7 @@ pub(crate) struct Attempt<'s, 'a> {
     opening: transaction::Opening,
     /// A query is being read that could not be read the same way again.
     streams_query: bool,
+    open_copies: Vec<Copying>,
     recorded_at: Instant,
 }
 
@@ -100,6 +102,7 @@ impl Attempt<'_, '_> {
             through: 0,
             opening: transaction::Opening::default(),
             streams_query: false,
+            open_copies: Vec::new(),
             recorded_at: Instant::now(),
         };
         let outcome = attempt.claim_refills().and_then(|()| match attempt.session.recipe.is_gathered {
@@ -129,7 +132,8 @@ impl Attempt<'_, '_> {
             self.group = group;
             let mut inputs = plan.inputs.iter().filter(|input| plan.stages[input.stage].group == group);
             self.streams_query = inputs.any(|input| input.query().is_some() && !supplies::is_copied(plan, input));
-            let mut readers = supplies::open(self.session, &early.shared, &mut files, group)?;
+            let Supplies { mut readers, open_copies } = supplies::open(self.session, &early.shared, &mut files, group)?;
+            self.open_copies = open_copies;
             readers.extend(replay::reader(self.session, &early.shared.plan)?);
             let parcels = flow::start(early, group, readers, self.through, engine.batch_rows);
             self.open_group()?;

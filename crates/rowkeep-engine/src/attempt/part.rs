@@ -1,7 +1,7 @@
 //! What an attempt does besides, if it is a part of a gathered run.
 
 use rowkeep_core::Result;
-use rowkeep_store::Durability;
+use rowkeep_store::{Durability, PackedRejects};
 
 use super::Attempt;
 use crate::checkpoint::Checkpoint;
@@ -18,8 +18,9 @@ impl Attempt<'_, '_> {
         let mut stored = 0;
         Findings::read(&mut part.note_store, Part::pages(part.number, checkpoint), &mut |findings| {
             let rejects: Vec<_> = findings.rejects.into_iter().map(|rejected| (rejected.reject, None)).collect();
+            let rejects = PackedRejects::new(rejects)?;
             store.atomically(Durability::Process, || store.add_rejects(run.number, stored + 1, &rejects))?;
-            stored += rejects.len() as u64;
+            stored += rejects.iter().len() as u64;
             Ok(())
         })
     }

@@ -174,6 +174,7 @@ impl Attempt<'_, '_> {
             return Ok(());
         }
         self.retry_waiting(None)?;
+        self.open_copies.iter().try_for_each(|copy| copy.complete(&self.session.engine.control, true))?;
         self.session.prepare_for_partial_commit(self.streams_query)?;
         self.commit(false)
     }

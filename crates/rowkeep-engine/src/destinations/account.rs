@@ -22,8 +22,10 @@ pub(super) fn account(
     let ignores_no_match = plan.stages[stage].target().is_some_and(|target| target.ignore_no_match);
     let mut gone =
         written.refused.iter().filter(|refusal| !refusal.awaits_parent).map(|refusal| refusal.position).peekable();
-    let mut taken: Vec<u32> =
-        (0..delivery.fitted.len()).filter(|at| gone.next_if_eq(at).is_none()).map(|at| at as u32).collect();
+    let mut taken: Vec<u32> = (0..delivery.fitted.len() as u32).collect();
+    if gone.peek().is_some() {
+        taken.retain(|at| gone.next_if_eq(&(*at as usize)).is_none());
+    }
 
     let view = Received::new(plan, stage, &delivery.received);
     let mut pending = all_cuts.into_iter().peekable();

@@ -7,6 +7,7 @@ use rusqlite::params;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::blocks::pack_bodies;
 use crate::frame::Frame;
 use crate::history::{ANY_AUTHOR, Correction, Edit, Event, Happening, ReplayOutcome};
 use crate::rejects::{ID_BITS, LAST_ID, RejectKey};
@@ -40,7 +41,8 @@ fn move_rejects(store: &Store) -> Result<()> {
     let flush = |block: &mut Vec<(RejectKey, RejectState, Option<RejectKey>, Reject)>| {
         let Some((first, ..)) = block.first() else { return Ok(()) };
         let rows = block.iter().map(|(key, state, copy_of, reject)| (key.id, *state, *copy_of, reject));
-        store.insert_rejects(first.run, rows).map(|()| block.clear())
+        let bodies = pack_bodies(rows.clone().map(|(.., reject)| reject))?;
+        store.insert_rejects(first.run, rows, &bodies).map(|()| block.clear())
     };
     while let Some(row) = rows.next()? {
         let key: RejectKey = row.get(0)?;

@@ -9,7 +9,7 @@ fn runs_share_a_file_and_each_line_is_written_once() {
     let scratch = Scratch::new();
     let store = &scratch.store;
     let path = scratch.folder.path().join("t.bad");
-    let lines = |text: &str| Append { path: path.clone(), text: text.into(), subjects: Vec::new() };
+    let lines = |text: &str| Append { path: path.clone(), text: text.into(), subjects: Vec::new() }.pack().unwrap();
     let (first, _first_lock) = scratch.start_run();
     let (second, _second_lock) = scratch.start_run();
     store.add_append(first.number, 1, &lines("a\n")).unwrap();

@@ -1,5 +1,5 @@
 use rowkeep_core::{Cause, Fault, Ledger, Operation, Origin, Reject};
-use rowkeep_store::{Details, Home, RejectFilter, Run, RunLock, Store, random_id};
+use rowkeep_store::{Details, Home, PackedRejects, RejectFilter, Run, RunLock, Store, random_id};
 use tempfile::TempDir;
 
 pub struct Scratch {
@@ -21,7 +21,7 @@ impl Scratch {
 
     pub fn add(&self, run: &Run, first_id: u64, rejects: &[Reject]) {
         let originals: Vec<_> = rejects.iter().map(|reject| (reject.clone(), None)).collect();
-        self.store.add_rejects(run.number, first_id, &originals).unwrap();
+        self.store.add_rejects(run.number, first_id, &PackedRejects::new(originals).unwrap()).unwrap();
     }
 
     /// The rows of the chosen rejects, in the order of their ids.

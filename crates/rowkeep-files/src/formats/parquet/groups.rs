@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::mem;
 
-use arrow_array::RecordBatch;
+use arrow_array::ArrayRef;
+use arrow_schema::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::file::writer::SerializedFileWriter;
 use rowkeep_core::Result;
 use rowkeep_core::threads::{Pending, Threads};
 
-use super::writer::{ROW_GROUP_ROWS, explain};
+use super::writer::{ROW_GROUP_ROWS, as_stored, explain};
 
 /// Fewer rows take longer to hand to the pool than to encode.
 const FEWEST_ROWS_FOR_POOL: usize = 256;
@@ -18,6 +19,7 @@ const FEWEST_ROWS_FOR_POOL: usize = 256;
 pub(super) struct GroupWriter {
     file: SerializedFileWriter<File>,
     factory: ArrowRowGroupWriterFactory,
+    schema: SchemaRef,
     pub threads: Threads,
     /// One for each column of the open row group; none while it has no rows.
     encoders: Vec<Pending<ArrowColumnWriter>>,
@@ -27,17 +29,21 @@ pub(super) struct GroupWriter {
 }
 
 impl GroupWriter {
-    pub fn new(writer: ArrowWriter<File>, most_bytes: usize) -> Result<GroupWriter> {
+    pub fn new(writer: ArrowWriter<File>, schema: SchemaRef, most_bytes: usize) -> Result<GroupWriter> {
         let (file, factory) = writer.into_serialized_writer().map_err(explain)?;
-        Ok(GroupWriter { file, factory, threads: Threads::ONE, encoders: Vec::new(), rows: 0, most_bytes })
+        Ok(GroupWriter { file, factory, schema, threads: Threads::ONE, encoders: Vec::new(), rows: 0, most_bytes })
     }
 
-    pub fn write(&mut self, rows: &RecordBatch) -> Result<()> {
+    pub fn write(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        let rows = columns.first().map_or(0, |column| column.len());
         let mut start = 0;
-        while start < rows.num_rows() {
+        while start < rows {
             let encoders = self.encoders_with_room()?;
-            let count = (rows.num_rows() - start).min(ROW_GROUP_ROWS - self.rows);
-            self.start_encoding(encoders, &rows.slice(start, count));
+            let count = (rows - start).min(ROW_GROUP_ROWS - self.rows);
+            for (at, encoder) in encoders.into_iter().enumerate() {
+                self.start_encoding(encoder, at, columns[at].slice(start, count));
+            }
+            self.rows += count;
             start += count;
         }
         Ok(())
@@ -61,17 +67,13 @@ impl GroupWriter {
     }
 
     /// No column is nested, so each has one encoder.
-    fn start_encoding(&mut self, encoders: Vec<ArrowColumnWriter>, rows: &RecordBatch) {
-        let threads = if rows.num_rows() < FEWEST_ROWS_FOR_POOL { &Threads::ONE } else { &self.threads };
-        for (at, mut encoder) in encoders.into_iter().enumerate() {
-            let field = rows.schema_ref().fields()[at].clone();
-            let column = rows.column(at).clone();
-            self.encoders.push(threads.start(move || {
-                compute_leaves(&field, &column)?.iter().try_for_each(|leaf| encoder.write(leaf))?;
-                Ok(encoder)
-            }));
-        }
-        self.rows += rows.num_rows();
+    fn start_encoding(&mut self, mut encoder: ArrowColumnWriter, column: usize, values: ArrayRef) {
+        let threads = if values.len() < FEWEST_ROWS_FOR_POOL { &Threads::ONE } else { &self.threads };
+        let field = self.schema.fields()[column].clone();
+        self.encoders.push(threads.start(move || {
+            compute_leaves(&field, &as_stored(&values, &field)?)?.iter().try_for_each(|leaf| encoder.write(leaf))?;
+            Ok(encoder)
+        }));
     }
 
     fn end_group(&mut self, encoders: Vec<ArrowColumnWriter>) -> Result<()> {

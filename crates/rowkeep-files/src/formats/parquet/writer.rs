@@ -73,7 +73,10 @@ fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {
     }
     let with_deltas = schema.fields().iter().filter(|field| has_deltas(field.data_type(), columns.len())).count();
     let most_bytes = ROW_GROUP_BYTES + with_deltas * DELTA_BUFFER_BYTES;
-    Ok(ParquetWriter { groups: RowGroups::Whole(Box::new(GroupWriter::new(writer, most_bytes)?)), schema })
+    Ok(ParquetWriter {
+        groups: RowGroups::Whole(Box::new(GroupWriter::new(writer, schema.clone(), most_bytes)?)),
+        schema,
+    })
 }
 
 fn stored_type(data_type: &DataType) -> Arrow {
@@ -130,10 +133,13 @@ enum RowGroups {
 }
 
 impl ParquetWriter {
-    fn append(&mut self, rows: &RecordBatch) -> Result<()> {
+    fn append(&mut self, columns: &[ArrayRef]) -> Result<()> {
         match &mut self.groups {
-            RowGroups::Whole(writer) => writer.write(rows),
-            RowGroups::InBands(writer) => writer.write(rows),
+            RowGroups::Whole(writer) => writer.write(columns),
+            RowGroups::InBands(writer) => {
+                let stored = columns.iter().zip(self.schema.fields()).map(|(column, field)| as_stored(column, field));
+                writer.write(&RecordBatch::try_new(self.schema.clone(), stored.collect::<Result<_>>()?)?)
+            }
         }
     }
 
@@ -148,7 +154,7 @@ impl ParquetWriter {
             let batch_rows = ((COPIED_BYTES / row_bytes) as usize).min(COPIED_VALUES / group.num_columns().max(1));
             let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(old.clone(), typed.clone());
             for rows in reader.with_row_groups(vec![at]).with_batch_size(batch_rows.max(1)).build()? {
-                self.append(&rows?)?;
+                self.append(rows?.columns())?;
             }
         }
         Ok(())
@@ -179,14 +185,7 @@ impl FileWriter for ParquetWriter {
     }
 
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let columns = batch.columns().iter().zip(self.schema.fields()).map(|(array, field)| match field.data_type() {
-            Arrow::Int8 => narrow::<Int8Type>(array, field),
-            Arrow::Int16 => narrow::<Int16Type>(array, field),
-            Arrow::Int32 => narrow::<Int32Type>(array, field),
-            _ => Ok(array.clone()),
-        });
-        let rows = RecordBatch::try_new(self.schema.clone(), columns.collect::<Result<_>>()?)?;
-        self.append(&rows)
+        self.append(batch.columns())
     }
 
     fn finish(self: Box<Self>, pieces: Pieces) -> Result<()> {
@@ -225,6 +224,20 @@ fn copy_row_groups(file: Ranges, writer: &mut SerializedFileWriter<File>) -> Res
         copy.close()?;
     }
     Ok(())
+}
+
+/// The column in its field's type. A batch holds integers of any width in 64 bits.
+pub(super) fn as_stored(column: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    if !field.is_nullable() && column.null_count() > 0 {
+        bail!("the column {} takes no NULL", field.name());
+    }
+    match (column.data_type(), field.data_type()) {
+        (own, stored) if own == stored => Ok(column.clone()),
+        (Arrow::Int64, Arrow::Int8) => narrow::<Int8Type>(column, field),
+        (Arrow::Int64, Arrow::Int16) => narrow::<Int16Type>(column, field),
+        (Arrow::Int64, Arrow::Int32) => narrow::<Int32Type>(column, field),
+        (own, stored) => bail!("the column {} is {stored}, and is given {own}", field.name()),
+    }
 }
 
 fn narrow<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {

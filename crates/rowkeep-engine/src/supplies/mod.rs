@@ -3,30 +3,41 @@
 //! Lookups are copied into the home, and so are queries that a commit in between or the mapping's own writes could
 //! change. A resume reads the copies, so it sees what the run saw.
 
-use std::fs::File;
-use std::path::Path;
+mod copy;
 
-use rowkeep_core::{Batch, Chunk, Context, Field, ReadOptions, Result, Skip, Source, bail};
-use rowkeep_plan::{Input, Plan, SourceQuery};
+use rowkeep_core::{Batch, Chunk, Context, ReadOptions, Result, Source, SqlDialect, bail};
+use rowkeep_plan::{Input, Plan, Rebuild, SourceQuery, Stage};
 use rowkeep_probe::Readers;
-use rowkeep_steps::spill::{self, Reader, Writer};
-use rowkeep_store::Halt;
 
+pub(crate) use self::copy::Copying;
 use crate::flow::{Feed, Operators, ParcelReader, ReadAhead};
 use crate::session::Session;
+
+pub(crate) struct Supplies {
+    pub readers: Vec<Box<dyn ParcelReader>>,
+    /// The copies that are made as the rows are read. They must be completed before a commit in between.
+    pub open_copies: Vec<Copying>,
+}
 
 /// Whether the run reads the input from a copy of its own.
 pub(crate) fn is_copied(plan: &Plan, input: &Input) -> bool {
     input.lookup.is_some() || input.query().is_some_and(|query| query.is_written || plan.commits_in_parts())
 }
 
+/// Whether the load can begin before the query has ended. On PostgreSQL neither sees nor waits for the other, unless
+/// the load locks whole tables. A resume needs all of the copy, so nothing may be committed meanwhile.
+fn overlaps_load(plan: &Plan, input: &Input) -> bool {
+    let may_lock =
+        |Stage { once, .. }: &Stage| once.truncate.is_some() || once.pre_sql.is_some() || once.rebuild == Rebuild::Yes;
+    let calls = |stage: &Stage| stage.step().is_some_and(|step| step.call.is_some());
+    input.lookup.is_none()
+        && input.query().is_some_and(|query| query.dialect == SqlDialect::Postgres)
+        && !plan.commits_in_parts()
+        && !plan.stages.iter().any(|stage| may_lock(stage) || calls(stage))
+}
+
 /// Loads the group's lookups, and gives its sources.
-pub(crate) fn open(
-    session: &Session,
-    operators: &Operators,
-    files: &mut Readers,
-    group: usize,
-) -> Result<Vec<Box<dyn ParcelReader>>> {
+pub(crate) fn open(session: &Session, operators: &Operators, files: &mut Readers, group: usize) -> Result<Supplies> {
     let plan = &*operators.plan;
     let is_new = group >= session.checkpoint.groups_opened;
     if is_new {
@@ -35,18 +46,24 @@ pub(crate) fn open(
     let outlive_records =
         plan.may_undo() || plan.stages.iter().any(|stage| stage.step().is_some_and(|step| step.holds));
     let mut readers: Vec<Box<dyn ParcelReader>> = Vec::new();
+    let mut open_copies = Vec::new();
     for input in plan.inputs.iter().filter(|input| plan.stages[input.stage].group == group) {
         let name = &plan.stages[input.stage].name;
-        let copy = session.cache().join(format!("{}.arrows", input.stage));
+        let path = session.cache().join(format!("{}.arrows", input.stage));
         let needs_copy = is_new || input.lookup.is_some() && session.began_elsewhere;
-        let source = match is_copied(plan, input) {
-            false => start(session, operators, input, files)?,
-            true if !needs_copy => {
-                read_copy(&copy).context(|| format!("the copy of {name} that the run began with is gone"))?
+        let source = if !is_copied(plan, input) {
+            start(session, operators, input, files)?
+        } else if needs_copy {
+            let copying = Copying::start(session, start(session, operators, input, files)?, &path).context(|| name)?;
+            if overlaps_load(plan, input) {
+                open_copies.push(copying.clone());
+                Box::new(copying)
+            } else {
+                copying.complete(&session.engine.control, plan.commits_in_parts()).context(|| name)?;
+                copy::read(&path).context(|| name)?
             }
-            true => make_copy(session, start(session, operators, input, files)?, &copy, plan)
-                .and_then(|()| read_copy(&copy))
-                .context(|| name)?,
+        } else {
+            copy::read(&path).context(|| format!("the copy of {name} that the run began with is gone"))?
         };
         if let Some(lookup) = input.lookup {
             load_lookup(operators, lookup, name, source)?;
@@ -59,7 +76,7 @@ pub(crate) fn open(
         let source = if overlaps { Box::new(ReadAhead::new(source)) } else { source };
         readers.push(Box::new(Feed::new(input.stage, source, outlive_records.then(|| operators.places.clone()))));
     }
-    Ok(readers)
+    Ok(Supplies { readers, open_copies })
 }
 
 fn load_lookup(
@@ -111,54 +128,4 @@ fn start(session: &Session, operators: &Operators, input: &Input, files: &mut Re
     let Some(mut source) = files.remove(&input.stage) else { bail!("the files of a source have not been opened") };
     source.set_options(&ReadOptions { threads: operators.reading_threads().clone(), types: input.types.clone() });
     Ok(source)
-}
-
-fn make_copy(session: &Session, mut source: Box<dyn Source>, path: &Path, plan: &Plan) -> Result<()> {
-    spill::make_private(&session.cache())?;
-    let mut writer = Writer::to(session.engine.home.create_private(path)?);
-    while let Some(chunk) = source.read()? {
-        if session.engine.control.halt() == Some(Halt::Abort) {
-            bail!("the run was aborted");
-        }
-        // A lookup that lacks a row would give wrong values without a word.
-        if let Some((record, Skip::Rejected(fault))) = chunk.skipped.iter().find(|(_, skip)| *skip != Skip::Filtered) {
-            bail!(
-                "{}:{}: {}",
-                chunk.records.file.as_deref().unwrap_or_default(),
-                chunk.records.lines[*record],
-                fault.message
-            );
-        }
-        writer.write(&chunk.columns)?;
-    }
-    let file = writer.finish()?;
-    if plan.commits_in_parts() {
-        file.sync_all()?;
-    }
-    Ok(())
-}
-
-fn read_copy(path: &Path) -> Result<Box<dyn Source>> {
-    Ok(Box::new(Copied { parts: spill::read(File::open(path)?)?, rows: 0 }))
-}
-
-struct Copied {
-    parts: Reader,
-    rows: u64,
-}
-
-impl Source for Copied {
-    fn fields(&self) -> &[Field] {
-        &[]
-    }
-
-    fn read(&mut self) -> Result<Option<Chunk>> {
-        let chunk = self.parts.next().transpose()?.map(|columns| Chunk::of_rows(columns, self.rows));
-        self.rows += chunk.as_ref().map_or(0, |chunk| chunk.records.len() as u64);
-        Ok(chunk)
-    }
-
-    fn progress(&self) -> Option<f64> {
-        None
-    }
 }
