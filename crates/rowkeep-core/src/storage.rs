@@ -110,6 +110,9 @@ pub trait Draft: Send {
     /// The file whose rows it is to begin with. No other run adds to that meanwhile.
     fn extended(&self) -> Result<Option<Arc<dyn StoredFile>>>;
 
+    /// Hints that what has been written so far will be wanted on disk, so that making it durable has less to wait for.
+    fn write_behind(&mut self) {}
+
     /// Makes it empty again, and gives what it held.
     fn start_over(&mut self) -> Result<Arc<dyn StoredFile>>;
 

@@ -41,6 +41,7 @@ impl Destinations<'_> {
                 }
             }
         }
+        self.drafts.iter_mut().for_each(|(_, draft)| draft.write_behind());
         Ok(())
     }
 

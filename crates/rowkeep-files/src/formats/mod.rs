@@ -22,7 +22,7 @@ use self::workbook::WorkbookOptions;
 use crate::Input;
 use crate::output::OutputKeys;
 
-enum ReadOptions {
+enum FormatOptions {
     Delimited(DelimitedOptions),
     Bad(DelimitedOptions),
     Fixed(FixedOptions),
@@ -31,32 +31,32 @@ enum ReadOptions {
     Xlsx(WorkbookOptions),
 }
 
-impl ReadOptions {
-    fn take(format: Format, keys: &mut SourceSpec, expected: &[String]) -> Result<ReadOptions> {
+impl FormatOptions {
+    fn take(format: Format, keys: &mut SourceSpec, expected: &[String]) -> Result<FormatOptions> {
         Ok(match format {
-            Format::Delimited => ReadOptions::Delimited(DelimitedOptions::take(keys, expected)),
-            Format::Bad => ReadOptions::Bad(DelimitedOptions::take_basic(keys, expected)),
-            Format::Fixed => ReadOptions::Fixed(FixedOptions::take(keys)?),
-            Format::Jsonl => ReadOptions::Jsonl(JsonlOptions::take(keys, expected)),
-            Format::Parquet => ReadOptions::Parquet,
-            Format::Xlsx => ReadOptions::Xlsx(WorkbookOptions::take(keys, expected)),
+            Format::Delimited => FormatOptions::Delimited(DelimitedOptions::take(keys, expected)),
+            Format::Bad => FormatOptions::Bad(DelimitedOptions::take_basic(keys, expected)),
+            Format::Fixed => FormatOptions::Fixed(FixedOptions::take(keys)?),
+            Format::Jsonl => FormatOptions::Jsonl(JsonlOptions::take(keys, expected)),
+            Format::Parquet => FormatOptions::Parquet,
+            Format::Xlsx => FormatOptions::Xlsx(WorkbookOptions::take(keys, expected)),
         })
     }
 
-    fn of(spec: &SourceSpec, expected: &[String]) -> Result<ReadOptions> {
-        ReadOptions::take(spec.format(), &mut spec.clone(), expected)
+    fn of(spec: &SourceSpec, expected: &[String]) -> Result<FormatOptions> {
+        FormatOptions::take(spec.format(), &mut spec.clone(), expected)
     }
 }
 
 /// `expected` are the names that its header is hoped to have.
 pub fn open_source(inputs: &[Input], spec: &SourceSpec, expected: &[String]) -> Result<Box<dyn Source>> {
-    match ReadOptions::of(spec, expected)? {
-        ReadOptions::Delimited(options) => delimited::read_delimited(inputs, &options),
-        ReadOptions::Bad(options) => bad::read_bad(inputs, &options),
-        ReadOptions::Fixed(options) => fixed::read_fixed(inputs, &options),
-        ReadOptions::Jsonl(options) => jsonl::read_jsonl(inputs, &options),
-        ReadOptions::Parquet => parquet::read_parquet(inputs),
-        ReadOptions::Xlsx(options) => workbook::read_workbooks(inputs, &options),
+    match FormatOptions::of(spec, expected)? {
+        FormatOptions::Delimited(options) => delimited::read_delimited(inputs, &options),
+        FormatOptions::Bad(options) => bad::read_bad(inputs, &options),
+        FormatOptions::Fixed(options) => fixed::read_fixed(inputs, &options),
+        FormatOptions::Jsonl(options) => jsonl::read_jsonl(inputs, &options),
+        FormatOptions::Parquet => parquet::read_parquet(inputs),
+        FormatOptions::Xlsx(options) => workbook::read_workbooks(inputs, &options),
     }
 }
 
@@ -68,10 +68,10 @@ pub fn split_source_record(
     record: &str,
 ) -> Result<(Operation, Vec<Option<String>>), Fault> {
     let malformed = |message: &str| Fault::new(Cause::MalformedRecord, message);
-    let values = match (ReadOptions::of(spec, &[]).map_err(|error| malformed(&error.to_string()))?, header) {
-        (ReadOptions::Bad(_), _) => return bad::split_bad_record(record, fields.len()),
-        (ReadOptions::Fixed(options), _) => fixed::split_fixed_record(record, &options),
-        (ReadOptions::Jsonl(options), _) => jsonl::split_jsonl_record(record, fields, &options),
+    let values = match (FormatOptions::of(spec, &[]).map_err(|error| malformed(&error.to_string()))?, header) {
+        (FormatOptions::Bad(_), _) => return bad::split_bad_record(record, fields.len()),
+        (FormatOptions::Fixed(options), _) => fixed::split_fixed_record(record, &options),
+        (FormatOptions::Jsonl(options), _) => jsonl::split_jsonl_record(record, fields, &options),
         (_, Some(header)) => {
             delimited::split_record(record, header, fields, &DelimitedOptions::take(&mut spec.clone(), &[]))
         }
@@ -111,7 +111,7 @@ pub fn file_format(spec: &TargetSpec, path: &Path, columns: &[(Column, ColumnLay
 /// Refuses the keys that mean nothing for the source's format.
 pub fn check_source(spec: &SourceSpec) -> Result<()> {
     let keys = SourceSpec { file: Vec::new(), columns: None, ..spec.clone() };
-    refuse_unused(&keys, Some(spec.format()), |format, keys| drop(ReadOptions::take(format, keys, &[])))
+    refuse_unused(&keys, Some(spec.format()), |format, keys| drop(FormatOptions::take(format, keys, &[])))
 }
 
 /// Refuses the keys that mean nothing for this format or, without one, for a table.

@@ -1,18 +1,23 @@
 //! A file under a temporary name beside its own, so that it appears whole or not at all.
 
 use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rowkeep_core::Result;
 use rowkeep_core::storage::{Adding, Draft, StoredFile};
+
+const WRITE_BEHIND_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) struct LocalDraft {
     file: File,
     temporary: PathBuf,
     real: PathBuf,
     is_kept: bool,
+    written_behind: Instant,
     /// The file that it adds to, locked so that no other run adds to it meanwhile.
     extended: Option<File>,
     /// What is locked in its place while that file is not there yet.
@@ -33,6 +38,7 @@ impl LocalDraft {
             temporary,
             real: path.into(),
             is_kept: false,
+            written_behind: Instant::now(),
             extended,
             stand_in,
         };
@@ -50,6 +56,15 @@ impl Draft for LocalDraft {
 
     fn extended(&self) -> Result<Option<Arc<dyn StoredFile>>> {
         self.extended.as_ref().map(|file| super::stored(file.try_clone()?)).transpose()
+    }
+
+    fn write_behind(&mut self) {
+        if self.written_behind.elapsed() >= WRITE_BEHIND_INTERVAL {
+            // SAFETY: the descriptor is open, and the call is given no memory. It only starts writing the whole
+            // file's dirty pages, and the final sync reports any error in that.
+            unsafe { libc::sync_file_range(self.file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+            self.written_behind = Instant::now();
+        }
     }
 
     fn start_over(&mut self) -> Result<Arc<dyn StoredFile>> {
