@@ -102,7 +102,7 @@ pub trait StoredFile: Send + Sync {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
 }
 
-/// A file that is being written under a temporary name. It is deleted unless it is kept.
+/// A local file that is being written, and that its storage will publish under the final name. It is deleted unless it is kept.
 pub trait Draft: Send {
     /// A handle that writes at its end.
     fn file(&self) -> Result<File>;

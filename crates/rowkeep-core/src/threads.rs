@@ -11,11 +11,21 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use crate::{Context, Error, Result};
 
 /// A handle on a pool. With one thread there is no pool, and whoever starts some work does it at once.
-#[derive(Clone, Debug, Default)]
-pub struct Threads(Option<Arc<ThreadPool>>);
+#[derive(Clone, Debug)]
+pub struct Threads {
+    pool: Option<Arc<ThreadPool>>,
+    /// How many of the pool's threads its holder should keep busy.
+    count: usize,
+}
+
+impl Default for Threads {
+    fn default() -> Threads {
+        Threads::ONE
+    }
+}
 
 impl Threads {
-    pub const ONE: Threads = Threads(None);
+    pub const ONE: Threads = Threads { pool: None, count: 1 };
 
     pub fn new(count: usize) -> Result<Threads> {
         if count <= 1 {
@@ -24,15 +34,20 @@ impl Threads {
         // Without a handler, a panic would end the process. With one, it fails whoever waits for that work.
         let builder = ThreadPoolBuilder::new().num_threads(count).thread_name(|_| "pool".into()).panic_handler(drop);
         let pool = builder.build().context(|| format!("can't start {count} threads"))?;
-        Ok(Threads(Some(Arc::new(pool))))
+        Ok(Threads { pool: Some(Arc::new(pool)), count })
     }
 
     pub fn count(&self) -> usize {
-        self.0.as_ref().map_or(1, |pool| pool.current_num_threads())
+        self.count
+    }
+
+    /// The same pool, for a holder who is to keep fewer of its threads busy.
+    pub fn at_most(&self, count: usize) -> Threads {
+        Threads { pool: self.pool.clone(), count: count.clamp(1, self.count) }
     }
 
     pub fn start<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Pending<T> {
-        let Some(pool) = &self.0 else { return Pending::Done(work()) };
+        let Some(pool) = &self.pool else { return Pending::Done(work()) };
         let (sender, receiver) = sync_channel(1);
         // If the run has failed meanwhile, nobody wants the result.
         pool.spawn_fifo(move || _ = sender.send(work()));

@@ -17,7 +17,7 @@ pub struct Key {
 
 /// Two keys are the same only if their values are spelled the same.
 pub struct KeySet {
-    /// Of its columns among those sent.
+    /// The places of the key's columns among the sent columns.
     places: Vec<usize>,
     words: HashMap<[u64; 2], u64>,
 }
@@ -52,7 +52,7 @@ impl KeySet {
         self.words.get(&key.word).is_some_and(|bits| bits >> key.bit & 1 == 1)
     }
 
-    /// It takes about 30 bytes for each.
+    /// The set's size. Each word takes about 30 bytes.
     pub fn words(&self) -> usize {
         self.words.len()
     }

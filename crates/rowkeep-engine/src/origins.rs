@@ -59,9 +59,10 @@ impl Origins {
 /// The file and line of every source row so far, for rows that outlive their records. It has an entry only where
 /// lines stop following row numbers.
 #[derive(Clone, Default)]
-pub(crate) struct Places(Arc<Mutex<Vec<Stretch>>>);
+pub(crate) struct Places(Arc<Mutex<Vec<Consecutive>>>);
 
-struct Stretch {
+/// Rows that stand on consecutive lines of one file.
+struct Consecutive {
     first_row: u64,
     first_line: u64,
     file: Option<Arc<str>>,
@@ -73,7 +74,7 @@ impl Places {
         let mut expected = None;
         for (row, &line) in (first_row..).zip(&records.lines) {
             if expected.replace(line + 1) != Some(line) {
-                stretches.push(Stretch { first_row: row, first_line: line, file: records.file.clone() });
+                stretches.push(Consecutive { first_row: row, first_line: line, file: records.file.clone() });
             }
         }
     }

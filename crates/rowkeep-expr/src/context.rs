@@ -53,6 +53,8 @@ pub struct Scope<'a> {
 pub struct Effects {
     /// A row's result depends on the rows before it.
     pub relates_rows: bool,
+    /// It calls ABORT.
+    pub may_abort: bool,
     /// It changes one of the mapping's variables.
     pub sets_variable: bool,
     /// Positions in [`Context::lookups`].

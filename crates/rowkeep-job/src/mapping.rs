@@ -231,7 +231,8 @@ impl Commit {
 
     /// Takes the settings that `other` gives in place of its own.
     pub fn overlay(&mut self, other: &Commit) {
-        (self.every, self.at_end) = (other.every.or(self.every), other.at_end.or(self.at_end));
+        self.every = other.every.or(self.every);
+        self.at_end = other.at_end.or(self.at_end);
         self.rollback_on_errors |= other.rollback_on_errors;
         self.checkpoint_table = other.checkpoint_table.clone().or(self.checkpoint_table.take());
     }

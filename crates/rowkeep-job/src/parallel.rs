@@ -35,8 +35,10 @@ impl Parallel {
     /// Takes the settings that `other` gives in place of its own.
     pub fn overlay(&mut self, other: &Parallel) {
         let implied = other.master.as_ref().map(|_| EngineKind::Spark);
-        (self.jobs, self.engine) = (other.jobs.or(self.jobs), other.engine.or(implied).or(self.engine));
-        (self.master, self.split) = (other.master.clone().or(self.master.take()), other.split.or(self.split));
+        self.jobs = other.jobs.or(self.jobs);
+        self.engine = other.engine.or(implied).or(self.engine);
+        self.master = other.master.clone().or(self.master.take());
+        self.split = other.split.or(self.split);
     }
 
     pub fn is_on_spark(&self) -> bool {

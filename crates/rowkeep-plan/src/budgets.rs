@@ -2,8 +2,18 @@
 
 use rowkeep_job::{Dynamic, StepSpec};
 
-use crate::Edition;
 use crate::planner::Planner;
+use crate::{Edition, Plan};
+
+/// About what the batches take that one thread has in flight.
+const BYTES_PER_THREAD: usize = 16 << 20;
+
+impl Plan {
+    /// A mapping that is given little memory must not outgrow it on a machine with many cores.
+    pub fn most_threads(&self) -> usize {
+        (self.memory / BYTES_PER_THREAD).max(2)
+    }
+}
 
 impl Planner<'_> {
     /// For a run of the first edition, the bytes that a holding step had in it.

@@ -1,12 +1,14 @@
 //! Starts a plan: makes the state of one attempt, and from that each stage's operator, as often as it is asked for.
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rowkeep_core::parse::Mask;
 use rowkeep_core::threads::Threads;
 use rowkeep_core::{Error, Field, Result};
 use rowkeep_expr::{Constant, Context, Expression, Mistake, Scope, Variable, Variables};
-use rowkeep_steps::{Budget, Buffer, Convert, Counter, LookupTable, Operator};
+use rowkeep_steps::{Budget, Buffer, Convert, Counter, Drawn, LookupTable, Operator};
 use serde::{Deserialize, Serialize};
 
 use crate::Plan;
@@ -73,6 +75,8 @@ pub struct RunState {
     pub tables: Vec<Arc<LookupTable>>,
     /// By stage, how many of the rows that a folding step held are part of no row that it gave.
     pub dropped: Vec<Counter>,
+    /// By stage, the numbers that it has given to rows.
+    pub drawn: Vec<Drawn>,
 }
 
 /// What a step's plan makes its operator from.
@@ -99,7 +103,8 @@ impl Plan {
         };
         let counters = self.sequences.iter().map(counter).collect();
         let dropped = self.stages.iter().map(|_| Counter::default()).collect();
-        Ok(RunState { context, budget, counters, tables, dropped })
+        let drawn = self.stages.iter().map(|_| Drawn::default()).collect();
+        Ok(RunState { context, budget, counters, tables, dropped, drawn })
     }
 }
 
@@ -125,6 +130,13 @@ impl RunState {
     /// Each variable's name, and the value to save.
     pub fn final_variables(&self) -> Vec<(String, Option<String>)> {
         self.context.variables.finals()
+    }
+
+    /// By the name of each step that counts on from a table's greatest key, the keys that it has given.
+    pub fn drawn_keys(&self, plan: &Plan) -> BTreeMap<String, RangeInclusive<i64>> {
+        let stages = plan.stages.iter().zip(&self.drawn);
+        let counting = stages.filter(|(stage, _)| stage.step().is_some_and(|step| step.numbers_above.is_some()));
+        counting.filter_map(|(stage, drawn)| Some((stage.name.clone(), drawn.get()?))).collect()
     }
 
     /// The name and the next value of each sequence that is saved.

@@ -27,7 +27,8 @@ impl Planner<'_> {
 
     /// Plans the row error log and the redaction, once every stage is known.
     pub fn plan_outputs(&mut self) -> Checked<()> {
-        let (errors, place) = (&self.mapping.errors, self.place.at("errors"));
+        let errors = &self.mapping.errors;
+        let place = self.place.at("errors");
         self.plan.error_log = self.error_log().at(&place.at("error_log"))?;
         if !self.schemas.iter().any(|(rows, _)| rows.open) {
             self.plan.redaction = self.redaction().at(&place.at("redact"))?;

@@ -37,6 +37,10 @@ pub struct Plan {
     pub commit: Commit,
     /// Its commits are only pretended.
     pub is_dry_run: bool,
+    /// A stop commits the rows so far, rather than rolling them back.
+    pub commits_on_stop: bool,
+    /// The last values of its variables are kept for the job's next run.
+    pub saves_variables: bool,
     /// What its sources and lookups read.
     pub inputs: Vec<Input>,
     /// The names of the connections that targets, `sql` steps and the `post_sql` of sources write to.
@@ -141,6 +145,10 @@ impl Plan {
             reached.push(at == first || stage.inputs.iter().any(|port| reached[port.stage]));
         }
         reached
+    }
+
+    pub fn rebuilds(&self) -> bool {
+        self.stages.iter().any(|stage| stage.once.rebuild == Rebuild::Yes)
     }
 
     /// Whether its rows are the same only if its batches end in the same places. Stages that share a sequence or a
@@ -336,6 +344,8 @@ pub struct KeyColumn {
     /// `None` stands for the targets whose table the step looks into.
     pub target: Option<String>,
     pub column: String,
+    /// The position of the keys among the columns that the step's work gives, if it gives them.
+    pub output: Option<usize>,
 }
 
 /// The statement of an `sql` step, whose operator appends its arguments to each row.

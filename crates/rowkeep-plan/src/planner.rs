@@ -164,6 +164,8 @@ impl<'a> Planner<'a> {
             limits,
             counts_per_stage: mapping.errors.abort_per_stage == Some(true),
             is_dry_run: false,
+            commits_on_stop: false,
+            saves_variables: false,
             inputs: Vec::new(),
             commit: rowkeep_job::Commit {
                 every: mapping.commit.every.filter(|rows| *rows > 0),
@@ -345,6 +347,9 @@ impl<'a> Planner<'a> {
             plan.inputs.push(Input { stage, supply, types, lookup });
             plan.pins.sources.insert(name, pins);
         }
+        // After a stopped rebuild, the rest of the rows would go into a table that is no longer empty.
+        plan.commits_on_stop = !(plan.may_roll_back() || plan.pins.has_key_range() || plan.rebuilds());
+        plan.saves_variables = plan.commit.at_end != Some(false);
         Ok(plan)
     }
 

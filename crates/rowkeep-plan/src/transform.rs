@@ -18,6 +18,7 @@ impl Plan {
     /// Leaves out all that a rollback would not undo.
     pub fn for_dry_run(mut self) -> Plan {
         self.is_dry_run = true;
+        self.commits_on_stop = false;
         self.error_log.take_if(|log| matches!(log, ErrorLog::Tables { .. }));
         for stage in &mut self.stages {
             if stage.target().is_none() {
@@ -39,11 +40,17 @@ impl Plan {
         self.commit.every = None;
         self.commit.at_end = None;
         self.commit.rollback_on_errors = false;
+        self.commits_on_stop = false;
+        self.saves_variables = false;
         self.files = None;
         self.inputs.retain(|input| input.lookup.is_some());
         let mut paths = Vec::new();
         for stage in &mut self.stages {
             stage.group = 0;
+            // Replayed rows keep their numbers to the end, so they pass by a step that only orders them.
+            if stage.step().is_some_and(|step| step.holds && !step.relates_rows) {
+                stage.operator = None;
+            }
             let once = std::mem::take(&mut stage.once);
             let Some(file) = stage.file_mut() else { continue };
             if paths.contains(&file.path) && !file.is_discarded() {

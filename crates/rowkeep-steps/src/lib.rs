@@ -11,8 +11,8 @@ mod step;
 pub use budget::{Budget, Memory};
 pub use hold::{Aggregate, Buffer, Join, JoinSide, Rank, Sort};
 pub use keys::SortKey;
-pub use lookup::{CacheRules, Called, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe};
+pub use lookup::{CacheRules, Called, DynamicLookup, Layout, Lookup, LookupTable, Pick, RowValues};
 pub use row::{
-    Append, Compute, Convert, Counter, Filter, Normalize, Router, Sequence, TransactionControl, UpdateStrategy,
+    Append, Compute, Convert, Counter, Drawn, Filter, Normalize, Router, Sequence, TransactionControl, UpdateStrategy,
 };
 pub use step::{Boundary, Growth, Holder, Operator, Released, Step, Stepped};

@@ -1,6 +1,8 @@
 //! The record of each run.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
@@ -66,6 +68,9 @@ pub struct Details {
     pub warnings: Vec<String>,
     /// How it could have been faster.
     pub hints: Vec<String>,
+    /// By step, the surrogate keys that it gave by counting on from a table's greatest.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub drawn_keys: BTreeMap<String, RangeInclusive<i64>>,
     /// The files that it wrote or added to.
     pub files: Vec<PathBuf>,
     pub redaction: Redaction,

@@ -98,7 +98,8 @@ impl<'a> Entries<'a> {
 
     fn add(&mut self, own: &[Cell], line: i64) {
         let instance = Number(self.session.instance as i64);
-        let (first, last) = ([Text(Some(&self.run_id)), Number(self.workflow_run), NO_WORKLET, instance], Number(line));
+        let first = [Text(Some(&self.run_id)), Number(self.workflow_run), NO_WORKLET, instance];
+        let last = Number(line);
         let cells = first.iter().chain(own).chain([&last]);
         if self.columns.is_empty() {
             self.columns.extend(cells.clone().map(|cell| match cell {

@@ -12,6 +12,8 @@ pub struct Constraints {
     /// The primary key comes first, as it is judged first.
     pub unique_keys: Vec<UniqueKey>,
     pub foreign_keys: Vec<ForeignKey>,
+    /// Each column of each of those has its parent's type.
+    pub match_their_parents: bool,
     pub checks: Vec<Check>,
     /// Also if the user isn't allowed to see whether it has any.
     pub may_have_triggers: bool,
@@ -22,6 +24,8 @@ pub struct UniqueKey {
     pub columns: Vec<String>,
     /// It is on whole columns, not on their first characters or on expressions.
     pub is_plain: bool,
+    /// MariaDB judges such a key before the others.
+    pub is_hashed: bool,
 }
 
 pub struct ForeignKey {
@@ -45,9 +49,15 @@ pub struct Child {
 
 impl Constraints {
     pub fn read(db: &mut MySql, table: &TableName) -> Result<Constraints> {
+        let foreign_keys = foreign_keys(db, table)?;
+        let mut match_their_parents = true;
+        for key in &foreign_keys {
+            match_their_parents &= has_parents_types(db, table, key)?;
+        }
         Ok(Constraints {
             unique_keys: unique_keys(db, table)?,
-            foreign_keys: foreign_keys(db, table)?,
+            foreign_keys,
+            match_their_parents,
             checks: checks(db, table)?,
             may_have_triggers: may_have_triggers(db, table)?,
         })
@@ -64,11 +74,12 @@ fn texts(rows: &[Row], column: usize) -> Vec<String> {
 
 pub fn unique_keys(db: &mut MySql, table: &TableName) -> Result<Vec<UniqueKey>> {
     let rest = format!("AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> '{PRIMARY}', INDEX_NAME, SEQ_IN_INDEX");
-    let rows = about(db, table, "INDEX_NAME, COLUMN_NAME, SUB_PART", "STATISTICS", &rest)?;
+    let rows = about(db, table, "INDEX_NAME, COLUMN_NAME, SUB_PART, INDEX_TYPE", "STATISTICS", &rest)?;
     let key = |parts: &[Row]| UniqueKey {
         name: parts[0].text(0).into(),
         columns: texts(parts, 1),
         is_plain: parts.iter().all(|part| part.0[1].is_some() && part.0[2].is_none()),
+        is_hashed: parts[0].text(3) == "HASH",
     };
     Ok(by_name(&rows).map(key).collect())
 }
@@ -84,6 +95,19 @@ pub fn foreign_keys(db: &mut MySql, table: &TableName) -> Result<Vec<ForeignKey>
         parent_columns: texts(parts, 4),
     };
     Ok(by_name(&rows).map(key).collect())
+}
+
+/// Whether each column of a foreign key has its parent's type. InnoDB compares their stored bytes, which are otherwise
+/// not equal just when their values are.
+fn has_parents_types(db: &mut MySql, table: &TableName, key: &ForeignKey) -> Result<bool> {
+    let mut types = |table: &TableName, columns: &[String]| -> Result<Vec<_>> {
+        let rows = about(db, table, "COLUMN_NAME, DATA_TYPE, NUMERIC_SCALE", "COLUMNS", "")?;
+        Ok(columns
+            .iter()
+            .map(|name| rows.iter().find(|row| row.text(0) == name).map(|row| row.0[1..].to_vec()))
+            .collect())
+    };
+    Ok(types(table, &key.columns)? == types(&key.parent, &key.parent_columns)?)
 }
 
 fn checks(db: &mut MySql, table: &TableName) -> Result<Vec<Check>> {

@@ -185,7 +185,8 @@ pub fn of_result(db: &MySql, column: &mysql::Column) -> DataType {
     let length = column.column_length();
     let decimals = column.decimals();
     let unsigned = spelling::is_unsigned(column);
-    let (whole, precision) = (|bits, unsigned| whole(bits, unsigned, &mut Rules::default()), decimals.min(6));
+    let whole = |bits, unsigned| whole(bits, unsigned, &mut Rules::default());
+    let precision = decimals.min(6);
     let characters = Some(length / BYTES_PER_CHARACTER).filter(|length| (1..=LONGEST_VARCHAR).contains(length));
     let has_labels = column.flags().intersects(ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG);
     match column.column_type() {

@@ -127,7 +127,8 @@ impl Target {
         let are_inserts =
             |one: &usize, next: &usize| [*one, *next].map(|at| rows.operation(at)) == [Operation::Insert; 2];
         for positions in rows.positions.chunk_by(are_inserts) {
-            let (rows, operation) = (Rows { positions, ..rows }, rows.operation(positions[0]));
+            let rows = Rows { positions, ..rows };
+            let operation = rows.operation(positions[0]);
             let changed = if operation == Operation::Insert { None } else { self.change(link, rows, operation)? };
             let inserts =
                 operation == Operation::Insert || operation == Operation::Update && self.shape.update_else_insert;

@@ -12,7 +12,7 @@ use crate::rows::{Gatherer, fill_a_chunk};
 pub struct CopyOut {
     sql: String,
     decoders: Vec<Decoder>,
-    /// Of the chunk that is being gathered.
+    /// The size so far of the chunk that is being gathered.
     rows: usize,
     bytes: usize,
 }

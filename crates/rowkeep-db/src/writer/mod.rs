@@ -30,12 +30,12 @@ struct Tactics {
     isolator: Isolator,
     proofs: Proofs,
     batches_to_screen: u32,
-    definition: Definition,
+    rebuild: RebuildPhase,
 }
 
 /// What has become of the table's indexes and foreign keys.
 #[derive(Clone, Copy, PartialEq)]
-enum Definition {
+enum RebuildPhase {
     Whole,
     /// Only the screen stands in for them.
     Bare,
@@ -50,7 +50,7 @@ impl<D: Driver> Writer<D> {
         let ((target, traits), shape) = prepared.context(|| format!("cannot write to {}", table.name))?;
         // Nothing is known of the input yet, so the first batch is screened.
         let isolator = Isolator::new(&traits);
-        let tactics = Tactics { isolator, proofs: Proofs::new(), batches_to_screen: 1, definition: Definition::Whole };
+        let tactics = Tactics { isolator, proofs: Proofs::new(), batches_to_screen: 1, rebuild: RebuildPhase::Whole };
         Ok(Writer { shape, traits, target, tactics })
     }
 
@@ -75,7 +75,7 @@ impl<D: Driver> Writer<D> {
             driver.take_off(&mut self.target)
         };
         if take_off().context(|| format!("can't rebuild {}", self.shape.table))? {
-            self.tactics.definition = Definition::Bare;
+            self.tactics.rebuild = RebuildPhase::Bare;
         }
         Ok(())
     }
@@ -83,18 +83,18 @@ impl<D: Driver> Writer<D> {
     pub fn put_back(&mut self, driver: &mut D) -> Result<bool> {
         if self.is_bare() {
             driver.put_back(&mut self.target).context(|| format!("can't rebuild {}", self.shape.table))?;
-            self.tactics.definition = Definition::Whole;
+            self.tactics.rebuild = RebuildPhase::Whole;
         }
-        Ok(self.tactics.definition != Definition::PutBackEarly)
+        Ok(self.tactics.rebuild != RebuildPhase::PutBackEarly)
     }
 
     pub fn is_bare(&self) -> bool {
-        self.tactics.definition == Definition::Bare
+        self.tactics.rebuild == RebuildPhase::Bare
     }
 
     pub fn note_rollback(&mut self) {
         if self.is_bare() {
-            self.tactics.definition = Definition::RolledBack;
+            self.tactics.rebuild = RebuildPhase::RolledBack;
         }
     }
 
@@ -110,7 +110,7 @@ impl<D: Driver> Writer<D> {
         if let Some(other) = batch.operations().iter().find(|&&row| row == Operation::Reject || !shape.does(row)) {
             bail!("a row is marked '{}', which its writer was not made for", other.name());
         }
-        if tactics.definition == Definition::RolledBack {
+        if tactics.rebuild == RebuildPhase::RolledBack {
             bail!("its rebuild has been rolled back");
         }
         if batch.is_empty() {
@@ -139,7 +139,7 @@ impl<D: Driver> Writer<D> {
 
 impl Tactics {
     fn apply<D: Driver>(&mut self, trial: &mut Trial<D>, mut positions: &[usize], manner: Manner) -> Result<()> {
-        if self.definition == Definition::Bare {
+        if self.rebuild == RebuildPhase::Bare {
             if let Some(screening) = trial.screen(positions)? {
                 positions =
                     screened::apply_as_foreseen(trial, &mut self.proofs, &screening.suspects(), positions, manner)?;
@@ -149,7 +149,7 @@ impl Tactics {
             }
             // The screen can't account for these rows, so only the whole table can judge them.
             trial.driver.put_back(trial.target)?;
-            self.definition = Definition::PutBackEarly;
+            self.rebuild = RebuildPhase::PutBackEarly;
         }
         if trial.traits.screens {
             // Only a screen shows that no row comes before its parent, which sending rows in bulk would hide.

@@ -68,8 +68,7 @@ impl Attempt<'_, '_> {
         let mut tally = self.tally.clone();
         // A part's files are only pieces of those that its run will name.
         tally.commit(finished && self.session.part.is_none());
-        let saves_variables =
-            finished && self.session.recipe.replayed.is_none() && self.plan.commit.at_end != Some(false);
+        let saves_variables = finished && self.plan.saves_variables;
         let variables = self.state.final_variables().into_iter().filter(|_| saves_variables);
         Checkpoint {
             // A stop makes the hashes of the inputs cover all of them.

@@ -13,6 +13,7 @@ use rowkeep_store::Halt;
 
 use super::{Attempt, HEARTBEAT};
 use crate::checkpoint::Checkpoint;
+use crate::destinations::Phase;
 use crate::parcel::Parcel;
 use crate::parts::{Division, Ending, Findings, Gathering, NoteStore, Offsets, Order, Part};
 use crate::tally::Tally;
@@ -23,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Attempt<'_, '_> {
     pub(super) fn gather_parts(&mut self, readers: Readers) -> Result<Option<Halt>> {
-        self.destinations.verdicts = None;
+        self.destinations.phase = Phase::Live;
         let read_connections = self.plan.inputs.iter().filter_map(|input| Some(&input.query()?.connection));
         let used: Vec<String> = self.plan.connections.iter().chain(read_connections).cloned().collect();
         let division = match self.session.checkpoint.division.clone() {

@@ -25,7 +25,7 @@ use rowkeep_store::history::ReplayOutcome;
 
 use crate::checkpoint::Checkpoint;
 use crate::control::ATTENTION;
-use crate::destinations::{Destinations, Verdicts};
+use crate::destinations::{Destinations, Phase, Verdicts};
 use crate::digest::RowDigests;
 use crate::flow::{self, Graph, Message, Operators};
 use crate::origins::Places;
@@ -77,12 +77,14 @@ impl Attempt<'_, '_> {
     pub fn run(session: &mut Session, prepared: Prepared) -> Result<Option<Halt>> {
         let Prepared { plan, readers, formats, databases, spool: _spool } = prepared;
         let engine = session.engine;
-        let operators = Arc::new(Operators::new(plan, formats, session.recipe.replayed.is_some(), engine.threads)?);
+        let operators = Arc::new(Operators::new(plan, formats, engine.threads)?);
         let Operators { plan, state, formats, places, .. } = &*operators;
         let early = Graph::new(&operators, |stage| !plan.stages[stage].late)?;
         let late = Graph::new(&operators, |stage| plan.stages[stage].late)?;
         let mut destinations = Destinations::new(plan, formats, engine, databases);
-        destinations.verdicts = (session.checkpoint.commits > 0).then(Verdicts::default);
+        if session.checkpoint.commits > 0 {
+            destinations.phase = Phase::Retracing(Verdicts::default());
+        }
         let mut attempt = Attempt {
             plan,
             state,
@@ -186,7 +188,7 @@ impl Attempt<'_, '_> {
     /// Cuts a parcel where transactions end, and where checkpoints stand.
     fn take(&mut self, mut parcel: Parcel) -> Result<()> {
         self.complete_parents(&parcel)?;
-        let (first, last) = (*parcel.rows.start(), *parcel.rows.end());
+        let (first, last) = parcel.rows.clone().into_inner();
         let mut cuts: Vec<(u64, Option<Boundary>)> =
             parcel.boundaries.drain(..).map(|(row, boundary)| (row, Some(boundary))).collect();
         if let Some(every) = self.plan.commit.every {
@@ -227,14 +229,14 @@ impl Attempt<'_, '_> {
     }
 
     fn is_retracing(&self) -> bool {
-        self.destinations.verdicts.is_some()
+        self.destinations.phase.is_retracing()
     }
 
     /// Writes rows of one transaction, passes what comes of that through the late stages, and counts it all.
     fn write(&mut self, mut parcel: Parcel) -> Result<()> {
         failpoint::reach("before a batch")?;
         let is_late = parcel.rows.is_empty();
-        if let Some(verdicts) = self.destinations.verdicts.as_mut().filter(|_| !is_late) {
+        if let Some(verdicts) = self.destinations.phase.stored_verdicts().filter(|_| !is_late) {
             verdicts.advance(&self.session.store, self.session.run.number, *parcel.rows.end())?;
             self.wake_connections(*parcel.rows.end())?;
         }
@@ -315,6 +317,7 @@ impl Attempt<'_, '_> {
 
     fn update_run(&mut self) {
         self.session.run.ledger = self.tally.ledger.clone();
+        self.session.run.details.drawn_keys = self.state.drawn_keys(self.plan);
         self.session.run.recovery.pending = self.tally.pending(self.plan);
         self.session.part.iter().for_each(|part| part.tell(&self.tally));
     }

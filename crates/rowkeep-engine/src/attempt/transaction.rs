@@ -1,9 +1,9 @@
 //! The beginnings and ends of groups and transactions, short of the commit itself.
 
 use rowkeep_core::{Result, bail};
-use rowkeep_plan::Rebuild;
 
 use super::Attempt;
+use crate::destinations::Phase;
 use crate::limits;
 
 /// What stood when the open transaction began, and whether a row has failed since.
@@ -72,7 +72,7 @@ impl Attempt<'_, '_> {
         self.destinations.release_held_back()?;
         self.catch_up()?;
         self.destinations.end_transaction(self.group);
-        self.destinations.verdicts = None;
+        self.destinations.phase = Phase::Live;
         if !is_group_end {
             self.begin()?;
             self.wake_connections(self.through + 1)?;
@@ -167,10 +167,7 @@ impl Attempt<'_, '_> {
     pub(super) fn stop(&mut self) -> Result<()> {
         let is_harmful =
             self.destinations.databases.is_empty() || limits::would_leave_empty(self.plan, self.group, &self.tally);
-        let is_unwanted = self.plan.may_roll_back() || self.plan.is_dry_run || self.session.recipe.replayed.is_some();
-        // The rest of the rows would go into a table that is no longer empty.
-        let rebuilds = self.plan.stages.iter().any(|stage| stage.once.rebuild == Rebuild::Yes);
-        if is_harmful || is_unwanted || rebuilds || self.plan.pins.has_key_range() || self.is_retracing() {
+        if is_harmful || !self.plan.commits_on_stop || self.is_retracing() {
             return Ok(());
         }
         self.retry_waiting(None)?;

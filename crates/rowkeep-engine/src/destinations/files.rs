@@ -17,7 +17,7 @@ impl<'a> Destinations<'a> {
             let Destination::File(file) = &target.destination else { continue };
             let path = &file.path;
             let mut writer = self.open_file(stage, file, run_id, shell).context(|| writing(&file.path))?;
-            writer.set_threads(self.threads);
+            writer.set_threads(&self.threads.at_most(self.plan.most_threads()));
             let is_held_back = self.plan.may_roll_back() && !self.plan.stages[stage].under_link;
             self.writers[stage] =
                 Some(Writer::File { path, writer, held_back: is_held_back.then(|| Box::new(Journal::new(self.plan))) });

@@ -25,7 +25,7 @@ use crate::origins::Places;
 use crate::parcel::Parcel;
 use journal::Journal;
 pub(crate) use rebuild::refuse_impossible_rebuilds;
-pub(crate) use verdicts::Verdicts;
+pub(crate) use verdicts::{Phase, Verdicts};
 use waiting::{Settling, Waiting};
 use write::surprise;
 
@@ -40,8 +40,7 @@ pub(crate) struct Destinations<'a> {
     /// By connection: it, and whether it lacks the rows that are passing.
     pub databases: Vec<Box<dyn Database>>,
     pub is_live: Vec<bool>,
-    /// While rows pass that some connection has committed.
-    pub verdicts: Option<Verdicts>,
+    pub phase: Phase,
     /// By stage: the files that parts have written, whose rows its own file is to have.
     pub pieces: Vec<Vec<PathBuf>>,
     /// The targets that could have been rebuilt, and were not.
@@ -86,7 +85,7 @@ impl<'a> Destinations<'a> {
             threads: engine.threads,
             is_live: vec![true; databases.len()],
             databases,
-            verdicts: None,
+            phase: Phase::Live,
             pieces: vec![Vec::new(); plan.stages.len()],
             rebuildable: Vec::new(),
             writers: plan.stages.iter().map(|_| None).collect(),
@@ -181,7 +180,7 @@ impl<'a> Destinations<'a> {
             let mut rows = mem::replace(&mut self.waiting[stage], Waiting::new(&self.plan.cache));
             let Some(Writer::Table { connection, writer }) = &self.writers[stage] else { return Ok(None) };
             let plan = self.plan;
-            let is_retracing = self.verdicts.is_some();
+            let is_retracing = self.phase.is_retracing();
             let mut refusals = rows.final_refusals();
             let mut refuse = |refusal: Refusal| match is_retracing {
                 true => bail!("{}", surprise(plan, stage, &refusal.fault)),

@@ -64,3 +64,20 @@ impl Verdicts {
         delivery.fitted.rows().iter().enumerate().filter_map(refusal).collect()
     }
 }
+
+/// How far an attempt has come.
+pub(crate) enum Phase {
+    /// Rows pass that some connection has committed. The databases' verdicts on them come from the store.
+    Retracing(Verdicts),
+    Live,
+}
+
+impl Phase {
+    pub fn is_retracing(&self) -> bool {
+        matches!(self, Phase::Retracing(_))
+    }
+
+    pub fn stored_verdicts(&mut self) -> Option<&mut Verdicts> {
+        if let Phase::Retracing(verdicts) = self { Some(verdicts) } else { None }
+    }
+}

@@ -19,7 +19,10 @@ impl Destinations<'_> {
             table(one).zip(table(other)).is_some_and(|(one, other)| one.is_same_table(other))
         }) {
             let refused = |delivery: &Delivery| {
-                self.verdicts.as_mut().map(|it| it.of_delivery(plan, delivery, &parcel.origins)).unwrap_or_default()
+                self.phase
+                    .stored_verdicts()
+                    .map(|it| it.of_delivery(plan, delivery, &parcel.origins))
+                    .unwrap_or_default()
             };
             let known: Vec<Vec<Refusal>> = together.iter().map(refused).collect();
             let outcomes = self.write_in_row_order(together, known)?;
@@ -85,7 +88,7 @@ impl Destinations<'_> {
             Some(Writer::File { path, writer, .. }) => writer.write(rows).context(|| writing(path))?,
             Some(Writer::Table { connection, writer }) if self.is_live[*connection] => {
                 let written = self.databases[*connection].write(*writer, rows)?;
-                if self.verdicts.is_none() {
+                if !self.phase.is_retracing() {
                     return Ok(written);
                 }
                 let ignores_no_match = self.plan.stages[stage].target().is_some_and(|target| target.ignore_no_match);
@@ -118,7 +121,7 @@ impl Destinations<'_> {
         let Some(call) = self.plan.stages[stage].step().and_then(|step| step.call.as_ref()) else {
             return Ok(Ok(Vec::new()));
         };
-        if let Some(fault) = self.verdicts.as_mut().and_then(|verdicts| verdicts.of_call(stage, row)) {
+        if let Some(fault) = self.phase.stored_verdicts().and_then(|verdicts| verdicts.of_call(stage, row)) {
             return Ok(Err(fault));
         }
         if !self.is_live[call.connection] && call.returned.is_empty() {

@@ -72,7 +72,8 @@ impl ParcelReader for Feed {
             self.current = None;
             self.current = self.read(first)?;
         }
-        let (Some(chunk), stage) = (&mut self.current, self.stage) else { return Ok(None) };
+        let Some(chunk) = &mut self.current else { return Ok(None) };
+        let stage = self.stage;
         let last = chunk.last_row.min(first + most - 1);
         let batch = chunk.batch.slice(chunk.batch.within(&(first..=last)));
 

@@ -26,7 +26,7 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub fn new(shared: &Arc<Operators>, is_own: impl Fn(usize) -> bool) -> Result<Graph> {
-        let operator = |stage: usize| if is_own(stage) { shared.make(stage) } else { Ok(None) };
+        let operator = |stage: usize| if is_own(stage) { shared.state.operator(&shared.plan, stage) } else { Ok(None) };
         let operators = (0..shared.plan.stages.len()).map(operator).collect::<Result<_>>()?;
         Ok(Graph { plan: shared.plan.clone(), shared: shared.clone(), operators })
     }

@@ -1,4 +1,4 @@
-//! Makes the operators of one attempt, for any of its threads.
+//! What the threads of one attempt share, and make their operators from.
 
 use std::sync::Arc;
 
@@ -6,7 +6,6 @@ use rowkeep_core::Result;
 use rowkeep_core::threads::Threads;
 use rowkeep_plan::{Plan, RunState};
 use rowkeep_probe::Formats;
-use rowkeep_steps::Operator;
 
 use crate::origins::Places;
 
@@ -15,29 +14,21 @@ pub(crate) struct Operators {
     pub state: RunState,
     pub formats: Formats,
     pub places: Places,
-    pub is_replay: bool,
-    /// For sources and steps.
-    pub threads: Threads,
+    /// The threads that its sources and steps may use.
+    threads: Threads,
 }
 
 impl Operators {
-    pub fn new(plan: Plan, formats: Formats, is_replay: bool, threads: &Threads) -> Result<Operators> {
+    pub fn new(plan: Plan, formats: Formats, threads: &Threads) -> Result<Operators> {
         // Where batches end varies with the number of threads.
-        let threads = if plan.depends_on_batch_ends() { Threads::ONE } else { threads.clone() };
+        let threads = if plan.depends_on_batch_ends() { Threads::ONE } else { threads.at_most(plan.most_threads()) };
         let state = plan.start(&threads)?;
-        Ok(Operators { state, plan: Arc::new(plan), formats, places: Places::default(), is_replay, threads })
+        Ok(Operators { state, plan: Arc::new(plan), formats, places: Places::default(), threads })
     }
 
     /// The threads that rows may wait for as they are read. What has been taken from a pipe must reach the targets
-    /// at once, so that a stop loses none of it. A replay decides about each row by what became of earlier ones.
+    /// at once, so that a stop loses none of it. A replay, which has no files either, keeps to one thread too.
     pub fn reading_threads(&self) -> &Threads {
-        if self.plan.files.is_none() || self.is_replay { &Threads::ONE } else { &self.threads }
-    }
-
-    /// `None` if the stage passes its rows on as they are.
-    pub fn make(&self, stage: usize) -> Result<Option<Operator>> {
-        // Replayed rows keep their numbers to the end, so they pass a sort by.
-        let only_orders = self.plan.stages[stage].step().is_some_and(|step| step.holds && !step.relates_rows);
-        if self.is_replay && only_orders { Ok(None) } else { self.state.operator(&self.plan, stage) }
+        if self.plan.files.is_some() { &self.threads } else { &Threads::ONE }
     }
 }

@@ -1,6 +1,6 @@
 //! Takes the parcels of one source, or of one step that held rows, through the early stages to the writer.
 //!
-//! The stages that they pass fall into three stretches. The *head* and the *tail* are stateless, and the pool runs them
+//! The stages that they pass fall into three segments. The *head* and the *tail* are stateless, and the pool runs them
 //! on several parcels at once. The *middle* runs on the reading thread, which sees the parcels in their order.
 
 use std::ops::Range;
@@ -23,20 +23,20 @@ const FIRST_ROWS_ON_POOL: u64 = 2_000;
 
 pub(super) struct Pipeline<'a> {
     graph: &'a mut Graph,
-    head: Stretch,
+    head: Segment,
     middle: Range<usize>,
     tail: Tail<'a>,
 }
 
 /// Stateless stages, and the parcels that the pool is taking through them.
-struct Stretch {
+struct Segment {
     stages: Range<usize>,
     replicas: Arc<Replicas<Graph>>,
     parcels: Ordered<Parcel>,
 }
 
 struct Tail<'a> {
-    stretch: Stretch,
+    segment: Segment,
     plan: Arc<Plan>,
     writer: &'a SyncSender<Result<Message>>,
     /// The length for new parcels that the parcels sent lately call for, if any were sent.
@@ -59,13 +59,13 @@ impl<'a> Pipeline<'a> {
             let stages = &shared.plan.stages;
             Graph::new(&shared, |at| stages[at].is_stateless && !stages[at].late)
         });
-        let stretch = |stages: Range<usize>| {
+        let segment = |stages: Range<usize>| {
             let has_work = passed.iter().flatten().any(|at| stages.contains(at));
             let parcels = Ordered::new(if has_work { threads } else { &Threads::ONE });
-            Stretch { stages, replicas: replicas.clone(), parcels }
+            Segment { stages, replicas: replicas.clone(), parcels }
         };
-        let head = stretch(0..middle.start);
-        let tail = Tail { stretch: stretch(middle.end..end), plan, writer, next_length: None };
+        let head = segment(0..middle.start);
+        let tail = Tail { segment: segment(middle.end..end), plan, writer, next_length: None };
         Pipeline { graph, head, middle, tail }
     }
 
@@ -110,7 +110,7 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-impl Stretch {
+impl Segment {
     fn start(&mut self, mut parcel: Parcel) {
         let stages = self.stages.clone();
         let replicas = self.replicas.clone();
@@ -125,12 +125,12 @@ impl Stretch {
 
 impl Tail<'_> {
     fn push(&mut self, parcel: Parcel) -> Result<()> {
-        self.stretch.start(parcel);
-        self.stretch.parcels.pop_if_full()?.map_or(Ok(()), |parcel| self.send(parcel))
+        self.segment.start(parcel);
+        self.segment.parcels.pop_if_full()?.map_or(Ok(()), |parcel| self.send(parcel))
     }
 
     fn drain(&mut self) -> Result<()> {
-        while let Some(parcel) = self.stretch.parcels.pop()? {
+        while let Some(parcel) = self.segment.parcels.pop()? {
             self.send(parcel)?;
         }
         Ok(())

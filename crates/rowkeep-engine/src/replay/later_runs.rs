@@ -47,7 +47,16 @@ fn database_of(request: &Request, target: &TargetSpec, connectors: &dyn Connecto
     let connections = &request.job.connections;
     let at = rowkeep_core::names::position(target.connection.as_ref()?, connections.keys().map(String::as_str))?;
     let address = &connections[at];
-    Some(connectors.place_of(address, &request.folder).unwrap_or_else(|| connectors.without_password(address)))
+    let place = connectors.place_of(address, &request.folder).unwrap_or_else(|| connectors.without_password(address));
+    Some(without_login(&place))
+}
+
+/// A URL without its user and its options, which don't change what database it names.
+fn without_login(place: &str) -> String {
+    let Some((scheme, rest)) = place.split_once("://") else { return place.into() };
+    let rest = rest.split('?').next().unwrap_or(rest);
+    let server = rest.rsplit('@').next().unwrap_or(rest);
+    format!("{scheme}://{}", server.replacen("localhost", "127.0.0.1", 1))
 }
 
 /// A run stores the name as it was written: perhaps with a schema, in quotes, or made of parameters.

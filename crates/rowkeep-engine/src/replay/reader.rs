@@ -13,6 +13,7 @@ use rowkeep_store::{Case, Casebook, Member, RejectKey, RejectState, Store, Treat
 use super::Replayed;
 use super::entry::{self, Context, Entering};
 use super::rows::{ReplayedRow, ReplayedRows};
+use super::surrogate_keys::GivenAgain;
 use crate::flow::{ParcelReader, typed_batch};
 use crate::origins::Origins;
 use crate::parcel::{Event, Parcel, Rejected};
@@ -32,12 +33,15 @@ struct ReplayReader {
     splitter: RecordSplitter,
     tracer: Tracer,
     last_row: u64,
+    given_again: Vec<GivenAgain>,
 }
 
 /// `None` unless the session is a replay.
 pub(crate) fn reader(session: &Session, plan: &Arc<Plan>) -> Result<Option<Box<dyn ParcelReader>>> {
     let Some(replayed) = session.recipe.replayed.clone() else { return Ok(None) };
+    let guarded = session.run.replay_of.filter(|_| !replayed.keeps_stale);
     Ok(Some(Box::new(ReplayReader {
+        given_again: guarded.map_or(Ok(Vec::new()), |first| GivenAgain::since(&session.store, first, plan))?,
         store: Store::open(&session.engine.home)?,
         replay: session.run.number,
         recipe: session.recipe.clone(),
@@ -121,6 +125,7 @@ impl ParcelReader for ReplayReader {
         parcel.rows = first..=last;
         parcel.progress = Some(last as f64 / self.last_row as f64);
         parcel.origins = Origins::Listed(Arc::new(origins));
+        self.given_again.iter().for_each(|given| given.refuse(&self.plan, &rows, &mut parcel));
         parcel.replayed =
             Some(Arc::new(ReplayedRows { first_row: first, rows, keeps_stale: self.replayed.keeps_stale }));
         Ok(Some(parcel))

@@ -66,7 +66,7 @@ impl ReplayedRow {
         Comparison { is_new, stale: unmatched.len() }
     }
 
-    fn refusal(&self, why: &str) -> String {
+    pub fn refusal(&self, why: &str) -> String {
         format!("reject {} can't be replayed, since {why}", self.members[0].0)
     }
 }

@@ -2,9 +2,86 @@
 //!
 //! A `max_of` sequence and a dynamic lookup count on from the greatest key in a table. So the key of a rejected row
 //! goes to another row in the next run. The reject can't always draw a new one, since other tables may hold the old.
+//!
+//! Two guards watch for that. Each run notes the keys that it gave, so a replay knows those of its mapping's later
+//! runs in this home. For other writers, it counts the repeated keys in the table before and after its own rows.
 
-use rowkeep_core::{Database, Result, bail};
-use rowkeep_plan::{Plan, TableTarget};
+use std::ops::RangeInclusive;
+
+use rowkeep_core::{Batch, Database, Result, Value, bail};
+use rowkeep_plan::{ColumnId, Plan, TableTarget};
+use rowkeep_store::Store;
+
+use super::rows::ReplayedRow;
+use crate::parcel::Parcel;
+use crate::recipe::Recipe;
+
+const REMEDY: &str = "Nothing was loaded.\n\
+    Dismiss the reject and run the mapping again on its corrected row; --keep-stale loads it all the same.";
+
+/// Keys that one step gave in one later run.
+pub(super) struct GivenAgain {
+    run: u64,
+    column: ColumnId,
+    name: String,
+    keys: RangeInclusive<i64>,
+}
+
+impl GivenAgain {
+    pub fn since(store: &Store, first_run: u64, plan: &Plan) -> Result<Vec<GivenAgain>> {
+        let counting = plan.stages.iter().enumerate().filter_map(|(stage, own)| {
+            let key = own.step()?.numbers_above.as_ref()?;
+            Some((&own.name, ColumnId { stage, column: key.output? }, &key.column))
+        });
+        let counting: Vec<_> = counting.collect();
+        let mut given = Vec::new();
+        if counting.is_empty() {
+            return Ok(given);
+        }
+        let job_of =
+            |run: u64| store.recipe::<Recipe>(run).map(|recipe| (recipe.request.key(), recipe.request.mapping));
+        let own_job = job_of(first_run)?;
+        for run in store.runs_with_later_rows(first_run)? {
+            let drawn = store.run(run)?.map(|run| run.details.drawn_keys).unwrap_or_default();
+            if drawn.is_empty() || job_of(run)? != own_job {
+                continue;
+            }
+            given.extend(counting.iter().filter_map(|(step, column, name)| {
+                Some(GivenAgain { run, column: *column, name: name.to_string(), keys: drawn.get(*step)?.clone() })
+            }));
+        }
+        Ok(given)
+    }
+
+    /// Has the replay fail at the first row that is about to enter with one of these keys. `rows` are the parcel's.
+    pub fn refuse(&self, plan: &Plan, rows: &[Option<ReplayedRow>], parcel: &mut Parcel) {
+        let first_row = *parcel.rows.start();
+        let mut held: Vec<(u64, i64)> = Vec::new();
+        for (number, row) in (first_row..).zip(rows) {
+            let kept = row.iter().flat_map(|row| &row.numbers).filter(|(id, _)| *id == self.column);
+            held.extend(kept.filter_map(|(_, key)| Some((number, key.as_ref()?.parse().ok()?))));
+        }
+        for (stage, batch) in &parcel.entering {
+            held.extend(keys_in(batch, plan.stages[*stage].facts.received.iter().position(|id| *id == self.column)));
+        }
+        for (port, batch) in &parcel.passing {
+            let mut outputs = plan.stages[port.stage].facts.outputs.iter();
+            held.extend(keys_in(batch, outputs.position(|(id, _)| *id == self.column)));
+        }
+        for (number, key) in held.into_iter().filter(|(_, key)| self.keys.contains(key)) {
+            let Some(row) = &rows[(number - first_row) as usize] else { continue };
+            let why = format!("its {} {key} was given out again, to another row of run {}", self.name, self.run);
+            parcel.abort_at(number, format!("{}. {REMEDY}", row.refusal(&why)));
+        }
+    }
+}
+
+/// Each row's number, with its value in this column.
+fn keys_in(batch: &Batch, column: Option<usize>) -> Vec<(u64, i64)> {
+    let Some(values) = column.and_then(|column| batch.values().get(column).copied()) else { return Vec::new() };
+    let key = |at: usize| if let Value::Integer(key) = values.get(at) { Some((batch.rows()[at], key)) } else { None };
+    (0..batch.len()).filter_map(key).collect()
+}
 
 /// For each of the plan's surrogate keys, how many rows shared their key with an earlier row when the replay began.
 pub(crate) struct SharedKeys {
@@ -28,10 +105,7 @@ impl SharedKeys {
             let news = format!("a replayed row has a {column} that another row of {} has too", target.table.name);
             // Where rows shared their numbers already, the column need not be a key.
             if *before == 0 && !self.keeps_stale {
-                bail!(
-                    "{news}, since the number was given out again after the row was rejected. Nothing was loaded.\n\
-                     Dismiss the reject and run the mapping again on its corrected row; --keep-stale loads it all the same."
-                );
+                bail!("{news}, since the number was given out again after the row was rejected. {REMEDY}");
             }
             warnings.push(news);
         }

@@ -6,7 +6,7 @@
 mod copy;
 
 use rowkeep_core::{Batch, Chunk, Context, ReadOptions, Result, Source, SqlDialect, bail};
-use rowkeep_plan::{Input, Plan, Rebuild, SourceQuery, Stage};
+use rowkeep_plan::{Input, Plan, SourceQuery, Stage};
 use rowkeep_probe::Readers;
 
 pub(crate) use self::copy::Copying;
@@ -21,18 +21,21 @@ pub(crate) struct Supplies {
 
 /// Whether the run reads the input from a copy of its own.
 pub(crate) fn is_copied(plan: &Plan, input: &Input) -> bool {
-    input.lookup.is_some() || input.query().is_some_and(|query| query.is_written || plan.commits_in_parts())
+    // A rebuild waits for the readers of its parent tables, and a query may read them under another address.
+    let may_block = |query: &SourceQuery| query.dialect == SqlDialect::Postgres && plan.rebuilds();
+    let is_at_risk = |query: &SourceQuery| query.is_written || plan.commits_in_parts() || may_block(query);
+    input.lookup.is_some() || input.query().is_some_and(is_at_risk)
 }
 
 /// Whether the load can begin before the query has ended. On PostgreSQL neither sees nor waits for the other, unless
 /// the load locks whole tables. A resume needs all of the copy, so nothing may be committed meanwhile.
 fn overlaps_load(plan: &Plan, input: &Input) -> bool {
-    let may_lock =
-        |Stage { once, .. }: &Stage| once.truncate.is_some() || once.pre_sql.is_some() || once.rebuild == Rebuild::Yes;
+    let may_lock = |Stage { once, .. }: &Stage| once.truncate.is_some() || once.pre_sql.is_some();
     let calls = |stage: &Stage| stage.step().is_some_and(|step| step.call.is_some());
     input.lookup.is_none()
         && input.query().is_some_and(|query| query.dialect == SqlDialect::Postgres)
         && !plan.commits_in_parts()
+        && !plan.rebuilds()
         && !plan.stages.iter().any(|stage| may_lock(stage) || calls(stage))
 }
 

@@ -99,6 +99,7 @@ pub static FAMILY: Family = Family {
             description: "Fails the run at this row, with this message.",
             examples: &[("ABORT('wrong file')", "error: wrong file")],
             build: |call| {
+                call.effects.may_abort = true;
                 call.want(&[Want::Text])?.gives_each_row(Type::Null, |args, frame| {
                     let message = texts_or_empty(&args[0]);
                     let live = frame.live();

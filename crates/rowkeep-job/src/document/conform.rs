@@ -89,7 +89,8 @@ fn conform_map(entries: &[(Node, Node)], schema: &Value, place: &Place, problems
         return None;
     }
     for (key, value) in entries {
-        let (key, place) = (key.text(), place.at(key.text()));
+        let key = key.text();
+        let place = place.at(key);
         let own = match (schema["properties"].get(key), &schema["additionalProperties"]) {
             (Some(_), _) if value.is_blank() => continue,
             (Some(own), _) | (None, own @ Value::Object(_)) => own,

@@ -296,8 +296,11 @@ impl Planner<'_> {
         };
         options.when.as_ref().map(|text| self.condition(text, input, &place.at("when"))).transpose()?;
         let when = options.when.as_ref().map(|text| text.0.clone());
-        let numbers_above =
-            sequence.map(|at| KeyColumn { target: None, column: parts.cached.columns[at].field.name.clone() });
+        let numbers_above = sequence.map(|at| KeyColumn {
+            target: None,
+            column: parts.cached.columns[at].field.name.clone(),
+            output: rules.sequence.filter(|nth| *nth < returned).map(|nth| input.columns.len() + nth),
+        });
         let step =
             DynamicLookupStep { lookup: self.table(parts, &types, &others, place)?, keys: probe, values, when, rules };
         let output = output.and([Field::new("NewLookupRow", DataType::INTEGER)]);
@@ -344,7 +347,8 @@ fn tests(spec: &LookupSpec, cached: &Schema, place: &Place) -> Checked<Vec<Test>
         let place = place.at("on").at(theirs);
         Ok(Test { column: cached.find(theirs, &place)?, holds_if: vec![Ordering::Equal], ours: ours.clone(), place })
     });
-    let (condition, place_of_condition) = (spec.condition.as_ref(), place.at("condition"));
+    let condition = spec.condition.as_ref();
+    let place_of_condition = place.at("condition");
     let compared = condition.map_or(Ok(Vec::new()), |text| comparisons(&text.0)).or_else(|part| {
         mistake(
             &place_of_condition,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{DataType, Result};
-use rowkeep_steps::{Budget, CacheRules, Called, Convert, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe};
+use rowkeep_steps::{Budget, CacheRules, Called, Convert, DynamicLookup, Layout, Lookup, LookupTable, Pick, RowValues};
 use serde::{Deserialize, Serialize};
 
 use crate::Formulas;
@@ -62,8 +62,8 @@ pub(super) struct OurValues {
 }
 
 impl OurValues {
-    fn start(&self, start: &Start) -> Result<Probe> {
-        Ok(Probe { append: self.computed.start(start)?, convert: self.convert.clone() })
+    fn start(&self, start: &Start) -> Result<RowValues> {
+        Ok(RowValues { append: self.computed.start(start)?, convert: self.convert.clone() })
     }
 }
 
@@ -97,13 +97,15 @@ pub struct DynamicLookupStep {
 
 impl DynamicLookupStep {
     pub(crate) fn start(&self, start: &Start) -> Result<DynamicLookup> {
-        Ok(DynamicLookup::new(
+        let mut lookup = DynamicLookup::new(
             start.state.tables[self.lookup].clone(),
             self.keys.start(start)?,
             self.values.start(start)?,
             self.when.as_deref().map(|text| start.condition(text)).transpose()?,
             self.rules.clone(),
             start.budget.clone(),
-        ))
+        );
+        lookup.drawn = start.state.drawn[start.stage].clone();
+        Ok(lookup)
     }
 }

@@ -23,7 +23,8 @@ pub struct SequenceStep {
 impl SequenceStep {
     pub(crate) fn start(&self, start: &operators::Start) -> Sequence {
         let SequenceStep { sequence, increment, end, cycle_to } = *self;
-        Sequence { counter: start.state.counters[sequence].clone(), increment, end, cycle_to }
+        let drawn = start.state.drawn[start.stage].clone();
+        Sequence { counter: start.state.counters[sequence].clone(), drawn, increment, end, cycle_to }
     }
 }
 
@@ -78,8 +79,11 @@ impl Planner<'_> {
             Some(Start::After { max_of }) => max_of.rsplit_once('.'),
             _ => None,
         };
-        let numbers_above =
-            numbers_above.map(|(target, column)| KeyColumn { target: Some(target.into()), column: column.into() });
+        let numbers_above = numbers_above.map(|(target, column)| KeyColumn {
+            target: Some(target.into()),
+            column: column.into(),
+            output: Some(input.columns.len()),
+        });
         // A sequence that starts over would give a replayed row the number of another.
         let traits = Step { relates_rows: spec.reset, draws_numbers: true, numbers_above, ..Step::default() };
         Ok(Planned::step(OperatorPlan::Sequence(sequence), input.and([Field::new(&spec.column, DataType::BIGINT)]))

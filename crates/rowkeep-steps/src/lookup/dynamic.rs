@@ -9,9 +9,9 @@ use rowkeep_expr::Expression;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Changes, Row};
-use super::{LookupTable, Probe};
+use super::{LookupTable, RowValues};
 use crate::row::survivors;
-use crate::{Budget, Growth, Step, Stepped};
+use crate::{Budget, Drawn, Growth, Step, Stepped};
 
 /// The values of `NewLookupRow`.
 const UNCHANGED: i64 = 0;
@@ -34,33 +34,34 @@ pub struct CacheRules {
 
 pub struct DynamicLookup {
     table: Arc<LookupTable>,
-    keys: Probe,
-    values: Probe,
+    keys: RowValues,
+    values: RowValues,
     when: Option<Expression>,
     rules: CacheRules,
     /// The rows that were inserted or updated, in front of the table's.
     changed: Changes,
-    last_number: Option<i64>,
+    pub drawn: Drawn,
 }
 
 impl DynamicLookup {
     pub fn new(
         table: Arc<LookupTable>,
-        keys: Probe,
-        values: Probe,
+        keys: RowValues,
+        values: RowValues,
         when: Option<Expression>,
         rules: CacheRules,
         budget: Budget,
     ) -> DynamicLookup {
-        DynamicLookup { table, keys, values, when, rules, changed: Changes::new(budget), last_number: None }
+        DynamicLookup { table, keys, values, when, rules, changed: Changes::new(budget), drawn: Drawn::default() }
     }
 
     fn next_number(&mut self, column: usize) -> Result<i64> {
-        let last = self.last_number.or(self.table.greatest(column)?).unwrap_or(0);
+        let last = self.drawn.get().map(|drawn| *drawn.end()).or(self.table.greatest(column)?).unwrap_or(0);
         let Some(next) = last.checked_add(1) else {
             rowkeep_core::bail!("the lookup {} has run out of numbers", self.table.name)
         };
-        Ok(*self.last_number.insert(next))
+        self.drawn.note(next);
+        Ok(next)
     }
 
     /// The row as our values would make it, and whether that is a change that counts.

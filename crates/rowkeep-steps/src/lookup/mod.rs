@@ -30,12 +30,12 @@ const WIDE_ROW: usize = 256;
 const FEW_MATCHES: usize = 8;
 
 /// Gets values from our rows, in the types of a table's columns.
-pub struct Probe {
+pub struct RowValues {
     pub append: Append,
     pub convert: Convert,
 }
 
-impl Probe {
+impl RowValues {
     fn values(&mut self, batch: &Batch) -> Result<(Batch, Faults)> {
         let (extended, mut faults) = self.append.columns(batch)?;
         let (values, more) = self.convert.columns(&extended);
@@ -55,7 +55,7 @@ impl LookupTable {
         !matches!((self.most_results(), self.row_bytes()), (Ok(1), Ok(..WIDE_ROW)))
     }
 
-    fn growth(&self, probe: &mut Probe, batch: &Batch) -> Result<Option<Growth>> {
+    fn growth(&self, probe: &mut RowValues, batch: &Batch) -> Result<Option<Growth>> {
         if !self.may_grow() {
             return Ok(None);
         }
@@ -73,7 +73,7 @@ impl LookupTable {
 /// Appends the table's columns, those that are tested aside.
 pub struct Lookup {
     pub table: Arc<LookupTable>,
-    pub probe: Probe,
+    pub probe: RowValues,
     /// For some of those columns, the value when nothing matches.
     pub defaults: Vec<(usize, Expression, Fitter)>,
 }

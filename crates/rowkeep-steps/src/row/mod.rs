@@ -10,7 +10,7 @@ pub use compute::{Append, Compute};
 pub use convert::Convert;
 pub use flow::{Filter, Router, TransactionControl, UpdateStrategy};
 pub use normalize::Normalize;
-pub use sequence::{Counter, Sequence};
+pub use sequence::{Counter, Drawn, Sequence};
 
 use rowkeep_core::fit::Faults;
 use rowkeep_core::{Batch, Result};

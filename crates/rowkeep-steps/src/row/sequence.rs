@@ -1,5 +1,6 @@
 //! Numbering rows.
 
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::Int64Array;
@@ -24,8 +25,25 @@ impl Counter {
     }
 }
 
+/// The least and the greatest of the numbers that a step has given, which the engine holds too.
+#[derive(Clone, Debug, Default)]
+pub struct Drawn(Arc<Mutex<Option<RangeInclusive<i64>>>>);
+
+impl Drawn {
+    pub fn get(&self) -> Option<RangeInclusive<i64>> {
+        self.0.lock().expect("no holder panics").clone()
+    }
+
+    pub(crate) fn note(&self, number: i64) {
+        let mut drawn = self.0.lock().expect("no holder panics");
+        let (least, most) = drawn.take().map_or((number, number), RangeInclusive::into_inner);
+        *drawn = Some(least.min(number)..=most.max(number));
+    }
+}
+
 pub struct Sequence {
     pub counter: Counter,
+    pub drawn: Drawn,
     /// Never 0.
     pub increment: i64,
     pub end: i64,
@@ -48,6 +66,7 @@ impl Step for Sequence {
             numbers.push(*next as i64);
             *next += i128::from(self.increment);
         }
+        numbers.iter().min().into_iter().chain(numbers.iter().max()).for_each(|number| self.drawn.note(*number));
         numbers.resize(batch.len(), 0);
         let mut columns = batch.columns().to_vec();
         columns.push(Arc::new(Int64Array::from(numbers)));

@@ -139,3 +139,15 @@ fn a_join_of_the_first_edition_gives_partition_after_partition() {
     let keys: Vec<u64> = run(&mut join, &[&rows, &rows], AMPLE).into_iter().map(|(tag, _)| tag).collect();
     assert_eq!(keys, [9, 10, 12, 3, 4, 8, 1, 6, 11, 2, 5, 7]);
 }
+
+#[test]
+fn the_first_group_to_come_is_the_one_that_aborts() {
+    let row = |key| Row { key: Some(key), number: None, amount: 0.0, text: String::new() };
+    let rows: Vec<Row> = (1..=40).rev().map(row).collect();
+    for (bytes, threads) in [(1 << 20, 1), (1 << 20, 7), (0, 2)] {
+        let setting = Setting { bytes, batch_rows: 3, threads };
+        let mut aggregate = aggregate(&["IIF(MAX(k) < 30, ABORT('group ' || MAX(k)), 1)"], setting);
+        setting.batches(&rows).iter().for_each(|batch| _ = aggregate.hold(0, batch, batch.rows()).unwrap());
+        assert_eq!(aggregate.release().err().unwrap().to_string(), "group 29");
+    }
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::sample::select;
 use rowkeep_core::DataType;
-use rowkeep_steps::{Append, CacheRules, Convert, DynamicLookup, Layout, Lookup, LookupTable, Pick, Probe, Step};
+use rowkeep_steps::{Append, CacheRules, Convert, DynamicLookup, Layout, Lookup, LookupTable, Pick, RowValues, Step};
 
 use crate::support::{AMPLE, Row, Setting, Texts, rows, seeded, settings, texts};
 
@@ -37,8 +37,8 @@ fn table(rows: &[Row], tests: &[Test], pick: Pick, in_source_order: bool, settin
     Arc::new(table)
 }
 
-fn probe(columns: impl IntoIterator<Item = usize>) -> Probe {
-    Probe { append: Append(Vec::new()), convert: Convert(columns.into_iter().map(|at| (at, None)).collect()) }
+fn probe(columns: impl IntoIterator<Item = usize>) -> RowValues {
+    RowValues { append: Append(Vec::new()), convert: Convert(columns.into_iter().map(|at| (at, None)).collect()) }
 }
 
 /// Each output row's number, and the values that the step has added.

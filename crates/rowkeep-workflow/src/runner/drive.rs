@@ -202,7 +202,8 @@ impl<'a> Drive<'a> {
             store.save_run(&self.run)
         });
         if let Err(error) = saved {
-            (self.run.status, self.run.error) = (Status::Failed, self.run.error.or(Some(error.to_string())));
+            self.run.status = Status::Failed;
+            self.run.error.get_or_insert_with(|| error.to_string());
         }
         let stored = store.run(self.run.number).ok().flatten();
         let (tasks, ledger) = stored.map(|stored| (stored.tasks, stored.ledger)).unwrap_or_default();

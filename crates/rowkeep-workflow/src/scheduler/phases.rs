@@ -172,7 +172,8 @@ impl Scheduler<'_> {
         self.activity(at).is_working = false;
         self.warn(at, warnings);
         let state = self.state(at);
-        (state.session, state.file) = (session.or(state.session.take()), file.or(state.file.take()));
+        state.session = session.or(state.session.take());
+        state.file = file.or(state.file.take());
         state.assigned.extend(variables.into_iter().map(|value| (value.name.to_lowercase(), value)));
         self.leave(at, error);
     }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use rowkeep_core::{DataType, Operation, Result, Value};
 
 pub use self::probes::Probes;
-use self::probes::{Probe, Subject};
+use self::probes::{ConstraintProbe, Subject};
 use super::errors::{Objection, Verdict};
 use super::target::{Target, send_in_pieces};
 use super::{DIALECT, MySql, explain, spelling, statements};
@@ -110,7 +110,7 @@ struct Findings {
 }
 
 /// The positions of the rows that the server must be asked about.
-fn doubtful(db: &mut MySql, target: &Target, probe: &Probe, rows: Rows) -> Result<Vec<usize>> {
+fn doubtful(db: &mut MySql, target: &Target, probe: &ConstraintProbe, rows: Rows) -> Result<Vec<usize>> {
     let leading = &target.shape.columns[probe.places[0]];
     let mut positions = match &probe.subject {
         Subject::Check(_) => return Ok(rows.positions.to_vec()),
@@ -130,7 +130,13 @@ fn doubtful(db: &mut MySql, target: &Target, probe: &Probe, rows: Rows) -> Resul
     Ok(positions)
 }
 
-fn findings(db: &mut MySql, target: &Target, probe: &Probe, columns: &[String], rows: Rows) -> Verdict<Findings> {
+fn findings(
+    db: &mut MySql,
+    target: &Target,
+    probe: &ConstraintProbe,
+    columns: &[String],
+    rows: Rows,
+) -> Verdict<Findings> {
     let rows = Rows { positions: &doubtful(db, target, probe, rows)?, ..rows };
     let distinct = Distinct::of(rows, &probe.places);
     let places = &probe.places;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use rowkeep_core::{DataType, SqlDialect, TableName};
+use rowkeep_core::{SqlDialect, TableName};
 
 use crate::key_set::KeySet;
 use crate::mysql::DIALECT;
@@ -13,24 +13,24 @@ use crate::shape::Shape;
 
 pub struct Probes {
     /// A probe's place here is its test's id.
-    pub all: Vec<Probe>,
+    pub all: Vec<ConstraintProbe>,
     /// They find exactly the rows that the server would refuse, though not which of two constraints it would name.
     pub are_exact: bool,
 }
 
 /// How one constraint is tested.
-pub struct Probe {
+pub struct ConstraintProbe {
     pub subject: Subject,
-    /// Of its columns among those sent.
+    /// The places of the constraint's columns among the sent columns.
     pub places: Vec<usize>,
     /// The server judges it before anything else.
     pub is_judged_first: bool,
 }
 
 pub enum Subject {
-    /// Its place among the table's.
+    /// Its place among the table's checks.
     Check(usize),
-    /// Its place among the table's.
+    /// Its place among the table's unique keys.
     UniqueKey(usize),
     Parent {
         name: String,
@@ -43,7 +43,7 @@ pub enum Subject {
 
 impl Probes {
     pub fn new(shape: &Shape, constraints: &Constraints, oddities: &Oddities) -> Probes {
-        let Constraints { unique_keys, foreign_keys, checks, may_have_triggers } = constraints;
+        let Constraints { unique_keys, foreign_keys, match_their_parents, checks, may_have_triggers } = constraints;
         // Values that the server finds unfit are refused before any constraint is looked at.
         let has_only_constraints = !may_have_triggers && !oddities.may_refuse_values;
         let mut all = Vec::new();
@@ -54,14 +54,15 @@ impl Probes {
             let is_number =
                 |&place: &usize| compares_exactly(&shape.columns[place]) && shape.columns[place].data_type.is_number();
             if !places.is_empty() && places.iter().all(is_number) {
-                all.push(Probe { subject: Subject::Check(at), places, is_judged_first: false });
+                all.push(ConstraintProbe { subject: Subject::Check(at), places, is_judged_first: false });
             }
         }
         for (at, key) in unique_keys.iter().enumerate().filter(|(_, key)| key.is_plain) {
             let Some(places) = shape.places(&key.columns) else { continue };
-            let is_first_key = key.name == PRIMARY || unique_keys.len() == 1;
+            let is_first_key =
+                key.name == PRIMARY && !unique_keys.iter().any(|other| other.is_hashed) || unique_keys.len() == 1;
             let is_judged_first = has_only_constraints && checks.is_empty() && foreign_keys.is_empty() && is_first_key;
-            all.push(Probe { subject: Subject::UniqueKey(at), places, is_judged_first });
+            all.push(ConstraintProbe { subject: Subject::UniqueKey(at), places, is_judged_first });
         }
         for key in foreign_keys.iter().filter(|key| key.parent != shape.table) {
             let Some(places) = shape.places(&key.columns) else { continue };
@@ -72,17 +73,14 @@ impl Probes {
                 columns: key.parent_columns.clone(),
                 known,
             };
-            all.push(Probe { subject, places, is_judged_first: false });
+            all.push(ConstraintProbe { subject, places, is_judged_first: false });
         }
-        let is_exact = |probe: &Probe| {
+        let is_exact = |probe: &ConstraintProbe| {
             let mut columns = probe.places.iter().map(|place| &shape.columns[*place]);
             match probe.subject {
                 Subject::Check(at) => only_compares(&checks[at].clause),
                 Subject::UniqueKey(_) => columns.all(compares_exactly),
-                // A foreign key compares stored bytes, which for decimals of different scales is not their values.
-                Subject::Parent { .. } => {
-                    columns.all(|it| compares_exactly(it) && !matches!(it.data_type, DataType::Decimal { .. }))
-                }
+                Subject::Parent { .. } => *match_their_parents && columns.all(compares_exactly),
             }
         };
         let are_exact = has_only_constraints

@@ -9,7 +9,7 @@ use crate::postgres::Postgres;
 use crate::postgres::catalogue::ask;
 
 #[derive(Clone, PartialEq)]
-pub struct Definition {
+pub struct Removable {
     pub name: String,
     pub kind: Kind,
     /// The numbers of an index's columns.
@@ -70,8 +70,8 @@ const FOREIGN_KEYS: &str = "
         AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = k.oid AND tgenabled <> 'O')
     ORDER BY k.oid";
 
-pub fn read(db: &mut Postgres, table: &TableName) -> Result<Vec<Definition>> {
-    let definition = |row: &Row, kind| Definition {
+pub fn read(db: &mut Postgres, table: &TableName) -> Result<Vec<Removable>> {
+    let definition = |row: &Row, kind| Removable {
         name: row.text(0).into(),
         kind,
         columns: row.text(4).split(' ').filter_map(|number| number.parse().ok()).collect(),

@@ -9,7 +9,7 @@ mod prospect;
 
 use rowkeep_core::{DataType, Result, TableName, Value, bail};
 
-use self::definitions::{Definition, Kind};
+use self::definitions::{Kind, Removable};
 pub use self::prospect::prospect;
 use super::errors::full_message;
 use super::screen::{self, Screen};
@@ -24,7 +24,7 @@ const MOST_STORED_WORDS: usize = 850_000;
 const LONGEST_ENTRY: usize = 2_000;
 
 /// What the table lacks.
-pub struct TakenOff(Vec<Definition>);
+pub struct TakenOff(Vec<Removable>);
 
 pub fn take_off(db: &mut Postgres, target: &mut Target) -> Result<bool> {
     let facts = &target.facts;
@@ -40,7 +40,7 @@ pub fn take_off(db: &mut Postgres, target: &mut Target) -> Result<bool> {
     for definition in definitions::read(db, table)?.into_iter().rev() {
         let name = &definition.name;
         let can_go = match definition.kind {
-            Kind::Index => true,
+            Kind::Index => !may_have_unseen_length(facts, &definition),
             Kind::UniqueIndex => screen.stand_in_for_key(facts, name, &removed),
             Kind::ForeignKey => screen.stand_in_for_reference(facts, name, &removed),
         };
@@ -68,8 +68,8 @@ pub fn take_off(db: &mut Postgres, target: &mut Target) -> Result<bool> {
 /// `None` if the rows can be judged only once everything is back.
 pub fn screen(db: &mut Postgres, target: &mut Target, rows: Rows) -> Result<Option<Screening>> {
     if let (Some(TakenOff(definitions)), Some(screen)) = (&mut target.taken_off, &mut target.screen) {
-        let is_index = |definition: &Definition| definition.kind != Kind::ForeignKey;
-        let may_refuse = |index: &Definition| is_index(index) && has_long_entry(&target.facts, index, rows);
+        let is_index = |definition: &Removable| definition.kind != Kind::ForeignKey;
+        let may_refuse = |index: &Removable| is_index(index) && has_long_entry(&target.facts, index, rows);
         if screen.stored_words() > MOST_STORED_WORDS || definitions.iter().any(may_refuse) {
             let indexes: Vec<_> = definitions.extract_if(.., |definition| is_index(definition)).collect();
             restore(db, &target.facts.shape.table, &indexes)?;
@@ -81,7 +81,15 @@ pub fn screen(db: &mut Postgres, target: &mut Target, rows: Rows) -> Result<Opti
     Ok(screen::screen(db, target, rows)?.filter(|screening| !screening.tests.iter().any(is_in_doubt)))
 }
 
-fn has_long_entry(facts: &Facts, index: &Definition, rows: Rows) -> bool {
+/// Whether the server fills one of the index's columns with values that may be too long for it.
+fn may_have_unseen_length(facts: &Facts, index: &Removable) -> bool {
+    use DataType::{Binary, Numeric, Other, Text};
+    let unsent = facts.unsent.iter().filter(|attribute| index.columns.contains(&attribute.number));
+    let mut filled = unsent.map(|attribute| &attribute.column).filter(|column| column.generated || column.has_default);
+    filled.any(|column| matches!(column.data_type, Text { .. } | Binary | Numeric { .. } | Other(_)))
+}
+
+fn has_long_entry(facts: &Facts, index: &Removable, rows: Rows) -> bool {
     let places = (0..facts.sent.len()).filter(|place| index.columns.contains(&facts.sent[*place].number));
     let places: Vec<usize> = places.collect();
     let bytes = |place: usize, position: usize| match rows.columns[place].get(position) {
@@ -103,7 +111,7 @@ pub fn put_back(db: &mut Postgres, target: &mut Target) -> Result<()> {
     Ok(())
 }
 
-fn restore(db: &mut Postgres, table: &TableName, definitions: &[Definition]) -> Result<()> {
+fn restore(db: &mut Postgres, table: &TableName, definitions: &[Removable]) -> Result<()> {
     let tablespace = db.query("SELECT current_setting('default_tablespace')", &[])?;
     for definition in definitions {
         db.run_script(&definition.restoration)?;

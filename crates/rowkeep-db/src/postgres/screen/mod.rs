@@ -30,12 +30,12 @@ use crate::screening::{Mark, Screening, Test};
 pub struct Screen {
     constraints: Vec<Constraint>,
     /// A probe's place here is its test's id.
-    probes: Vec<Probe>,
+    probes: Vec<ConstraintProbe>,
     trusted: bool,
     has_failed: bool,
 }
 
-struct Probe {
+struct ConstraintProbe {
     /// The place in `constraints`.
     constraint: usize,
     /// What the rows it is for turn out to be: inserts or updates.
@@ -43,7 +43,7 @@ struct Probe {
     arrays: Arrays,
     sql: String,
     conclusive: bool,
-    /// Of the sent columns that it reads.
+    /// The places of the constraint's columns among the sent columns.
     places: Vec<usize>,
     narrowing: Option<Narrowing>,
     /// For a foreign key to another table, the parents that have been found.
@@ -121,7 +121,7 @@ impl Screen {
             screen.add_probes(facts, Operation::Update, conclusive);
         }
         // An unscreened reference to the table itself could be met by a later row of the same statement.
-        let is_screened_link = |probe: &&Probe| {
+        let is_screened_link = |probe: &&ConstraintProbe| {
             let rule = &screen.constraints[probe.constraint].rule;
             probe.operation == Operation::Insert && matches!(rule, Rule::Reference(reference) if reference.to_itself)
         };
@@ -150,7 +150,7 @@ impl Screen {
                 let arrays = Arrays::new(&facts.sent, places.iter().copied());
                 let sql = statements::statement(constraint, &table, &candidates(facts, &columns, &arrays));
                 let has_parents = matches!(&constraint.rule, Rule::Reference(reference) if !reference.to_itself);
-                self.probes.push(Probe {
+                self.probes.push(ConstraintProbe {
                     constraint: place,
                     operation,
                     arrays,
@@ -204,7 +204,7 @@ impl Screen {
     }
 }
 
-impl Probe {
+impl ConstraintProbe {
     /// Has the server try the rows that can't be cleared without it.
     async fn ask(&self, client: &Client, rule: &Rule, rows: Rows<'_>) -> Reply<Vec<(usize, Mark)>> {
         let positions = match (&self.narrowing, &self.parents) {

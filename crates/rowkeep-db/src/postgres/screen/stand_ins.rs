@@ -9,7 +9,7 @@ use rowkeep_core::{Cause, DataType, Fault};
 use tokio_postgres::error::SqlState;
 
 use super::constraints::{Constraint, Rule};
-use super::{Probe, Screen};
+use super::{ConstraintProbe, Screen};
 use crate::driver::Rows;
 use crate::key_set::KeySet;
 use crate::postgres::catalogue::Attribute;
@@ -17,9 +17,9 @@ use crate::postgres::target::Facts;
 use crate::screening::Mark;
 
 pub struct StandIn {
-    /// In the server's own words.
+    /// What the server would have said of a row that fails the constraint.
     pub verdict: Fault,
-    /// For a unique key, those of the stored rows.
+    /// For a unique key, the keys of the rows that have been stored.
     stored: Option<KeySet>,
 }
 
@@ -56,7 +56,7 @@ impl Screen {
     ///
     /// The server tries the oldest index first, and the oldest foreign key. One that is put back becomes the newest,
     /// so it keeps its turn only if all that came after it have been `removed` too.
-    fn removable(&mut self, name: &str, is_its: fn(&Rule) -> bool, removed: &[String]) -> Option<&mut Probe> {
+    fn removable(&mut self, name: &str, is_its: fn(&Rule) -> bool, removed: &[String]) -> Option<&mut ConstraintProbe> {
         let place = self.constraints.iter().position(|it| it.name == name && is_its(&it.rule))?;
         let (own, later) = self.constraints[place..].split_first()?;
         let keeps_turn = later.iter().all(|other| !other.is_judged_with(own) || removed.contains(&other.name));

@@ -27,7 +27,7 @@ pub struct OpenFile {
     window: Window,
     maker: Arc<ChunkMaker>,
     is_inside_overlong_line: bool,
-    /// In the last chunk.
+    /// The mean size of a record in the last chunk.
     bytes_per_record: usize,
     /// The blocks that the pool is parsing, and what comes of them. The window has advanced over their bytes, but
     /// not yet over their lines.

@@ -53,7 +53,7 @@ impl GroupWriter {
         mem::take(&mut self.encoders).into_iter().map(Pending::wait).collect()
     }
 
-    /// Those of the open group, or else of a new one.
+    /// The encoders of the open row group. If that is full, it is ended, and a new one begun.
     fn encoders_with_room(&mut self) -> Result<Vec<ArrowColumnWriter>> {
         let encoders = self.await_encoders()?;
         if self.rows > 0 {

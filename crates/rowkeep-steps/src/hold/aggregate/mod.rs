@@ -39,8 +39,9 @@ pub struct Aggregate {
     partitions: Vec<Pending<Partition>>,
     may_overflow: bool,
     overflow: Sorter,
-    /// Values such as `CUME(SUM(x))` depend on the groups before. Their groups wait here, to be evaluated in the
-    /// order of their first rows. Rows then carry their numbers as a last group column.
+    /// Values such as `CUME(SUM(x))` depend on the groups before, and so does which group's ABORT comes first. Their
+    /// groups wait here, to be evaluated in the order of their first rows.
+    /// Rows then carry their numbers as a last group column.
     unevaluated: Option<Sorter>,
     rows_held: usize,
     results: Sorter,
@@ -61,13 +62,14 @@ impl Aggregate {
     /// `compile` gives the same aggregation each time.
     pub fn new(keys: Vec<SortKey>, compile: impl Fn() -> Result<Aggregation>, budget: Budget) -> Result<Aggregate> {
         let mut aggregation = compile()?;
+        let effects = aggregation.effects();
         let sorter = || Sorter::new(budget.divided(4));
         let count = if keys.is_empty() { 1 } else { budget.threads.count().min(MOST_PARTITIONS) };
         let partition = |_| Ok(Pending::ready(Partition { table: GroupTable::new(compile()?), left_out: None }));
         Ok(Aggregate {
             keys,
             outer: aggregation.take_outer(),
-            unevaluated: aggregation.effects().relates_rows.then(sorter),
+            unevaluated: (effects.relates_rows || effects.may_abort).then(sorter),
             aggregation,
             table_budget: budget.divided(3),
             hasher: RandomState::default(),
@@ -85,7 +87,8 @@ impl Aggregate {
     /// Evaluates groups as the first edition did under this budget: whenever the table is emptied.
     /// Which groups a full table had depended on where batches ended, so that takes the same batches, and one thread.
     pub fn follow_first_edition(&mut self, bytes: usize, has_same_batches: bool) {
-        if self.unevaluated.take().is_some() {
+        if self.aggregation.effects().relates_rows {
+            self.unevaluated = None;
             self.may_overflow = has_same_batches;
             self.table_budget = Budget::new(bytes / 3, self.table_budget.folder.clone());
         }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::merge::Merge;
 use super::{Buffer, take};
 use crate::{Budget, Convert, Counter, Holder, Released, keys};
-use probe::{Picks, Probe};
+use probe::{JoinProbe, Picks};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct JoinSide {
@@ -44,7 +44,7 @@ pub struct Join {
 }
 
 enum Output {
-    InMemory(Box<Probe>),
+    InMemory(Box<JoinProbe>),
     Sorted(Merge),
     Done,
 }
@@ -72,14 +72,14 @@ impl Join {
             return self.join_partitions(count, false).map(Output::Sorted);
         }
         let right = self.held[1].parts()?.collect::<Result<_>>()?;
-        Ok(Output::InMemory(Box::new(Probe::new(self.held[0].parts()?, right, self.keeps_unmatched())?)))
+        Ok(Output::InMemory(Box::new(JoinProbe::new(self.held[0].parts()?, right, self.keeps_unmatched())?)))
     }
 
     fn keeps_unmatched(&self) -> [bool; 2] {
         self.sides.each_ref().map(|side| side.keeps_unmatched)
     }
 
-    fn count_dropped(&self, finished: &Probe) {
+    fn count_dropped(&self, finished: &JoinProbe) {
         self.unmatched.set(self.unmatched.get() + finished.dropped() as i128);
     }
 

@@ -12,7 +12,7 @@ use arrow_buffer::BooleanBufferBuilder;
 use rowkeep_core::Result;
 
 use super::Join;
-use super::probe::{Picks, Probe};
+use super::probe::{JoinProbe, Picks};
 use crate::hold::merge::Merge;
 use crate::hold::sorter::Sorter;
 use crate::hold::{take, weight};
@@ -83,7 +83,7 @@ impl Join {
                 block.push(rows);
             }
             left.rewind()?;
-            let mut probe = Probe::new(spill::read(left.try_clone()?)?, block, self.keeps_unmatched())?;
+            let mut probe = JoinProbe::new(spill::read(left.try_clone()?)?, block, self.keeps_unmatched())?;
             probe.left_matched = left_matched;
             probe.is_last = right.peek().is_none();
             while let Some((left_rows, picks)) = probe.pairs()? {

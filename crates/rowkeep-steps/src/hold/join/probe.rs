@@ -15,7 +15,7 @@ const NONE: u32 = u32::MAX;
 pub(super) type Picks = [Vec<Option<u32>>; 2];
 
 /// One pass over left rows. It gives their pairs in order, and then the right rows without a partner.
-pub(super) struct Probe {
+pub(super) struct JoinProbe {
     left: Reader,
     /// The left rows at hand, if some of them have not been paired yet.
     cursor: Option<Cursor>,
@@ -46,8 +46,8 @@ struct Cursor {
     pending: Option<u32>,
 }
 
-impl Probe {
-    pub fn new(left: Reader, right: Vec<Vec<ArrayRef>>, keeps_unmatched: [bool; 2]) -> Result<Probe> {
+impl JoinProbe {
+    pub fn new(left: Reader, right: Vec<Vec<ArrayRef>>, keeps_unmatched: [bool; 2]) -> Result<JoinProbe> {
         let right = concat(&right)?;
         let rows = right.first().map_or(0, |keys| keys.len());
         let mut first = KeyMap::default();
@@ -55,7 +55,7 @@ impl Probe {
         for (row, key) in right.iter().take(1).flat_map(|keys| keys.as_binary::<i32>().iter().enumerate().rev()) {
             next[row] = key.and_then(|key| first.insert(key.into(), row as u32)).unwrap_or(NONE);
         }
-        Ok(Probe {
+        Ok(JoinProbe {
             left,
             cursor: None,
             left_passed: 0,
