@@ -24,7 +24,7 @@ pub struct UniqueKey {
     pub columns: Vec<String>,
     /// It is on whole columns, not on their first characters or on expressions.
     pub is_plain: bool,
-    /// MariaDB judges such a key before the others.
+    /// MariaDB may judge such a key before the others.
     pub is_hashed: bool,
 }
 

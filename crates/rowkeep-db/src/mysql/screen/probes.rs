@@ -57,10 +57,11 @@ impl Probes {
                 all.push(ConstraintProbe { subject: Subject::Check(at), places, is_judged_first: false });
             }
         }
-        for (at, key) in unique_keys.iter().enumerate().filter(|(_, key)| key.is_plain) {
+        // A hashed key may be judged first, so one refusal by another key can't stand for the rest.
+        let has_hashed_key = unique_keys.iter().any(|key| key.is_hashed);
+        for (at, key) in unique_keys.iter().enumerate().filter(|(_, key)| key.is_plain && !has_hashed_key) {
             let Some(places) = shape.places(&key.columns) else { continue };
-            let is_first_key =
-                key.name == PRIMARY && !unique_keys.iter().any(|other| other.is_hashed) || unique_keys.len() == 1;
+            let is_first_key = key.name == PRIMARY || unique_keys.len() == 1;
             let is_judged_first = has_only_constraints && checks.is_empty() && foreign_keys.is_empty() && is_first_key;
             all.push(ConstraintProbe { subject: Subject::UniqueKey(at), places, is_judged_first });
         }
