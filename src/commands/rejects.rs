@@ -198,8 +198,8 @@ fn has_unreplayed_edits(path: &Path, store: &Store, run: &Run) -> Result<bool> {
                 return Ok(());
             };
             let case = book.case(run.number, stored, AsOf::NOW)?;
-            let merged = submission.review(&case, &row).map(|review| review.merged);
-            has_edits |= case.is_open() && matches!(merged, Ok(Merged::Changed(_)) | Err(_));
+            let merged = || submission.review(&case, &row).map(|review| review.merged);
+            has_edits |= case.is_open() && matches!(merged(), Ok(Merged::Changed(_)) | Err(_));
             Ok(())
         };
         // A file that can't be read so is none of this run's.

@@ -49,6 +49,11 @@ impl Error {
         Error::new(message).of_kind(ErrorKind::Transient)
     }
 
+    pub fn unknown_connection(name: &str) -> Self {
+        let kind = ErrorKind::UnknownConnection { is_parameter: name.starts_with('$') };
+        Error::new(format!("there is no connection '{name}'")).of_kind(kind)
+    }
+
     pub fn of_kind(self, kind: ErrorKind) -> Self {
         Error { kind, ..self }
     }

@@ -13,7 +13,7 @@ const ROWS_PER_CHUNK: usize = 8_192;
 const BYTES_PER_CHUNK: usize = 1 << 20;
 
 /// Whether it is time to hand on so many rows, of so many bytes.
-pub fn fill_a_chunk(rows: usize, bytes: usize) -> bool {
+pub fn is_chunk_full(rows: usize, bytes: usize) -> bool {
     bytes >= BYTES_PER_CHUNK || rows >= ROWS_PER_CHUNK
 }
 
@@ -37,7 +37,7 @@ impl Gatherer<'_> {
     }
 
     pub fn end_row(&mut self) -> Result<()> {
-        if fill_a_chunk(self.rows(), self.bytes) { self.flush() } else { Ok(()) }
+        if is_chunk_full(self.rows(), self.bytes) { self.flush() } else { Ok(()) }
     }
 
     fn rows(&self) -> usize {

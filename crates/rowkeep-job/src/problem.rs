@@ -35,8 +35,7 @@ impl Place {
     }
 
     pub fn unknown_connection(&self, name: &str) -> Problem {
-        let kind = ErrorKind::UnknownConnection { is_parameter: name.starts_with('$') };
-        self.problem(format_args!("there is no connection '{name}'")).of_kind(kind)
+        self.failure(Error::unknown_connection(name))
     }
 
     /// A mistake in the key here, or in all that stands under it.

@@ -102,6 +102,9 @@ pub struct TargetSpec {
     pub reject_link: Option<RejectLink>,
 }
 
+/// The path of a file target whose rows are discarded.
+pub const NOWHERE: &str = "/dev/null";
+
 /// Where a target's rows go.
 #[derive(Clone, Copy)]
 pub enum TargetLocation<'a> {
@@ -140,7 +143,7 @@ impl TargetSpec {
     /// The format of its file, which is at `path`.
     pub fn format(&self, path: &Path) -> Result<Format> {
         let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);
-        let is_delimited = self.delimiter.is_some() || path == Path::new("/dev/null");
+        let is_delimited = self.delimiter.is_some() || path == Path::new(NOWHERE);
         let by_name = Format::of_extension(&path.to_string_lossy()).filter(|it| it.can_be_written());
         let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
         let Some(format) = self.format.or(implied) else {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rowkeep_core::fit::Policy;
 use rowkeep_core::storage::Adding;
-use rowkeep_core::{Context, ErrorKind, Redaction, Result, bail, names};
+use rowkeep_core::{Context, Error, Redaction, Result, bail, names};
 use rowkeep_job::{Computed, ErrorLog as Kind};
 
 use crate::planner::Planner;
@@ -82,8 +82,7 @@ impl Planner<'_> {
                     bail!("--error-log database needs --error-log-connection, since the destination is a file")
                 };
                 if !self.job.connections.contains_key(&connection) {
-                    let kind = ErrorKind::UnknownConnection { is_parameter: connection.starts_with('$') };
-                    bail!(kind: kind, "there is no connection '{connection}'");
+                    return Err(Error::unknown_connection(&connection));
                 }
                 Some(ErrorLog::Tables { connection, prefix: errors.error_log_prefix.clone().unwrap_or_default() })
             }

@@ -9,15 +9,12 @@ use rowkeep_core::storage::Adding;
 use rowkeep_core::{
     Cause, Column, DataType, Field, Operation, Redaction, Result, SqlDialect, Table, Truncation, Writing, names,
 };
-use rowkeep_job::{ColumnLayout, Commit, LinkColumn, TargetSpec};
+use rowkeep_job::{ColumnLayout, Commit, LinkColumn, NOWHERE, TargetSpec};
 use rowkeep_shell::Script;
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{Facts, Lineage};
 use crate::{Edition, Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, Rebuild, SequencePlan};
-
-/// The path of a file target whose rows are discarded.
-pub const NOWHERE: &str = "/dev/null";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -67,7 +64,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// One word for all of it.
+    /// A hash of the whole plan, which equal plans share.
     pub fn digest(&self) -> Result<String> {
         Ok(format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&serde_json::to_vec(self)?)))
     }
@@ -264,6 +261,10 @@ impl Stage {
 
     pub fn draws_numbers(&self) -> bool {
         self.step().is_some_and(|step| step.draws_numbers)
+    }
+
+    pub fn calls_database(&self) -> bool {
+        self.step().is_some_and(|step| step.call.is_some())
     }
 
     pub fn column_names(&self) -> Vec<String> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::planner::Planner;
 use crate::schema::{Checked, mistake};
-use crate::{Plan, Step, Target};
+use crate::{Plan, Target};
 
 /// Whether a table is loaded without its indexes and foreign keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +59,5 @@ impl Planner<'_> {
 }
 
 fn may_change_rows(plan: &Plan) -> bool {
-    let calls = |step: &Step| step.call.is_some();
-    plan.stages.iter().any(|stage| stage.step().is_some_and(calls) || stage.target().is_some_and(Target::changes_rows))
+    plan.stages.iter().any(|stage| stage.calls_database() || stage.target().is_some_and(Target::changes_rows))
 }

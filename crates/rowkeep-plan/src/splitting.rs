@@ -105,13 +105,13 @@ impl Planner<'_> {
 
     /// A table that is written, and another that is written and holds its parents.
     fn related_targets(&self) -> Option<(&TableName, &TableName)> {
-        let tables = || self.plan.targets().filter_map(|(_, target)| Some(&target.table()?.table));
+        let tables = || self.plan.tables().map(|(_, target)| &target.table);
         let parent_of = |child: &Table| tables().find(|parent| child.parents.contains(&parent.name));
         tables().find_map(|child| Some((&child.name, &parent_of(child)?.name)))
     }
 
     fn reads_a_target(&self, source: &PlannedSource) -> bool {
-        let mut tables = self.plan.targets().filter_map(|(_, target)| target.table());
+        let mut tables = self.plan.tables().map(|(_, target)| target);
         source.query.as_ref().is_some_and(|query| {
             tables.any(|it| {
                 self.plan.connections[it.connection] == query.connection && query.table.as_ref() == Some(&it.table.name)

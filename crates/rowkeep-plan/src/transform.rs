@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use rowkeep_core::storage::Adding;
 use rowkeep_core::{Result, bail};
+use rowkeep_job::NOWHERE;
 
-use crate::{Destination, ErrorLog, FileTarget, NOWHERE, Once, Plan, Stage, StageKind};
+use crate::{Destination, ErrorLog, FileTarget, Once, Plan, Stage, StageKind};
 
 impl Stage {
     fn file_mut(&mut self) -> Option<&mut FileTarget> {

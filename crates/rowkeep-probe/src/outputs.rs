@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rowkeep_core::storage::FileKind;
 use rowkeep_core::{Context, Result, bail};
-use rowkeep_job::{Format, TargetSpec};
-use rowkeep_plan::{FileTarget, NOWHERE, OutputProbe};
+use rowkeep_job::{Format, NOWHERE, TargetSpec};
+use rowkeep_plan::{FileTarget, OutputProbe};
 
 use crate::{Depth, LiveProbe};
 

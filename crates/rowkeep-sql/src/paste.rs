@@ -56,15 +56,16 @@ pub fn paste(pieces: &[Piece], dialect: SqlDialect) -> Result<Pasted> {
     let mut warnings = Vec::new();
     for ((text, is_number), range) in values.zip(&places) {
         let place = Place { sql: &outline, tokens: &outline_tokens, at: range.start, dialect, depth: 0 };
-        let start = ending(&outline[..range.start]);
+        let start = || ending(&outline[..range.start]);
         let spelling = match place.spell(text, is_number) {
             Ok(spelling) => spelling,
-            Err(why) => bail!("a value from data can't be put safely after `{start}`: {why}"),
+            Err(why) => bail!("a value from data can't be put safely after `{}`: {why}", start()),
         };
         warnings.extend(spelling.guess.map(|kind| {
             format!(
-                "the text of digits after `{start}` was taken for {kind}, and SQLite tells the two apart there; put \
-                 its name in quotes for a text, or give it a type such as integer"
+                "the text of digits after `{}` was taken for {kind}, and SQLite tells the two apart there; put \
+                 its name in quotes for a text, or give it a type such as integer",
+                start()
             )
         }));
         spellings.push(spelling);
@@ -285,14 +286,15 @@ impl<'a> Place<'a> {
             return Err("the quote after it would join it to another text");
         }
         let rest = self.tokens[self.index() + 1..].iter().take_while(|token| token.text != ";");
-        let after: Vec<_> = rest.filter(|token| token.is_code()).collect();
-        let is_sqlite = self.dialect == SqlDialect::Sqlite;
-        let Numeral { sql, is_guess } =
-            if is_sqlite { spell_numeral(text, &before, &after) } else { Numeral::default() };
+        let mut after = rest.filter(|token| token.is_code());
+        let Numeral { sql, is_guess } = match self.dialect {
+            SqlDialect::Sqlite => spell_numeral(text, &before, &Vec::from_iter(after.clone())),
+            _ => Numeral::default(),
+        };
         if let Some(number) = sql {
             return Ok(Spelling { guess: is_guess.then_some("a number"), ..Spelling::harmless(number) });
         }
-        let is_bound = self.depth == 0 && takes_parameter(&before, after.first().copied(), self.dialect);
+        let is_bound = self.depth == 0 && takes_parameter(&before, after.next(), self.dialect);
         let label = if is_bound { LABEL } else { "" };
         let literal = text_literal(text, self.dialect);
         let prefix = literal.split('\'').next().unwrap_or_default();

@@ -12,8 +12,8 @@ pub struct Constraints {
     /// The primary key comes first, as it is judged first.
     pub unique_keys: Vec<UniqueKey>,
     pub foreign_keys: Vec<ForeignKey>,
-    /// Each column of each of those has its parent's type.
-    pub match_their_parents: bool,
+    /// Each column of each foreign key has its parent's type.
+    pub keys_have_parents_types: bool,
     pub checks: Vec<Check>,
     /// Also if the user isn't allowed to see whether it has any.
     pub may_have_triggers: bool,
@@ -50,14 +50,14 @@ pub struct Child {
 impl Constraints {
     pub fn read(db: &mut MySql, table: &TableName) -> Result<Constraints> {
         let foreign_keys = foreign_keys(db, table)?;
-        let mut match_their_parents = true;
+        let mut keys_have_parents_types = true;
         for key in &foreign_keys {
-            match_their_parents &= has_parents_types(db, table, key)?;
+            keys_have_parents_types &= has_parents_types(db, table, key)?;
         }
         Ok(Constraints {
             unique_keys: unique_keys(db, table)?,
             foreign_keys,
-            match_their_parents,
+            keys_have_parents_types,
             checks: checks(db, table)?,
             may_have_triggers: may_have_triggers(db, table)?,
         })

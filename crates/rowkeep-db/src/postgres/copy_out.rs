@@ -7,7 +7,7 @@ use tokio_postgres::types::Type;
 use super::decode::{Decoder, damaged};
 use super::encode::{BINARY_HEADER, BINARY_TRAILER};
 use super::{Postgres, logged};
-use crate::rows::{Gatherer, fill_a_chunk};
+use crate::rows::{Gatherer, is_chunk_full};
 
 pub struct CopyOut {
     sql: String,
@@ -82,7 +82,7 @@ impl CopyOut {
         }
         self.rows += 1;
         self.bytes += row.len() + 8 * self.decoders.len();
-        if fill_a_chunk(self.rows, self.bytes) { self.hand_on(gatherer) } else { Ok(()) }
+        if is_chunk_full(self.rows, self.bytes) { self.hand_on(gatherer) } else { Ok(()) }
     }
 
     fn hand_on(&mut self, gatherer: &mut Gatherer) -> Result<()> {

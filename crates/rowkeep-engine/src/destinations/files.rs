@@ -4,7 +4,8 @@ use std::fs::File;
 use std::path::Path;
 
 use rowkeep_core::{Context, FileWriter, Result};
-use rowkeep_plan::{Destination, FileTarget, NOWHERE};
+use rowkeep_job::NOWHERE;
+use rowkeep_plan::{Destination, FileTarget};
 
 use super::journal::Journal;
 use super::{Destinations, Shell, Writer, writing};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rowkeep_core::Batch;
 use rowkeep_core::names::{count, grouped};
-use rowkeep_plan::{Plan, Stage, Target};
+use rowkeep_plan::{Plan, Target};
 use serde::{Deserialize, Serialize};
 
 use super::running::{Running, hash_rows};
@@ -74,7 +74,7 @@ impl RowDigests {
                 self.running[reject.stage].add_numbers(&[reject.row]);
             }
         }
-        for (at, stage) in plan.stages.iter().enumerate().filter(|(_, stage)| calls_database(stage)) {
+        for (at, stage) in plan.stages.iter().enumerate().filter(|(_, stage)| stage.calls_database()) {
             for (_, batch) in parcel.passing.iter().filter(|(port, _)| stage.inputs.contains(port)) {
                 match self.detail(at) {
                     Detail::Nothing => {}
@@ -130,10 +130,6 @@ fn may_be_retraced(plan: &Plan) -> bool {
 pub(crate) fn hash_received(plan: &Plan, target: &Target, batch: &Batch) -> Option<Vec<u64>> {
     let sent = target.columns.iter().filter_map(|conversion| batch.columns().get(conversion.field?));
     may_be_retraced(plan).then(|| hash_rows(batch, sent))
-}
-
-fn calls_database(stage: &Stage) -> bool {
-    stage.step().is_some_and(|step| step.call.is_some())
 }
 
 /// What comes of a database's answers need not come again: an `sql` step may return new keys, and another home

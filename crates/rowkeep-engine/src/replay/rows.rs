@@ -259,7 +259,7 @@ impl ReplayedRows {
 fn was_applied(plan: &Plan, parcel: &Parcel, row: u64) -> bool {
     let writes = |stage: usize| {
         let stage = &plan.stages[stage];
-        stage.target().is_some() || stage.step().is_some_and(|step| step.call.is_some())
+        stage.target().is_some() || stage.calls_database()
     };
     let mut passed = parcel.entries.iter().filter(|entry| entry.event == Event::Passed && writes(entry.stage));
     let rejected = parcel.rejects.binary_search_by_key(&row, |rejected| rejected.reject.row);

@@ -31,12 +31,11 @@ pub(crate) fn is_copied(plan: &Plan, input: &Input) -> bool {
 /// the load locks whole tables. A resume needs all of the copy, so nothing may be committed meanwhile.
 fn overlaps_load(plan: &Plan, input: &Input) -> bool {
     let may_lock = |Stage { once, .. }: &Stage| once.truncate.is_some() || once.pre_sql.is_some();
-    let calls = |stage: &Stage| stage.step().is_some_and(|step| step.call.is_some());
     input.lookup.is_none()
         && input.query().is_some_and(|query| query.dialect == SqlDialect::Postgres)
         && !plan.commits_in_parts()
         && !plan.rebuilds()
-        && !plan.stages.iter().any(|stage| may_lock(stage) || calls(stage))
+        && !plan.stages.iter().any(|stage| may_lock(stage) || stage.calls_database())
 }
 
 /// Loads the group's lookups, and gives its sources.

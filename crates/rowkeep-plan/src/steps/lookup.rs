@@ -65,7 +65,7 @@ impl Planner<'_> {
             let ours = input.iter().flat_map(|input| {
                 spec.on
                     .iter()
-                    .map(|(theirs, ours)| self.probe_of(ours, input, &place.at("on").at(theirs)).map(drop))
+                    .map(|(theirs, ours)| self.our_column(ours, input, &place.at("on").at(theirs)).map(drop))
                     .collect::<Vec<_>>()
             });
             return both(planned, all(ours.collect::<Vec<_>>())).map(|(planned, _)| planned);
@@ -74,7 +74,7 @@ impl Planner<'_> {
     }
 
     /// A column of ours by its name, or else an expression.
-    fn probe_of(&self, ours: &str, input: &Schema, place: &Place) -> Checked<Option<usize>> {
+    fn our_column(&self, ours: &str, input: &Schema, place: &Place) -> Checked<Option<usize>> {
         let is_name = ours.starts_with(char::is_alphabetic)
             && ours.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         if is_name && !ours.eq_ignore_ascii_case("sysdate") {
@@ -85,14 +85,14 @@ impl Planner<'_> {
     }
 
     /// What has to be computed of our rows for these values, and where each then stands.
-    fn probe<'t>(
+    fn our_values<'t>(
         &mut self,
         wanted: impl Iterator<Item = (&'t str, &'t Place)>,
         input: &Schema,
     ) -> Checked<(Formulas, Vec<(usize, Col)>)> {
         let mut append = Formulas::default();
         let columns = all(wanted.map(|(ours, place)| {
-            if let Some(at) = self.probe_of(ours, input, place)? {
+            if let Some(at) = self.our_column(ours, input, place)? {
                 self.note_reads(0, [at]);
                 return Ok((at, input.columns[at].clone()));
             }
@@ -194,7 +194,8 @@ impl Planner<'_> {
             Some(Dynamic::Switch(true)) => Some(DynamicOptions::default()),
             Some(Dynamic::Options(options)) => Some(options.clone()),
         };
-        let (append, ours) = self.probe(parts.tests.iter().map(|test| (test.ours.as_str(), &test.place)), input)?;
+        let (append, ours) =
+            self.our_values(parts.tests.iter().map(|test| (test.ours.as_str(), &test.place)), input)?;
         let types = all(parts.tests.iter().zip(&ours).map(|(test, (_, ours))| {
             let theirs = &parts.cached.columns[test.column].field;
             let ours = &ours.field;
@@ -220,12 +221,12 @@ impl Planner<'_> {
         }))?;
         let wanted: Vec<_> =
             ours.iter().zip(&types).map(|((at, column), data_type)| (*at, column, data_type.clone())).collect();
-        let probe = OurValues { computed: append, convert: uncut(self.convert(&wanted, place)?) };
+        let keys = OurValues { computed: append, convert: uncut(self.convert(&wanted, place)?) };
         let output = input.with([&input.columns[..], &parts.added.columns[..]].concat());
         let others: Vec<_> =
             parts.returned.iter().map(|&at| (at, parts.cached.columns[at].field.data_type.clone())).collect();
         if let Some(options) = options {
-            return self.dynamic(&options, parts, (probe, types), others, (input, output), &place.at("dynamic"));
+            return self.dynamic(&options, parts, (keys, types), others, (input, output), &place.at("dynamic"));
         }
 
         let defaults = all(spec.default.iter().map(|(name, text)| {
@@ -234,7 +235,7 @@ impl Planner<'_> {
             self.expression(text, input, place)?;
             Ok((at, text.0.clone(), self.fitter(Column::new(name, others[at].1.clone()))))
         }))?;
-        let step = LookupStep { lookup: self.table(parts, &types, &others, place)?, keys: probe, defaults };
+        let step = LookupStep { lookup: self.table(parts, &types, &others, place)?, keys, defaults };
         Ok(Planned::step(OperatorPlan::Lookup(step), output))
     }
 
@@ -242,7 +243,7 @@ impl Planner<'_> {
         &mut self,
         options: &DynamicOptions,
         parts: Parts,
-        (probe, types): (OurValues, Vec<DataType>),
+        (keys, types): (OurValues, Vec<DataType>),
         mut others: Vec<(usize, DataType)>,
         (input, output): (&Schema, Schema),
         place: &Place,
@@ -281,7 +282,7 @@ impl Planner<'_> {
         };
         let fed: Vec<(usize, String)> =
             others.iter().enumerate().filter_map(|(nth, (at, _))| Some((nth, ours(*at)?))).collect();
-        let (append, columns) = self.probe(fed.iter().map(|(_, text)| (text.as_str(), place)), input)?;
+        let (append, columns) = self.our_values(fed.iter().map(|(_, text)| (text.as_str(), place)), input)?;
         let wanted: Vec<_> =
             fed.iter().zip(&columns).map(|((nth, _), (at, column))| (*at, column, others[*nth].1.clone())).collect();
         let values = OurValues { computed: append, convert: self.convert(&wanted, place)? };
@@ -301,8 +302,7 @@ impl Planner<'_> {
             column: parts.cached.columns[at].field.name.clone(),
             output: rules.sequence.filter(|nth| *nth < returned).map(|nth| input.columns.len() + nth),
         });
-        let step =
-            DynamicLookupStep { lookup: self.table(parts, &types, &others, place)?, keys: probe, values, when, rules };
+        let step = DynamicLookupStep { lookup: self.table(parts, &types, &others, place)?, keys, values, when, rules };
         let output = output.and([Field::new("NewLookupRow", DataType::INTEGER)]);
         Ok(Planned::step(OperatorPlan::DynamicLookup(step), output).with(Step {
             relates_rows: true,

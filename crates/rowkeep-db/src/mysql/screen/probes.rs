@@ -43,7 +43,7 @@ pub enum Subject {
 
 impl Probes {
     pub fn new(shape: &Shape, constraints: &Constraints, oddities: &Oddities) -> Probes {
-        let Constraints { unique_keys, foreign_keys, match_their_parents, checks, may_have_triggers } = constraints;
+        let Constraints { unique_keys, foreign_keys, keys_have_parents_types, checks, may_have_triggers } = constraints;
         // Values that the server finds unfit are refused before any constraint is looked at.
         let has_only_constraints = !may_have_triggers && !oddities.may_refuse_values;
         let mut all = Vec::new();
@@ -81,7 +81,7 @@ impl Probes {
             match probe.subject {
                 Subject::Check(at) => only_compares(&checks[at].clause),
                 Subject::UniqueKey(_) => columns.all(compares_exactly),
-                Subject::Parent { .. } => *match_their_parents && columns.all(compares_exactly),
+                Subject::Parent { .. } => *keys_have_parents_types && columns.all(compares_exactly),
             }
         };
         let are_exact = has_only_constraints
