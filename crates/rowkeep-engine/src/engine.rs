@@ -113,11 +113,7 @@ impl<'a> Engine<'a> {
 
     /// Runs of a job that draw on its sequences go one at a time, so that no number is given twice.
     pub(crate) fn take_turn(&self, request: &Request) -> Result<Option<RunLock>> {
-        let counts = request
-            .mapping()
-            .steps
-            .values()
-            .any(|step| step.sequence.is_some() || step.normalize.as_ref().is_some_and(|it| it.key.is_some()));
+        let counts = request.mapping().steps.values().any(|step| step.has_sequence());
         counts
             .then(|| self.home.take_turn(&format!("job-{:016x}", xxhash_rust::xxh3::xxh3_64(request.key().as_bytes()))))
             .transpose()

@@ -98,6 +98,16 @@ impl StepSpec {
         matches!(self.kinds()[..], [Aggregate(_) | Sort(_) | Join(_) | Rank(_)])
     }
 
+    /// Whether it numbers rows from a sequence.
+    pub fn has_sequence(&self) -> bool {
+        self.sequence.is_some() || self.normalize.as_ref().is_some_and(|normalize| normalize.key.is_some())
+    }
+
+    /// Whether it can give several rows for one, as they come.
+    pub fn multiplies_rows(&self) -> bool {
+        self.normalize.is_some() || self.lookup.as_ref().is_some_and(|lookup| lookup.multiple == Some(Multiple::All))
+    }
+
     pub fn keeps_columns(&self) -> bool {
         use StepKind::*;
         matches!(self.kinds()[..], [Filter(_) | Router(_) | UpdateStrategy(_) | Sort(_) | TransactionControl(_)])

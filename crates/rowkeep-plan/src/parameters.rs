@@ -37,9 +37,9 @@ pub fn saved_names(job: &Job) -> BTreeMap<String, DataType> {
                 .map(|(own, spec)| (saved_name(name, own.trim_start_matches('$')), variable_type(spec))),
         );
         for (own, step) in &mapping.steps {
-            let sequence =
-                step.sequence.as_ref().filter(|it| !it.reset && !matches!(it.start, Some(Start::After { .. })));
-            if sequence.is_some() || step.normalize.as_ref().is_some_and(|it| it.key.is_some()) {
+            let sequence = step.sequence.as_ref();
+            let is_unsaved = sequence.is_some_and(|it| it.reset || matches!(it.start, Some(Start::After { .. })));
+            if step.has_sequence() && !is_unsaved {
                 names.insert(
                     sequence.and_then(|it| it.name.clone()).unwrap_or_else(|| saved_name(name, own)),
                     DataType::BIGINT,

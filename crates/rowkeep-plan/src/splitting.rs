@@ -137,7 +137,7 @@ impl Planner<'_> {
 const RELATES: &str = "gives a row a value that depends on other rows, by a variable, a running total or RAND";
 
 fn of_step(spec: &StepSpec, step: &Step) -> Option<String> {
-    Some(if spec.sequence.is_some() || spec.normalize.as_ref().is_some_and(|normalize| normalize.key.is_some()) {
+    Some(if spec.has_sequence() {
         "it numbers all rows in one sequence".into()
     } else if spec.transaction_control.is_some() {
         "it ends transactions by the order of all rows".into()

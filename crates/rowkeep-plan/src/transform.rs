@@ -1,12 +1,13 @@
 //! Dry runs, replays and parts, each as a change to the plan of a whole run.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use rowkeep_core::storage::Adding;
 use rowkeep_core::{Result, bail};
 use rowkeep_job::NOWHERE;
 
-use crate::{Destination, ErrorLog, FileTarget, Once, Plan, Stage, StageKind};
+use crate::{Destination, ErrorLog, FileTarget, Once, OperatorPlan, Plan, Stage, StageKind};
 
 impl Stage {
     fn file_mut(&mut self) -> Option<&mut FileTarget> {
@@ -65,6 +66,14 @@ impl Plan {
             }
         }
         Ok(self)
+    }
+
+    /// Keeps a `max_of` sequence from giving these keys again. Its table may lack them while other tables and open
+    /// rejects hold them. A dynamic lookup needs nothing like it, since no replay passes one.
+    pub fn skip_keys(&mut self, stage: usize, given: &RangeInclusive<i64>) {
+        if let Some(OperatorPlan::Sequence(step)) = &self.stages[stage].operator {
+            step.skip(given, &mut self.sequences);
+        }
     }
 
     /// Makes it one part of a run that another process gathers. `piece` gives the path of a target's piece of its

@@ -25,6 +25,11 @@ const PRESERVING: [&str; 14] = [
     "JSON_INSERT",
     "JSON_REPLACE",
 ];
+/// These functions give a number.
+const COUNTING: [&str; 12] =
+    ["COUNT", "SUM", "TOTAL", "AVG", "LENGTH", "ABS", "ROUND", "INSTR", "JULIANDAY", "UNIXEPOCH", "RANK", "ROW_NUMBER"];
+/// These give a text that sorts as one, and never looks like a number.
+const DATING: [&str; 3] = ["DATE", "DATETIME", "TIME"];
 /// A bracket after one of these only groups.
 const KEYWORDS: [&str; 15] = [
     "SELECT", "FROM", "JOIN", "WHERE", "HAVING", "ON", "AS", "AND", "OR", "NOT", "IS", "BETWEEN", "WHEN", "THEN",
@@ -51,7 +56,7 @@ impl Numeral {
 
 /// How to spell a text between these tokens of its statement. Only a number that SQLite would turn back into just
 /// this text needs care.
-pub fn spell_numeral(text: &str, before: &[&Token], after: &[&Token]) -> Numeral {
+pub fn spell_numeral<'a>(text: &str, before: &[&'a Token<'a>], after: &[&'a Token<'a>]) -> Numeral {
     let is_whole = text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
     let is_fraction = text.parse::<f64>().is_ok_and(|number| number.to_string() == text && number.abs() >= SMALLEST);
     if !(is_whole || is_fraction && text.contains('.') && text.len() <= MOST_DIGITS) {
@@ -73,7 +78,8 @@ pub fn spell_numeral(text: &str, before: &[&Token], after: &[&Token]) -> Numeral
     }
     if let Some(operand) = ordered_with(before, after) {
         return match operand {
-            Operand::Call => Numeral::sure(format!(" CAST({text} AS NUMERIC)")),
+            Operand::Number => Numeral::sure(format!(" CAST({text} AS NUMERIC)")),
+            Operand::Call => Numeral { sql: Some(format!(" CAST({text} AS NUMERIC)")), is_guess: true },
             Operand::Text => Numeral::default(),
             // A column of texts turns the bare number back into this text.
             Operand::Column => Numeral::sure(number),
@@ -99,41 +105,101 @@ pub fn spell_numeral(text: &str, before: &[&Token], after: &[&Token]) -> Numeral
 
 /// What a value is ordered against.
 enum Operand {
-    /// A function's result, or anything else in brackets.
+    /// The result of a function that gives numbers.
+    Number,
+    /// Another function's result, or anything else in brackets.
     Call,
-    /// A literal, or a concatenation.
+    /// A literal, a concatenation or a date.
     Text,
     Column,
     /// A CASE, or a column that the statement itself computes.
     Untyped,
 }
 
-fn ordered_with(before: &[&Token], after: &[&Token]) -> Option<Operand> {
-    // The operand's nearest token, and the one beyond it.
-    let (near, far) = match (before, after) {
-        ([rest @ .., near, operator], _) if operator.is_any(&ORDERS) => (near, rest.last()),
-        ([rest @ .., near, between, _, and], _) if between.is_any(&["BETWEEN"]) && and.is_any(&["AND"]) => {
-            (near, rest.last())
+/// The part of an operand that stands next to the comparison.
+struct Term<'a> {
+    /// A column without its qualifiers, a literal, or the word before a bracket.
+    name: Option<&'a Token<'a>>,
+    has_brackets: bool,
+    is_concatenated: bool,
+}
+
+fn ordered_with<'a>(before: &[&'a Token<'a>], after: &[&'a Token<'a>]) -> Option<Operand> {
+    let term = match (before, after) {
+        ([operand @ .., operator], _) if operator.is_any(&ORDERS) => last_term(operand),
+        ([operand @ .., between, _, and], _) if between.is_any(&["BETWEEN"]) && and.is_any(&["AND"]) => {
+            last_term(operand)
         }
-        (_, [operator, near, rest @ ..]) if operator.is_any(&ORDERS) => {
-            let is_call = near.text == "(" || rest.first().is_some_and(|it| it.text == "(");
-            if is_call {
-                return Some(Operand::Call);
-            }
-            (near, rest.first())
-        }
+        (_, [operator, operand @ ..]) if operator.is_any(&ORDERS) => first_term(operand),
         _ => return None,
     };
-    let is_named = |pair: &[&Token]| pair[0].is_any(&["AS"]) && pair[1].text.eq_ignore_ascii_case(near.text);
-    Some(if near.text == ")" {
-        Operand::Call
-    } else if is_text(near) || far.is_some_and(|token| token.text == "|") {
-        Operand::Text
-    } else if near.is_any(&["CASE", "END"]) || before.windows(2).chain(after.windows(2)).any(is_named) {
-        Operand::Untyped
-    } else {
-        Operand::Column
+    let is_any = |words: &[&str]| term.name.is_some_and(|name| name.is_any(words));
+    let is_named = |pair: &[&Token]| pair[0].is_any(&["AS"]) && is_any(&[pair[1].text]);
+    Some(match term.has_brackets {
+        _ if term.is_concatenated => Operand::Text,
+        true if is_any(&COUNTING) => Operand::Number,
+        true if is_any(&DATING) => Operand::Text,
+        true => Operand::Call,
+        false if term.name.is_some_and(is_text) => Operand::Text,
+        false if is_any(&["CASE", "END"]) || before.windows(2).chain(after.windows(2)).any(is_named) => {
+            Operand::Untyped
+        }
+        false => Operand::Column,
     })
+}
+
+fn last_term<'a>(mut operand: &[&'a Token<'a>]) -> Term<'a> {
+    if let [rest @ .., not] = operand
+        && not.is_any(&["NOT"])
+    {
+        operand = rest;
+    }
+    if let [rest @ .., collate, _] = operand
+        && collate.is_any(&["COLLATE"])
+    {
+        operand = rest;
+    }
+    let has_brackets = operand.last().is_some_and(|last| last.text == ")");
+    if has_brackets {
+        operand = &operand[..operand.len() - bracketed(operand.iter().rev())];
+    }
+    let name = operand.last().copied().filter(|name| !has_brackets || is_function(name));
+    operand = &operand[..operand.len() - usize::from(name.is_some())];
+    while let [rest @ .., _, dot] = operand
+        && dot.text == "."
+    {
+        operand = rest;
+    }
+    Term { name, has_brackets, is_concatenated: operand.last().is_some_and(|token| token.text == "|") }
+}
+
+fn first_term<'a>(mut operand: &[&'a Token<'a>]) -> Term<'a> {
+    while let [_, dot, rest @ ..] = operand
+        && dot.text == "."
+    {
+        operand = rest;
+    }
+    let name = operand.first().copied().filter(|name| name.text != "(");
+    operand = &operand[usize::from(name.is_some())..];
+    let has_brackets = operand.first().is_some_and(|next| next.text == "(");
+    if has_brackets {
+        operand = &operand[bracketed(operand.iter())..];
+    }
+    Term { name, has_brackets, is_concatenated: operand.first().is_some_and(|token| token.text == "|") }
+}
+
+/// How many of the tokens, which begin with a bracket, there are up to and with its partner.
+fn bracketed<'a>(tokens: impl Iterator<Item = &'a &'a Token<'a>>) -> usize {
+    let mut depth = 0;
+    let mut count = 0;
+    for token in tokens {
+        depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+        count += 1;
+        if depth == 0 {
+            break;
+        }
+    }
+    count
 }
 
 /// Leaves out the brackets that hold nothing but the value, and are no list of arguments or items.

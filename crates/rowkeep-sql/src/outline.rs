@@ -40,11 +40,15 @@ fn is_value(token: &Token, dialect: SqlDialect) -> bool {
     }
 }
 
-/// Oracle and Db2 take a password without quotes, or in those of a name.
+/// Oracle, Db2 and SQLite's ciphers take a password without quotes, or in those of a name.
 fn announces_password(before: &[Token]) -> bool {
+    let is_pragma = before.iter().any(|token| token.is_any(&["PRAGMA"]));
     match before {
         [.., identified, by] if identified.is_any(&["IDENTIFIED"]) => by.is_any(&["BY"]),
         [.., user, _, using] if user.is_any(&["USER"]) && using.is_any(&["USING"]) => true,
+        [.., by, _, replace] if by.is_any(&["BY"]) && replace.is_any(&["REPLACE"]) => true,
+        [.., key, sign] if sign.is_any(&["=", "("]) && key.is_any(&["PASSWORD"]) => true,
+        [.., key, _] if is_pragma && key.is_any(&["KEY", "REKEY"]) => true,
         [.., last] => last.is_any(&["PASSWORD"]),
         [] => false,
     }

@@ -29,13 +29,19 @@ pub(super) fn warnings(
     }
     for number in store.runs_with_later_rows(first_run)? {
         let later = store.recipe::<Recipe>(number)?.request;
-        let is_written = |(table, database): &mut (&str, Option<String>)| {
-            let mut targets = later.mapping().targets.values().filter(|spec| may_name(spec, table));
-            targets.any(|spec| database_of(&later, spec, connectors) == *database)
-        };
-        warnings.extend(tables.extract_if(.., is_written).map(|(table, _)| {
-            format!("run {number} has written to {table} since; where it had the same key, its values are overwritten")
-        }));
+        tables.retain(|(table, database)| {
+            let namesakes = later.mapping().targets.values().filter(|spec| may_name(spec, table));
+            let places: Vec<_> = namesakes.map(|spec| database_of(&later, spec, connectors)).collect();
+            let verb = match places.contains(database) {
+                true => "has",
+                false if places.iter().any(|place| may_be_same(place.as_deref(), database.as_deref())) => "may have",
+                false => return true,
+            };
+            warnings.push(format!(
+                "run {number} {verb} written to {table} since; where it had the same key, its values are overwritten"
+            ));
+            false
+        });
         if tables.is_empty() {
             break;
         }
@@ -57,6 +63,18 @@ fn without_login(place: &str) -> String {
     let rest = rest.split('?').next().unwrap_or(rest);
     let server = rest.rsplit('@').next().unwrap_or(rest);
     format!("{scheme}://{}", server.replacen("localhost", "127.0.0.1", 1))
+}
+
+/// One server has many addresses, and one file many paths. So only different names tell two databases apart.
+fn may_be_same(one: Option<&str>, other: Option<&str>) -> bool {
+    let names = one.and_then(database_name).zip(other.and_then(database_name));
+    names.is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
+}
+
+/// `None` if the address doesn't show it.
+fn database_name(place: &str) -> Option<&str> {
+    let path = place.strip_prefix("sqlite:").or_else(|| Some(place.split_once("://")?.1.split_once('/')?.1))?;
+    path.rsplit('/').next().filter(|name| !name.is_empty())
 }
 
 /// A run stores the name as it was written: perhaps with a schema, in quotes, or made of parameters.

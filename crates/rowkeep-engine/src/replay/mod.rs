@@ -119,6 +119,7 @@ impl Engine<'_> {
         recipe.request.change(changes, self.connectors)?;
         let _turn = self.take_turn(&recipe.request)?;
         let mut prepared = self.prepare(&recipe.request, Purpose::Replay(&recipe.pins))?;
+        surrogate_keys::skip_given_keys(store, first, &mut prepared.plan)?;
 
         let context = entry::Context::new(&prepared.plan, &recipe, self.connectors.record_splitter());
         let candidates = selection::candidates(store, run, listed)?;

@@ -5,7 +5,9 @@
 //!
 //! Two guards watch for that. Each run notes the keys that it gave, so a replay knows those of its mapping's later
 //! runs in this home. For other writers, it counts the repeated keys in the table before and after its own rows.
+//! A replay's own new keys start past all that were noted.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use rowkeep_core::{Batch, Database, Result, Value, bail};
@@ -38,14 +40,7 @@ impl GivenAgain {
         if counting.is_empty() {
             return Ok(given);
         }
-        let job_of =
-            |run: u64| store.recipe::<Recipe>(run).map(|recipe| (recipe.request.key(), recipe.request.mapping));
-        let own_job = job_of(first_run)?;
-        for run in store.runs_with_later_rows(first_run)? {
-            let drawn = store.run(run)?.map(|run| run.details.drawn_keys).unwrap_or_default();
-            if drawn.is_empty() || job_of(run)? != own_job {
-                continue;
-            }
+        for (run, drawn) in drawn_by(store, first_run, store.runs_with_later_rows(first_run)?)? {
             given.extend(counting.iter().filter_map(|(step, column, name)| {
                 Some(GivenAgain { run, column: *column, name: name.to_string(), keys: drawn.get(*step)?.clone() })
             }));
@@ -74,6 +69,38 @@ impl GivenAgain {
             parcel.abort_at(number, format!("{}. {REMEDY}", row.refusal(&why)));
         }
     }
+}
+
+/// Has the replay's steps pass over the keys that its run, that run's replays and later runs have given.
+pub(super) fn skip_given_keys(store: &Store, first_run: u64, plan: &mut Plan) -> Result<()> {
+    if !plan.stages.iter().any(|stage| stage.step().is_some_and(|step| step.numbers_above.is_some())) {
+        return Ok(());
+    }
+    let replays = store.replays_of(first_run)?.into_iter().filter(|replay| !replay.details.dry_run);
+    let mut runs = store.runs_with_later_rows(first_run)?;
+    runs.extend(replays.map(|replay| replay.number).chain([first_run]));
+    for (step, keys) in drawn_by(store, first_run, runs)?.into_iter().flat_map(|(_, drawn)| drawn) {
+        if let Some(stage) = plan.stages.iter().position(|stage| stage.name == step) {
+            plan.skip_keys(stage, &keys);
+        }
+    }
+    Ok(())
+}
+
+type KeysByStep = BTreeMap<String, RangeInclusive<i64>>;
+
+/// The keys that each of these runs gave, if it ran the same mapping as `first_run`.
+fn drawn_by(store: &Store, first_run: u64, runs: Vec<u64>) -> Result<Vec<(u64, KeysByStep)>> {
+    let job_of = |run: u64| store.recipe::<Recipe>(run).map(|recipe| (recipe.request.key(), recipe.request.mapping));
+    let own_job = job_of(first_run)?;
+    let mut given = Vec::new();
+    for run in runs {
+        let drawn = store.run(run)?.map(|run| run.details.drawn_keys).unwrap_or_default();
+        if !drawn.is_empty() && job_of(run)? == own_job {
+            given.push((run, drawn));
+        }
+    }
+    Ok(given)
 }
 
 /// Each row's number, with its value in this column.

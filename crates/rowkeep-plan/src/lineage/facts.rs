@@ -2,7 +2,6 @@
 
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::{Field, names};
-use rowkeep_job::Multiple;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Spec;
@@ -105,8 +104,7 @@ impl Planner<'_> {
             }
             Spec::Step(step) => {
                 let lookup = step.lookup.as_deref();
-                facts.multiplies =
-                    step.normalize.is_some() || lookup.is_some_and(|it| it.multiple == Some(Multiple::All));
+                facts.multiplies = step.multiplies_rows();
                 facts.reads_table = step.sql.is_some() || lookup.is_some_and(|it| it.source.connection.is_some());
                 let looked_into = lookup.and_then(|it| it.source.table.as_ref().or(it.source.query.as_ref()));
                 facts.table = looked_into.map(|text| text.to_lowercase());

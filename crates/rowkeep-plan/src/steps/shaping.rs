@@ -1,5 +1,7 @@
 //! Sequences, and the steps that rearrange rows without holding them.
 
+use std::ops::RangeInclusive;
+
 use rowkeep_core::{DataType, Field, names};
 use rowkeep_job::{NormalizeSpec, Place, SequenceSpec, Start};
 use rowkeep_steps::{Convert, Normalize, Sequence};
@@ -21,6 +23,13 @@ pub struct SequenceStep {
 }
 
 impl SequenceStep {
+    /// Moves its start past these numbers.
+    pub(crate) fn skip(&self, given: &RangeInclusive<i64>, sequences: &mut [SequencePlan]) {
+        let start = &mut sequences[self.sequence].start;
+        let after = |number: &i64| i128::from(*number) + i128::from(self.increment);
+        *start = if self.increment > 0 { after(given.end()).max(*start) } else { after(given.start()).min(*start) };
+    }
+
     pub(crate) fn start(&self, start: &operators::Start) -> Sequence {
         let SequenceStep { sequence, increment, end, cycle_to } = *self;
         let drawn = start.state.drawn[start.stage].clone();
