@@ -82,9 +82,9 @@ struct RereadingFlags {
     /// The zone of times without an offset, such as Europe/Oslo
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
-    /// Text that means NULL
+    /// Text that means NULL; repeat it for several
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    null: Option<String>,
+    null: Vec<String>,
     /// What separates fields: any text, or `tab`
     #[arg(long, value_name = "TEXT")]
     delimiter: Option<String>,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_job::{Format, SourceSpec};
+use rowkeep_job::{Format, NullTexts, SourceSpec};
 
 use super::flags::{one_of, size};
 
@@ -16,7 +16,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 #[command(next_help_heading = "Reading")]
 pub struct ReadingFlags {
     /// The files' format [default: by the extension]
-    #[arg(long, value_parser = one_of::<Format>(&["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx"]))]
+    #[arg(long, value_parser = one_of::<Format>(&Format::ALL.map(Format::name)))]
     format: Option<Format>,
     /// A COBOL copybook, or a YAML file with a source's keys, such as the columns of a fixed-width file
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
@@ -24,6 +24,9 @@ pub struct ReadingFlags {
     /// A workbook's sheet, by name or from 1 [default: the first visible one]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The path to the records of a JSON or XML document, such as data/items [default: the list that stands out]
+    #[arg(long, value_name = "PATH")]
+    records: Option<String>,
     /// Fill short records with NULLs, and drop the rest of long ones
     #[arg(long)]
     ragged: bool,
@@ -42,9 +45,9 @@ pub struct ReadingFlags {
     /// The first line is data, in the order of the table or of --columns
     #[arg(long)]
     no_header: bool,
-    /// Unquoted text that means NULL, as an empty field does
+    /// Unquoted text that means NULL, as an empty field does; repeat it for several
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    null: Option<String>,
+    null: Vec<String>,
     /// The character set, such as windows-1252 or ibm037 [default: UTF-8, or by the byte order mark]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
@@ -76,13 +79,14 @@ impl ReadingFlags {
             file,
             format: self.format.or(keys.format),
             sheet: self.sheet.or(keys.sheet),
+            records: self.records.or(keys.records),
             ragged: self.ragged || keys.ragged,
             delimiter: self.delimiter.or(keys.delimiter),
             quote: self.quote.or(keys.quote),
             escape: self.escape.or(keys.escape),
             skip: self.skip.or(keys.skip),
             no_header: self.no_header || keys.no_header,
-            null: self.null.or(keys.null),
+            null: Some(NullTexts(self.null)).filter(|texts| !texts.is_empty()).or(keys.null),
             encoding: self.encoding.or(keys.encoding),
             max_record: self.max_record.or(keys.max_record),
             date_format: [keys.date_format, self.date_format].concat(),

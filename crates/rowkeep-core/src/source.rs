@@ -57,6 +57,11 @@ pub trait Source: Send {
         Vec::new()
     }
 
+    /// What it had to guess or leave out, each as a sentence for the summary.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// How each file is laid out, so that a corrected record can be split when the file is long gone.
     fn headers(&self) -> Vec<FileHeader> {
         Vec::new()

@@ -35,6 +35,7 @@ type Opener = Box<dyn Fn(&Input) -> Result<Box<dyn FileReader>> + Send>;
 pub struct InTurn {
     pub headers: Vec<FileHeader>,
     pub inferred: Vec<(String, String)>,
+    pub warnings: Vec<String>,
     /// The file whose turn it is, once it is open.
     pub file: Option<Box<dyn FileReader>>,
     fields: Vec<Field>,
@@ -58,6 +59,7 @@ impl InTurn {
         Ok(InTurn {
             headers: Vec::new(),
             inferred: Vec::new(),
+            warnings: Vec::new(),
             file: None,
             fields,
             inputs: inputs.to_vec(),
@@ -154,6 +156,10 @@ impl Source for InTurn {
 
     fn inferred(&self) -> Vec<(String, String)> {
         self.inferred.clone()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
     }
 
     // Whether a line begins a record depends on all the quotes before it, so only a pass from the start can tell.

@@ -32,6 +32,11 @@ impl Format {
         })
     }
 
+    /// The format of a file that may be compressed.
+    pub fn of_source_name(name: &str) -> Option<Format> {
+        Format::of_extension(name.to_lowercase().trim_end_matches(".gz").trim_end_matches(".zst"))
+    }
+
     /// Whether one column can hold both numbers as such and numbers that are typed as text.
     pub fn has_numbers_and_text(self) -> bool {
         matches!(self, Format::Jsonl | Format::Xlsx)

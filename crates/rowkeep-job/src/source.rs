@@ -2,12 +2,11 @@
 
 use indexmap::IndexMap;
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Result, bail, names};
+use rowkeep_core::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::copybook::Copybook;
-use crate::{ColumnLayout, ColumnList, ColumnSpec, Errors, Format, OnError, RejectLink, ShellCommand, number_marks};
+use crate::{ColumnList, Errors, Format, NullTexts, OnError, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -66,10 +65,14 @@ pub struct SourceSpec {
     pub keep_empty_rows: bool,
     /// A workbook's sheet, by name or from 1; the first visible one by default.
     pub sheet: Option<String>,
+    /// The path to the records of a JSON or XML document, such as `data/items`; found by itself if one list stands out.
+    pub records: Option<String>,
     /// A COBOL copybook that gives the columns of a fixed-width file.
     pub copybook: Option<String>,
     /// The bytes of a fixed-width record; up to the end of its last column by default.
     pub record_length: Option<usize>,
+    /// `variable` if each record begins with a z/OS descriptor of its length.
+    pub record_format: RecordFormat,
     /// The bytes between fixed-width records.
     pub gap: Option<usize>,
     /// Whether a line end closes a fixed-width record; by default if the file is text in lines.
@@ -88,8 +91,8 @@ pub struct SourceSpec {
     pub skip: Option<u64>,
     /// The first line is data.
     pub no_header: bool,
-    /// Unquoted text that means NULL.
-    pub null: Option<String>,
+    /// Unquoted text that means NULL, or a list of such texts.
+    pub null: Option<NullTexts>,
     /// The character set; UTF-8 by default.
     pub encoding: Option<String>,
     /// The longest record, in bytes; 16 MiB by default.
@@ -117,6 +120,14 @@ pub enum Widths {
     #[default]
     Bytes,
     Characters,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RecordFormat {
+    #[default]
+    Fixed,
+    Variable,
 }
 
 /// How a source's declared columns are found among those that it has.
@@ -187,9 +198,8 @@ impl SourceSpec {
     }
 
     pub fn format(&self) -> Format {
-        let name = self.file.first().map(|file| file.to_lowercase()).unwrap_or_default();
         let has_layout = self.copybook.is_some() || self.columns.as_ref().is_some_and(ColumnList::has_places);
-        let by_name = || Format::of_extension(name.trim_end_matches(".gz").trim_end_matches(".zst"));
+        let by_name = || Format::of_source_name(self.file.first()?);
         let by_sheet = self.sheet.as_ref().map(|_| Format::Xlsx);
         self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).or(by_sheet).unwrap_or(Format::Delimited)
     }
@@ -198,71 +208,4 @@ impl SourceSpec {
     pub fn has_header(&self) -> bool {
         !self.no_header && self.format().can_name_columns()
     }
-
-    /// Refuses the keys of its columns that mean nothing for its format.
-    pub fn check_columns(&self) -> Result<()> {
-        let format = self.format();
-        let columns = || self.columns.iter().flat_map(|list| &list.0);
-        if format != Format::Fixed && self.columns.as_ref().is_some_and(ColumnList::has_places) {
-            bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name());
-        }
-        if format.has_numbers_and_text()
-            && columns().any(|it| it.layout.decimal.is_some() || it.layout.thousands.is_some())
-        {
-            bail!("the format {} takes `decimal` and `thousands` only for all columns", format.name());
-        }
-        if columns().any(|column| column.layout.align.is_some()) {
-            bail!("`align` is for a target's columns");
-        }
-        Ok(())
-    }
-
-    /// The source with the columns of its `copybook`, each column in its place, and the
-    /// columns' masks among its own.
-    pub fn laid_out(&self, copybook: Option<Copybook>) -> Result<SourceSpec> {
-        let mut spec = self.clone();
-        spec.decimal = number_marks(self.decimal, self.thousands.as_deref())?.0;
-        if let Some(Copybook { columns, record_length }) = copybook {
-            spec.columns = Some(amended(columns, self.columns.as_ref())?);
-            spec.record_length.get_or_insert(record_length);
-        }
-        if spec.format() == Format::Fixed {
-            let Some(columns) = &spec.columns else {
-                bail!("a fixed-width file needs `columns` with widths, or a `copybook`; `load` takes them by --layout")
-            };
-            let mut columns = columns.laid_out()?;
-            let slots = columns.0.iter().map(|column| column.layout.slot()).collect::<Result<Vec<_>>>()?;
-            if self.on_overlap_error.is_some() {
-                for (column, own) in columns.0.iter_mut().zip(&slots) {
-                    if slots.iter().filter(|other| other.start < own.end() && own.start < other.end()).count() > 1 {
-                        column.layout.on_error = column.layout.on_error.or(self.on_overlap_error);
-                    }
-                }
-            }
-            spec.columns = Some(columns);
-        }
-        for ColumnSpec { name, layout, .. } in spec.columns.iter().flat_map(|list| &list.0) {
-            spec.date_format.extend(layout.date_format.iter().map(|mask| format!("{name}={mask}")));
-        }
-        Ok(spec)
-    }
-}
-
-/// A copybook's columns, with the types and spellings that the job gives some of them.
-fn amended(mut columns: ColumnList, given: Option<&ColumnList>) -> Result<ColumnList> {
-    if given.is_some_and(ColumnList::has_places) {
-        bail!("with a copybook, `columns` can give types and spellings, but no places");
-    }
-    for own in given.iter().flat_map(|list| &list.0) {
-        let known = || columns.0.iter().map(|column| column.name.as_str());
-        let Some(at) = names::position(&own.name, known()) else {
-            bail!("the copybook has no column '{}'{}", own.name, names::suggestion(&own.name, known()))
-        };
-        let ColumnLayout { at: start, picture, usage, sign, .. } = columns.0[at].layout.clone();
-        columns.0[at] = ColumnSpec {
-            layout: ColumnLayout { at: start, picture, usage, sign, ..own.layout.clone() },
-            ..own.clone()
-        };
-    }
-    Ok(columns)
 }

@@ -24,6 +24,7 @@ mod review;
 mod schema;
 mod shares;
 mod source;
+mod source_columns;
 mod source_query;
 mod splitting;
 mod steps;

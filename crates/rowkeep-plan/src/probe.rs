@@ -111,6 +111,7 @@ pub struct FileFacts {
     pub headers: Vec<FileHeader>,
     /// What was found out rather than given, as the flags that would pin it.
     pub inferred: Vec<(String, String)>,
+    pub warnings: Vec<String>,
     /// `None` if one of the files can't be read a second time.
     pub paths: Option<Vec<PathBuf>>,
 }

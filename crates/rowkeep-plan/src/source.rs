@@ -4,15 +4,15 @@
 
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Column, Context, DataType, Field, Result, bail, names};
-use rowkeep_job::{ColumnPick, ColumnSpec, FileLocation, OnError, Place, SourceLocation, SourceSpec};
+use rowkeep_core::{Context, DataType, Field, Result, bail, names};
+use rowkeep_job::{ColumnPick, ColumnSpec, FileLocation, Place, SourceLocation, SourceSpec};
 use rowkeep_steps::Convert;
 
 use crate::graph::Node;
 use crate::infer::{self, Inference};
 use crate::planner::{Planned, Planner};
-use crate::schema::{At, Checked, Col, Schema, Unplanned, all, mistake};
+use crate::schema::{At, Checked, Schema, Unplanned, mistake};
+use crate::source_columns::own_type;
 use crate::source_query::Query;
 use crate::survey::{self, Reading};
 use crate::{ColumnId, FileFacts, Opening, OperatorPlan, Purpose, Share, SourcePins, StageKind, formats};
@@ -121,56 +121,7 @@ impl Planner<'_> {
             }
             found => found?,
         };
-        let number = self.sources.len();
-        let as_text = |(at, field): (usize, &Field)| Col {
-            origin: Some((number, at)),
-            ..Field::new(&field.name, DataType::TEXT).into()
-        };
-        let text = Schema {
-            columns: source.fields.iter().enumerate().map(as_text).collect(),
-            open: false,
-            marked: spec.format().has_operations(),
-        };
-        let mut columns: Vec<Column> =
-            source.fields.iter().map(|field| Column::new(&field.name, field.data_type.clone())).collect();
-        let is_query = source.query.is_some();
-        columns.iter_mut().for_each(|column| column.rules.infinite_dates = is_query);
-        self.sources.push(source);
-        let positions =
-            all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
-        let mut passed: Vec<usize> = if spec.pick.is_some() { positions.clone() } else { (0..columns.len()).collect() };
-        let file_name = columns.len().checked_sub(1).filter(|_| spec.file_name_column.is_some() && !is_query);
-        passed.extend(file_name.filter(|at| !passed.contains(at)));
-        let mut forgiven = Vec::new();
-        for (at, ColumnSpec { name, data_type, not_null, layout, .. }) in positions.into_iter().zip(declared) {
-            forgiven.extend((layout.on_error == Some(OnError::Null) && !not_null).then_some(at));
-            columns[at] = Column {
-                name,
-                data_type: data_type.unwrap_or(columns[at].data_type.clone()),
-                not_null,
-                ..columns[at].clone()
-            };
-        }
-
-        let is_converted = |column: &Column| column.not_null || column.data_type != DataType::TEXT;
-        let output = passed.iter().map(|at| (&columns[*at], &text.columns[*at])).map(|(column, raw)| Col {
-            origin: raw.origin.filter(|_| column.data_type.is_text()),
-            ..Field::new(&column.name, column.data_type.clone()).into()
-        });
-        let output = text.with(output.collect());
-        let mut fitters: Vec<Option<Fitter>> =
-            columns.into_iter().map(|column| is_converted(&column).then(|| self.fitter(column))).collect();
-        for (_, dropped) in fitters.iter_mut().enumerate().filter(|(at, _)| !passed.contains(at)) {
-            *dropped = None;
-        }
-        for at in forgiven {
-            fitters[at].iter_mut().for_each(|fitter| fitter.null_on_error = true);
-        }
-        self.spell(
-            fitters.iter_mut().enumerate().filter_map(|(at, fitter)| Some(((number, at), fitter.as_mut()?))).collect(),
-        )
-        .at(place)?;
-        Ok((text, Convert(passed.into_iter().map(|at| (at, fitters[at].clone())).collect()), output))
+        self.converted(source, spec, declared, place)
     }
 
     /// Gives each fitter the spelling and the time zone of the source column whose text it reads.
@@ -276,6 +227,7 @@ impl Planner<'_> {
             let seen = self.probe.open(source.stage, opening).at(place)?;
             source.pins.fields = seen.fields.clone();
             source.pins.headers = seen.headers.clone();
+            self.plan.warnings.extend(seen.warnings.iter().cloned());
             source.seen = Some(seen);
         } else {
             let known = pinned.map(|pins| pins.fields.clone()).or_else(|| formats::declared_fields(spec));
@@ -291,13 +243,6 @@ impl Planner<'_> {
     pub fn table_name(&self, schema: Option<&str>, table: &str) -> Result<String> {
         self.parameters.paste(&schema.map_or(table.into(), |schema| format!("{schema}.{table}")))
     }
-}
-
-/// The field's type, if its conversion makes the same of a typed value as of that value's text.
-fn own_type(field: &Field, conversion: &Fitter) -> Option<DataType> {
-    let is_plain = conversion.spelling.mask.is_none() && conversion.spelling.mark() == DecimalMark::Point;
-    let is_own = conversion.column.data_type == field.data_type && !field.data_type.is_text();
-    (is_plain && is_own).then(|| field.data_type.clone())
 }
 
 pub fn time_zone(name: &str) -> Result<TimeZone> {

@@ -81,6 +81,7 @@ impl SourceProbe for LiveProbe<'_> {
             fields: source.fields().to_vec(),
             headers: source.headers(),
             inferred: source.inferred(),
+            warnings: source.warnings(),
             paths: connectors.source_files(spec, folder),
         };
         let reader = LookAhead::new(source, spec.file_name_column.is_some());

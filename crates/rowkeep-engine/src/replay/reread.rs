@@ -32,7 +32,7 @@ pub struct Rereading {
     pub escape: Option<String>,
     pub ragged: bool,
     pub ignore_extra: bool,
-    pub null: Option<String>,
+    pub null: Vec<String>,
     pub decimal: Option<DecimalMark>,
     pub date_format: Vec<String>,
     pub time_zone: Option<String>,
@@ -62,12 +62,12 @@ impl Rereading {
             ("delimiter", &self.delimiter),
             ("quote", &self.quote),
             ("escape", &self.escape),
-            ("null", &self.null),
             ("decimal", &decimal),
             ("time-zone", &self.time_zone),
         ];
         let mut words: Vec<String> =
             valued.into_iter().filter_map(|(flag, value)| Some(format!("--{flag} {}", value.as_ref()?))).collect();
+        words.extend(self.null.iter().map(|text| format!("--null {text}")));
         words.extend(self.date_format.iter().map(|mask| format!("--date-format {mask}")));
         words.extend(self.ragged.then(|| "--ragged".into()));
         words.extend(self.ignore_extra.then(|| "--ignore-extra".into()));
@@ -254,7 +254,7 @@ impl<'a> Rereader<'a> {
         let result = |value, is_called_for| {
             Some(Reread { edit: Edit { cell: cell.clone(), value }, is_called_for, is_corrected })
         };
-        if self.flags.null.as_deref() == Some(text) {
+        if self.flags.null.iter().any(|null| null == text) {
             return Ok(result(None, true));
         }
 

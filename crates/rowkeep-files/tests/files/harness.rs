@@ -48,7 +48,7 @@ pub fn options(flags: &str) -> DelimitedOptions {
             "delimiter" => options.delimiter = Some(value.into()),
             "quote" => options.quote = Some(value.into()),
             "escape" => options.escape = Some(value.into()),
-            "null" => options.null = Some(value.into()),
+            "null" => options.null.0.push(value.into()),
             "encoding" => options.encoding = Some(value.into()),
             "skip" => options.skip = Some(value.parse().unwrap()),
             "max-record" => options.max_record = Some(value.parse().unwrap()),

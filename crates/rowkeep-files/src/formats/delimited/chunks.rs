@@ -68,7 +68,7 @@ impl ChunkMaker {
 
         let most_records = self.most_records();
         let capacity = most_records.min((likely.len() + likely.len() / 16) / bytes_per_record);
-        let mut columns = Columns::new(text, dialect, layout, settings.null.as_deref(), capacity);
+        let mut columns = Columns::new(text, dialect, layout, &settings.null, capacity);
         let mut lines = Vec::with_capacity(capacity);
         let mut spans = Vec::with_capacity(capacity);
         let mut skipped = Vec::new();
@@ -122,7 +122,7 @@ pub fn fault(
         let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
         return Some(Fault::new(Cause::FieldCount, message));
     }
-    let has_value = |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, settings.null.as_deref());
+    let has_value = |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, &settings.null);
     let stray = unnamed.iter().find(|&&at| !settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
     let message =
         format!("field {} has a value but no name in the header; a replay with --ignore-extra drops it", stray + 1);

@@ -43,6 +43,6 @@ pub fn split_record(
         return Err(malformed("there is more than one record; quote a value that holds a line break"));
     }
     let mut texts = cell_texts(&cells, text, &dialect);
-    let is_null = |at: usize| cells.get(at).is_none_or(|&cell| dialect.is_null(cell, text, settings.null.as_deref()));
+    let is_null = |at: usize| cells.get(at).is_none_or(|&cell| dialect.is_null(cell, text, &settings.null));
     Ok(layout.cells.iter().map(|&at| (!is_null(at)).then(|| std::mem::take(&mut texts[at]))).collect())
 }

@@ -1,5 +1,7 @@
 //! The characters that give a delimited file its structure.
 
+use rowkeep_job::NullTexts;
+
 use super::record::Cell;
 use crate::lines;
 
@@ -50,8 +52,8 @@ impl Dialect {
         length
     }
 
-    pub fn is_null(&self, cell: Cell, text: &[u8], marker: Option<&str>) -> bool {
-        cell.is_missing() || cell.is_null_marker(text, marker) || self.rules.empty_is_null && cell.span().is_empty()
+    pub fn is_null(&self, cell: Cell, text: &[u8], markers: &NullTexts) -> bool {
+        cell.is_missing() || cell.is_null_marker(text, markers) || self.rules.empty_is_null && cell.span().is_empty()
     }
 
     pub fn allows(&self, delimiter: &str) -> bool {

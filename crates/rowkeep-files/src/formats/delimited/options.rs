@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use rowkeep_core::{Result, bail, names};
-use rowkeep_job::SourceSpec;
+use rowkeep_job::{NullTexts, SourceSpec};
 
 use super::dialect::{Dialect, Rules};
 use crate::charset::Charset;
@@ -37,8 +37,8 @@ pub struct DelimitedOptions {
     /// The physical lines before the header. Detected if not given.
     pub skip: Option<u64>,
     pub no_header: bool,
-    /// An unquoted field with this text is NULL, as an empty one is.
-    pub null: Option<String>,
+    /// An unquoted field with one of these texts is NULL, as an empty one is.
+    pub null: NullTexts,
     /// A byte order mark overrules it.
     pub encoding: Option<String>,
     /// In bytes of UTF-8: 16 MiB if not given, and at most 1 GiB.
@@ -57,7 +57,7 @@ pub struct Settings {
     pub is_delimiter_given: bool,
     pub skip: Option<u64>,
     pub has_header: bool,
-    pub null: Option<String>,
+    pub null: NullTexts,
     pub encoding: Charset,
     pub ignore_extra: bool,
     pub chunk_bytes: Option<usize>,
@@ -85,7 +85,7 @@ impl DelimitedOptions {
             escape: keys.escape.take(),
             skip: keys.skip.take(),
             no_header: take(&mut keys.no_header),
-            null: keys.null.take(),
+            null: keys.null.take().unwrap_or_default(),
             encoding: keys.encoding.take(),
             max_record: keys.max_record.take(),
             expected: expected.to_vec(),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rowkeep_core::names;
+use rowkeep_job::NullTexts;
 
 /// A field as it was written, without its surrounding quotes: two offsets, each under a flag. One word moves
 /// in one instruction, and the record limit keeps offsets within 31 bits.
@@ -40,8 +41,8 @@ impl Cell {
         self.0 as u32 == (self.0 >> 32) as u32 & !Cell::FLAG
     }
 
-    pub fn is_null_marker(self, text: &[u8], marker: Option<&str>) -> bool {
-        !self.is_quoted() && marker.is_some_and(|marker| text[self.span()] == *marker.as_bytes())
+    pub fn is_null_marker(self, text: &[u8], markers: &NullTexts) -> bool {
+        !self.is_quoted() && markers.contains(&text[self.span()])
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringViewArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use rowkeep_job::NullTexts;
 
 use super::dialect::Dialect;
 use super::layout::Layout;
@@ -23,7 +24,7 @@ pub struct Columns<'a> {
     text: &'a [u8],
     dialect: &'a Dialect,
     layout: &'a Layout,
-    null: Option<&'a str>,
+    null: &'a NullTexts,
     group: Vec<Cell>,
     columns: Vec<TextColumn>,
 }
@@ -35,7 +36,7 @@ struct TextColumn {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(text: &'a [u8], dialect: &'a Dialect, layout: &'a Layout, null: Option<&'a str>, rows: usize) -> Self {
+    pub fn new(text: &'a [u8], dialect: &'a Dialect, layout: &'a Layout, null: &'a NullTexts, rows: usize) -> Self {
         let column = |_| TextColumn { views: Vec::with_capacity(rows), validity: Vec::new(), unescaped: Vec::new() };
         Columns { text, dialect, layout, null, group: Vec::new(), columns: layout.cells.iter().map(column).collect() }
     }
@@ -66,7 +67,7 @@ impl<'a> Columns<'a> {
                 missing = missing << 1 | u64::from(cell.is_missing());
                 has_escapes |= cell.is_escaped();
             }
-            if has_escapes || self.null.is_some() || self.dialect.rules.empty_is_null {
+            if has_escapes || !self.null.is_empty() || self.dialect.rules.empty_is_null {
                 for (row, cell) in cells.enumerate() {
                     if self.dialect.is_null(cell, text, self.null) {
                         missing |= 1 << row;

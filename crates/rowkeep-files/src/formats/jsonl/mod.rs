@@ -2,13 +2,12 @@
 
 mod file;
 mod keys;
+mod options;
 mod record;
 mod scan;
 mod writer;
 
-use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Context, DataType, Fault, Field, Result, Source, bail};
-use rowkeep_job::SourceSpec;
 
 use crate::charset::Charset;
 use crate::formats::delimited::checked_max_record;
@@ -16,49 +15,12 @@ use crate::in_turn::InTurn;
 use crate::input::{self, ASCII_FEEDS, Blocks, Input, Window, refuse_other_formats};
 use file::JsonlFile;
 use keys::Keys;
+pub use options::JsonlOptions;
 use record::Sorter;
 pub use writer::jsonl_format;
 
 /// The lines of a pipe that wait in memory while its keys are looked for.
 const FIRST_LINES: usize = 1_000;
-
-#[derive(Clone, Debug, Default)]
-pub struct JsonlOptions {
-    /// The keys that it is hoped to have, the declared ones among them.
-    pub expected: Vec<String>,
-    /// These are fields even if no line has them.
-    pub declared: Vec<String>,
-    pub ignore_extra: bool,
-    /// The mark of the numbers in strings. JSON's own are given the same, so that a column has one spelling.
-    pub decimal: DecimalMark,
-    /// A string that means NULL.
-    pub null: Option<String>,
-    pub empty_is_null: bool,
-    pub encoding: Option<String>,
-    pub skip: u64,
-    pub max_record: Option<usize>,
-    /// Read this many bytes at a time. It changes no result.
-    pub chunk_bytes: Option<usize>,
-}
-
-impl JsonlOptions {
-    pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> JsonlOptions {
-        let is_renamed = |name: &&String| keys.rename.values().any(|new| rowkeep_core::names::alike(new, name));
-        let declared = keys.columns.iter().flat_map(|list| &list.0).map(|column| &column.name);
-        JsonlOptions {
-            expected: expected.iter().filter(|name| !is_renamed(name)).cloned().collect(),
-            declared: declared.filter(|name| !is_renamed(name)).cloned().collect(),
-            ignore_extra: keys.ignore_extra,
-            decimal: keys.decimal.unwrap_or_default(),
-            null: keys.null.take(),
-            empty_is_null: keys.empty_is_null.take().unwrap_or(false),
-            encoding: keys.encoding.take(),
-            skip: keys.skip.take().unwrap_or(0),
-            max_record: keys.max_record.take(),
-            chunk_bytes: None,
-        }
-    }
-}
 
 /// Reads `inputs` in turn. Every field is text; an array or an object is its JSON.
 ///

@@ -98,7 +98,7 @@ impl Sorter {
                         fault.get_or_insert(Fault::new(Cause::BadEncoding, message));
                     }
                     "" if self.options.empty_is_null => {}
-                    text if self.options.null.as_deref() == Some(text) => {}
+                    text if self.options.null.contains(text) => {}
                     text => set(field, text),
                 },
             }

@@ -5,9 +5,9 @@ mod source;
 
 use std::io::{self, BufReader, Read, Seek};
 
-use calamine::{Reader, Xlsx};
+use calamine::{Reader, SheetType, SheetVisible, Xlsx};
 use rowkeep_core::storage::FileCursor;
-use rowkeep_core::{Error, Result, bail};
+use rowkeep_core::{Error, Result, bail, names};
 use zip::ZipArchive;
 
 use crate::{Input, without_panic};
@@ -57,4 +57,20 @@ fn check_unpacked_size(mut archive: ZipArchive<impl Read + Seek>) -> Result<()> 
         }
     }
     Ok(())
+}
+
+/// The sheet's name, and the others that could have been meant if none was asked for.
+fn choose(workbook: &Workbook, wanted: Option<&str>) -> Result<(String, Vec<String>)> {
+    let sheets = || workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let all: Vec<&str> = sheets().map(|sheet| sheet.name.as_str()).collect();
+    let Some(wanted) = wanted else {
+        let mut visible = sheets().filter(|sheet| sheet.visible == SheetVisible::Visible);
+        let Some(first) = visible.next() else { bail!("it has no visible sheet; name one with --sheet") };
+        return Ok((first.name.clone(), visible.map(|sheet| sheet.name.clone()).collect()));
+    };
+    let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1);
+    match names::position(wanted, all.iter().copied()).or_else(by_number).and_then(|at| all.get(at)) {
+        Some(name) => Ok((name.to_string(), Vec::new())),
+        None => bail!("it has no sheet '{wanted}'; its sheets are '{}'", all.join("', '")),
+    }
 }

@@ -6,15 +6,14 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
 use arrow_buffer::Buffer;
-use calamine::{Reader, SheetType, SheetVisible};
 use rowkeep_core::fix::Cell;
 use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Cause, Chunk, Context, DataType, Error, Fault, Field, FileHeader, Result, Source, bail, names};
-use rowkeep_job::SourceSpec;
+use rowkeep_job::{NullTexts, SourceSpec};
 use rust_xlsxwriter::utility::column_number_to_name;
 
 use super::cells::{Row, each_row};
-use super::{Workbook, open};
+use super::{choose, open};
 use crate::formats::delimited::{Layout, Marks, title_lines};
 use crate::in_turn::{FileReader, InTurn};
 use crate::input::{self, Input};
@@ -31,7 +30,7 @@ pub struct WorkbookOptions {
     /// The rows above the header. Detected if not given.
     pub skip: Option<u64>,
     pub no_header: bool,
-    pub null: Option<String>,
+    pub null: NullTexts,
     /// The mark of the numbers that are typed as text. Number cells are given the same.
     pub decimal: DecimalMark,
     pub expected: Vec<String>,
@@ -44,7 +43,7 @@ impl WorkbookOptions {
             sheet: keys.sheet.take(),
             skip: keys.skip.take(),
             no_header: std::mem::take(&mut keys.no_header),
-            null: keys.null.take(),
+            null: keys.null.take().unwrap_or_default(),
             decimal: keys.decimal.unwrap_or_default(),
             expected: expected.to_vec(),
             ignore_extra: keys.ignore_extra,
@@ -190,7 +189,7 @@ impl Sheet {
             Ok(Cell::Kept) => return None,
             Err(_) => "#ERROR".into(),
         })
-        .filter(|text: &std::borrow::Cow<str>| !text.is_empty() && self.options.null.as_deref() != Some(text))
+        .filter(|text: &std::borrow::Cow<str>| !text.is_empty() && !self.options.null.contains(text.as_bytes()))
     }
 
     fn write_record(&self, row: &Row, width: usize, out: &mut String) {
@@ -229,22 +228,6 @@ impl Sheet {
 /// How many columns there are up to the row's last value.
 fn reach(row: &Row) -> usize {
     row.last_key_value().map_or(0, |(last, _)| last + 1)
-}
-
-/// The sheet's name, and the others that could have been meant if none was asked for.
-fn choose(workbook: &Workbook, wanted: Option<&str>) -> Result<(String, Vec<String>)> {
-    let sheets = || workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
-    let all: Vec<&str> = sheets().map(|sheet| sheet.name.as_str()).collect();
-    let Some(wanted) = wanted else {
-        let mut visible = sheets().filter(|sheet| sheet.visible == SheetVisible::Visible);
-        let Some(first) = visible.next() else { bail!("it has no visible sheet; name one with --sheet") };
-        return Ok((first.name.clone(), visible.map(|sheet| sheet.name.clone()).collect()));
-    };
-    let by_number = || wanted.parse::<usize>().ok()?.checked_sub(1);
-    match names::position(wanted, all.iter().copied()).or_else(by_number).and_then(|at| all.get(at)) {
-        Some(name) => Ok((name.to_string(), Vec::new())),
-        None => bail!("it has no sheet '{wanted}'; its sheets are '{}'", all.join("', '")),
-    }
 }
 
 impl FileReader for Sheet {
