@@ -37,7 +37,7 @@ pub use ledger::{Ledger, Rows, StageRows};
 pub use reject::{Origin, Redaction, Reject};
 pub use settings::{Finder, Piece, Setting, full_name, pieces};
 pub use source::{Chunk, Field, FileFormat, FileHeader, FileWriter, Pieces, ReadOptions, Records, Skip, Source};
-pub use types::{DataType, POWERS_OF_TEN};
+pub use types::{DataType, POWERS_OF_TEN, Unit};
 pub use value::{Value, Values};
 
 /// Lets serde's `try_from = "String"` and `into = "String"` use a type's `FromStr` and `Display`.

@@ -57,8 +57,49 @@ pub enum DataType {
     Binary,
     /// Batches hold it as lower-case text with hyphens.
     Uuid,
+    /// Batches hold it as JSON text, so a string has its quotes. `binary` is `jsonb`, which keeps one value for a key.
+    Json {
+        binary: bool,
+    },
+    /// Months, days and a length of time. Batches hold it as text, such as `1 mon 2 days 03:04:05`.
+    Interval {
+        /// The decimals of a second, at most 9.
+        precision: u8,
+        /// The largest and the smallest unit, if the type names them.
+        units: Option<(Unit, Unit)>,
+    },
+    /// Batches hold it as text: a JSON array, or PostgreSQL's `{1,2}`. Its elements are never lists themselves,
+    /// but a value may have several dimensions.
+    List(Box<DataType>),
     /// A type that only its database can parse. Batches hold it as text.
     Other(String),
+}
+
+/// The units that the type of an interval can name, from the largest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Unit {
+    Year,
+    Month,
+    Day,
+    Hour,
+    Minute,
+    Second,
+}
+
+impl Unit {
+    const ALL: [Unit; 6] = [Unit::Year, Unit::Month, Unit::Day, Unit::Hour, Unit::Minute, Unit::Second];
+
+    pub fn name(self) -> &'static str {
+        ["year", "month", "day", "hour", "minute", "second"][self as usize]
+    }
+
+    /// Reads `day` or `day to second`.
+    fn span(text: &str) -> Option<(Unit, Unit)> {
+        let named = |name: &str| Unit::ALL.into_iter().find(|unit| unit.name() == name);
+        let (first, last) = text.split_once(" to ").unwrap_or((text, text));
+        let (first, last) = (named(first)?, named(last)?);
+        (first <= last && (first < Unit::Day) == (last < Unit::Day)).then_some((first, last))
+    }
 }
 
 impl DataType {
@@ -66,6 +107,8 @@ impl DataType {
     pub const INTEGER: DataType = DataType::Integer { bits: 32 };
     pub const BIGINT: DataType = DataType::Integer { bits: 64 };
     pub const TIMESTAMP: DataType = DataType::Timestamp { precision: 6, zoned: false };
+    pub const JSON: DataType = DataType::Json { binary: false };
+    pub const INTERVAL: DataType = DataType::Interval { precision: 6, units: None };
     pub const MAX_PRECISION: u8 = 38;
 
     /// The exact type with this precision and scale.
@@ -76,6 +119,11 @@ impl DataType {
             }
             _ => DataType::Numeric { limits: Some((precision, scale)) },
         }
+    }
+
+    /// A list of such elements. A list of lists is one type with its elements', as in PostgreSQL.
+    pub fn list_of(element: DataType) -> DataType {
+        if element.is_list() { element } else { DataType::List(Box::new(element)) }
     }
 
     /// The type of the array that holds such values in a batch.
@@ -90,7 +138,13 @@ impl DataType {
             DataType::Time { .. } => Arrow::Time64(TimeUnit::Microsecond),
             DataType::Timestamp { zoned, .. } => Arrow::Timestamp(TimeUnit::Microsecond, zoned.then(|| "UTC".into())),
             DataType::Binary => Arrow::BinaryView,
-            DataType::Numeric { .. } | DataType::Text { .. } | DataType::Uuid | DataType::Other(_) => Arrow::Utf8View,
+            DataType::Numeric { .. }
+            | DataType::Text { .. }
+            | DataType::Uuid
+            | DataType::Json { .. }
+            | DataType::Interval { .. }
+            | DataType::List(_)
+            | DataType::Other(_) => Arrow::Utf8View,
         }
     }
 
@@ -106,6 +160,19 @@ impl DataType {
 
     pub fn is_text(&self) -> bool {
         matches!(self, DataType::Text { .. })
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self, DataType::Json { .. })
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self, DataType::List(_))
+    }
+
+    /// Whether values are text with a grammar of its own, which steps and expressions take as any other text.
+    pub fn is_structured(&self) -> bool {
+        matches!(self, DataType::Json { .. } | DataType::Interval { .. } | DataType::List(_) | DataType::Other(_))
     }
 }
 
@@ -133,6 +200,16 @@ impl fmt::Display for DataType {
             DataType::Timestamp { precision, zoned: true } => write!(f, "timestamptz{}", decimals(precision)),
             DataType::Binary => f.write_str("binary"),
             DataType::Uuid => f.write_str("uuid"),
+            DataType::Json { binary: false } => f.write_str("json"),
+            DataType::Json { binary: true } => f.write_str("jsonb"),
+            DataType::Interval { precision, units: None } => write!(f, "interval{}", decimals(precision)),
+            DataType::Interval { precision, units: Some((first, last)) } if first == last => {
+                write!(f, "interval {}{}", last.name(), decimals(precision))
+            }
+            DataType::Interval { precision, units: Some((first, last)) } => {
+                write!(f, "interval {} to {}{}", first.name(), last.name(), decimals(precision))
+            }
+            DataType::List(element) => write!(f, "{element}[]"),
             DataType::Other(name) => f.write_str(name),
         }
     }
@@ -143,6 +220,10 @@ impl FromStr for DataType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<DataType> {
+        let element = text.trim_end().trim_end_matches("[]");
+        if element.len() < text.trim_end().len() && !element.trim_end().ends_with(']') {
+            return element.parse().map(DataType::list_of);
+        }
         let lower = text.to_lowercase();
         let (name, sizes) = match lower.split_once('(').and_then(|(head, rest)| Some((head, rest.split_once(')')?))) {
             Some((head, (inside, tail))) => {
@@ -155,6 +236,7 @@ impl FromStr for DataType {
         let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
         let text_type = |length: Option<&i32>, padded| DataType::Text { length: length.map(|&n| n as u32), padded };
         let precision = sizes.first().map_or(6, |&digits| digits.min(6) as u8);
+        let units = name.strip_prefix("interval ").and_then(Unit::span);
         Ok(match (name.as_str(), &sizes[..]) {
             ("boolean" | "bool", []) => DataType::Boolean,
             ("tinyint", [] | [_]) => DataType::Integer { bits: 8 },
@@ -183,9 +265,16 @@ impl FromStr for DataType {
             }
             ("binary" | "varbinary" | "bytea" | "blob", []) => DataType::Binary,
             ("uuid", []) => DataType::Uuid,
+            ("json", []) => DataType::JSON,
+            ("jsonb", []) => DataType::Json { binary: true },
+            (_, []) if name == "interval" || units.is_some() => DataType::Interval { precision, units },
+            (_, [digits @ 0..=9]) if name == "interval" || matches!(units, Some((_, Unit::Second))) => {
+                DataType::Interval { precision: *digits as u8, units }
+            }
             _ => bail!(
                 "'{}' is not a type; use boolean, smallint, integer, bigint, decimal(P,S), real, double, text, \
-                 varchar(N), char(N), date, time, timestamp, timestamptz, binary or uuid",
+                 varchar(N), char(N), date, time, timestamp, timestamptz, interval, binary, uuid, json, or \
+                 a list such as text[]",
                 text.trim()
             ),
         })

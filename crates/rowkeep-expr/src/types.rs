@@ -47,6 +47,7 @@ impl Type {
             DataType::Binary => Type::Binary,
             DataType::Other(ref name) if name == UNKNOWN => Type::Null,
             DataType::Text { .. } | DataType::Time { .. } | DataType::Uuid | DataType::Other(_) => Type::Text,
+            DataType::Json { .. } | DataType::Interval { .. } | DataType::List(_) => Type::Text,
         }
     }
 

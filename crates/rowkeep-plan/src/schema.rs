@@ -189,6 +189,8 @@ pub(crate) fn common_type(one: &DataType, other: &DataType) -> Option<DataType> 
         _ if one.is_date() && other.is_date() => DataType::TIMESTAMP,
         (Time { .. }, Time { .. }) => Time { precision: 6 },
         (Text { .. } | Uuid | Other(_), Text { .. } | Uuid | Other(_)) => DataType::TEXT,
+        (Json { .. }, Json { .. }) => DataType::JSON,
+        _ if [one, other].iter().all(|it| it.is_structured() || matches!(it, Text { .. } | Uuid)) => DataType::TEXT,
         _ => return None,
     })
 }

@@ -161,7 +161,9 @@ impl Fitter {
             }
             DataType::Text { length, padded } => self.text_column(input, length, padded),
             DataType::Uuid => self.strings(input, |value| self.uuid(value)),
-            DataType::Other(_) => self.strings(input, |value| self.unparsed(value)),
+            DataType::Json { .. } | DataType::Interval { .. } | DataType::List(_) | DataType::Other(_) => {
+                self.strings(input, |value| self.unparsed(value))
+            }
             DataType::Binary => {
                 let mut values = BinaryViewBuilder::with_capacity(input.len());
                 let misfits = self.each(input, |value| self.sized_binary(value), |value| values.append_option(value));

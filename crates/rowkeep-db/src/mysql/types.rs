@@ -152,6 +152,8 @@ pub fn declare(data_type: &DataType) -> String {
         DataType::Text { length: Some(length @ ..=LONGEST_CHAR), padded: true } => format!("char({length})"),
         DataType::Text { length: Some(length @ ..=LONGEST_VARCHAR), .. } => format!("varchar({length})"),
         DataType::Text { .. } | DataType::Other(_) => "longtext".into(),
+        DataType::Interval { .. } => "longtext".into(),
+        DataType::Json { .. } | DataType::List(_) => "longtext".into(),
         DataType::Time { precision } => format!("time({precision})"),
         DataType::Timestamp { precision, zoned: false } => format!("datetime({precision})"),
         DataType::Timestamp { precision, zoned: true } => format!("timestamp({precision})"),

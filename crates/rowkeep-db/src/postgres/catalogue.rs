@@ -139,7 +139,8 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
         let (data_type, wire) = types::resolve(row.text(1), row.text(2));
         let is_enum = row.text(1) == "enum";
         let is_domain = row.flag(8);
-        let server_judges = is_enum || is_domain || matches!(data_type, DataType::Other(_) | DataType::Numeric { .. });
+        let server_judges =
+            is_enum || is_domain || data_type.is_structured() || matches!(data_type, DataType::Numeric { .. });
         let mut column = types::column(row.text(0), data_type);
         column.not_null = row.flag(5);
         column.has_default = row.flag(6);
@@ -154,9 +155,7 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
             bare_type: row.text(4).into(),
             type_id: row.text(10).parse()?,
             collation: row.text(16).into(),
-            has_plain_equality: row.flag(15)
-                && row.text(1) != "citext"
-                && !matches!(column.data_type, DataType::Other(_)),
+            has_plain_equality: row.flag(15) && row.text(1) != "citext" && !column.data_type.is_structured(),
             always_identity: row.flag(14),
             server_judges,
             may_select: row.flag(12),

@@ -30,8 +30,8 @@ pub fn resolve(kind: &str, spelled: &str) -> (DataType, Option<Wire>) {
         "bool" | "int8" | "float4" | "float8" | "text" | "varchar" | "bpchar" | "bytea" | "date" | "time"
         | "timestamp" | "timestamptz" => standard(Wire::Natural),
         "citext" | "enum" => (DataType::TEXT, Some(Wire::Natural)),
-        "json" => (other(), Some(Wire::Natural)),
-        "jsonb" => (other(), Some(Wire::Jsonb)),
+        "json" => standard(Wire::Natural),
+        "jsonb" => standard(Wire::Jsonb),
         _ => (other(), None),
     }
 }

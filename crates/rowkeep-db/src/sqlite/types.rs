@@ -61,7 +61,7 @@ pub fn declare(data_type: &DataType) -> String {
         DataType::Numeric { limits: None } => format!("decimal{AS_TEXT}"),
         DataType::Uuid => format!("uuid{AS_TEXT}"),
         DataType::Binary => "blob".into(),
-        DataType::Other(_) => "text".into(),
+        structured if structured.is_structured() => "text".into(),
         standard => standard.to_string(),
     }
 }

@@ -83,10 +83,12 @@ pub fn screen(db: &mut Postgres, target: &mut Target, rows: Rows) -> Result<Opti
 
 /// Whether the server fills one of the index's columns with values that may be too long for it.
 fn may_have_unseen_length(facts: &Facts, index: &Removable) -> bool {
-    use DataType::{Binary, Numeric, Other, Text};
+    use DataType::{Binary, Numeric, Text};
     let unsent = facts.unsent.iter().filter(|attribute| index.columns.contains(&attribute.number));
     let mut filled = unsent.map(|attribute| &attribute.column).filter(|column| column.generated || column.has_default);
-    filled.any(|column| matches!(column.data_type, Text { .. } | Binary | Numeric { .. } | Other(_)))
+    filled.any(|column| {
+        column.data_type.is_structured() || matches!(column.data_type, Text { .. } | Binary | Numeric { .. })
+    })
 }
 
 fn has_long_entry(facts: &Facts, index: &Removable, rows: Rows) -> bool {
@@ -94,7 +96,7 @@ fn has_long_entry(facts: &Facts, index: &Removable, rows: Rows) -> bool {
     let places: Vec<usize> = places.collect();
     let bytes = |place: usize, position: usize| match rows.columns[place].get(position) {
         // An array's `1,` may be stored in eight bytes, and a number in JSON in more.
-        Value::Text(text) if matches!(facts.sent[place].column.data_type, DataType::Other(_)) => 8 * text.len(),
+        Value::Text(text) if facts.sent[place].column.data_type.is_structured() => 8 * text.len(),
         Value::Text(text) => text.len(),
         Value::Binary(bytes) => bytes.len(),
         _ => 0,
