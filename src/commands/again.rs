@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::parse::{DecimalMark, Percent};
 use rowkeep_core::{Result, bail};
 use rowkeep_engine::{Changes, ReplayOptions, Rereading};
 use rowkeep_job::{ERROR_LOG_CONNECTION, Errors};
@@ -79,6 +79,12 @@ struct RereadingFlags {
     /// The decimal mark
     #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>(&[".", ",", "point", "comma"]))]
     decimal: Option<DecimalMark>,
+    /// A sign that may stand before or after a number, such as $ or EUR
+    #[arg(long, value_name = "SIGN")]
+    currency: Option<String>,
+    /// Whether 12% is 12 or 0.12
+    #[arg(long, value_name = "HOW", value_parser = one_of::<Percent>(&["whole", "fraction"]))]
+    percent: Option<Percent>,
     /// The zone of times without an offset, such as Europe/Oslo
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
@@ -104,19 +110,20 @@ struct RereadingFlags {
 
 impl From<RereadingFlags> for Rereading {
     fn from(flags: RereadingFlags) -> Rereading {
-        let RereadingFlags {
-            encoding,
-            date_format,
-            decimal,
-            time_zone,
-            null,
-            delimiter,
-            quote,
-            escape,
-            ragged,
-            ignore_extra,
-        } = flags;
-        Rereading { encoding, date_format, decimal, time_zone, null, delimiter, quote, escape, ragged, ignore_extra }
+        Rereading {
+            encoding: flags.encoding,
+            date_format: flags.date_format,
+            decimal: flags.decimal,
+            currency: flags.currency,
+            percent: flags.percent,
+            time_zone: flags.time_zone,
+            null: flags.null,
+            delimiter: flags.delimiter,
+            quote: flags.quote,
+            escape: flags.escape,
+            ragged: flags.ragged,
+            ignore_extra: flags.ignore_extra,
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rowkeep_core::parse::DecimalMark;
-use rowkeep_job::{Format, NullTexts, SourceSpec};
+use rowkeep_core::parse::{DecimalMark, Percent};
+use rowkeep_job::{DumpDialect, Format, NullTexts, SourceSpec};
 
 use super::flags::{one_of, size};
 
@@ -30,6 +30,9 @@ pub struct ReadingFlags {
     /// Fill short records with NULLs, and drop the rest of long ones
     #[arg(long)]
     ragged: bool,
+    /// Read this tool's default text dump, which has no header
+    #[arg(long, value_name = "TOOL", value_parser = one_of::<DumpDialect>(&["postgres", "mysql", "bcp"]))]
+    dialect: Option<DumpDialect>,
     /// What separates fields: any text, or `tab` [default: found from the header]
     #[arg(long, value_name = "TEXT")]
     delimiter: Option<String>,
@@ -42,6 +45,12 @@ pub struct ReadingFlags {
     /// How many lines stand above the header [default: found from the header]
     #[arg(long, value_name = "N")]
     skip: Option<u64>,
+    /// How many lines at the end are no records, not counting blank ones
+    #[arg(long, value_name = "N")]
+    skip_footer: Option<u64>,
+    /// Take off the blanks around each value
+    #[arg(long)]
+    trim: bool,
     /// The first line is data, in the order of the table or of --columns
     #[arg(long)]
     no_header: bool,
@@ -54,12 +63,18 @@ pub struct ReadingFlags {
     /// The longest record [default: 16MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_record: Option<usize>,
-    /// How dates are written, such as DD/MM/YYYY; repeat it for several columns
+    /// How dates are written, such as DD/MM/YYYY, excel, unix or unix-ms; repeat it for several columns
     #[arg(long, value_name = "[COLUMN=]MASK")]
     date_format: Vec<String>,
     /// The decimal mark [default: found from the first rows]
     #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>(&[".", ",", "point", "comma"]))]
     decimal: Option<DecimalMark>,
+    /// A sign that may stand before or after a number, such as $ or EUR
+    #[arg(long, value_name = "SIGN")]
+    currency: Option<String>,
+    /// Whether 12% is 12 or 0.12
+    #[arg(long, value_name = "HOW", value_parser = one_of::<Percent>(&["whole", "fraction"]))]
+    percent: Option<Percent>,
     /// The zone of times without an offset, such as Europe/Oslo [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
@@ -85,6 +100,11 @@ impl ReadingFlags {
             quote: self.quote.or(keys.quote),
             escape: self.escape.or(keys.escape),
             skip: self.skip.or(keys.skip),
+            skip_footer: self.skip_footer.or(keys.skip_footer),
+            trim: self.trim || keys.trim,
+            dialect: self.dialect.or(keys.dialect),
+            currency: self.currency.or(keys.currency),
+            percent: self.percent.or(keys.percent),
             no_header: self.no_header || keys.no_header,
             null: Some(NullTexts(self.null)).filter(|texts| !texts.is_empty()).or(keys.null),
             encoding: self.encoding.or(keys.encoding),

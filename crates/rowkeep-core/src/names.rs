@@ -83,3 +83,9 @@ pub fn grouped(number: u64) -> String {
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
     }
 }
+
+/// `name_2`, or the first with a higher number that isn't taken.
+pub fn numbered(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut candidates = (2..).map(|number| format!("{name}_{number}"));
+    candidates.find(|candidate| !is_taken(candidate)).expect("there are more numbers than names")
+}

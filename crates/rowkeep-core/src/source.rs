@@ -9,6 +9,7 @@ use arrow_buffer::Buffer;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::Room;
+use crate::parse::NumberEvidence;
 use crate::parts::Stretch;
 use crate::storage::StoredFile;
 use crate::threads::Threads;
@@ -59,6 +60,12 @@ pub trait Source: Send {
 
     /// What it had to guess or leave out, each as a sentence for the summary.
     fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// For each field, what its texts say of their decimal mark, in a format that has numbers as such too. Those are
+    /// given with a comma where the texts have settled on one.
+    fn text_numbers(&self) -> Vec<NumberEvidence> {
         Vec::new()
     }
 

@@ -1,5 +1,6 @@
 //! One source over several files of one format, or over a stretch of their records.
 
+use rowkeep_core::parse::NumberEvidence;
 use rowkeep_core::parts::{Entry, SeekPoint, Stretch};
 use rowkeep_core::{Chunk, Context, Error, Field, FileHeader, ReadOptions, Result, Source, bail};
 
@@ -36,6 +37,7 @@ pub struct InTurn {
     pub headers: Vec<FileHeader>,
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    pub text_numbers: Vec<NumberEvidence>,
     /// The file whose turn it is, once it is open.
     pub file: Option<Box<dyn FileReader>>,
     fields: Vec<Field>,
@@ -60,6 +62,7 @@ impl InTurn {
             headers: Vec::new(),
             inferred: Vec::new(),
             warnings: Vec::new(),
+            text_numbers: Vec::new(),
             file: None,
             fields,
             inputs: inputs.to_vec(),
@@ -160,6 +163,10 @@ impl Source for InTurn {
 
     fn warnings(&self) -> Vec<String> {
         self.warnings.clone()
+    }
+
+    fn text_numbers(&self) -> Vec<NumberEvidence> {
+        self.text_numbers.clone()
     }
 
     // Whether a line begins a record depends on all the quotes before it, so only a pass from the start can tell.

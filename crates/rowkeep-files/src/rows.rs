@@ -68,6 +68,13 @@ impl Rows {
         self.spans.push(span.start as u32..span.end as u32);
     }
 
+    /// Ends a record that has been given no values, and is no row.
+    pub fn filter(&mut self, line: u64, span: Range<usize>) {
+        self.skipped.push((self.lines.len(), Skip::Filtered));
+        self.lines.push(line);
+        self.spans.push(span.start as u32..span.end as u32);
+    }
+
     /// `None` if there was no record.
     pub fn finish(self, file: &Arc<str>, text: Buffer) -> Option<Chunk> {
         let Rows { shared, copied, columns, rows, lines, spans, skipped } = self;

@@ -42,6 +42,11 @@ impl Format {
         matches!(self, Format::Jsonl | Format::Xlsx)
     }
 
+    /// Whether its values are JSON's, each of its own kind.
+    pub fn is_json(self) -> bool {
+        self == Format::Jsonl
+    }
+
     pub fn name(self) -> &'static str {
         ["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx"][self as usize]
     }

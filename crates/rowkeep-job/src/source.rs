@@ -1,12 +1,12 @@
 //! Where a mapping's rows come from.
 
 use indexmap::IndexMap;
-use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::parse::{DecimalMark, Percent, Spelling};
 use rowkeep_core::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnList, Errors, Format, NullTexts, OnError, RejectLink, ShellCommand};
+use crate::{ColumnList, Errors, Format, Needs, NullTexts, OnError, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -43,6 +43,8 @@ pub struct SourceSpec {
     pub file_name_column: Option<String>,
     /// The files' format; by the first one's extension by default.
     pub format: Option<Format>,
+    /// The tool whose default text dump this is. A dump has no header.
+    pub dialect: Option<DumpDialect>,
     /// What separates fields; found from the header by default.
     pub delimiter: Option<String>,
     /// Several texts, any of which separates fields.
@@ -72,6 +74,8 @@ pub struct SourceSpec {
     /// The bytes of a fixed-width record; up to the end of its last column by default.
     pub record_length: Option<usize>,
     /// `variable` if each record begins with a z/OS descriptor of its length.
+    // A first-release run key has a digest of all the keys that are stored.
+    #[serde(skip_serializing_if = "RecordFormat::is_fixed")]
     pub record_format: RecordFormat,
     /// The bytes between fixed-width records.
     pub gap: Option<usize>,
@@ -89,6 +93,10 @@ pub struct SourceSpec {
     pub on_overlap_error: Option<OnError>,
     /// How many lines stand above the header.
     pub skip: Option<u64>,
+    /// How many lines at the end are no records, not counting blank ones.
+    pub skip_footer: Option<u64>,
+    /// Values lose the blanks around them.
+    pub trim: bool,
     /// The first line is data.
     pub no_header: bool,
     /// Unquoted text that means NULL, or a list of such texts.
@@ -97,12 +105,16 @@ pub struct SourceSpec {
     pub encoding: Option<String>,
     /// The longest record, in bytes; 16 MiB by default.
     pub max_record: Option<usize>,
-    /// `MASK` for all date columns, or `COLUMN=MASK` for one.
+    /// `MASK` for all date columns, or `COLUMN=MASK` for one. `excel`, `unix` and `unix-ms` read counts as dates.
     pub date_format: Vec<String>,
     /// The decimal mark.
     pub decimal: Option<DecimalMark>,
     /// What sets off thousands.
     pub thousands: Option<String>,
+    /// A sign, such as `$` or `EUR`, that may stand before or after a number.
+    pub currency: Option<String>,
+    /// Whether `12%` is 12 or 0.12.
+    pub percent: Option<Percent>,
     /// The zone of times without an offset; UTC by default.
     pub time_zone: Option<String>,
     /// New names for headers.
@@ -112,6 +124,19 @@ pub struct SourceSpec {
     /// Overrides the mapping's settings; its limits count this stage's rejects.
     pub errors: Option<Errors>,
     pub reject_link: Option<RejectLink>,
+    #[serde(skip)]
+    pub needs: Needs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DumpDialect {
+    /// `COPY … TO` in its text format.
+    Postgres,
+    /// `SELECT … INTO OUTFILE`, and `mysqldump --tab`.
+    Mysql,
+    /// SQL Server's `bcp … out -c`.
+    Bcp,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -128,6 +153,12 @@ pub enum RecordFormat {
     #[default]
     Fixed,
     Variable,
+}
+
+impl RecordFormat {
+    fn is_fixed(&self) -> bool {
+        *self == RecordFormat::Fixed
+    }
 }
 
 /// How a source's declared columns are found among those that it has.
@@ -204,8 +235,13 @@ impl SourceSpec {
         self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).or(by_sheet).unwrap_or(Format::Delimited)
     }
 
+    /// How its numbers are spelled, as far as its keys say.
+    pub fn spelling(&self) -> Spelling {
+        Spelling { decimal: self.decimal, mask: None, currency: self.currency.clone(), percent: self.percent }
+    }
+
     /// Whether its files name their own columns.
     pub fn has_header(&self) -> bool {
-        !self.no_header && self.format().can_name_columns()
+        !self.no_header && self.dialect.is_none() && self.format().can_name_columns()
     }
 }

@@ -37,13 +37,14 @@ pub(crate) fn known_spellings(spec: &SourceSpec, fields: &[Field]) -> Result<Vec
         let declared = spec.columns.iter().flat_map(|list| &list.0).find(|it| names::alike(&it.name, &field.name));
         let decimal = match declared {
             _ if spec.format().has_types() && field.data_type.is_number() => Some(DecimalMark::Point),
+            _ if spec.dialect.is_some() && spec.decimal.is_none() => Some(DecimalMark::Point),
             Some(ColumnSpec { layout, .. }) if layout.slot().is_ok_and(|slot| slot.digits.is_some()) => {
                 Some(DecimalMark::Point)
             }
             Some(ColumnSpec { layout, .. }) => number_marks(layout.decimal, layout.thousands.as_deref())?.0,
             None => None,
         };
-        Ok(Spelling { decimal, mask: None })
+        Ok(Spelling { decimal, ..Spelling::default() })
     };
     fields.iter().map(spelling).collect()
 }

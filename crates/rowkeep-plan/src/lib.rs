@@ -2,12 +2,15 @@
 //! It does no I/O of its own, and nothing downstream knows where a plan came from.
 
 mod budgets;
+mod column_names;
 mod files;
 mod formats;
 mod graph;
+mod guesses;
 mod infer;
 mod lineage;
 mod matching;
+mod new_columns;
 mod operations;
 mod operators;
 mod outputs;
@@ -25,6 +28,7 @@ mod schema;
 mod shares;
 mod source;
 mod source_columns;
+mod source_fields;
 mod source_query;
 mod splitting;
 mod steps;
@@ -32,6 +36,7 @@ mod survey;
 mod target;
 mod transform;
 mod unfilled;
+mod wishes;
 
 pub use infer::Inference;
 pub use lineage::{Carried, ColumnId, Entry};
@@ -41,11 +46,11 @@ pub use paste::as_glob;
 pub use pins::{Edition, Pins, Purpose, SourcePins};
 pub use plan::*;
 pub use planner::{DEFAULT_MEMORY, Invocation, plan};
-pub use probe::{DatabaseProbe, FileFacts, FileSearch, Opening, OutputProbe, Probe, SourceProbe};
+pub use probe::{DatabaseProbe, FileFacts, FileSearch, Inferred, Opening, OutputProbe, Probe, SourceProbe};
 pub use reading_order::Parents;
 pub use rebuild::Rebuild;
 pub use shares::{KeyRanges, Share, SplitPoints};
 pub use source::time_zone;
 pub use steps::expressions::Formulas;
 pub use steps::lookup_operators::LookupPlan;
-pub use survey::{Evidence, Reading, given_masks};
+pub use survey::{Evidence, Reading, check_currency, given_masks};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rowkeep_core::parse::Spelling;
 use rowkeep_core::{Field, FileHeader};
-use rowkeep_job::{ColumnList, SourceSpec};
+use rowkeep_job::{ColumnList, Needs, SourceSpec};
 use serde::{Deserialize, Serialize};
 
 use crate::{Parents, Share};
@@ -68,6 +68,8 @@ pub struct SourcePins {
     /// What the run reads of it, if it is one part of several.
     #[serde(default)]
     pub share: Option<Share>,
+    #[serde(default)]
+    pub needs: Needs,
 }
 
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rowkeep_core::parse::NumberEvidence;
 use rowkeep_core::parts::Stretch;
 use rowkeep_core::{Catalogue, DatabaseKind, Field, FileHeader, Result};
 use rowkeep_job::{Copybook, Format, SourceSpec, TargetSpec};
@@ -55,7 +56,7 @@ pub trait SourceProbe {
     fn open(&mut self, stage: usize, opening: Opening) -> Result<FileFacts>;
 
     /// Shows every value of an open source to the inference of its column.
-    fn infer(&mut self, stage: usize, columns: Vec<Inference>) -> Result<Option<Vec<Inference>>>;
+    fn infer(&mut self, stage: usize, columns: Vec<Inference>) -> Result<Option<Inferred>>;
 
     /// What the first rows of an open source say about each reading's spelling, by the delimiter of their files.
     fn evidence(&mut self, stage: usize, readings: &[Reading]) -> Result<BTreeMap<String, Vec<Evidence>>>;
@@ -112,6 +113,15 @@ pub struct FileFacts {
     /// What was found out rather than given, as the flags that would pin it.
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    /// As in [`rowkeep_core::Source::text_numbers`].
+    pub text_numbers: Vec<NumberEvidence>,
     /// `None` if one of the files can't be read a second time.
     pub paths: Option<Vec<PathBuf>>,
+}
+
+/// What a pass over all of a source has shown.
+pub struct Inferred {
+    pub columns: Vec<Inference>,
+    /// The place and the fault of the first record that gave no row.
+    pub first_reject: Option<String>,
 }

@@ -4,7 +4,8 @@
 
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::{Context, DataType, Field, Result, bail, names};
+use rowkeep_core::parse::{DecimalMark, Verdict};
+use rowkeep_core::{Context, DataType, Field, Result, names};
 use rowkeep_job::{ColumnPick, ColumnSpec, FileLocation, Place, SourceLocation, SourceSpec};
 use rowkeep_steps::Convert;
 
@@ -13,9 +14,11 @@ use crate::infer::{self, Inference};
 use crate::planner::{Planned, Planner};
 use crate::schema::{At, Checked, Schema, Unplanned, mistake};
 use crate::source_columns::own_type;
+use crate::source_fields::{folder_columns, renamed};
 use crate::source_query::Query;
 use crate::survey::{self, Reading};
-use crate::{ColumnId, FileFacts, Opening, OperatorPlan, Purpose, Share, SourcePins, StageKind, formats};
+use crate::wishes::Wishes;
+use crate::{ColumnId, FileFacts, Inferred, Opening, OperatorPlan, Purpose, Share, SourcePins, StageKind, formats};
 
 pub(crate) struct PlannedSource {
     pub name: String,
@@ -39,35 +42,9 @@ pub(crate) struct PlannedSource {
     pub types: Vec<Option<DataType>>,
 }
 
-/// What a source's consumers hope for.
-#[derive(Default)]
-pub(crate) struct Wishes {
-    pub names: Vec<String>,
-    pub inference: bool,
-    /// A replay doesn't read sources, but it does read lookups.
-    pub is_lookup: bool,
-}
-
-impl Wishes {
-    /// Where a file declares its types, text is text whatever it looks like.
-    fn infers_from(&self, spec: &SourceSpec) -> bool {
-        self.inference && !spec.format().has_types()
-    }
-}
-
 impl Planner<'_> {
     pub fn source(&mut self, node: &Node, spec: &SourceSpec, received: &mut Schema) -> Checked<Planned> {
-        let fed = || {
-            self.mapping
-                .targets
-                .values()
-                .zip(&self.shapes)
-                .filter(|(target, _)| target.from == node.name)
-                .filter_map(|(_, shape)| shape.as_ref())
-        };
-        let inference = spec.columns.is_none() && spec.copybook.is_none() && fed().any(|shape| shape.needs_inference());
-        let wishes =
-            Wishes { names: fed().flat_map(|shape| shape.known_names()).collect(), inference, is_lookup: false };
+        let wishes = self.wishes(node.name, spec);
         let (mut text, fitters, mut output) = self.open(node.name, spec, wishes, &node.place)?;
         // A field is the same column before and after its conversion.
         let id = |column: usize| Some(ColumnId { stage: self.plan.stages.len(), column });
@@ -129,9 +106,10 @@ impl Planner<'_> {
         fitters.sort_by_key(|((source, _), _)| *source);
         for same_source in fitters.chunk_by_mut(|one, other| one.0.0 == other.0.0) {
             let source = &mut self.sources[same_source[0].0.0];
+            let given = &source.spec.spelling();
             let readings: Vec<Reading> = same_source
                 .iter()
-                .map(|((_, field), it)| Reading { field: *field, data_type: &it.column.data_type })
+                .map(|((_, field), it)| Reading { field: *field, data_type: &it.column.data_type, given })
                 .collect();
             let spellings = survey::spellings(source, &readings, self.probe, &mut self.plan)?;
             for ((_, fitter), spelling) in same_source.iter_mut().zip(spellings) {
@@ -158,6 +136,8 @@ impl Planner<'_> {
             query: None,
             types: Vec::new(),
         };
+        source.spec.needs = pinned.map_or_else(|| wishes.needs(spec), |pins| pins.needs.clone());
+        spec.currency.as_deref().map(survey::check_currency).transpose().at(&place.at("currency"))?;
         match spec.location().map_err(|error| place.key_problem(error))? {
             SourceLocation::Database { connection } => {
                 let (query, fields) = self.query(spec, connection, pinned, place)?;
@@ -170,8 +150,20 @@ impl Planner<'_> {
             }
         }
         let key = if spec.pick == Some(ColumnPick::ByPosition) { "columns" } else { "rename" };
-        source.fields = renamed(&source.pins.fields, &source.spec).at(&place.at(key))?;
+        // The files are opened again for these columns, which a pipe wouldn't survive.
+        if pinned.is_none() && source.seen.as_ref().is_some_and(|seen| seen.paths.is_some()) {
+            source.spec.needs.folder_columns = folder_columns(&source.spec, &source.pins.fields, &wishes).at(place)?;
+        }
+        source.fields =
+            renamed(&source.pins.fields, &source.spec, &wishes, &mut self.plan.warnings).at(&place.at(key))?;
         source.pins.spellings = formats::known_spellings(&source.spec, &source.fields).at(&place.at("columns"))?;
+        for (spelling, evidence) in
+            source.pins.spellings.iter_mut().zip(source.seen.iter().flat_map(|it| &it.text_numbers))
+        {
+            if let Verdict::Settled(mark) = evidence.verdict() {
+                spelling.decimal = Some(mark);
+            }
+        }
         if let Some(pinned) = pinned {
             if pinned.fields != source.pins.fields {
                 return mistake(place, format_args!("the columns of {name} have changed since the run began"));
@@ -179,10 +171,61 @@ impl Planner<'_> {
             source.pins = pinned.clone();
         }
         if source.seen.is_some() && wishes.infers_from(&source.spec) {
-            let columns = infer::start(&source.fields, &source.spec).at(place)?;
-            source.inference = self.probe.infer(source.stage, columns).at(place)?;
+            self.infer(&mut source, &wishes, place)?;
+        }
+        if pinned.is_none() {
+            source.pins.needs = source.spec.needs.clone();
+        }
+        // Folders and inferred types are known only once the files have been looked at.
+        let has_json = source.inference.iter().flatten().any(Inference::is_nested);
+        if source.seen.is_some() && pinned.is_none() && (has_json || !source.spec.needs.folder_columns.is_empty()) {
+            self.open_reader(&source, &wishes, None).at(place)?;
         }
         Ok(source)
+    }
+
+    /// Finds the types of the source's fields from all of its rows.
+    fn infer(&mut self, source: &mut PlannedSource, wishes: &Wishes, place: &Place) -> Checked<()> {
+        let columns = infer::start(source, wishes.is_only_inferred).at(place)?;
+        let Some(Inferred { columns, first_reject }) = self.probe.infer(source.stage, columns).at(place)? else {
+            return Ok(());
+        };
+        if wishes.makes_table && columns.iter().all(|column| column.rows() == 0) {
+            let why = first_reject.map_or("it has no records".into(), |it| format!("no record can be read; {it}"));
+            return mistake(
+                place,
+                format_args!("the new table's types can't be inferred, since {why}\n--columns gives them."),
+            );
+        }
+        let nested = source.pins.fields.iter().zip(&columns).filter(|(_, column)| column.is_nested());
+        source.spec.needs.types.extend(nested.map(|(field, column)| Field::new(&field.name, column.data_type())));
+        source.inference = Some(columns);
+        Ok(())
+    }
+
+    /// Opens the source's files for the run, in place of any earlier reader.
+    fn open_reader(
+        &mut self,
+        source: &PlannedSource,
+        wishes: &Wishes,
+        pinned: Option<&SourcePins>,
+    ) -> Result<FileFacts> {
+        let mut spec = source.spec.clone();
+        let mut expected = wishes.names.clone();
+        if spec.has_header() && !expected.is_empty() {
+            expected.extend(spec.rename.keys().cloned());
+        }
+        if let Some(pins) = pinned {
+            let spelled = pins.fields.iter().zip(&pins.spellings);
+            let commas = spelled.filter(|(_, spelling)| spelling.mark() == DecimalMark::Comma);
+            spec.needs.decimal_commas = Some(commas.map(|(field, _)| field.name.clone()).collect());
+        }
+        let stretch = match pinned.and_then(|pins| pins.share.as_ref()) {
+            Some(Share::Records(stretch)) => Some(*stretch),
+            _ => None,
+        };
+        let is_read_twice = wishes.infers_from(&spec);
+        self.probe.open(source.stage, Opening { spec: &spec, expected: &expected, is_read_twice, stretch })
     }
 
     /// Finds the source's files and its fields. It opens the files if they are there, and are to be read.
@@ -215,16 +258,7 @@ impl Planner<'_> {
         spec.check_columns().and_then(|()| self.probe.check_source(spec)).at(place)?;
         source.pins.files = spec.file.clone();
         if is_opened {
-            let mut expected = wishes.names.clone();
-            if spec.has_header() && !expected.is_empty() {
-                expected.extend(spec.rename.keys().cloned());
-            }
-            let stretch = match pinned.and_then(|pins| pins.share.as_ref()) {
-                Some(Share::Records(stretch)) => Some(*stretch),
-                _ => None,
-            };
-            let opening = Opening { spec, expected: &expected, is_read_twice: wishes.infers_from(spec), stretch };
-            let seen = self.probe.open(source.stage, opening).at(place)?;
+            let seen = self.open_reader(source, wishes, pinned).at(place)?;
             source.pins.fields = seen.fields.clone();
             source.pins.headers = seen.headers.clone();
             self.plan.warnings.extend(seen.warnings.iter().cloned());
@@ -262,28 +296,4 @@ fn unseen(spec: &SourceSpec, declared: &[ColumnSpec]) -> Schema {
     let file_name =
         spec.file_name_column.as_ref().filter(|name| is_picked_file && names::position(name, known.names()).is_none());
     known.and(file_name.map(|name| Field::new(name, DataType::TEXT)))
-}
-
-/// The fields under their new names, and then the one for the file's name.
-fn renamed(fields: &[Field], spec: &SourceSpec) -> Result<Vec<Field>> {
-    let headers = || fields.iter().map(|field| field.name.as_str());
-    let mut renamed = fields.to_vec();
-    for (header, column) in &spec.rename {
-        let Some(at) = names::position(header, headers()) else {
-            bail!("--rename names the header '{header}', which the file lacks{}", names::suggestion(header, headers()))
-        };
-        renamed[at].name = column.clone();
-    }
-    if let Some(declared) = spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByPosition)) {
-        if declared.0.len() != fields.len() {
-            let found = names::count(fields.len() as u64, "column");
-            let listed = declared.0.len();
-            bail!("the source gives {found} and `columns` lists {listed}, so they can't be picked by position");
-        }
-        renamed.iter_mut().zip(&declared.0).for_each(|(field, column)| field.name.clone_from(&column.name));
-    }
-    renamed.extend(
-        spec.file_name_column.iter().filter(|_| spec.connection.is_none()).map(|name| Field::new(name, DataType::TEXT)),
-    );
-    Ok(renamed)
 }

@@ -23,6 +23,8 @@ pub struct Evidence {
 pub struct Reading<'a> {
     pub field: usize,
     pub data_type: &'a DataType,
+    /// What the source's keys say of its spelling.
+    pub given: &'a Spelling,
 }
 
 impl Reading<'_> {
@@ -58,10 +60,12 @@ fn settle(source: &mut PlannedSource, readings: &[Reading], probe: &mut dyn Prob
     let format = source.spec.format();
     for ((spelling, mask), field) in source.pins.spellings.iter_mut().zip(masks).zip(&source.fields) {
         let mask = mask.filter(|_| !format.has_types() || !field.data_type.is_date());
-        *spelling = Spelling { decimal: spelling.decimal.or(source.spec.decimal), mask: mask.or(spelling.mask.take()) };
+        let decimal = spelling.decimal.or(source.spec.decimal);
+        *spelling = Spelling { decimal, mask: mask.or(spelling.mask.take()), ..source.spec.spelling() };
     }
+    check_text_numbers(source, readings)?;
     let is_open = |reading: &&Reading| {
-        let Spelling { decimal, mask } = &source.pins.spellings[reading.field];
+        let Spelling { decimal, mask, .. } = &source.pins.spellings[reading.field];
         // A decimal comma that some text showed would turn the number 1.250 into 1250.
         let is_unmarked = decimal.is_none() && !format.has_numbers_and_text();
         source.seen.is_some()
@@ -79,8 +83,11 @@ fn settle(source: &mut PlannedSource, readings: &[Reading], probe: &mut dyn Prob
             let mut fractional = open.iter().zip(&evidence).filter(|(reading, _)| !reading.is_whole());
             fractional.any(|(_, column)| column.numbers.verdict() == Verdict::Settled(mark))
         };
-        let signs =
-            Signs { point: shows(DecimalMark::Point), comma: shows(DecimalMark::Comma), semicolons: delimiter == ";" };
+        let signs = Signs {
+            point: shows(DecimalMark::Point),
+            comma: shows(DecimalMark::Comma),
+            semicolons: delimiter.trim_end() == ";",
+        };
         for (((reading, name), evidence), spelling) in open.iter().zip(&names).zip(&evidence).zip(&mut settled) {
             let agrees = if reading.data_type.is_date() {
                 let mask = date_mask(name, &evidence.dates)?;
@@ -94,6 +101,16 @@ fn settle(source: &mut PlannedSource, readings: &[Reading], probe: &mut dyn Prob
                     let value = excerpt(&value);
                     warnings.push(format!(
                         "'{value}' in {name} was read as having decimals; --decimal , makes them thousands"
+                    ));
+                }
+                if let Some(value) = evidence.numbers.comma_example()
+                    && mark == Some(DecimalMark::Comma)
+                    && delimiter.trim_end() == ","
+                {
+                    let value = excerpt(value);
+                    warnings.push(format!(
+                        "'{value}' in {name} was read as having a decimal comma, although commas also separate the \
+                         fields; --decimal . says that it is no number"
                     ));
                 }
                 mark.is_none_or(|mark| *spelling.decimal.get_or_insert(mark) == mark)
@@ -111,9 +128,32 @@ fn settle(source: &mut PlannedSource, readings: &[Reading], probe: &mut dyn Prob
     for ((reading, name), found) in open.iter().zip(names).zip(settled) {
         inferred.extend(found.mask.iter().map(|mask| ("date-format".into(), format!("{name}={mask}"))));
         let spelling = &mut source.pins.spellings[reading.field];
-        *spelling = Spelling { decimal: found.decimal.or(spelling.decimal), mask: found.mask.or(spelling.mask.take()) };
+        spelling.decimal = found.decimal.or(spelling.decimal);
+        spelling.mask = found.mask.or(spelling.mask.take());
     }
     inferred.extend(only_comma.then(|| ("decimal".into(), ",".into())));
+    Ok(())
+}
+
+/// Refuses a workbook's column whose numbers are typed as text in a spelling that stays in doubt.
+fn check_text_numbers(source: &PlannedSource, readings: &[Reading]) -> Result<()> {
+    let columns = source.seen.as_ref().map_or(&[][..], |seen| &seen.text_numbers);
+    let numbers = || {
+        let readings = readings.iter().filter(|reading| reading.data_type.is_number());
+        readings.filter_map(|reading| Some((reading, columns.get(reading.field)?)))
+    };
+    let comma = numbers().any(|(_, column)| column.verdict() == Verdict::Settled(DecimalMark::Comma));
+    // Its reader has given the number cells with a point, so no other column can settle this one on a comma.
+    let signs = Signs { point: false, comma, semicolons: false };
+    numbers().try_for_each(|(reading, column)| {
+        decimal_mark(&source.fields[reading.field].name, column, false, signs).map(drop)
+    })
+}
+
+pub fn check_currency(sign: &str) -> Result<()> {
+    if !Spelling::is_currency(sign) {
+        bail!("--currency takes a sign such as $, € or EUR, not '{}'", names::one_line(sign));
+    }
     Ok(())
 }
 
@@ -125,7 +165,9 @@ fn evidence_by_delimiter(
 ) -> Result<BTreeMap<String, Vec<Evidence>>> {
     let Some(whole) = &source.inference else { return probe.evidence(source.stage, readings) };
     let delimiter = source.pins.headers.first().map(|header| header.delimiter.clone()).unwrap_or_default();
-    Ok([(delimiter, readings.iter().map(|it| whole[it.field].evidence(it.data_type)).collect())].into())
+    // The fields that come from a file's path have no inference.
+    let evidence = |it: &Reading| whole.get(it.field).map(|column| column.evidence(it.data_type)).unwrap_or_default();
+    Ok([(delimiter, readings.iter().map(evidence).collect())].into())
 }
 
 /// The mask that `date_format` gives each field.
@@ -135,7 +177,7 @@ pub fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Option<Mas
     let mut masks = vec![None; fields.len()];
     for given in &spec.date_format {
         let (column, text) = given.rsplit_once('=').map_or((None, given.as_str()), |(name, mask)| (Some(name), mask));
-        let mask = Mask::checked(text).context(|| "--date-format")?;
+        let mask = Mask::for_reading(text).context(|| "--date-format")?;
         if !mask.has_date() {
             bail!("--date-format '{text}' lacks a year or a month; a mask looks like DD/MM/YYYY HH24:MI:SS");
         }
@@ -151,9 +193,9 @@ pub fn given_masks(spec: &SourceSpec, fields: &[Field]) -> Result<Vec<Option<Mas
 }
 
 impl Evidence {
-    pub fn see(&mut self, text: &str, data_type: &DataType) {
+    pub fn see(&mut self, text: &str, Reading { data_type, given, .. }: Reading) {
         self.has_values |= !text.is_empty();
-        if data_type.is_date() { self.dates.see(text) } else { self.numbers.see(text) }
+        if data_type.is_date() { self.dates.see(text) } else { self.numbers.see(&given.without_unit(text)) }
     }
 
     pub fn is_doubtful(&self) -> bool {
@@ -176,11 +218,12 @@ impl Evidence {
 fn date_mask(column: &str, evidence: &DateEvidence) -> Result<Option<Mask>> {
     let flag = |mask: &str| format!("--date-format '{column}={mask}'");
     if let Some(value) = evidence.short_years() {
+        let flags: Vec<String> = evidence.short_year_masks().iter().map(|mask| flag(&mask.to_string())).collect();
+        let remedy = if flags.is_empty() { "--date-format".into() } else { flags.join(" or ") };
         bail!(
-            "{column} has years of two digits, as in '{}'; say where the year stands, for example with {} \
+            "{column} has years of two digits, as in '{}'; say where the year stands with {remedy} \
              (RR is 1950 to 2049, YY is this century)",
             excerpt(value),
-            flag("DD/MM/RR")
         );
     }
     let remedy = format!("give {} or {}", flag("DD/MM/YYYY"), flag("MM/DD/YYYY"));

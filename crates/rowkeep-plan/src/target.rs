@@ -6,9 +6,10 @@ use rowkeep_core::parse::{DecimalMark, Moment, Number};
 use rowkeep_core::picture::Usage;
 use rowkeep_core::storage::Adding;
 use rowkeep_core::{
-    Catalogue, Column, Context, DataType, DatabaseKind, Field, Operation, Result, Table, Writing, bail, names,
+    Catalogue, Column, Context, DatabaseKind, Field, Operation, Result, SqlDialect, Table, Writing, bail,
+    names,
 };
-use rowkeep_job::{ColumnList, ColumnSpec, NoMatch, Place, ShellCommand, TargetLocation, TargetSpec};
+use rowkeep_job::{ColumnList, ColumnSpec, Mode, NoMatch, Place, ShellCommand, TargetLocation, TargetSpec};
 use rowkeep_shell::Script;
 
 use crate::graph::Node;
@@ -43,6 +44,30 @@ impl Shape {
                 table.columns.iter().filter(|column| !column.generated).map(|column| column.name.clone()).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// Those of its columns whose types are known before its input is.
+    pub fn known_types(&self) -> Vec<Field> {
+        match (&self.home, &self.listed) {
+            (Home::Table { table, .. }, _) => {
+                table.columns.iter().map(|it| Field::new(&it.name, it.data_type.clone())).collect()
+            }
+            (_, listed) => {
+                let columns = listed.iter().flat_map(|listed| &listed.0);
+                columns.filter_map(|column| Some(Field::new(&column.name, column.data_type.clone()?))).collect()
+            }
+        }
+    }
+
+    pub fn takes_any_column(&self) -> bool {
+        self.listed.is_none() && !matches!(self.home, Home::Table { .. })
+    }
+
+    fn dialect(&self) -> Option<SqlDialect> {
+        match &self.home {
+            Home::Table { kind, .. } | Home::NewTable { kind, .. } => Some(kind.syntax),
+            Home::File(..) => None,
         }
     }
 
@@ -139,6 +164,7 @@ impl Planner<'_> {
                 )
             }));
         }
+        let dialect = shape.dialect();
         let (mut destination, columns) = self.destination(name, spec, shape, &offered).at(place)?;
         let known = || columns.iter().map(|column| column.name.as_str());
         let demanded = spec.map.keys().map(|name| ("map", name)).chain(spec.only.iter().map(|name| ("only", name)));
@@ -152,8 +178,15 @@ impl Planner<'_> {
             Some(_) => Ok(()),
         }))?;
 
-        let matching =
-            Matching { target: name, ignore_extra: spec.ignore_extra.unwrap_or(true), all_columns: spec.all_columns };
+        let matching = Matching {
+            target: name,
+            ignore_extra: spec.ignore_extra.unwrap_or(true),
+            all_columns: spec.all_columns,
+            dialect,
+            only_inserts: !input.marked
+                && spec.mode.is_none_or(|mode| mode == Mode::Insert)
+                && spec.insert != Some(false),
+        };
         let filled_by = matching.fields_of(&columns, &fields).at(place)?;
         let sent = columns.iter().zip(&filled_by).filter(|(column, field)| field.is_some() && !column.generated);
         let sent: Vec<&str> = sent.map(|(column, _)| column.name.as_str()).collect();
@@ -186,6 +219,7 @@ impl Planner<'_> {
                 self.plan.warnings.extend(
                     field.is_none().then(|| format!("the input has no {}, so that column is all NULL", column.name)),
                 );
+                self.plan.warnings.extend(field.and_then(|at| self.misreading(&offered[at].1, &column)));
                 origins.push(field.and_then(|at| offered[at].1.origin));
                 conversions.push(Conversion {
                     field: field.map(|at| offered[at].0),
@@ -255,7 +289,7 @@ impl Planner<'_> {
         let (connection, kind, table, create) = match shape.home {
             Home::File(path, command) => {
                 let adding = if spec.append && command.is_none() { Adding::IfThere } else { Adding::No };
-                let (mut columns, _) = self.declared(name, listed, offered, shape.infers_types, str::to_string)?;
+                let (mut columns, _) = self.declared(name, listed, offered, shape.infers_types, None)?;
                 let layout = |at: usize| listed.map(|listed| listed.0[at].layout.clone()).unwrap_or_default();
                 let mut laid_out = Vec::new();
                 for (column, layout) in columns.iter_mut().zip((0..).map(layout)) {
@@ -280,7 +314,7 @@ impl Planner<'_> {
             }
             Home::Table { connection, kind, table } => (connection, kind, table, false),
             Home::NewTable { connection, kind, name: table } => {
-                let (columns, key) = self.declared(name, listed, offered, true, names::fold)?;
+                let (columns, key) = self.declared(name, listed, offered, true, Some(kind.syntax))?;
                 let draft = self.probe.catalogue(&connection).draft(&table, &columns, &key)?;
                 (connection, kind, draft, true)
             }
@@ -301,39 +335,6 @@ impl Planner<'_> {
         let columns = chosen(&table, listed)?;
         let target = TableTarget { connection: self.written(connection), table, writing: Writing::inserts() };
         Ok((Destination::Table(target), columns))
-    }
-
-    /// The columns and the primary key of a target without a catalogue: those listed, or else those that arrive.
-    fn declared(
-        &mut self,
-        target: &str,
-        listed: Option<&ColumnList>,
-        offered: &[(usize, Col)],
-        infers_types: bool,
-        spell: fn(&str) -> String,
-    ) -> Result<(Vec<Column>, Vec<String>)> {
-        let arriving =
-            || offered.iter().map(|(_, column)| ColumnSpec::new(&spell(&column.field.name), "")).collect::<Result<_>>();
-        let mut specs = listed.cloned().map_or_else(|| arriving().map(ColumnList), Ok)?;
-        let mut columns = Vec::new();
-        let mut has_inferred = false;
-        for spec in &mut specs.0 {
-            let found = names::position(&spec.name, offered.iter().map(|(_, column)| column.field.name.as_str()))
-                .map(|at| &offered[at].1);
-            let data_type = spec.data_type.get_or_insert_with(|| {
-                let inference = |(source, field): (usize, usize)| self.sources[source].inference.as_ref()?.get(field);
-                let inferred = found.and_then(|column| inference(column.origin?)).filter(|_| infers_types);
-                has_inferred |= inferred.is_some();
-                inferred
-                    .map(|it| it.data_type())
-                    .or(found.map(|column| column.field.data_type.clone()))
-                    .unwrap_or(DataType::TEXT)
-            });
-            columns.push(Column { not_null: spec.not_null, ..Column::new(&spec.name, data_type.clone()) });
-        }
-        self.plan.inferred.extend(has_inferred.then(|| ("columns".into(), specs.to_string())));
-        self.plan.pins.columns.insert(target.into(), specs.clone());
-        Ok((columns, specs.0.into_iter().filter(|spec| spec.primary_key).map(|spec| spec.name).collect()))
     }
 
     /// The targets with parents before their children, those of one table together, and otherwise as in the file.

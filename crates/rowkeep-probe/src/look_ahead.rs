@@ -6,18 +6,22 @@ use std::sync::Arc;
 use arrow_array::StringViewArray;
 use rowkeep_core::parts::Stretch;
 use rowkeep_core::{Chunk, Field, ReadOptions, Result, Source};
+use rowkeep_job::{Needs, SourceSpec};
 
 pub(crate) struct LookAhead {
     source: Box<dyn Source>,
     /// It adds a last column with the file's name.
     names_file: bool,
+    /// Before that it adds the folder columns.
+    needs: Needs,
     ahead: VecDeque<Chunk>,
     ended: bool,
 }
 
 impl LookAhead {
-    pub fn new(source: Box<dyn Source>, names_file: bool) -> LookAhead {
-        LookAhead { source, names_file, ahead: VecDeque::new(), ended: false }
+    pub fn new(source: Box<dyn Source>, spec: &SourceSpec) -> LookAhead {
+        let names_file = spec.file_name_column.is_some();
+        LookAhead { source, names_file, needs: spec.needs.clone(), ahead: VecDeque::new(), ended: false }
     }
 
     /// The chunk at this position from the start; the run will still get it.
@@ -32,9 +36,14 @@ impl LookAhead {
     fn read_on(&mut self) -> Result<Option<Chunk>> {
         let mut chunk = if self.ended { None } else { self.source.read()? };
         self.ended = chunk.is_none();
-        if let Some(Chunk { columns, records, skipped, .. }) = chunk.as_mut().filter(|_| self.names_file) {
-            let names = std::iter::repeat_n(records.file.as_deref(), records.len() - skipped.len());
-            columns.push(Arc::new(names.collect::<StringViewArray>()));
+        let has_additions = self.names_file || !self.needs.folder_columns.is_empty();
+        if let Some(Chunk { columns, records, skipped, .. }) = chunk.as_mut().filter(|_| has_additions) {
+            let mut values = self.needs.folder_values(records.file.as_deref().unwrap_or_default());
+            values.extend(self.names_file.then(|| records.file.as_deref().map(String::from)));
+            for value in values {
+                let repeated = std::iter::repeat_n(value.as_deref(), records.len() - skipped.len());
+                columns.push(Arc::new(repeated.collect::<StringViewArray>()));
+            }
         }
         Ok(chunk)
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
-use rowkeep_core::{FileHeader, Result, Source, names};
+use rowkeep_core::{Chunk, FileHeader, Result, Skip, Source, names};
 use rowkeep_job::{Copybook, SourceSpec};
-use rowkeep_plan::{Evidence, FileFacts, FileSearch, Inference, Opening, Reading, SourceProbe};
+use rowkeep_plan::{Evidence, FileFacts, FileSearch, Inference, Inferred, Opening, Reading, SourceProbe};
 
 use crate::look_ahead::LookAhead;
 use crate::{Depth, LiveProbe, Passes, Site};
@@ -36,9 +36,11 @@ impl OpenSource {
         let mut groups = BTreeMap::new();
         // One copy serves for all the files, since a copy of their list for each would take quadratic time.
         let mut spec = self.spec.clone();
+        spec.needs.takes_any_column = false;
+        let fields: Vec<String> = self.reader.fields().iter().map(|field| field.name.clone()).collect();
         for header in &self.headers {
             spec.file = vec![header.file.clone()];
-            let file = site.connectors.open_source(&spec, site.folder, &self.expected, Passes::One)?;
+            let file = site.connectors.open_source(&spec, site.folder, &fields, Passes::One)?;
             let in_file = |reading: &Reading| {
                 let name = &self.reader.fields().get(reading.field)?.name;
                 names::position(name, file.fields().iter().map(|field| field.name.as_str()))
@@ -47,7 +49,7 @@ impl OpenSource {
             let own: Vec<Reading> = own.collect();
             let evidence =
                 groups.entry(header.delimiter.clone()).or_insert_with(|| vec![Evidence::default(); readings.len()]);
-            gather(&mut LookAhead::new(file, spec.file_name_column.is_some()), &own, evidence)?;
+            gather(&mut LookAhead::new(file, &spec), &own, evidence)?;
         }
         Ok(groups)
     }
@@ -82,27 +84,32 @@ impl SourceProbe for LiveProbe<'_> {
             headers: source.headers(),
             inferred: source.inferred(),
             warnings: source.warnings(),
+            text_numbers: source.text_numbers(),
             paths: connectors.source_files(spec, folder),
         };
-        let reader = LookAhead::new(source, spec.file_name_column.is_some());
+        let reader = LookAhead::new(source, spec);
         let open =
             OpenSource { spec: spec.clone(), expected: expected.to_vec(), headers: facts.headers.clone(), reader };
         self.sources.insert(stage, open);
         Ok(facts)
     }
 
-    fn infer(&mut self, stage: usize, mut columns: Vec<Inference>) -> Result<Option<Vec<Inference>>> {
+    fn infer(&mut self, stage: usize, mut columns: Vec<Inference>) -> Result<Option<Inferred>> {
         if self.depth != Depth::Everything {
             return Ok(None);
         }
         let OpenSource { spec, expected, .. } = &self.sources[&stage];
-        let mut source = self.site.connectors.open_source(spec, self.site.folder, expected, Passes::Two)?;
+        let mut spec = spec.clone();
+        spec.needs.quotes_strings = true;
+        let mut source = self.site.connectors.open_source(&spec, self.site.folder, expected, Passes::Two)?;
+        let mut first_reject = None;
         while let Some(chunk) = source.read()? {
+            first_reject = first_reject.or_else(|| chunk.skipped.iter().find_map(|skip| described(&chunk, skip)));
             for (column, values) in columns.iter_mut().zip(&chunk.columns) {
-                column.see_all(values.as_string_view_opt().into_iter().flatten().flatten());
+                values.as_string_view_opt().into_iter().for_each(|texts| column.see_all(texts.iter()));
             }
         }
-        Ok(Some(columns))
+        Ok(Some(Inferred { columns, first_reject }))
     }
 
     fn evidence(&mut self, stage: usize, readings: &[Reading]) -> Result<BTreeMap<String, Vec<Evidence>>> {
@@ -116,6 +123,13 @@ impl SourceProbe for LiveProbe<'_> {
         let delimiter = source.headers.first().map(|header| header.delimiter.clone()).unwrap_or_default();
         Ok([(delimiter, evidence)].into())
     }
+}
+
+/// The place and the fault of a record that was rejected.
+fn described(chunk: &Chunk, (record, skip): &(usize, Skip)) -> Option<String> {
+    let Skip::Rejected(fault) = skip else { return None };
+    let file = chunk.records.file.as_deref().unwrap_or_default();
+    Some(format!("{file}:{}: {}", chunk.records.lines[*record], fault.message))
 }
 
 fn gather(source: &mut LookAhead, readings: &[Reading], evidence: &mut [Evidence]) -> Result<()> {
@@ -133,7 +147,7 @@ fn gather(source: &mut LookAhead, readings: &[Reading], evidence: &mut [Evidence
             let length = (end - start).min(FIRST_ROWS - rows % FIRST_ROWS);
             for &at in &watched {
                 let values = chunk.columns[readings[at].field].as_string_view().slice(start, length);
-                values.iter().flatten().for_each(|text| evidence[at].see(text, readings[at].data_type));
+                values.iter().flatten().for_each(|text| evidence[at].see(text, readings[at]));
             }
             start += length;
             rows += length;

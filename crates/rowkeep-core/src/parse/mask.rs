@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::cursor::Cursor;
 use super::moment::{self, DayOrder, MONTHS, Moment, NANOS_PER_SECOND, WEEKDAYS};
+use super::serial::Serial;
 use crate::{Error, Result, bail, calendar};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +85,8 @@ pub struct Mask {
     tokens: Vec<Token>,
     /// Supplies the century for short years.
     this_year: u32,
+    /// A count in place of tokens. It can be read, but not written.
+    serial: Option<Serial>,
 }
 
 #[derive(Default)]
@@ -128,12 +131,28 @@ impl Mask {
         Ok(mask)
     }
 
+    /// A source's date format: a mask, or `excel`, `unix` or `unix-ms`.
+    pub fn for_reading(text: &str) -> Result<Mask> {
+        Mask::of_serial(text).map_or_else(|| Mask::checked(text), Ok)
+    }
+
+    fn of_serial(name: &str) -> Option<Mask> {
+        Some(Mask { text: name.into(), tokens: Vec::new(), this_year: 0, serial: Some(Serial::named(name)?) })
+    }
+
+    /// Whether it reads any number as a date.
+    pub fn is_serial(&self) -> bool {
+        self.serial.is_some()
+    }
+
     /// Whether it names a year, a month and a day, or the like.
     pub fn has_date(&self) -> bool {
         let has = |wanted: fn(&Token) -> bool| self.tokens.iter().any(wanted);
         let year = has(|token| matches!(token, Token::Year(_) | Token::NearYear));
         let month = has(|token| matches!(token, Token::Month | Token::MonthAbbreviation | Token::MonthName));
-        self.tokens.contains(&Token::JulianDay) || year && (month || self.tokens.contains(&Token::DayOfYear))
+        self.is_serial()
+            || self.tokens.contains(&Token::JulianDay)
+            || year && (month || self.tokens.contains(&Token::DayOfYear))
     }
 
     /// Which of day and month comes first, if both are numbers and come before the year.
@@ -148,7 +167,7 @@ impl Mask {
     /// Whether the mask reads what looks like an ISO date as another day.
     pub fn contradicts_iso(&self) -> bool {
         let unspaced = !matches!(self.tokens.get(1), Some(Token::Literal(_)));
-        unspaced || matches!(self.date_numbers()[..], [Token::Year(4), Token::Day, ..])
+        !self.is_serial() && unspaced || matches!(self.date_numbers()[..], [Token::Year(4), Token::Day, ..])
     }
 
     fn date_numbers(&self) -> Vec<&Token> {
@@ -172,6 +191,9 @@ impl Mask {
     }
 
     fn parse_start<'a>(&self, text: &'a str) -> Option<(Moment, Cursor<'a>)> {
+        if let Some(serial) = self.serial {
+            return Some((serial.parse(text)?, Cursor(b"")));
+        }
         let mut cursor = Cursor(text.trim().as_bytes());
         let mut parts = Parts::default();
         for (at, token) in self.tokens.iter().enumerate() {
@@ -278,7 +300,7 @@ impl FromStr for Mask {
             rest = &rest[length..];
         }
         let today = jiff::Timestamp::now().as_second().div_euclid(86_400);
-        Ok(Mask { text: text.into(), tokens, this_year: calendar::civil(today as i32).0 as u32 })
+        Ok(Mask { text: text.into(), tokens, this_year: calendar::civil(today as i32).0 as u32, serial: None })
     }
 }
 
@@ -288,4 +310,16 @@ impl fmt::Display for Mask {
     }
 }
 
-crate::stored_as_text!(Mask);
+impl TryFrom<String> for Mask {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Mask> {
+        Mask::of_serial(&text).map_or_else(|| text.parse(), Ok)
+    }
+}
+
+impl From<Mask> for String {
+    fn from(mask: Mask) -> String {
+        mask.text
+    }
+}

@@ -5,12 +5,15 @@ mod mask;
 mod mask_writing;
 mod moment;
 mod number;
+mod serial;
+mod short_years;
 mod spelling;
 
 pub use mask::{Mask, Token};
 pub use moment::{DayOrder, MONTHS, Moment, NoMoment, WEEKDAYS, time_of_day};
 pub use number::{DecimalMark, Number, Rounding, plain_number};
-pub use spelling::{DateEvidence, NumberEvidence, Spelling, Verdict};
+pub use short_years::short_year_masks;
+pub use spelling::{DateEvidence, NumberEvidence, Percent, Spelling, Verdict};
 
 pub fn boolean(text: &str) -> Option<bool> {
     let is_any = |words: [&str; 6]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));

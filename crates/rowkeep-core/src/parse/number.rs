@@ -134,6 +134,10 @@ impl Number {
         Some(Number { negative: negative && !digits.is_empty(), digits, scale })
     }
 
+    pub(super) fn divided_by_100(self) -> Number {
+        Number { scale: self.scale.saturating_add(2), ..self }
+    }
+
     pub fn is_zero(&self) -> bool {
         self.digits.is_empty()
     }

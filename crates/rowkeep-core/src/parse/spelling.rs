@@ -1,13 +1,32 @@
 //! How one column spells its numbers and dates, and finding that out from its first values.
 
-use super::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, plain_number};
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Number, plain_number, short_year_masks};
 
 /// Settled once per column, so that no row is read by a rule of its own.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spelling {
     /// `None` if nothing showed it: then it is the point, but `1,234` is too doubtful to read.
     pub decimal: Option<DecimalMark>,
     pub mask: Option<Mask>,
+    /// A sign that may stand before or after a number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub currency: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub percent: Option<Percent>,
+}
+
+/// What becomes of `12%`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Percent {
+    /// 12.
+    Whole,
+    /// 0.12.
+    Fraction,
 }
 
 impl Spelling {
@@ -18,8 +37,33 @@ impl Spelling {
 
     pub fn number(&self, text: &str) -> Option<Number> {
         let is_doubtful =
-            self.decimal.is_none() && text.contains(',') && Number::parse(text, DecimalMark::Comma).is_some();
-        Number::parse(text, self.mark()).filter(|_| !is_doubtful)
+            self.decimal.is_none() && text.contains(',') && self.number_with(text, DecimalMark::Comma).is_some();
+        self.number_with(text, self.mark()).filter(|_| !is_doubtful)
+    }
+
+    /// Whether taking this sign off a number can't change the number.
+    pub fn is_currency(sign: &str) -> bool {
+        let is_of_number = |letter: char| letter.is_ascii_digit() || "()+-−%".contains(letter);
+        !sign.contains(is_of_number) && !sign.trim_matches([' ', '.', ',', '\'', 'e', 'E']).is_empty()
+    }
+
+    /// The number as it reads with this decimal mark.
+    pub fn number_with(&self, text: &str, mark: DecimalMark) -> Option<Number> {
+        let number = Number::parse(&self.without_unit(text), mark)?;
+        let is_fraction = self.percent == Some(Percent::Fraction) && text.contains('%');
+        Some(if is_fraction { number.divided_by_100() } else { number })
+    }
+
+    /// The text without its currency or percent sign, if only a number's own sign stands beyond that.
+    #[inline]
+    pub fn without_unit<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let is_edge = |edge: &str| edge.chars().all(|it| it.is_whitespace() || "()+-−".contains(it));
+        let units = self.currency.as_deref().into_iter().chain(self.percent.map(|_| "%"));
+        let mut sides = units.filter_map(|unit| text.split_once(unit));
+        match sides.find(|(before, after)| is_edge(before) || is_edge(after)) {
+            Some((before, after)) => [before.trim_end(), after.trim_start()].concat().into(),
+            None => text.into(),
+        }
     }
 
     /// Reads by the mask. Spellings that leave no doubt are read too, so one mask can serve a whole file.
@@ -102,6 +146,11 @@ impl NumberEvidence {
     pub fn verdict(&self) -> Verdict<DecimalMark> {
         self.0.verdict([DecimalMark::Point, DecimalMark::Comma])
     }
+
+    /// The first value that only a decimal comma explains.
+    pub fn comma_example(&self) -> Option<&str> {
+        self.0.examples[1].as_deref()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,6 +159,8 @@ pub struct DateEvidence {
     whole_years: u64,
     short_years: u64,
     short_year_example: Option<String>,
+    /// Those that read all the dates with short years, but for strays that none of them reads.
+    short_year_masks: Vec<Mask>,
 }
 
 impl DateEvidence {
@@ -118,7 +169,7 @@ impl DateEvidence {
             Ok(_) => self.whole_years += 1,
             Err(NoMoment::TwoDigitYear) => {
                 self.short_years += 1;
-                self.short_year_example.get_or_insert_with(|| text.into());
+                self.see_short_year(text);
             }
             Err(NoMoment::OrderUnknown) => {
                 self.whole_years += 1;
@@ -134,6 +185,20 @@ impl DateEvidence {
         }
     }
 
+    fn see_short_year(&mut self, text: &str) {
+        let reads = |mask: &Mask| mask.parse_with_any_time(text).is_some();
+        if self.short_year_masks.is_empty() {
+            self.short_year_masks = short_year_masks(text);
+            self.short_year_example = Some(text.into());
+        } else if self.short_year_masks.len() > 1 && self.short_year_masks.iter().any(reads) {
+            self.short_year_masks.retain(reads);
+        }
+    }
+
+    pub fn short_year_masks(&self) -> &[Mask] {
+        &self.short_year_masks
+    }
+
     /// An example, if most dates have a year of two digits, whose century and place only a mask can tell.
     pub fn short_years(&self) -> Option<&str> {
         self.short_year_example.as_deref().filter(|_| self.short_years > self.whole_years)
@@ -142,6 +207,12 @@ impl DateEvidence {
     /// Whether one order of day and month explains every date.
     pub fn is_unanimous(&self) -> bool {
         self.votes.counts.contains(&0)
+    }
+
+    /// A date that has its day first and one that has its month first, if there are both.
+    pub fn contradiction(&self) -> Option<(String, String)> {
+        let [day_first, month_first] = self.votes.examples.clone();
+        day_first.zip(month_first)
     }
 
     /// The mask that fits, with the separator that the column uses.

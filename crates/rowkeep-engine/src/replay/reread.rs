@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
 use rowkeep_core::names::{self, count};
-use rowkeep_core::parse::{DecimalMark, Mask, Spelling};
+use rowkeep_core::parse::{DecimalMark, Mask, Percent, Spelling};
 use rowkeep_core::{Cause, Column, DataType, Result, Value, Values, bail};
 use rowkeep_job::{Format, SourceSpec};
-use rowkeep_plan::{ColumnId, Plan, given_masks, time_zone};
+use rowkeep_plan::{ColumnId, Plan, check_currency, given_masks, time_zone};
 use rowkeep_probe::Connectors;
 use rowkeep_store::history::{AsOf, CellName, Correction, Edit, Event, Form, Happening, Reading};
 use rowkeep_store::{Case, Casebook, RejectKey, Run, Store};
@@ -34,6 +34,8 @@ pub struct Rereading {
     pub ignore_extra: bool,
     pub null: Vec<String>,
     pub decimal: Option<DecimalMark>,
+    pub currency: Option<String>,
+    pub percent: Option<Percent>,
     pub date_format: Vec<String>,
     pub time_zone: Option<String>,
 }
@@ -57,12 +59,15 @@ impl Rereading {
     /// As they were given.
     fn words(&self) -> String {
         let decimal = self.decimal.map(|mark| mark.symbol().to_string());
+        let percent = self.percent.map(|how| if how == Percent::Whole { "whole" } else { "fraction" }.to_string());
         let valued = [
             ("encoding", &self.encoding),
             ("delimiter", &self.delimiter),
             ("quote", &self.quote),
             ("escape", &self.escape),
             ("decimal", &decimal),
+            ("currency", &self.currency),
+            ("percent", &percent),
             ("time-zone", &self.time_zone),
         ];
         let mut words: Vec<String> =
@@ -103,6 +108,7 @@ impl<'a> Rereader<'a> {
     ) -> Result<Rereader<'a>> {
         // An unknown name is refused even if no reject needs it.
         flags.encoding.as_ref().map(|name| connectors.decode(b"", name)).transpose()?;
+        flags.currency.as_deref().map(check_currency).transpose()?;
         let zone = flags.time_zone.as_deref().map(time_zone).transpose()?;
         Ok(Rereader { context, connectors, flags, masks: masks(context.plan, flags)?, zone, fix_file })
     }
@@ -272,7 +278,16 @@ impl<'a> Rereader<'a> {
 
     /// The number as the run's own spelling has it.
     fn number(&self, text: &str, own: &Spelling) -> Option<String> {
-        let spelling = Spelling { decimal: Some(self.flags.decimal?), mask: None };
+        let Rereading { decimal, currency, percent, .. } = self.flags;
+        if decimal.is_none() && currency.is_none() && percent.is_none() {
+            return None;
+        }
+        let spelling = Spelling {
+            decimal: decimal.or(own.decimal),
+            mask: None,
+            currency: currency.clone().or(own.currency.clone()),
+            percent: percent.or(own.percent),
+        };
         spelling.number(text)?;
         let fitter = Fitter { spelling, ..Fitter::new(Column::new("", DataType::Double)) };
         Some(fitter.plain_text(Value::Text(text))?.replace('.', &own.mark().symbol().to_string()))
@@ -282,7 +297,7 @@ impl<'a> Rereader<'a> {
     fn date(&self, text: &str, id: ColumnId, own: &Spelling, data_type: DataType) -> Result<Option<String>> {
         let mask = self.masks[id.stage].get(id.column).cloned().flatten();
         let zone = self.zone.clone().filter(|_| matches!(data_type, DataType::Timestamp { zoned: true, .. }));
-        let spelling = Spelling { decimal: None, mask: mask.clone().or(own.mask.clone()) };
+        let spelling = Spelling { mask: mask.clone().or(own.mask.clone()), ..Spelling::default() };
         if mask.is_none() && zone.is_none() || spelling.moment(text).is_err() {
             return Ok(None);
         }

@@ -26,9 +26,10 @@ impl Context<'_> {
         let Some((spec, pins)) = self.sources.get(name).zip(self.plan.pins.sources.get(name)) else {
             return Err(reject.faults[0].clone());
         };
-        let spec = amend(pins.laid_out.as_deref().unwrap_or(spec));
+        let spec = SourceSpec { needs: pins.needs.clone(), ..amend(pins.laid_out.as_deref().unwrap_or(spec)) };
         let file = reject.origin.file.as_deref().unwrap_or_default();
         let (operation, mut values) = (self.splitter)(&spec, pins, file, text)?;
+        values.extend(spec.needs.folder_values(file));
         values.extend(spec.file_name_column.as_ref().map(|_| Some(file.into())));
         Ok((operation, values))
     }

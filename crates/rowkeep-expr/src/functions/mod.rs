@@ -8,6 +8,7 @@ mod dates;
 mod encodings;
 pub(crate) mod masks;
 mod numbers;
+mod parsing;
 mod patterns;
 mod rounding;
 mod running;
@@ -35,9 +36,10 @@ pub struct Family {
     pub functions: &'static [Function],
 }
 
-pub static FAMILIES: [&Family; 11] = [
+pub static FAMILIES: [&Family; 12] = [
     &choices::FAMILY,
     &conversions::FAMILY,
+    &parsing::FAMILY,
     &text::FAMILY,
     &searches::FAMILY,
     &patterns::FAMILY,

@@ -11,7 +11,7 @@ use super::lookup_condition::comparisons;
 use super::lookup_operators::{DynamicLookupStep, LookupPlan, LookupStep, OurValues, Signature};
 use crate::planner::{Planned, Planner};
 use crate::schema::{Checked, Col, Schema, all, both, common_type, mistake};
-use crate::source::Wishes;
+use crate::wishes::Wishes;
 use crate::{Formulas, KeyColumn, OperatorPlan, Step};
 
 /// One comparison: a column of the source, and what of ours it is compared with.
@@ -34,8 +34,8 @@ impl Planner<'_> {
             spec.returned.iter().flat_map(|selection| selection.pairs()).map(|(_, old)| old.to_string());
         let wishes = Wishes {
             names: spec.on.keys().cloned().chain(returned_names).collect(),
-            inference: false,
             is_lookup: true,
+            ..Wishes::default()
         };
         let planned = self.open(name, &spec.source, wishes, &place.at("source")).and_then(|(_, typing, cached)| {
             let (tests, (returned, added)) =

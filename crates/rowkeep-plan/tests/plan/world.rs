@@ -125,8 +125,9 @@ impl SourceProbe for World {
         Ok(FileFacts { fields, paths: Some(vec!["/jobs/in.csv".into()]), ..FileFacts::default() })
     }
 
-    fn infer(&mut self, _: usize, columns: Vec<Inference>) -> Result<Option<Vec<Inference>>> {
-        Ok(Some(columns))
+    fn infer(&mut self, _: usize, mut columns: Vec<Inference>) -> Result<Option<Inferred>> {
+        columns.iter_mut().for_each(|column| column.see_all([None].into_iter()));
+        Ok(Some(Inferred { columns, first_reject: None }))
     }
 
     fn evidence(&mut self, _: usize, readings: &[Reading]) -> Result<BTreeMap<String, Vec<Evidence>>> {

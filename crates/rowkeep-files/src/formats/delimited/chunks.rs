@@ -26,6 +26,8 @@ pub struct ChunkMaker {
     pub layout: Layout,
     pub settings: Arc<Settings>,
     pub encoding: Charset,
+    /// The header as it is written. Files that were joined repeat it, and such a line is filtered.
+    pub header_line: Option<Vec<u8>>,
     /// A chunk ends with the record that passes this much text.
     pub most_bytes: usize,
 }
@@ -48,6 +50,13 @@ impl Used {
 impl ChunkMaker {
     pub fn most_records(&self) -> usize {
         MOST_VALUES / (self.layout.cells.len() + 1) + 1
+    }
+
+    #[inline(always)]
+    fn repeats_header(&self, record: &[u8]) -> bool {
+        let Some(header) = &self.header_line else { return false };
+        // Each of the joined files may have begun with a byte order mark.
+        record.last() == header.last() && matches!(record.strip_suffix(&header[..]), Some([] | [0xEF, 0xBB, 0xBF]))
     }
 
     /// Counts the whole records in the text.
@@ -80,7 +89,9 @@ impl ChunkMaker {
             let cells = splitter.cells(record.width.unwrap_or(0));
             let is_plain =
                 record.span.end <= known_valid && record.width == Ok(*layout.widths.end()) && layout.unnamed.is_empty();
-            if !is_plain && let Some(fault) = fault(&record, cells, text, layout, settings, self.encoding) {
+            if self.repeats_header(&text[record.span.clone()]) {
+                skipped.push((lines.len(), Skip::Filtered));
+            } else if !is_plain && let Some(fault) = fault(&record, cells, text, layout, settings, self.encoding) {
                 skipped.push((lines.len(), Skip::Rejected(fault)));
             } else {
                 columns.push(cells);
@@ -122,7 +133,7 @@ pub fn fault(
         let message = format!("found {}, expected {expected}", names::count(width as u64, "field"));
         return Some(Fault::new(Cause::FieldCount, message));
     }
-    let has_value = |cell: &Cell| !cell.span().is_empty() && !cell.is_null_marker(text, &settings.null);
+    let has_value = |cell: &Cell| cell.has_value(text, &settings.null);
     let stray = unnamed.iter().find(|&&at| !settings.ignore_extra && cells.get(at).is_some_and(has_value))?;
     let message =
         format!("field {} has a value but no name in the header; a replay with --ignore-extra drops it", stray + 1);

@@ -4,7 +4,7 @@ use rowkeep_core::{Cause, Error, Fault, FileHeader, Result};
 
 use super::DelimitedOptions;
 use super::chunks::fault;
-use super::dialect::Dialect;
+use super::dump::Grammar;
 use super::header::cell_texts;
 use super::layout::Layout;
 use super::split::Splitter;
@@ -25,9 +25,15 @@ pub fn split_record(
     let malformed = |message: &str| Fault::new(Cause::MalformedRecord, message);
     let unusable = |error: Error| malformed(&error.within(&header.file).to_string());
     let settings = options.check().map_err(unusable)?;
+    if let Some(dialect) = options.dump {
+        let mut values = vec![None; fields.len()];
+        let grammar = Grammar::new(dialect, &settings.into(), fields);
+        grammar.split(record.as_bytes(), |field, value| values[field] = Some(value.into()))?;
+        return Ok(values);
+    }
     let layout = Layout::new(&header.names, fields, "the first file").map_err(unusable)?;
     let delimiter = if options.delimiter.is_some() { &settings.dialect.delimiter } else { &header.delimiter };
-    let dialect = Dialect { delimiter: delimiter.clone(), ..settings.dialect.clone() };
+    let dialect = settings.dialect.with_delimiter(delimiter, settings.is_delimiter_given);
     if !dialect.allows(&dialect.delimiter) {
         return Err(unusable(Error::new("the delimiter that was stored for it can't be used")));
     }

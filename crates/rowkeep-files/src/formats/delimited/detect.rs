@@ -14,6 +14,8 @@ use crate::lines;
 pub const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
 const SAMPLE_LINES: u64 = 100;
 const SAMPLE_BYTES: usize = 1 << 20;
+/// Above a table that has fewer rows.
+const MOST_TITLES: usize = 10;
 
 pub struct Question<'a> {
     /// At least one, and they differ only in their delimiters.
@@ -174,7 +176,7 @@ fn usual_width(rows: &[Row]) -> (usize, usize) {
 /// The header's row if what stands above it is clearly titles. Skipping a real header would lose rows
 /// unseen, whereas a title that is left in shows at once, so doubt means no.
 fn header_below_titles(rows: &[Row]) -> Option<usize> {
-    let (width, agreeing) = usual_width(rows);
+    let (width, agreeing) = table_under_titles(rows).unwrap_or_else(|| usual_width(rows));
     let fullest = rows.iter().filter(|row| row.width == width).map(|row| row.filled).max()?;
     let at = rows.iter().position(|row| row.width == width && row.filled > 1 && row.filled * 2 > fullest)?;
     let titles = &rows[..at];
@@ -192,4 +194,14 @@ fn header_below_titles(rows: &[Row]) -> Option<usize> {
         width > 2 && titles[0].filled == 1 && (titles[0].has_several_words || titles[0].width == width);
     let is_clear = is_set_apart || heads_numbers || is_wide_under_title;
     (agreeing > 1 && titles.iter().all(is_title) && looks_like_names && is_clear).then_some(at)
+}
+
+/// The width and the length of a table that has fewer rows than there are titles above it. A column of single values
+/// with a few delimiters at its end looks alike, so the first title has to be a phrase, or a gap has to follow the last.
+fn table_under_titles(rows: &[Row]) -> Option<(usize, usize)> {
+    let width = rows.last()?.width;
+    let (titles, table) = rows.split_at(rows.iter().rposition(|row| row.width != width)? + 1);
+    let is_set_apart = table[0].line > titles.last()?.line + 1;
+    let are_titles = titles.iter().all(|title| title.width < width) && (titles[0].has_several_words || is_set_apart);
+    (are_titles && table.len() > 1 && titles.len() <= MOST_TITLES).then_some((width, table.len()))
 }

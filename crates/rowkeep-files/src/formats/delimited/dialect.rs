@@ -18,7 +18,7 @@ pub struct Dialect {
 }
 
 /// The departures from CSV that a user has asked for.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rules {
     pub merges_delimiters: bool,
     pub keeps_escape: bool,
@@ -26,9 +26,29 @@ pub struct Rules {
     pub empty_is_null: bool,
     pub keeps_empty_rows: bool,
     pub is_single_line: bool,
+    pub trims: bool,
 }
 
 impl Dialect {
+    /// With another delimiter. One that was found rather than given may lack its blank, as before an empty field.
+    pub fn with_delimiter(&self, delimiter: &str, is_given: bool) -> Dialect {
+        let mut dialect = Dialect { delimiter: delimiter.into(), ..self.clone() };
+        let bare = delimiter.strip_suffix(' ').filter(|bare| !is_given && !bare.is_empty());
+        dialect.alternatives.extend(bare.map(String::from));
+        dialect
+    }
+
+    /// The text without the blanks that it begins with, if values are trimmed and a blank is no delimiter.
+    #[inline(always)]
+    pub fn without_padding<'a>(&self, mut text: &'a [u8]) -> &'a [u8] {
+        while let ([b' ' | b'\t', rest @ ..], true) = (text, self.rules.trims)
+            && self.delimiter_at(text) == 0
+        {
+            text = rest;
+        }
+        text
+    }
+
     pub fn delimiters(&self) -> impl Iterator<Item = &String> {
         [&self.delimiter].into_iter().chain(&self.alternatives)
     }

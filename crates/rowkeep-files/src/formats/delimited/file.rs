@@ -12,19 +12,19 @@ use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::threads::{Ordered, Threads};
 use rowkeep_core::{Chunk, ReadOptions, Result};
 
+use super::body::Body;
 use super::chunks::{ChunkMaker, Used};
-use super::dialect::Dialect;
+use super::header::Header;
 use super::layout::Layout;
 use super::options::Settings;
 use crate::in_turn::FileReader;
-use crate::input::Window;
 use crate::lines;
 
 /// A file with line breaks in its values would have many wrong guesses, and each wastes work.
 const CHUNKS_WITHOUT_GUESSING: usize = 16;
 
 pub struct OpenFile {
-    window: Window,
+    window: Body,
     maker: Arc<ChunkMaker>,
     is_inside_overlong_line: bool,
     /// The mean size of a record in the last chunk.
@@ -38,12 +38,15 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub fn new(name: &str, window: Window, dialect: Dialect, layout: Layout, settings: Arc<Settings>) -> OpenFile {
+    pub fn new(name: &str, window: Body, header: &Header, layout: Layout, settings: Arc<Settings>) -> OpenFile {
         let encoding = window.encoding();
         let most_bytes = window.chunk_bytes();
+        let dialect = header.dialect.clone();
+        let header_line = header.line.clone();
+        let maker = ChunkMaker { name: name.into(), dialect, layout, settings, encoding, header_line, most_bytes };
         OpenFile {
             window,
-            maker: Arc::new(ChunkMaker { name: name.into(), dialect, layout, settings, encoding, most_bytes }),
+            maker: Arc::new(maker),
             is_inside_overlong_line: false,
             bytes_per_record: usize::MAX,
             blocks: VecDeque::new(),
@@ -57,7 +60,7 @@ impl OpenFile {
     /// Reads on until `take` finds a whole record.
     fn next<T>(&mut self, take: fn(&mut OpenFile) -> Option<T>) -> Result<Option<T>> {
         if self.is_inside_overlong_line {
-            self.window.skip_line()?;
+            self.window.skip_lines(1)?;
         }
         loop {
             match take(self) {

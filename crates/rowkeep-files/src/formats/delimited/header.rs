@@ -2,12 +2,14 @@
 
 use rowkeep_core::{Result, bail, names};
 
+use super::body::Body;
 use super::detect::{Answer, DELIMITERS, Question};
 use super::dialect::Dialect;
+use super::habits;
 use super::options::Settings;
 use super::record::Cell;
 use super::split::Splitter;
-use crate::input::{Window, refuse_other_formats, text_flaw};
+use crate::input::{refuse_other_formats, text_flaw};
 use crate::lines;
 
 /// As many as a spreadsheet has. Without a limit, one line of delimiters could take any amount of memory.
@@ -19,10 +21,13 @@ pub struct Header {
     pub names: Vec<String>,
     /// What was found out and is not the default, as flags.
     pub inferred: Vec<(&'static str, String)>,
+    pub warnings: Vec<String>,
+    /// As it is written, unless a record could look the same.
+    pub line: Option<Vec<u8>>,
 }
 
 /// Leaves `window` at the first record.
-pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Result<Header> {
+pub fn read(window: &mut Body, settings: &Settings, expected: &[String]) -> Result<Header> {
     let first_line = window.peek_line()?.unwrap_or_default();
     refuse_other_formats(first_line)?;
     if settings.has_header && settings.skip.is_none() && first_line.starts_with(b"{\"") && first_line.ends_with(b"}") {
@@ -31,10 +36,10 @@ pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Re
     let announced = announced_delimiter(first_line).filter(|delimiter| settings.dialect.allows(delimiter));
     window.skip_lines(settings.skip.unwrap_or(announced.is_some().into()))?;
     while window.peek_line()?.is_some_and(|line| line.len() <= settings.dialect.max_record && lines::is_blank(line)) {
-        window.skip_line()?;
+        window.skip_lines(1)?;
     }
 
-    let Answer { dialect, title_lines, usual_width } = detect(window, settings, announced.as_deref(), expected)?;
+    let Answer { mut dialect, title_lines, usual_width } = detect(window, settings, announced.as_deref(), expected)?;
     window.skip_lines(title_lines)?;
     let mut inferred = Vec::new();
     if dialect.delimiter != settings.dialect.delimiter {
@@ -47,16 +52,37 @@ pub fn read(window: &mut Window, settings: &Settings, expected: &[String]) -> Re
         inferred.push(("encoding", window.encoding().name().to_lowercase()));
     }
 
-    let names = match (settings.has_header, expected) {
+    let mut warnings = Vec::new();
+    let may_be_padded = settings.has_header && !settings.is_delimiter_given && !dialect.rules.trims;
+    if may_be_padded && habits::has_blanks_after_delimiters(window, &dialect)? {
+        let delimiter = dialect.delimiter.replace('\t', "tab");
+        warnings.push(format!(
+            "a blank follows each '{delimiter}', and was taken for a part of it; --delimiter '{delimiter}' keeps it in the values"
+        ));
+        dialect = dialect.with_delimiter(&format!("{} ", dialect.delimiter), false);
+    }
+
+    let (mut names, line) = match (settings.has_header, expected) {
         (true, _) => read_names(window, &dialect)?,
         (false, []) if usual_width == 0 => bail!("it has no record to count the fields of; name them with --columns"),
-        (false, []) => (1..=within_limit(usual_width)?).map(|number| format!("column_{number}")).collect(),
-        (false, _) => expected.to_vec(),
+        (false, []) => ((1..=within_limit(usual_width)?).map(|number| format!("column_{number}")).collect(), None),
+        (false, _) => (expected.to_vec(), None),
     };
     if names.iter().all(String::is_empty) {
         bail!("the header names no column; if the file has no header, pass --no-header");
     }
-    Ok(Header { dialect, names, inferred })
+    // Under a header that lacks it, one record's extra delimiter is more likely a mistake than a habit.
+    let fewest = if settings.has_header { 2 } else { 1 };
+    let may_be_closed = names.last().is_some_and(|last| !last.is_empty()) && names.len() < MOST_COLUMNS;
+    if may_be_closed && habits::has_closing_delimiters(window, &dialect, names.len(), fewest)? {
+        warnings.extend(
+            settings.has_header.then(|| {
+                "each record ends with a delimiter that the header lacks; it was taken for no field".to_string()
+            }),
+        );
+        names.push(String::new());
+    }
+    Ok(Header { dialect, names, inferred, warnings, line })
 }
 
 /// The delimiter in Excel's `sep=;`.
@@ -65,7 +91,7 @@ fn announced_delimiter(line: &[u8]) -> Option<String> {
     (key.eq_ignore_ascii_case("sep") && delimiter.chars().count() == 1).then(|| delimiter.to_string())
 }
 
-fn detect(window: &mut Window, settings: &Settings, announced: Option<&str>, expected: &[String]) -> Result<Answer> {
+fn detect(window: &mut Body, settings: &Settings, announced: Option<&str>, expected: &[String]) -> Result<Answer> {
     let delimiters = match announced {
         _ if settings.is_delimiter_given => vec![settings.dialect.delimiter.as_str()],
         Some(delimiter) => vec![delimiter],
@@ -90,7 +116,7 @@ fn detect(window: &mut Window, settings: &Settings, announced: Option<&str>, exp
     }
 }
 
-fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
+fn read_names(window: &mut Body, dialect: &Dialect) -> Result<(Vec<String>, Option<Vec<u8>>)> {
     loop {
         let text = window.text().clone();
         let mut splitter = Splitter::new(dialect, &text, window.at_end(), 1..=MOST_COLUMNS);
@@ -110,17 +136,25 @@ fn read_names(window: &mut Window, dialect: &Dialect) -> Result<Vec<String>> {
             Ok(width) => within_limit(width)?,
             Err(flaw) => bail!("{place} can't be read: {}", flaw.describe(dialect.max_record)),
         };
-        if let Some(flaw) = text_flaw(&text[record.span], window.encoding()) {
+        if let Some(flaw) = text_flaw(&text[record.span.clone()], window.encoding()) {
             bail!(
                 "{place} can't be read, or this is a binary file: {flaw}; --encoding names the file's encoding, such as windows-1252 or utf-16le"
             );
         }
         let names = cell_texts(splitter.cells(width), &text, dialect);
-        return Ok(names.iter().map(|name| name.trim().to_string()).collect());
+        let names: Vec<String> = names.iter().map(|name| name.trim().to_string()).collect();
+        let line = is_unlike_a_record(&names).then(|| text[record.span].to_vec());
+        return Ok((names, line));
     }
 }
 
-fn within_limit(width: usize) -> Result<usize> {
+/// One name can be a value of its own column, and so can numbers and single letters.
+pub fn is_unlike_a_record(names: &[String]) -> bool {
+    let is_word = |name: &String| name.chars().filter(|letter| letter.is_alphabetic()).count() > 1;
+    names.iter().filter(|name| !name.is_empty()).count() > 1 && names.iter().any(is_word)
+}
+
+pub fn within_limit(width: usize) -> Result<usize> {
     if width > MOST_COLUMNS {
         let found = names::grouped(width as u64);
         let most = names::grouped(MOST_COLUMNS as u64);

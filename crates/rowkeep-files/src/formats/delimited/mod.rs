@@ -1,10 +1,14 @@
 //! Delimited text, such as CSV: one source over any number of files, each with its own dialect and header.
 
+mod blank_headers;
+mod body;
 mod chunks;
 mod corrected;
 mod detect;
 mod dialect;
+mod dump;
 mod file;
+mod habits;
 mod header;
 mod layout;
 mod marks;
@@ -19,12 +23,15 @@ use std::sync::Arc;
 use rowkeep_core::{Context, DataType, Field, FileHeader, Result, Source};
 
 use crate::in_turn::InTurn;
-use crate::input::{self, Input, Window};
+use crate::input::{self, Input};
+use blank_headers::blanks;
+pub(crate) use blank_headers::name_blanks;
+use body::Body;
 pub use corrected::{decode_record, split_record};
 pub(crate) use detect::title_lines;
 use file::OpenFile;
 use header::Header;
-pub(crate) use header::MOST_COLUMNS;
+pub(crate) use header::{MOST_COLUMNS, is_unlike_a_record};
 pub(crate) use layout::Layout;
 pub use options::DelimitedOptions;
 use options::Settings;
@@ -40,9 +47,13 @@ pub(crate) use writer::{Marks, take_output_keys};
 /// The header of every regular file is checked here, before any row. A pipe is opened when its turn comes,
 /// since its writer may be waiting for an earlier one to be drained.
 pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Box<dyn Source>> {
-    let settings = Arc::new(options.check()?);
+    let settings = options.check()?;
     input::sizes(inputs)?;
-    let (window, header) = open(&inputs[0], &settings, &options.expected).context(|| inputs[0].reading())?;
+    if let Some(dialect) = options.dump {
+        return dump::read(inputs, dialect, settings, &options.expected);
+    }
+    let settings = Arc::new(settings);
+    let (window, header) = open_first(&inputs[0], &settings, &options.expected).context(|| inputs[0].reading())?;
     let names: Vec<_> = header.names.iter().filter(|name| !name.is_empty()).cloned().collect();
     let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
     let files = Files { settings, names, first: inputs[0].name.clone() };
@@ -50,22 +61,52 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
     let first = files.adopt(&inputs[0], window, &header).context(|| inputs[0].reading())?;
     let mut headers = vec![file_header(&inputs[0], &header)];
     let mut inferred = header.inferred;
+    let mut warnings = header.warnings;
     for input in inputs[1..].iter().filter(|input| input.is_repeatable()) {
         let (_, header) = files.open(input).context(|| input.reading())?;
         // A flag would apply to every file.
         inferred.retain(|flag| header.inferred.contains(flag));
         headers.push(file_header(input, &header));
+        warnings.extend(header.warnings.into_iter().filter(|warning| !warnings.contains(warning)).collect::<Vec<_>>());
     }
     let mut source = InTurn::new(inputs, fields, move |input| Ok(files.open(input)?.0))?;
     source.inferred = inferred.into_iter().map(|(flag, value)| (flag.into(), value)).collect();
     source.file = Some(Box::new(first) as _);
     source.headers = headers;
+    source.warnings = warnings;
     Ok(Box::new(source))
 }
 
-fn open(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Window, Header)> {
-    let mut window = Window::open(input, Some(settings.encoding), settings.dialect.max_record, settings.chunk_bytes)?;
-    let header = header::read(&mut window, settings, expected)?;
+fn open(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Body, Header)> {
+    let mut window = Body::open(input, settings)?;
+    let mut header = header::read(&mut window, settings, expected)?;
+    name_blanks(&mut header.names, expected, &[]);
+    Ok((window, header))
+}
+
+/// The first file decides the columns of a target that takes any. Only a cell that has a value somewhere makes one.
+fn open_first(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Body, Header)> {
+    let (mut window, mut header) = open(input, settings, expected)?;
+    let Header { dialect, names, warnings, .. } = &mut header;
+    let filled = |cells: &[usize]| habits::filled(open(input, settings, expected)?.0, dialect, settings, cells);
+    let unnamed = blanks(names);
+    if !settings.needs.takes_any_column {
+        return Ok((window, header));
+    }
+    if !unnamed.is_empty() && !settings.ignore_extra {
+        let filled = match input.is_repeatable() {
+            true => filled(&unnamed)?,
+            false => habits::filled_at_first(&mut window, dialect, settings, &unnamed)?,
+        };
+        warnings.extend(name_blanks(names, expected, &filled));
+    }
+    let last = names.len() - 1;
+    let may_be_closed = !settings.has_header && expected.is_empty() && last > 0 && input.is_repeatable();
+    if may_be_closed && habits::has_closing_delimiters(&mut window, dialect, last, 1)? && filled(&[last])?.is_empty() {
+        warnings
+            .push("each record ends with a delimiter, which was taken for no field; --columns lists the fields".into());
+        names[last].clear();
+    }
     Ok((window, header))
 }
 
@@ -86,8 +127,8 @@ impl Files {
         Ok((self.adopt(input, window, &header)?, header))
     }
 
-    fn adopt(&self, input: &Input, window: Window, header: &Header) -> Result<OpenFile> {
+    fn adopt(&self, input: &Input, window: Body, header: &Header) -> Result<OpenFile> {
         let layout = Layout::new(&header.names, &self.names, &self.first)?;
-        Ok(OpenFile::new(&input.name, window, header.dialect.clone(), layout, self.settings.clone()))
+        Ok(OpenFile::new(&input.name, window, header, layout, self.settings.clone()))
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use rowkeep_core::{Result, bail, names};
-use rowkeep_job::{NullTexts, SourceSpec};
+use rowkeep_job::{DumpDialect, Needs, NullTexts, SourceSpec};
 
 use super::dialect::{Dialect, Rules};
 use crate::charset::Charset;
@@ -14,6 +14,8 @@ pub const LARGEST_MAX_RECORD: usize = 1 << 30;
 
 #[derive(Clone, Debug, Default)]
 pub struct DelimitedOptions {
+    /// The tool whose dump it is. That settles all of the quoting, and that there is no header.
+    pub dump: Option<DumpDialect>,
     /// One character or several, `tab` or `\t`. Detected if not given.
     pub delimiter: Option<String>,
     /// In place of `delimiter`: any of these ends a field.
@@ -36,6 +38,10 @@ pub struct DelimitedOptions {
     pub escape: Option<String>,
     /// The physical lines before the header. Detected if not given.
     pub skip: Option<u64>,
+    /// The lines at the end that are no records, not counting blank ones.
+    pub skip_footer: u64,
+    /// Values lose the blanks around them.
+    pub trim: bool,
     pub no_header: bool,
     /// An unquoted field with one of these texts is NULL, as an empty one is.
     pub null: NullTexts,
@@ -47,6 +53,7 @@ pub struct DelimitedOptions {
     pub expected: Vec<String>,
     /// Drop the values of columns that the header doesn't name, rather than reject their records.
     pub ignore_extra: bool,
+    pub needs: Needs,
     /// Read this many bytes at a time. It changes no result, which is what tests use it to show.
     pub chunk_bytes: Option<usize>,
 }
@@ -56,7 +63,9 @@ pub struct Settings {
     pub dialect: Dialect,
     pub is_delimiter_given: bool,
     pub skip: Option<u64>,
+    pub skip_footer: u64,
     pub has_header: bool,
+    pub needs: Needs,
     pub null: NullTexts,
     pub encoding: Charset,
     pub ignore_extra: bool,
@@ -66,6 +75,10 @@ pub struct Settings {
 impl DelimitedOptions {
     pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> DelimitedOptions {
         DelimitedOptions {
+            dump: keys.dialect.take(),
+            skip_footer: keys.skip_footer.take().unwrap_or(0),
+            trim: take(&mut keys.trim),
+            needs: keys.needs.clone(),
             delimiters: take(&mut keys.delimiters),
             merge_delimiters: take(&mut keys.merge_delimiters),
             keep_escape: take(&mut keys.keep_escape),
@@ -113,7 +126,16 @@ impl DelimitedOptions {
             empty_is_null: self.empty_is_null,
             keeps_empty_rows: self.keep_empty_rows,
             is_single_line: self.single_line,
+            trims: self.trim,
         };
+        let is_one_byte = given.len() <= 1 && given.iter().all(|it| it.len() == 1 && it != "\\");
+        if self.dump.is_some()
+            && (self.quote.is_some() || self.escape.is_some() || rules != Rules::default() || !is_one_byte)
+        {
+            bail!(
+                "--dialect says how values are quoted and split; beside it, only a --delimiter of one byte can be given"
+            );
+        }
         let dialect = Dialect {
             delimiter: given.first().map_or(",", String::as_str).into(),
             alternatives: given.iter().skip(1).cloned().collect(),
@@ -137,6 +159,8 @@ impl DelimitedOptions {
             dialect,
             is_delimiter_given: !given.is_empty(),
             skip: self.skip,
+            skip_footer: self.skip_footer,
+            needs: self.needs.clone(),
             has_header: !self.no_header,
             null: self.null.clone(),
             encoding: Charset::named(self.encoding.as_deref())?,

@@ -41,6 +41,19 @@ impl Cell {
         self.0 as u32 == (self.0 >> 32) as u32 & !Cell::FLAG
     }
 
+    pub fn has_value(self, text: &[u8], markers: &NullTexts) -> bool {
+        !self.span().is_empty() && !self.is_null_marker(text, markers)
+    }
+
+    /// Without the blanks around its value.
+    pub fn trimmed(self, text: &[u8]) -> Cell {
+        let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\t');
+        let Range { start, end } = self.span();
+        let start = start + text[start..end].iter().take_while(is_blank).count();
+        let end = end - text[start..end].iter().rev().take_while(is_blank).count();
+        Cell::new(start..end, self.is_quoted(), self.is_escaped())
+    }
+
     pub fn is_null_marker(self, text: &[u8], markers: &NullTexts) -> bool {
         !self.is_quoted() && markers.contains(&text[self.span()])
     }

@@ -87,6 +87,9 @@ impl<'a> Splitter<'a> {
                     let is_only_delimiters = self.dialect.delimiters_at(&self.text[start..at]) == at - start;
                     let is_empty_row = is_only_delimiters && !(self.dialect.rules.keeps_empty_rows && width > 1);
                     if !(is_empty_row || width == 1 && lines::is_blank(&self.text[start..at])) {
+                        if self.dialect.rules.trims {
+                            self.cells.iter_mut().take(width).for_each(|cell| *cell = cell.trimmed(self.text));
+                        }
                         return Some(Record { span: start..at, line, width: Ok(width) });
                     }
                 }
@@ -135,7 +138,8 @@ impl<'a> Splitter<'a> {
             if is_delimiter || lines::is_break(byte) {
                 if let Some(cell) = self.cells.get_mut(width) {
                     let quotes = usize::from(is_quoted);
-                    *cell = Cell::new(start + quotes..at - quotes, is_quoted, is_escaped);
+                    let end = if is_quoted && rules.trims { text[..at].trim_ascii_end().len() } else { at };
+                    *cell = Cell::new(start + quotes..end - quotes, is_quoted, is_escaped);
                 }
                 width += 1;
                 if !is_delimiter {
@@ -147,7 +151,8 @@ impl<'a> Splitter<'a> {
                 if delimiter_bytes > 1 {
                     self.marks.seek(start);
                 }
-            } else if Some(byte) == self.dialect.quote && at == start {
+            } else if Some(byte) == self.dialect.quote && self.dialect.without_padding(&text[start..at]).is_empty() {
+                start = at;
                 match self.scan_quoted(width, extent) {
                     Ok(has_escapes) => (is_quoted, is_escaped) = (true, has_escapes),
                     // The quote is taken to close at the end of the line.
@@ -183,7 +188,7 @@ impl<'a> Splitter<'a> {
                 if rest.first() == Some(&byte) {
                     is_escaped = true;
                     self.marks.next();
-                } else if ends_line() || self.dialect.delimiter_at(rest) > 0 {
+                } else if self.ends_field(self.dialect.without_padding(rest)) {
                     return Ok(is_escaped);
                 } else {
                     return Err(Stop::Flawed { at, flaw: Flaw::TextAfterQuote });
@@ -208,6 +213,11 @@ impl<'a> Splitter<'a> {
         let flaw =
             Flaw::OpenQuote(if self.dialect.rules.is_single_line { Sequel::NotAllowed } else { Sequel::NotClosed });
         Err(if self.at_end { Stop::Flawed { at: self.text.len(), flaw } } else { Stop::OutOfText })
+    }
+
+    #[inline(always)]
+    fn ends_field(&self, rest: &[u8]) -> bool {
+        rest.first().is_none_or(|&next| lines::is_break(next)) || self.dialect.delimiter_at(rest) > 0
     }
 
     #[inline(always)]

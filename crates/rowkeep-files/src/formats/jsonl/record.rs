@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rowkeep_core::names::{self, excerpt};
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Cause, Fault};
+use rowkeep_core::{Cause, DataType, Fault};
 use serde::de::IgnoredAny;
 
 use super::JsonlOptions;
@@ -18,6 +18,8 @@ pub struct Sorter {
     names: Vec<String>,
     /// Each field's key as most programs write it.
     written: Vec<Vec<u8>>,
+    /// Whether each field goes into a JSON column, and so is given as it is written.
+    is_json: Vec<bool>,
     /// The field that came after each one last time; the last entry is for the start of a line.
     successors: Vec<usize>,
     /// The keys that have been met, with their fields.
@@ -35,6 +37,7 @@ impl Sorter {
         Sorter {
             names: names.to_vec(),
             written: names.iter().map(written).collect(),
+            is_json: names.iter().map(|name| options.needs.type_of(name).is_some_and(DataType::is_json)).collect(),
             successors: (1..=names.len()).chain([0]).collect(),
             keys: HashMap::new(),
             met_in: vec![0; names.len()],
@@ -86,7 +89,7 @@ impl Sorter {
             }
             match members.value()? {
                 Json::Null => {}
-                Json::Number(digits) if self.options.decimal == DecimalMark::Comma => {
+                Json::Number(digits) if self.options.decimal == DecimalMark::Comma && !self.is_json[field] => {
                     self.scratch.clear();
                     self.scratch.extend(digits.chars().map(|it| if it == '.' { ',' } else { it }));
                     set(field, &self.scratch);
@@ -99,6 +102,11 @@ impl Sorter {
                     }
                     "" if self.options.empty_is_null => {}
                     text if self.options.null.contains(text) => {}
+                    _ if self.is_json[field] || self.options.needs.quotes_strings => {
+                        self.scratch.clear();
+                        self.scratch.extend(["\"", written.text, "\""]);
+                        set(field, &self.scratch);
+                    }
                     text => set(field, text),
                 },
             }

@@ -8,87 +8,45 @@ use std::thread;
 use arrow_buffer::Buffer;
 use rowkeep_core::fix::Cell;
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Cause, Chunk, Context, DataType, Error, Fault, Field, FileHeader, Result, Source, bail, names};
-use rowkeep_job::{NullTexts, SourceSpec};
+use rowkeep_core::{Cause, Chunk, Context, Error, Fault, FileHeader, Result, bail, names};
 use rust_xlsxwriter::utility::column_number_to_name;
 
-use super::cells::{Row, each_row};
-use super::{choose, open};
-use crate::formats::delimited::{Layout, Marks, title_lines};
-use crate::in_turn::{FileReader, InTurn};
-use crate::input::{self, Input};
+use super::WorkbookOptions;
+use crate::formats::delimited::{Layout, Marks, is_unlike_a_record, name_blanks, title_lines};
+use crate::formats::workbook::{Row, choose, each_row, open};
+use crate::in_turn::FileReader;
+use crate::input::Input;
 use crate::rows::{Rows, most_records};
 
 /// The header is looked for among so many rows.
 const FIRST_ROWS: usize = 100;
 const CHUNK_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Debug, Default)]
-pub struct WorkbookOptions {
-    /// A name, or else a position from 1. The first visible sheet if not given.
-    pub sheet: Option<String>,
-    /// The rows above the header. Detected if not given.
-    pub skip: Option<u64>,
-    pub no_header: bool,
-    pub null: NullTexts,
-    /// The mark of the numbers that are typed as text. Number cells are given the same.
-    pub decimal: DecimalMark,
-    pub expected: Vec<String>,
-    pub ignore_extra: bool,
-}
-
-impl WorkbookOptions {
-    pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> WorkbookOptions {
-        WorkbookOptions {
-            sheet: keys.sheet.take(),
-            skip: keys.skip.take(),
-            no_header: std::mem::take(&mut keys.no_header),
-            null: keys.null.take().unwrap_or_default(),
-            decimal: keys.decimal.unwrap_or_default(),
-            expected: expected.to_vec(),
-            ignore_extra: keys.ignore_extra,
-        }
-    }
-}
-
-/// Reads a sheet of each input in turn. Every field is text, and a record is its row as a line of CSV.
-pub fn read_workbooks(inputs: &[Input], options: &WorkbookOptions) -> Result<Box<dyn Source>> {
-    input::sizes(inputs)?;
-    let first = Sheet::open(&inputs[0], options, None).context(|| inputs[0].reading())?;
-    let names: Vec<String> = first.header.iter().filter(|name| !name.is_empty()).cloned().collect();
-    let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
-    let options = WorkbookOptions { expected: names, ..options.clone() };
-    let first_name = inputs[0].name.clone();
-    let open_later = move |input: &Input| Sheet::open(input, &options, Some(&first_name));
-    let mut headers = vec![first.file_header()];
-    let mut inferred = first.inferred.clone();
-    for input in &inputs[1..] {
-        let sheet = open_later(input).context(|| input.reading())?;
-        inferred.retain(|flag| sheet.inferred.contains(flag));
-        headers.push(sheet.file_header());
-    }
-    let mut source = InTurn::new(inputs, fields, open_later)?;
-    source.file = Some(Box::new(first) as _);
-    source.headers = headers;
-    source.inferred = inferred;
-    Ok(Box::new(source))
-}
-
-struct Sheet {
+pub struct Sheet {
     name: Arc<str>,
     /// `None` follows the last row, so that a reader that dies is not taken for the end.
     rows: Receiver<Result<Option<(u64, Row)>>>,
     has_ended: bool,
     ahead: VecDeque<(u64, Row)>,
-    header: Vec<String>,
+    pub header: Vec<String>,
+    /// The header as a record, if a row that repeats it is filtered.
+    header_record: Option<String>,
+    /// For each header, whether its numbers are given with a decimal comma.
+    has_comma: Vec<bool>,
     layout: Layout,
     options: WorkbookOptions,
-    inferred: Vec<(String, String)>,
+    pub inferred: Vec<(String, String)>,
+    pub warnings: Vec<String>,
 }
 
 impl Sheet {
-    /// After a `first_file`, the header must have the expected names.
-    fn open(input: &Input, options: &WorkbookOptions, first_file: Option<&str>) -> Result<Sheet> {
+    /// After a `first_file`, the header must have the expected names. The `filled_blanks` among its headers get names.
+    pub fn open(
+        input: &Input,
+        options: &WorkbookOptions,
+        filled_blanks: &[usize],
+        first_file: Option<&str>,
+    ) -> Result<Sheet> {
         let mut workbook = open(input)?;
         let (chosen, rivals) = choose(&workbook, options.sheet.as_deref())?;
         let inferred = (!rivals.is_empty()).then(|| ("sheet".to_string(), chosen.clone())).into_iter().collect();
@@ -114,11 +72,20 @@ impl Sheet {
             has_ended: false,
             ahead: VecDeque::new(),
             header: Vec::new(),
+            header_record: None,
+            has_comma: Vec::new(),
+            warnings: Vec::new(),
             layout: Layout::new(&[], &[], "")?,
             options: options.clone(),
             inferred,
         };
         sheet.read_header().context(|| format!("the sheet '{chosen}'"))?;
+        sheet.warnings = name_blanks(&mut sheet.header, &options.expected, filled_blanks);
+        let has_comma = |name: &String| {
+            let mut settled = options.needs.decimal_commas.iter().flatten();
+            options.spelling.mark() == DecimalMark::Comma || settled.any(|other| names::alike(other, name))
+        };
+        sheet.has_comma = sheet.header.iter().map(has_comma).collect();
         let own: Vec<String> = sheet.header.iter().filter(|name| !name.is_empty()).cloned().collect();
         let fields = if first_file.is_some() { &options.expected } else { &own };
         let is_expected = |name: &String| options.expected.iter().any(|expected| names::alike(expected, name));
@@ -136,6 +103,15 @@ impl Sheet {
         let row = if self.has_ended { None } else { self.rows.recv()?.map_err(Error::of_broken_input)? };
         self.has_ended = row.is_none();
         Ok(row)
+    }
+
+    /// The next row, unless it belongs to the footer.
+    pub fn next_row(&mut self) -> Result<Option<(u64, Row)>> {
+        while self.ahead.len() as u64 <= self.options.skip_footer {
+            let Some(row) = self.receive()? else { return Ok(None) };
+            self.ahead.push_back(row);
+        }
+        Ok(self.ahead.pop_front())
     }
 
     fn read_header(&mut self) -> Result<()> {
@@ -159,6 +135,9 @@ impl Sheet {
         }
         let Some((_, row)) = self.ahead.pop_front() else { bail!("it is empty; --sheet chooses another") };
         self.header = (0..reach(&row)).map(|at| self.text(&row, at).unwrap_or_default().trim().into()).collect();
+        let mut record = String::new();
+        self.write_record(&row, self.header.len(), &mut record);
+        self.header_record = is_unlike_a_record(&self.header).then_some(record);
         Ok(())
     }
 
@@ -182,9 +161,10 @@ impl Sheet {
         starts.partition_point(|&start| start < titles)
     }
 
-    fn text<'a>(&self, row: &'a Row, column: usize) -> Option<std::borrow::Cow<'a, str>> {
+    pub fn text<'a>(&self, row: &'a Row, column: usize) -> Option<std::borrow::Cow<'a, str>> {
         Some(match row.get(&column)? {
-            Ok(Cell::Number(digits)) if self.options.decimal == DecimalMark::Comma => digits.replace('.', ",").into(),
+            Ok(Cell::Number(digits)) if self.has_comma.get(column) == Some(&true) => digits.replace('.', ",").into(),
+            Ok(Cell::Text(text)) if self.options.trim => text.trim().into(),
             Ok(Cell::Text(text) | Cell::Number(text)) => text.into(),
             Ok(Cell::Kept) => return None,
             Err(_) => "#ERROR".into(),
@@ -220,7 +200,7 @@ impl Sheet {
         Ok(())
     }
 
-    fn file_header(&self) -> FileHeader {
+    pub fn file_header(&self) -> FileHeader {
         FileHeader { file: self.name.to_string(), delimiter: ",".into(), names: self.header.clone() }
     }
 }
@@ -236,13 +216,16 @@ impl FileReader for Sheet {
         let mut rows = Rows::new(Buffer::default(), self.layout.cells.len(), most);
         let mut records = String::new();
         for _ in 0..most {
-            let next = self.ahead.pop_front().map_or_else(|| self.receive(), |row| Ok(Some(row)))?;
-            let Some((line, row)) = next else { break };
+            let Some((line, row)) = self.next_row()? else { break };
+            let start = records.len();
+            self.write_record(&row, self.header.len(), &mut records);
+            if self.header_record.as_deref() == Some(&records[start..]) {
+                rows.filter(line, start..records.len());
+                continue;
+            }
             for (field, &column) in self.layout.cells.iter().enumerate() {
                 self.text(&row, column).iter().for_each(|text| rows.set(field, text));
             }
-            let start = records.len();
-            self.write_record(&row, self.header.len(), &mut records);
             rows.end(line, start..records.len(), self.check(line, &row));
             if records.len() >= CHUNK_BYTES {
                 break;

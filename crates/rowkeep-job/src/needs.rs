@@ -1,0 +1,43 @@
+//! What planning finds out that a source's readers must know. It is stored with a run, and is no key of a job.
+
+use rowkeep_core::{DataType, Field, names};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Needs {
+    /// A target makes a column for every field, so values under a blank header get one too.
+    pub takes_any_column: bool,
+    /// The types that fields are known to end up in, under their names in the file.
+    pub types: Vec<Field>,
+    /// Every JSON string is given with its quotes, so that inference can tell it from a number.
+    pub quotes_strings: bool,
+    /// The fields of a workbook whose numbers are given with a comma, once a first plan has settled that.
+    pub decimal_commas: Option<Vec<String>>,
+    /// The folders such as `country=NO` that become columns.
+    pub folder_columns: Vec<Field>,
+}
+
+impl Needs {
+    pub fn type_of(&self, field: &str) -> Option<&DataType> {
+        let at = names::position(field, self.types.iter().map(|known| known.name.as_str()))?;
+        Some(&self.types[at].data_type)
+    }
+
+    /// The values of the folder columns for the rows of this file.
+    pub fn folder_values(&self, file: &str) -> Vec<Option<String>> {
+        let folders = named_folders(file);
+        let value = |column: &Field| folders.iter().rfind(|(name, _)| *name == column.name)?.1.clone();
+        self.folder_columns.iter().map(value).collect()
+    }
+}
+
+/// The name and the value of each folder such as `country=NO` in a path, spelled as Hive and Spark write them.
+pub fn named_folders(file: &str) -> Vec<(String, Option<String>)> {
+    const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+    let decoded =
+        |text: &str| percent_encoding::percent_decode_str(text).decode_utf8().map_or(text.into(), String::from);
+    let folders = file.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
+    let pairs = folders.filter_map(|folder| folder.split_once('=')).filter(|(name, _)| !name.is_empty());
+    pairs.map(|(name, value)| (decoded(name), (value != NULL).then(|| decoded(value)))).collect()
+}

@@ -1,0 +1,70 @@
+//! What the consumers of a source hope for, and what its readers must know of that.
+
+use rowkeep_core::{DataType, Field, names};
+use rowkeep_job::{Needs, SourceSpec};
+
+use crate::planner::Planner;
+use crate::target::{Home, Shape};
+
+#[derive(Default)]
+pub(crate) struct Wishes {
+    pub names: Vec<String>,
+    /// The types of those names that have one, if nothing else reads the source.
+    pub types: Vec<Field>,
+    /// A target makes a column for whatever arrives.
+    pub takes_any_column: bool,
+    pub makes_table: bool,
+    pub inference: bool,
+    /// Its values go only into targets that find their own types, and so can be given in any form.
+    pub is_only_inferred: bool,
+    /// A replay doesn't read sources, but it does read lookups.
+    pub is_lookup: bool,
+}
+
+impl Planner<'_> {
+    /// The wishes of the targets that this source feeds directly.
+    pub fn wishes(&self, source: &str, spec: &SourceSpec) -> Wishes {
+        let targets = self.mapping.targets.values().zip(&self.shapes).filter(|(target, _)| target.from == source);
+        let fed: Vec<&Shape> = targets.clone().filter_map(|(_, shape)| shape.as_ref()).collect();
+        let goes_straight = self.mapping.steps.is_empty() && targets.clone().all(|(target, _)| target.map.is_empty());
+        let is_new_table = |shape: &&Shape| matches!(shape.home, Home::NewTable { .. }) && shape.needs_inference();
+        Wishes {
+            names: fed.iter().flat_map(|shape| shape.known_names()).collect(),
+            types: match fed[..] {
+                [only] if goes_straight => only.known_types(),
+                _ => Vec::new(),
+            },
+            takes_any_column: spec.pick.is_none() && fed.iter().any(|shape| shape.takes_any_column()),
+            makes_table: fed.iter().any(is_new_table),
+            inference: spec.columns.is_none() && spec.copybook.is_none() && fed.iter().any(|it| it.needs_inference()),
+            is_only_inferred: goes_straight && fed.iter().all(|shape| shape.needs_inference()),
+            is_lookup: false,
+        }
+    }
+}
+
+impl Wishes {
+    /// Where a file declares its types, text is text whatever it looks like.
+    pub fn infers_from(&self, spec: &SourceSpec) -> bool {
+        self.inference && !spec.format().has_types()
+    }
+
+    pub fn expects(&self, name: &str) -> bool {
+        self.names.iter().any(|own| names::alike(own, name))
+    }
+
+    pub fn needs(&self, spec: &SourceSpec) -> Needs {
+        let declared = spec.columns.iter().flat_map(|list| &list.0);
+        let declared = declared.filter_map(|column| Some(Field::new(&column.name, column.data_type.clone()?)));
+        let declared: Vec<Field> = declared.collect();
+        let is_declared = |field: &&Field| declared.iter().any(|own| names::alike(&own.name, &field.name));
+        let known = declared.iter().chain(self.types.iter().filter(|field| !is_declared(field)));
+        let matters = |field: &&Field| spec.format().has_numbers_and_text() || field.data_type == DataType::Binary;
+        let as_in_file = |field: &Field| {
+            let header = spec.rename.iter().find(|(_, new)| names::alike(new, &field.name)).map(|(old, _)| old);
+            Field::new(header.unwrap_or(&field.name), field.data_type.clone())
+        };
+        let types = known.filter(matters).map(as_in_file).collect();
+        Needs { takes_any_column: self.takes_any_column, types, ..Needs::default() }
+    }
+}
