@@ -31,6 +31,12 @@ pub fn days(year: i32, month: u32, day: u32) -> Option<i32> {
     Some((i64::from(since_year_0) - DAYS_TO_1970) as i32)
 }
 
+/// As [`days`], for any year. The year 0 is 1 BC.
+pub fn distant_days(year: i32, month: u32, day: u32) -> Option<i64> {
+    let in_second_cycle = days(year.rem_euclid(400) + 400, month, day)?;
+    Some(i64::from(in_second_cycle) + (i64::from(year.div_euclid(400)) - 1) * DAYS_PER_CYCLE)
+}
+
 /// The year, month and day.
 #[inline]
 pub fn civil(days: i32) -> (i32, u32, u32) {

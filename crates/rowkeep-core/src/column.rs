@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use crate::DataType;
+use crate::parse::DecimalMark;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
@@ -16,11 +17,38 @@ pub struct Column {
     pub has_default: bool,
     /// The database computes it, so it is never sent.
     pub generated: bool,
+    /// For a list, they are those of its elements.
     pub rules: Rules,
+    /// What a column that is to be created is declared as, if it is copied from the same kind of database.
+    #[serde(default)]
+    pub own_type: Option<OwnType>,
+}
+
+/// A column's type in its database's own words.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OwnType {
+    pub declared: String,
+    /// The type under a domain, for a database that lacks the domain.
+    pub base: Option<String>,
+    /// The named enumeration that it, or its elements, are of. In a draft, one that has to be created.
+    pub enumeration: Option<Enumeration>,
+}
+
+impl OwnType {
+    pub fn new(declared: impl Into<String>) -> OwnType {
+        OwnType { declared: declared.into(), ..OwnType::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Enumeration {
+    pub name: TableName,
+    pub labels: Vec<String>,
 }
 
 /// What a column takes or refuses beyond what its type says.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Rules {
     /// The only values that an enumeration takes.
     pub labels: Option<Vec<String>>,
@@ -37,6 +65,33 @@ pub struct Rules {
     pub float_backed: bool,
     /// Dates and timestamps may be `infinity` and `-infinity`, which batches hold as the greatest and least value.
     pub infinite_dates: bool,
+    /// Exact numbers may be NaN, and dates may lie outside the years 1 to 9999, if they come from a column of their
+    /// kind. In text, such as a file's, they are more likely mistakes.
+    pub rare_values: bool,
+    /// The microseconds that a time may have if it comes from a time or an interval, where that is more than a day's.
+    pub long_times: Option<RangeInclusive<i64>>,
+    /// Lists are PostgreSQL's arrays.
+    pub array_literals: bool,
+    pub server_type: Option<ServerType>,
+}
+
+/// A type that only PostgreSQL parses, and of whose values it would drop something without a word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ServerType {
+    /// As the server's locale spells it.
+    Money {
+        decimals: u8,
+        mark: DecimalMark,
+        symbol: String,
+    },
+    ZonedTime {
+        precision: u8,
+    },
+    Bits {
+        length: u32,
+    },
+    /// A range of dates or timestamps, or several.
+    Range(DataType),
 }
 
 impl Column {
@@ -48,6 +103,7 @@ impl Column {
             has_default: false,
             generated: false,
             rules: Rules::default(),
+            own_type: None,
         }
     }
 }

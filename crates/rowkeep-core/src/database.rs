@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error_log::{ErrorRow, ErrorSession};
-use crate::{Batch, Column, DataType, Fault, Field, Operation, Result, Source, Table, TableName, Value};
+use crate::{Batch, Column, DataType, Fault, Field, Operation, OwnType, Result, Source, Table, TableName, Value};
 
 /// One connection. `Err` from any method means that the open transaction can only be rolled back.
 /// Dropping the connection rolls it back too.
@@ -34,6 +34,12 @@ pub trait Catalogue {
 
     /// The columns that a query gives.
     fn describe(&mut self, query: &str) -> Result<Vec<Field>>;
+
+    /// How those columns are declared, as far as the database tells. `is_table` says that the query reads one table,
+    /// so that its values meet all that their types demand.
+    fn own_types(&mut self, _query: &str, _is_table: bool) -> Result<Vec<Option<OwnType>>> {
+        Ok(Vec::new())
+    }
 }
 
 /// Reads rows out of a database.

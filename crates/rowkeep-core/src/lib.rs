@@ -26,7 +26,7 @@ mod types;
 mod value;
 
 pub use batch::{Batch, Operation, compacted};
-pub use column::{Column, Rules, Table, TableName};
+pub use column::{Column, Enumeration, OwnType, Rules, ServerType, Table, TableName};
 pub use database::{
     Catalogue, CheckpointKey, CheckpointStore, Claim, Database, DatabaseKind, ErrorTables, Prospect, Quotes, Reader,
     Rebuilding, Refusal, Sink, SqlDialect, TableWriter, Transaction, Truncation, WaitingRows, Writing, Written,
@@ -38,7 +38,7 @@ pub use reject::{Origin, Redaction, Reject};
 pub use settings::{Finder, Piece, Setting, full_name, pieces};
 pub use source::{Chunk, Field, FileFormat, FileHeader, FileWriter, Pieces, ReadOptions, Records, Skip, Source};
 pub use types::{DataType, POWERS_OF_TEN, Unit};
-pub use value::{Value, Values};
+pub use value::{NAN_DIGITS, Value, Values};
 
 /// Lets serde's `try_from = "String"` and `into = "String"` use a type's `FromStr` and `Display`.
 #[macro_export]

@@ -19,7 +19,7 @@ pub const POWERS_OF_TEN: [i128; 39] = {
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[serde(from = "String", into = "String")]
 pub enum DataType {
     Boolean,
     /// Signed, of 8, 16, 32 or 64 bits. Batches hold every width as `i64`.
@@ -126,6 +126,23 @@ impl DataType {
         if element.is_list() { element } else { DataType::List(Box::new(element)) }
     }
 
+    /// Bytes that a file doesn't mark as text, though they look like it. A source gives such a value as its text, or
+    /// as `\x` and hex. The planner makes the column text or binary.
+    pub fn unmarked_text() -> DataType {
+        DataType::Other("unmarked text".into())
+    }
+
+    /// Whether a run that is under way may have taken a field of this type for one of `earlier`. The first release
+    /// knew fewer types, and a guess from the first rows may come out otherwise. Such a run keeps the earlier type.
+    pub fn may_have_been(&self, earlier: &DataType) -> bool {
+        match (self, earlier) {
+            (DataType::Json { .. } | DataType::List(_) | DataType::Interval { .. }, &DataType::TEXT) => true,
+            (DataType::Interval { .. }, &DataType::BIGINT) => true,
+            (_, DataType::Binary) if *self == DataType::unmarked_text() => true,
+            _ => self == earlier,
+        }
+    }
+
     /// The type of the array that holds such values in a batch.
     pub fn arrow(&self) -> Arrow {
         match self {
@@ -168,6 +185,11 @@ impl DataType {
 
     pub fn is_list(&self) -> bool {
         matches!(self, DataType::List(_))
+    }
+
+    /// The type of a list's elements, and of any other type, itself.
+    pub fn element(&self) -> &DataType {
+        if let DataType::List(element) = self { element } else { self }
     }
 
     /// Whether values are text with a grammar of its own, which steps and expressions take as any other text.
@@ -281,4 +303,19 @@ impl FromStr for DataType {
     }
 }
 
-crate::stored_as_text!(DataType);
+/// Reads what was stored, in which an unknown name is that of a type that only its database knows.
+impl From<String> for DataType {
+    fn from(text: String) -> DataType {
+        match (text.parse(), text.strip_suffix("[]")) {
+            (Ok(known), _) => known,
+            (Err(_), Some(element)) => DataType::list_of(DataType::Other(element.into())),
+            (Err(_), None) => DataType::Other(text),
+        }
+    }
+}
+
+impl From<DataType> for String {
+    fn from(data_type: DataType) -> String {
+        data_type.to_string()
+    }
+}

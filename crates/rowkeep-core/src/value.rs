@@ -10,6 +10,9 @@ use arrow_schema::DataType as Arrow;
 
 use crate::calendar::{self, MICROS_PER_DAY};
 
+/// The digits of a decimal that is NaN. Only a column with [`crate::Rules::rare_values`] has it, so no step does.
+pub const NAN_DIGITS: i128 = i128::MAX;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     Null,
@@ -113,22 +116,28 @@ impl Value<'_> {
             Value::Null => {}
             Value::Boolean(value) => out.push_str(if value { "true" } else { "false" }),
             Value::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
+            Value::Decimal(NAN_DIGITS, _) => out.push_str("NaN"),
             Value::Decimal(digits, scale) => write_decimal(digits, scale.into(), out),
             Value::Real(value) => write_float(value, value.into(), out),
             Value::Double(value) => write_float(value, value, out),
             Value::Text(text) => out.push_str(text),
             Value::Date(i32::MAX) | Value::Timestamp(i64::MAX) | Value::Instant(i64::MAX) => out.push_str("infinity"),
             Value::Date(i32::MIN) | Value::Timestamp(i64::MIN) | Value::Instant(i64::MIN) => out.push_str("-infinity"),
-            Value::Date(days) => write_date(days, out),
-            Value::Time(micros) => write_time(micros, out),
-            Value::Timestamp(micros) => {
-                write_date(micros.div_euclid(MICROS_PER_DAY) as i32, out);
+            Value::Date(days) => {
+                write_date(days, out);
+                write_era(days, out);
+            }
+            Value::Time(micros @ 0..MICROS_PER_DAY) => write_time(micros, out),
+            Value::Time(micros) => write_long_time(micros, out),
+            Value::Timestamp(micros) | Value::Instant(micros) => {
+                let days = micros.div_euclid(MICROS_PER_DAY) as i32;
+                write_date(days, out);
                 out.push(' ');
                 write_time(micros.rem_euclid(MICROS_PER_DAY), out);
-            }
-            Value::Instant(micros) => {
-                Value::Timestamp(micros).write(out);
-                out.push_str("+00:00");
+                if matches!(self, Value::Instant(_)) {
+                    out.push_str("+00:00");
+                }
+                write_era(days, out);
             }
             Value::Binary(bytes) => {
                 out.push_str("\\x");
@@ -185,11 +194,28 @@ fn write_digits<const N: usize>(mut pattern: [u8; N], mut number: u32, out: &mut
 
 fn write_date(days: i32, out: &mut String) {
     let (year, month, day) = calendar::civil(days);
-    if !(0..=9999).contains(&year) {
-        out.push_str(itoa::Buffer::new().format(year));
+    if !(1..=9999).contains(&year) {
+        _ = write!(out, "{:04}", if year < 1 { 1 - year } else { year });
         return write_digits(*b"-00-00", month * 100 + day, out);
     }
     write_digits(*b"0000-00-00", year as u32 * 10_000 + month * 100 + day, out);
+}
+
+#[inline(always)]
+fn write_era(days: i32, out: &mut String) {
+    if i64::from(days) < calendar::DAYS.start {
+        out.push_str(" BC");
+    }
+}
+
+/// A time that is negative, or of a day or more.
+#[cold]
+fn write_long_time(micros: i64, out: &mut String) {
+    const MICROS_PER_HOUR: u64 = 3_600_000_000;
+    let mut rest = String::new();
+    write_time((micros.unsigned_abs() % MICROS_PER_HOUR) as i64, &mut rest);
+    let sign = if micros < 0 { "-" } else { "" };
+    _ = write!(out, "{sign}{:02}{}", micros.unsigned_abs() / MICROS_PER_HOUR, &rest["00".len()..]);
 }
 
 fn write_time(micros: i64, out: &mut String) {

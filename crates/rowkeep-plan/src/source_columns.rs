@@ -1,20 +1,22 @@
 //! Gives a source's columns their types, and says how each is converted from what is read.
 
-use rowkeep_core::fit::Fitter;
+use rowkeep_core::fit::{Fitter, Stored};
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Column, DataType, Field};
-use rowkeep_job::{ColumnSpec, OnError, Place, SourceSpec};
+use rowkeep_core::{Column, DataType, Field, names};
+use rowkeep_job::{ColumnSpec, OnError, Place, SourceSpec, TargetSpec};
 use rowkeep_steps::Convert;
 
+use crate::Edition;
 use crate::planner::Planner;
 use crate::schema::{At, Checked, Col, Schema, all};
 use crate::source::PlannedSource;
+use crate::target::Home;
 
 impl Planner<'_> {
     /// Adds the source to the plan's. It gives its text, how that is converted, and the result.
     pub fn converted(
         &mut self,
-        source: PlannedSource,
+        mut source: PlannedSource,
         spec: &SourceSpec,
         declared: Vec<ColumnSpec>,
         place: &Place,
@@ -29,10 +31,22 @@ impl Planner<'_> {
             open: false,
             marked: spec.format().has_operations(),
         };
-        let mut columns: Vec<Column> =
-            source.fields.iter().map(|field| Column::new(&field.name, field.data_type.clone())).collect();
+        let given: Vec<DataType> = source.fields.iter().map(|field| field.data_type.clone()).collect();
+        let column = |(at, field): (usize, &Field)| Column::new(&field.name, self.undeclared_type(&source, at));
+        let mut columns: Vec<Column> = source.fields.iter().enumerate().map(column).collect();
         let is_query = source.query.is_some();
-        columns.iter_mut().for_each(|column| column.rules.infinite_dates = is_query);
+        let has_own_types = is_query || spec.format().has_types();
+        let is_copy = is_query && self.is_plain_copy();
+        for rules in columns.iter_mut().map(|column| &mut column.rules) {
+            rules.infinite_dates = is_query;
+            rules.rare_values = is_copy;
+            rules.long_times = is_copy.then_some(i64::MIN..=i64::MAX);
+        }
+        let own_types = source.query.iter_mut().flat_map(|query| &mut query.own_types);
+        for (own_type, field) in own_types.zip(&source.fields) {
+            own_type
+                .take_if(|_| declared.iter().any(|it| it.data_type.is_some() && names::alike(&it.name, &field.name)));
+        }
         self.sources.push(source);
         let positions =
             all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
@@ -50,14 +64,20 @@ impl Planner<'_> {
             };
         }
 
-        let is_converted = |column: &Column| column.not_null || column.data_type != DataType::TEXT;
+        let conversion = |(column, given): (Column, DataType)| {
+            let stored = stored_as(&given, &column.data_type).filter(|_| !is_query);
+            // Such a value is judged at its target, and on the way it keeps the spelling that its source gave it.
+            let is_passed_on = has_own_types && given.is_structured() && column.data_type == given;
+            let is_converted =
+                column.not_null || stored.is_some() || column.data_type != DataType::TEXT && !is_passed_on;
+            is_converted.then(|| Fitter { from: has_own_types.then_some(given), stored, ..self.fitter(column) })
+        };
         let output = passed.iter().map(|at| (&columns[*at], &text.columns[*at])).map(|(column, raw)| Col {
             origin: raw.origin.filter(|_| column.data_type.is_text()),
             ..Field::new(&column.name, column.data_type.clone()).into()
         });
         let output = text.with(output.collect());
-        let mut fitters: Vec<Option<Fitter>> =
-            columns.into_iter().map(|column| is_converted(&column).then(|| self.fitter(column))).collect();
+        let mut fitters: Vec<Option<Fitter>> = columns.into_iter().zip(given).map(conversion).collect();
         for (_, dropped) in fitters.iter_mut().enumerate().filter(|(at, _)| !passed.contains(at)) {
             *dropped = None;
         }
@@ -69,6 +89,60 @@ impl Planner<'_> {
         )
         .at(place)?;
         Ok((text, Convert(passed.into_iter().map(|at| (at, fitters[at].clone())).collect()), output))
+    }
+
+    /// A field's own type, unless that leaves a choice which an earlier plan or a target settles.
+    fn undeclared_type(&self, source: &PlannedSource, at: usize) -> DataType {
+        let Field { name, data_type: own } = &source.fields[at];
+        let pinned = source.pins.fields.get(at).map(|field| &field.data_type).filter(|it| own.may_have_been(it));
+        let own = pinned.unwrap_or(own);
+        let is_unmarked = *own == DataType::unmarked_text();
+        let is_open = is_unmarked || matches!(own, DataType::Binary | DataType::Interval { .. });
+        if !is_open || source.query.is_some() || self.is_of_first_edition() {
+            return own.clone();
+        }
+        let wanted = self.types_wanted(&source.name, name);
+        match own {
+            DataType::Interval { .. } if wanted.iter().any(DataType::is_number) => DataType::BIGINT,
+            DataType::Interval { .. } => own.clone(),
+            _ if wanted.contains(&DataType::Binary) => DataType::Binary,
+            _ if is_unmarked || wanted.iter().any(|it| it.is_text() || it.is_json()) => DataType::TEXT,
+            _ => own.clone(),
+        }
+    }
+
+    /// The types that the targets which a source feeds directly have for a column of this name.
+    fn types_wanted(&self, source: &str, column: &str) -> Vec<DataType> {
+        let fed = self.mapping.targets.values().zip(&self.shapes).filter(|(target, _)| target.from == source);
+        let wanted = fed.filter_map(|(target, shape)| match &shape.as_ref()?.home {
+            _ if target.map.keys().any(|mapped| names::alike(mapped, column)) => None,
+            Home::Table { table, .. } => {
+                table.columns.iter().find(|it| names::alike(&it.name, column)).map(|it| it.data_type.clone())
+            }
+            _ => target.columns.as_ref()?.0.iter().find(|it| names::alike(&it.name, column))?.data_type.clone(),
+        });
+        wanted.collect()
+    }
+
+    /// Whether rows go from sources to targets and nowhere else. Only then may they hold values that no step or
+    /// expression can compute with.
+    fn is_plain_copy(&self) -> bool {
+        let is_direct = |target: &TargetSpec| target.map.is_empty() && self.mapping.sources.contains_key(&target.from);
+        self.mapping.steps.is_empty() && self.mapping.targets.values().all(is_direct) && !self.is_of_first_edition()
+    }
+
+    /// Such a run must go on giving its targets the rows that it began to give them.
+    fn is_of_first_edition(&self) -> bool {
+        self.invocation.purpose.pins().is_some_and(|pins| matches!(pins.edition, Edition::First { .. }))
+    }
+}
+
+/// What a file's field is read as, where its column asks for what is stored rather than for what that stands for.
+fn stored_as(field: &DataType, column: &DataType) -> Option<Stored> {
+    let is_bytes = *field == DataType::Binary || *field == DataType::unmarked_text();
+    match field {
+        DataType::Interval { precision, .. } if column.is_number() => Some(Stored::Ticks { decimals: *precision }),
+        _ => (is_bytes && (column.is_text() || column.is_json())).then_some(Stored::Utf8),
     }
 }
 

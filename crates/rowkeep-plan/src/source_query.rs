@@ -1,10 +1,11 @@
 //! The SQL of a source in a database: its query, and the scripts before and after it.
 
-use rowkeep_core::{Catalogue, DatabaseKind, Field, Quotes, Table, TableName, names};
-use rowkeep_job::{ColumnPick, Place, SourceSpec};
+use rowkeep_core::{Catalogue, Column, DatabaseKind, Field, OwnType, Quotes, Result, Table, TableName, names};
+use rowkeep_job::{ColumnPick, Place, SourceSpec, TargetSpec};
 
 use crate::planner::Planner;
-use crate::schema::{At, Checked, all, mistake};
+use crate::schema::{At, Checked, Col, all, mistake};
+use crate::target::Home;
 use crate::{KeyRanges, Probe, SourcePins};
 
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub(crate) struct Query {
     pub table: Option<TableName>,
     /// Or why it has none.
     pub ranges: Result<KeyRanges, String>,
+    /// By field. They are asked for only if a table is to be created in the same kind of database.
+    pub own_types: Vec<Option<OwnType>>,
 }
 
 /// What a source asks of its database, with the values of its names.
@@ -48,8 +51,15 @@ impl Planner<'_> {
         self.current.once.pre_sql = self.script_once(&spec.pre_sql, kind.syntax).at(&place.at("pre_sql"))?;
         self.current.once.post_sql = self.script_once(&spec.post_sql, kind.syntax).at(&place.at("post_sql"))?;
 
+        let is_copy = |home: &Home| matches!(home, Home::NewTable { kind: its, .. } if is_same_kind(kind, *its));
+        let is_copied = self.shapes.iter().flatten().any(|shape| is_copy(&shape.home));
         let describe = |probe: &mut dyn Probe| {
-            asked.describe(probe.catalogue(&connection), (&connection, kind), spec, pinned, place)
+            let catalogue = probe.catalogue(&connection);
+            let (mut query, fields) = asked.describe(catalogue, (&connection, kind), spec, pinned, place)?;
+            if is_copied {
+                query.own_types = catalogue.own_types(&query.sql, query.table.is_some()).at(place)?;
+            }
+            Ok((query, fields))
         };
         match (describe(self.probe), &self.current.once.pre_sql) {
             // The script may make what is read. Planning changes nothing, so this is only a trial.
@@ -62,6 +72,40 @@ impl Planner<'_> {
             }
             (described, _) => described,
         }
+    }
+
+    /// Drafts a target's table. A column that comes unchanged from the same kind of database keeps its type there.
+    pub fn draft_table(
+        &mut self,
+        (connection, kind, name): (&str, DatabaseKind, &str),
+        (mut columns, key): (Vec<Column>, Vec<String>),
+        spec: &TargetSpec,
+        offered: &[(usize, Col)],
+    ) -> Result<Table> {
+        let own_type = |column: &Column| {
+            let listed = spec.columns.iter().flat_map(|list| &list.0).find(|it| names::alike(&it.name, &column.name));
+            let at = names::position(&column.name, offered.iter().map(|(_, it)| it.field.name.as_str()))?;
+            let id = offered[at].1.id.filter(|_| listed.is_none_or(|it| it.data_type.is_none()))?;
+            let source = self.sources.iter().find(|source| source.stage == id.stage && source.lookup.is_none())?;
+            let query = source.query.as_ref().filter(|query| is_same_kind(query.kind, kind))?;
+            let mut own = query.own_types.get(id.column)?.clone()?;
+            // A join may add NULLs, which a domain may refuse.
+            if let Some(base) = own.base.take_if(|_| !self.mapping.steps.is_empty()) {
+                own.declared = base;
+            }
+            (source.fields[id.column].data_type == column.data_type).then_some(own)
+        };
+        columns.iter_mut().for_each(|column| column.own_type = own_type(column));
+        let draft = self.probe.catalogue(connection).draft(name, &columns, &key)?;
+        for (wanted, drafted) in columns.iter().zip(&draft.columns) {
+            if let (Some(OwnType { declared, .. }), None) = (&wanted.own_type, &drafted.own_type) {
+                let Column { name, data_type, .. } = drafted;
+                self.plan
+                    .warnings
+                    .push(format!("{name} is created as {data_type}, since it can't be {declared} there"));
+            }
+        }
+        Ok(draft)
     }
 
     /// It comes after the targets, so that a connection which only a source's `post_sql` writes to commits last.
@@ -114,8 +158,13 @@ impl Asked {
             let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;
             sql = format!("SELECT {columns} FROM {}", ranges.of(share));
         }
-        Ok((Query { connection: connection.into(), kind, sql, table: table.map(|table| table.name), ranges }, fields))
+        let table = table.map(|table| table.name);
+        Ok((Query { connection: connection.into(), kind, sql, table, ranges, own_types: Vec::new() }, fields))
     }
+}
+
+fn is_same_kind(one: DatabaseKind, other: DatabaseKind) -> bool {
+    std::mem::discriminant(&one.syntax) == std::mem::discriminant(&other.syntax)
 }
 
 /// The column by whose ranges the rows can be split, or why there is none.

@@ -3,8 +3,14 @@
 
 mod as_is;
 mod faults;
+mod interval;
+mod json;
+mod list;
 mod number;
+mod rare;
 mod room;
+mod server_types;
+mod stored;
 mod text;
 mod time;
 
@@ -22,7 +28,12 @@ use crate::names::excerpt;
 use crate::parse::{Number, Rounding, Spelling};
 use crate::{Cause, Column, DataType, Fault, Value, Values};
 pub use faults::{Faults, Lenient};
-pub use room::{Lack, Room};
+pub use interval::Interval;
+pub use json::is_json;
+pub use list::elements;
+pub use room::{Lack, Nesting, Room};
+pub use stored::Stored;
+pub use text::LOOKS_LIKE_HEX;
 
 /// What happens to a value that doesn't fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -46,6 +57,11 @@ pub struct Fitter {
     pub rounding: Rounding,
     /// A value that doesn't fit becomes NULL, and its row goes on.
     pub null_on_error: bool,
+    /// The type that the values have, if that is known. It tells what their text means.
+    #[serde(default)]
+    pub from: Option<DataType>,
+    #[serde(default)]
+    pub stored: Option<Stored>,
 }
 
 /// A column as long as its input. Where a row is to be rejected, its value means nothing.
@@ -96,6 +112,8 @@ impl Fitter {
             policy: Policy::default(),
             rounding: Rounding::default(),
             null_on_error: false,
+            from: None,
+            stored: None,
         }
     }
 
@@ -115,14 +133,17 @@ impl Fitter {
 
     /// `room` is the field of a file that the values go to.
     pub fn fit_into(&self, input: &ArrayRef, room: Option<&dyn Room>) -> Fitted {
-        let mut fitted = self.fit_type(input);
+        let mut fitted = match self.stored {
+            Some(stored) => self.fit_stored(input, stored),
+            None => self.fit_type(input, room.map_or(Nesting::None, Room::nesting)),
+        };
         if let Some(room) = room {
             fitted = self.fit_room(room, Values::new(input.as_ref()), fitted);
         }
         if self.null_on_error && !fitted.misfits.is_empty() { self.forgive(fitted) } else { fitted }
     }
 
-    fn fit_type(&self, input: &ArrayRef) -> Fitted {
+    fn fit_type(&self, input: &ArrayRef, nesting: Nesting) -> Fitted {
         if self.takes_as_is(input) {
             return Fitted { array: input.clone(), misfits: Vec::new() };
         }
@@ -161,9 +182,12 @@ impl Fitter {
             }
             DataType::Text { length, padded } => self.text_column(input, length, padded),
             DataType::Uuid => self.strings(input, |value| self.uuid(value)),
-            DataType::Json { .. } | DataType::Interval { .. } | DataType::List(_) | DataType::Other(_) => {
-                self.strings(input, |value| self.unparsed(value))
+            DataType::Json { binary } => self.json_column(input, binary),
+            DataType::Interval { precision, units } => {
+                self.strings(input, |value| self.interval(value, precision, units))
             }
+            DataType::List(_) => self.list_column(input, nesting),
+            DataType::Other(_) => self.strings(input, |value| self.server_parsed(value)),
             DataType::Binary => {
                 let mut values = BinaryViewBuilder::with_capacity(input.len());
                 let misfits = self.each(input, |value| self.sized_binary(value), |value| values.append_option(value));

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::{Converted, Fitter, Miss, miss, trimmed};
 use crate::names::count;
 use crate::parse::{DecimalMark, Number, plain_number};
-use crate::{Cause, POWERS_OF_TEN, Value};
+use crate::{Cause, NAN_DIGITS, POWERS_OF_TEN, Value};
 
 /// The decimal digits that survive a trip through a 64-bit float.
 const FLOAT_DIGITS: u8 = 15;
@@ -39,12 +39,18 @@ impl Fitter {
                 return Ok(Some(scaled));
             }
         }
+        if self.rare_number(value) == Some("NaN") {
+            return Ok(Some(NAN_DIGITS));
+        }
         self.exact(value, scale.into(), |number| {
             number.scaled(scale.into()).filter(|scaled| scaled.abs() < bound(precision))
         })
     }
 
     pub(super) fn numeric<'a>(&self, value: Value<'a>, limits: Option<(u16, i16)>) -> Converted<Cow<'a, str>> {
+        if let Some(word) = self.rare_number(value).filter(|word| *word == "NaN" || limits.is_none()) {
+            return Ok(Some(word.into()));
+        }
         let (whole_digits, scale) = match limits {
             Some((precision, scale)) => (i32::from(precision) - i32::from(scale), scale.into()),
             None => (MOST_WHOLE_DIGITS, MOST_DECIMALS),

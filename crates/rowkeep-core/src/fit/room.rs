@@ -13,6 +13,32 @@ use crate::{Cause, Value, Values};
 pub trait Room: Debug + Send + Sync {
     /// `value` is of the column's type, and not NULL. `scratch` is empty, and is there to spell it in.
     fn lack(&self, value: Value, scratch: &mut String) -> Option<Lack>;
+
+    fn nesting(&self) -> Nesting {
+        Nesting::None
+    }
+}
+
+/// How a file holds a list.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Nesting {
+    /// As text, in the spelling that it came in.
+    None,
+    /// As a JSON array, in which a string can spell any element.
+    Json,
+    /// As elements of their own type, in one dimension. The writer is given a JSON array.
+    Typed,
+}
+
+/// The field of a list, which has room for any that it can nest.
+impl Room for Nesting {
+    fn lack(&self, _: Value, _: &mut String) -> Option<Lack> {
+        None
+    }
+
+    fn nesting(&self) -> Nesting {
+        *self
+    }
 }
 
 pub struct Lack {

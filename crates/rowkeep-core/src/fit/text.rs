@@ -6,10 +6,13 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 
 use super::number::survives_a_float;
-use super::{Converted, Fitted, Fitter, miss, trimmed};
+use super::{Converted, Fitted, Fitter, Lenient, miss, trimmed};
 use crate::names::{self, excerpt};
 use crate::parse::{self, DecimalMark, Number};
-use crate::{Cause, Value};
+use crate::{Cause, DataType, Value};
+
+/// Stands for a function's name in what [`Fitter::doubts`] gives.
+pub const LOOKS_LIKE_HEX: &str = "0x";
 
 impl Fitter {
     /// Text that fits is passed on without a copy.
@@ -117,7 +120,13 @@ impl Fitter {
     }
 
     pub(super) fn uuid<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, str>> {
-        let Some(text) = trimmed(value) else { return Ok(None) };
+        let text = match value {
+            Value::Binary(bytes) if bytes.len() == 16 => value.to_string().split_off("\\x".len()).into(),
+            _ => match trimmed(value) {
+                Some(text) => text,
+                None => return Ok(None),
+            },
+        };
         let bare = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(&text);
         let mut uuid = bare.replace('-', "");
         if uuid.len() != 32 || !uuid.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -128,6 +137,21 @@ impl Fitter {
             uuid.insert(at, '-');
         }
         Ok(Some(uuid.into()))
+    }
+
+    /// The values that are taken as the bytes of their text, though they look like hex, as `0xFFD8` does. The result
+    /// of each is the column's name.
+    pub fn doubts(&self, input: &ArrayRef) -> Vec<Lenient> {
+        let Some(texts) = input.as_string_view_opt().filter(|_| self.column.data_type == DataType::Binary) else {
+            return Vec::new();
+        };
+        let doubt = |(position, text): (usize, Option<&str>)| {
+            let digits = text?.strip_prefix("0x").or(text?.strip_prefix("0X"))?;
+            (!digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(())?;
+            let result = self.column.name.clone();
+            Some(Lenient { position, function: LOOKS_LIKE_HEX, text: excerpt(text?).to_string(), result })
+        };
+        texts.iter().enumerate().filter_map(doubt).collect()
     }
 
     pub(super) fn sized_binary<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, [u8]>> {
@@ -145,7 +169,7 @@ impl Fitter {
     }
 
     /// Text is its own bytes, unless it is `\x` and hex digits.
-    fn binary<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, [u8]>> {
+    pub(super) fn binary<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, [u8]>> {
         let text = match value {
             Value::Binary(bytes) => return Ok(Some(bytes.into())),
             Value::Text("") => return Ok(None),
@@ -162,7 +186,7 @@ impl Fitter {
     }
 }
 
-fn is_changed_by_storing_as_number(text: &str) -> bool {
+pub(super) fn is_changed_by_storing_as_number(text: &str) -> bool {
     if !text.trim().parse::<f64>().is_ok_and(f64::is_finite) {
         return false;
     }

@@ -8,6 +8,11 @@ use crate::names::excerpt;
 use crate::parse::{self, Moment, NoMoment};
 use crate::{Cause, DataType, POWERS_OF_TEN, Value};
 
+#[inline(always)]
+fn nanos_of_day(micros: i64) -> i64 {
+    micros.rem_euclid(MICROS_PER_DAY) * 1000
+}
+
 impl Fitter {
     #[inline(always)]
     pub(super) fn date(&self, value: Value) -> Converted<i32> {
@@ -16,7 +21,10 @@ impl Fitter {
             Ok(Moment { days, .. }) => {
                 miss(Cause::Overflow, self.complaint(&value.to_string(), "has a time of day"), Some(days))
             }
-            Err(why) => self.no_moment(value, why, [i32::MAX, i32::MIN]),
+            Err(why) => match self.distant_date(value) {
+                Some(converted) => converted,
+                None => self.no_moment(value, why, [i32::MAX, i32::MIN]),
+            },
         }
     }
 
@@ -24,7 +32,12 @@ impl Fitter {
     pub(super) fn timestamp(&self, value: Value, precision: u8, zoned: bool) -> Converted<i64> {
         let moment = match self.moment(value) {
             Ok(moment) => moment,
-            Err(why) => return self.no_moment(value, why, [i64::MAX, i64::MIN]),
+            Err(why) => {
+                return match self.distant_timestamp(value, zoned) {
+                    Some(micros) => self.to_precision(value, micros, nanos_of_day(micros), precision),
+                    None => self.no_moment(value, why, [i64::MAX, i64::MIN]),
+                };
+            }
         };
         let wall = i64::from(moment.days) * MICROS_PER_DAY + moment.nanos / 1000;
         let micros = match (moment.offset, zoned) {
@@ -39,7 +52,7 @@ impl Fitter {
 
     pub(super) fn time(&self, value: Value, precision: u8) -> Converted<i64> {
         let Some(text) = trimmed(value) else { return Ok(None) };
-        match parse::time_of_day(&text) {
+        match parse::time_of_day(&text).or_else(|| self.long_time(&text)) {
             Some(nanos) => self.to_precision(value, nanos / 1000, nanos, precision),
             None => miss(Cause::NotADate, format!("'{}' is not a time of day", excerpt(&text)), None),
         }
@@ -66,14 +79,12 @@ impl Fitter {
     fn moment(&self, value: Value) -> Result<Moment, NoMoment> {
         let split = |micros: i64, offset| {
             let days = micros.div_euclid(MICROS_PER_DAY) as i32;
-            let nanos = micros.rem_euclid(MICROS_PER_DAY) * 1000;
-            Ok(Moment { days, nanos, offset })
+            let is_in_calendar = calendar::DAYS.contains(&days.into());
+            is_in_calendar.then_some(Moment { days, nanos: nanos_of_day(micros), offset }).ok_or(NoMoment::Unreadable)
         };
         match value {
             Value::Text(text) => self.spelling.moment(text),
-            Value::Date(i32::MAX | i32::MIN) => Err(NoMoment::Unreadable),
-            Value::Timestamp(i64::MAX | i64::MIN) | Value::Instant(i64::MAX | i64::MIN) => Err(NoMoment::Unreadable),
-            Value::Date(days) => Ok(Moment { days, nanos: 0, offset: None }),
+            Value::Date(days) if calendar::DAYS.contains(&days.into()) => Ok(Moment { days, nanos: 0, offset: None }),
             Value::Timestamp(micros) => split(micros, None),
             Value::Instant(micros) => split(micros, Some(0)),
             _ => Err(NoMoment::Unreadable),

@@ -6,7 +6,7 @@ use rowkeep_core::{Batch, Cause, Fault, FileFormat, Operation, Result};
 use rowkeep_plan::{Conversion, Handling, Plan, Target};
 
 use crate::digest::hash_received;
-use crate::parcel::{Delivery, Parcel, Received};
+use crate::parcel::{Delivery, LenientCall, Parcel, Received};
 
 pub(super) fn fit(
     plan: &Plan,
@@ -24,6 +24,8 @@ pub(super) fn fit(
         };
         let fitted = fitter.fit_into(&values, format.and_then(|format| format.room(at)).as_deref());
         columns.push(fitted.array);
+        let doubts = fitter.doubts(&values).into_iter();
+        parcel.lenient.extend(doubts.map(|call| LenientCall { row: batch.rows()[call.position], stage, call }));
         // Only its key matters to a row that is deleted, and nothing to one that is flagged.
         faults.misfits.extend(fitted.misfits.into_iter().filter(|misfit| match batch.operations()[misfit.position] {
             Operation::Insert | Operation::Update => true,

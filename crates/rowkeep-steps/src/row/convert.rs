@@ -15,9 +15,10 @@ impl Convert {
     pub fn columns(&self, batch: &Batch) -> (Batch, Faults) {
         let mut faults = Faults::default();
         let convert = |(at, fitter): &(usize, Option<Fitter>)| {
-            let Some(fitted) = fitter.as_ref().map(|fitter| fitter.fit(&batch.columns()[*at])) else {
-                return batch.columns()[*at].clone();
-            };
+            let values = &batch.columns()[*at];
+            let Some(fitter) = fitter else { return values.clone() };
+            let fitted = fitter.fit(values);
+            faults.lenient.extend(fitter.doubts(values));
             faults.misfits.extend(fitted.misfits);
             fitted.array
         };

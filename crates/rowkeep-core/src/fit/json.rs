@@ -1,0 +1,106 @@
+//! Fitting into JSON columns. A document keeps its text, so no number in it passes through a float.
+
+use std::borrow::Cow;
+
+use arrow_array::ArrayRef;
+use serde::de::IgnoredAny;
+
+use super::text::is_changed_by_storing_as_number;
+use super::{Converted, Fitted, Fitter, Nesting, miss};
+use crate::names::excerpt;
+use crate::{Cause, Column, DataType, Value};
+
+pub fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// Each bracket, colon, string, number and word of valid JSON, with where it begins.
+pub(super) fn tokens(json: &str) -> impl Iterator<Item = (usize, &str)> {
+    let bytes = json.as_bytes();
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(|byte| !b" \t\r\n,".contains(byte))?;
+        end = start + 1;
+        match bytes[start] {
+            b'[' | b']' | b'{' | b'}' | b':' => {}
+            b'"' => loop {
+                end += memchr::memchr2(b'"', b'\\', bytes.get(end..)?)? + 1;
+                if bytes[end - 1] == b'"' {
+                    break;
+                }
+                end += 1;
+            },
+            _ => end += bytes[end..].iter().take_while(|byte| !b" \t\r\n,]}".contains(byte)).count(),
+        }
+        Some((start, &json[start..end]))
+    })
+}
+
+/// The text of a JSON string. `None` if it has half of a surrogate pair.
+pub(super) fn unquoted(string: &str) -> Option<Cow<'_, str>> {
+    match string.contains('\\') {
+        true => serde_json::from_str(string).ok().map(Cow::Owned),
+        false => string.get(1..string.len() - 1).map(Cow::Borrowed),
+    }
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("JSON takes any text")
+}
+
+/// A key that one object of valid JSON has twice.
+fn repeated_key(json: &str) -> Option<Cow<'_, str>> {
+    // Each object goes by where it begins.
+    let mut open = Vec::new();
+    let mut keys = Vec::new();
+    let mut previous = "";
+    for (start, token) in tokens(json) {
+        match token {
+            "{" => open.push(start),
+            "}" => _ = open.pop(),
+            ":" => keys.extend(open.last().copied().zip(unquoted(previous))),
+            _ => previous = token,
+        }
+    }
+    keys.sort_unstable();
+    keys.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0].1.clone())
+}
+
+impl Fitter {
+    pub(super) fn json_column(&self, input: &ArrayRef, binary: bool) -> Fitted {
+        match &self.from {
+            Some(list @ DataType::List(_)) => {
+                let column = Column { not_null: self.column.not_null, ..Column::new(&self.column.name, list.clone()) };
+                Fitter { column, ..self.clone() }.list_column(input, Nesting::Json)
+            }
+            _ => self.strings(input, |value| self.json(value, binary)),
+        }
+    }
+
+    /// Text is read as JSON. A value of a type that JSON lacks becomes a string.
+    fn json<'a>(&self, value: Value<'a>, binary: bool) -> Converted<Cow<'a, str>> {
+        let is_spelled = matches!(self.from, Some(DataType::Uuid | DataType::Interval { .. }));
+        let text: Cow<str> = match value {
+            Value::Text("") => return Ok(None),
+            Value::Text(text) if !is_spelled => text.into(),
+            Value::Boolean(_) | Value::Integer(_) | Value::Decimal(..) | Value::Real(_) | Value::Double(_) => {
+                value.to_string().into()
+            }
+            _ => return Ok(Some(quoted(&value.to_string()).into())),
+        };
+        if self.column.rules.float_backed && is_changed_by_storing_as_number(&text) {
+            let wrong = "would be stored as a number and change; declare the column as json_text";
+            return miss(Cause::InvalidValue, format!("'{}' {wrong}", excerpt(&text)), None);
+        }
+        // Only a server or an earlier fitting gives `jsonb`.
+        if self.from == Some(DataType::Json { binary: true }) {
+            return Ok(Some(text));
+        }
+        if let Err(error) = serde_json::from_str::<IgnoredAny>(&text) {
+            return miss(Cause::InvalidValue, self.complaint(&text, format_args!("is not JSON ({error})")), None);
+        }
+        let Some(key) = binary.then(|| repeated_key(&text)).flatten() else { return Ok(Some(text)) };
+        let wrong = format_args!("has the key '{}' twice, and only its last value would be kept", excerpt(&key));
+        miss(Cause::InvalidValue, self.complaint(&text, wrong), Some(text.clone()))
+    }
+}
