@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rowkeep_core::error_log::{ErrorRow, ErrorSession};
 use rowkeep_core::{
     Batch, Catalogue, CheckpointKey, CheckpointStore, Claim, Column, Context, DataType, Database, DatabaseKind, Error,
-    ErrorTables, Fault, Field, Prospect, Reader, Rebuilding, Refusal, Result, Sink, Source, Table, TableName,
+    ErrorTables, Fault, Field, OwnType, Prospect, Reader, Rebuilding, Refusal, Result, Sink, Source, Table, TableName,
     TableWriter, Transaction, Truncation, Value, WaitingRows, Writing, Written, bail,
 };
 
@@ -149,6 +149,7 @@ impl<D: Driver> Catalogue for Connection<D> {
         let key = key.collect::<Result<Vec<_>>>().context(|| format!("the primary key of {name}"))?;
         let plain = |column: &Column| Column {
             not_null: column.not_null || key.contains(&column.name),
+            own_type: column.own_type.clone(),
             ..Column::new(&column.name, column.data_type.clone())
         };
         let name = TypedName::parse(name)?;
@@ -166,6 +167,10 @@ impl<D: Driver> Catalogue for Connection<D> {
             bail!("the query gives no columns");
         }
         Ok(fields)
+    }
+
+    fn own_types(&mut self, query: &str, is_table: bool) -> Result<Vec<Option<OwnType>>> {
+        self.watch(|this| this.driver.own_types(query, is_table))
     }
 }
 

@@ -16,7 +16,8 @@ pub fn create_or_adopt<D: Driver>(driver: &mut D, draft: &Table) -> Result<bool>
     }
     let found = match found {
         Some(found) => found,
-        None => match driver.create(&draft.name, &definition(dialect, draft)) {
+        None => match driver.create_types(draft).and_then(|()| driver.create(&draft.name, &definition(dialect, draft)))
+        {
             Ok(()) => return Ok(true),
             Err(error) if error.is_transient() => return Err(error),
             // Other programs take no turns, and some databases have no locks to take them with.
@@ -58,7 +59,9 @@ fn definition(dialect: &'static dyn Dialect, table: &Table) -> String {
     let mut parts = Vec::new();
     for column in &table.columns {
         let not_null = if column.not_null { " NOT NULL" } else { "" };
-        parts.push(format!("{} {}{not_null}", dialect.quote(&column.name), dialect.declare(&column.data_type)));
+        let declared =
+            column.own_type.as_ref().map_or_else(|| dialect.declare(&column.data_type), |own| own.declared.clone());
+        parts.push(format!("{} {declared}{not_null}", dialect.quote(&column.name)));
     }
     if !table.primary_key.is_empty() {
         parts.push(format!("PRIMARY KEY ({})", dialect.quote_list(&table.primary_key)));

@@ -1,7 +1,7 @@
 //! What one kind of database must supply.
 
 use rowkeep_core::{
-    Batch, Column, Fault, Field, Operation, Prospect, Result, SqlDialect, Table, TableName, Value, Values,
+    Batch, Column, Fault, Field, Operation, OwnType, Prospect, Result, SqlDialect, Table, TableName, Value, Values,
 };
 
 use crate::cancel::Interrupt;
@@ -46,6 +46,16 @@ pub trait Driver: Send {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>>;
 
     fn fields(&mut self, query: &str) -> Result<Vec<Field>>;
+
+    /// As [`rowkeep_core::Catalogue::own_types`].
+    fn own_types(&mut self, _query: &str, _is_table: bool) -> Result<Vec<Option<OwnType>>> {
+        Ok(Vec::new())
+    }
+
+    /// Creates the types that a drafted table needs and the database lacks.
+    fn create_types(&mut self, _draft: &Table) -> Result<()> {
+        Ok(())
+    }
 
     /// Runs a query that only reads, outside any transaction, without holding its rows.
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()>;

@@ -1,6 +1,9 @@
 //! What `information_schema` says about tables and their columns.
 
-use rowkeep_core::{Column, DataType, Result, Table, TableName, bail};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use rowkeep_core::{Column, DataType, OwnType, Quotes, Result, Table, TableName, bail};
 
 use super::spelling::text_literal;
 use super::types::{self, Declared};
@@ -49,14 +52,54 @@ pub fn tables(db: &mut MySql) -> Result<Vec<Listed>> {
     Ok(rows.iter().map(|row| Listed { name: name_in(row, 0), on_path: row.text(0) == db.database }).collect())
 }
 
-pub fn describe(db: &mut MySql, table: &TableName) -> Result<Table> {
+/// A row for each column.
+fn column_facts(db: &mut MySql, table: &TableName) -> Result<Vec<Row>> {
     let facts = "COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLUMN_COMMENT, IS_NULLABLE, COLUMN_DEFAULT, EXTRA";
-    let rows = about(db, table, facts, "COLUMNS", "ORDER BY ORDINAL_POSITION")?;
+    let mut rows = about(db, table, facts, "COLUMNS", "ORDER BY ORDINAL_POSITION")?;
+    // MariaDB's `json` is `longtext` with a check.
+    if db.is_mariadb && rows.iter().any(|row| row.text(1) == "longtext") {
+        let checks = constraints::checks(db, table)?;
+        for row in rows.iter_mut().filter(|row| row.text(1) == "longtext" && row.text(2) == "utf8mb4") {
+            let clauses =
+                [DIALECT.quote(row.text(0)), Quotes::STANDARD.name(row.text(0))].map(|it| format!("json_valid({it})"));
+            if checks.iter().any(|check| clauses.contains(&check.clause)) {
+                row.0[1] = Some("json".into());
+            }
+        }
+    }
+    Ok(rows)
+}
+
+fn declared(facts: &Row) -> Declared<'_> {
+    Declared { spelled: facts.text(1), character_set: facts.text(2), comment: facts.text(3) }
+}
+
+/// The types of those columns of a result that are a table's own.
+pub fn own_types(db: &mut MySql, columns: &[mysql::Column]) -> Result<Vec<Option<OwnType>>> {
+    let mut tables: HashMap<(String, String), Vec<Row>> = HashMap::new();
+    let mut own_type = |column: &mysql::Column| {
+        let facts = match tables.entry((column.schema_str().into(), column.org_table_str().into())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) if new.key().1.is_empty() => return Ok(None),
+            Entry::Vacant(new) => {
+                let (schema, name) = new.key().clone();
+                new.insert(column_facts(db, &TableName { schema: Some(schema), name })?)
+            }
+        };
+        Ok(facts
+            .iter()
+            .find(|row| row.text(0) == column.org_name_str())
+            .and_then(|row| types::own_type(&declared(row))))
+    };
+    columns.iter().map(&mut own_type).collect()
+}
+
+pub fn describe(db: &mut MySql, table: &TableName) -> Result<Table> {
+    let rows = column_facts(db, table)?;
     if rows.is_empty() {
         bail!("no column of {table} can be seen; it is gone, or the user has no privilege on it");
     }
     let column = |row: &Row| {
-        let declared = Declared { spelled: row.text(1), character_set: row.text(2), comment: row.text(3) };
         let extra = row.text(6).to_ascii_uppercase();
         // MariaDB gives a default as SQL, and so the lack of one as a word.
         let has_default = row.0[5].as_ref().is_some_and(|default| !db.is_mariadb || default != "NULL");
@@ -64,7 +107,7 @@ pub fn describe(db: &mut MySql, table: &TableName) -> Result<Table> {
             not_null: row.text(4) == "NO",
             has_default: has_default || extra.contains("AUTO_INCREMENT"),
             generated: extra.contains("VIRTUAL GENERATED") || extra.contains("STORED GENERATED"),
-            ..types::column(db, row.text(0), &declared)
+            ..types::column(db, row.text(0), &declared(row))
         }
     };
     let columns = rows.iter().map(column).collect();
@@ -89,8 +132,8 @@ pub fn oddities(db: &mut MySql, shape: &Shape) -> Result<Oddities> {
     let is_sent = |column: &Column| shape.columns.iter().any(|sent| sent.name == column.name);
     let lacks_a_column = all.iter().any(|it| it.not_null && !it.has_default && !it.generated && !is_sent(it));
     let is_fitted_in_full = |column: &Column| {
-        use DataType::{Double, Numeric, Other, Real, Uuid};
-        !column.generated && !matches!(column.data_type, Real | Double | Numeric { .. } | Uuid | Other(_))
+        use DataType::{Double, Json, Numeric, Other, Real, Uuid};
+        !column.generated && !matches!(column.data_type, Real | Double | Numeric { .. } | Uuid | Json { .. } | Other(_))
     };
     let has_known_characters = |row: &Row| matches!(row.text(2), "" | "ascii") || row.text(2).starts_with("utf8");
     Ok(Oddities {

@@ -110,7 +110,7 @@ fn has_parents_types(db: &mut MySql, table: &TableName, key: &ForeignKey) -> Res
     Ok(types(table, &key.columns)? == types(&key.parent, &key.parent_columns)?)
 }
 
-fn checks(db: &mut MySql, table: &TableName) -> Result<Vec<Check>> {
+pub fn checks(db: &mut MySql, table: &TableName) -> Result<Vec<Check>> {
     let rows = if db.is_mariadb {
         let condition = is_of(db, table, ["CONSTRAINT_SCHEMA", "TABLE_NAME"]);
         let sql = "SELECT CONSTRAINT_NAME, CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS";

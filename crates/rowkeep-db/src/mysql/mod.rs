@@ -16,7 +16,9 @@ mod transaction;
 pub mod types;
 mod url;
 
-use rowkeep_core::{Column, DataType, Fault, Field, Operation, Quotes, Result, SqlDialect, Table, TableName, Value};
+use rowkeep_core::{
+    Column, DataType, Fault, Field, Operation, OwnType, Quotes, Result, SqlDialect, Table, TableName, Value,
+};
 
 use self::errors::Objection;
 pub use self::link::MySql;
@@ -104,6 +106,10 @@ impl Driver for MySql {
 
     fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
         self.as_user_writes(|db| statements::fields(db, query))
+    }
+
+    fn own_types(&mut self, query: &str, _: bool) -> Result<Vec<Option<OwnType>>> {
+        self.as_user_writes(|db| statements::own_types(db, query))
     }
 
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {

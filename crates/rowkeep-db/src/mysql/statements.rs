@@ -2,10 +2,10 @@
 
 use mysql::QueryResult;
 use mysql::prelude::{Protocol, Queryable};
-use rowkeep_core::{Cause, Fault, Field, Result, Value};
+use rowkeep_core::{Cause, DataType, Fault, Field, OwnType, Result, Value};
 
 use super::errors::{Objection, Verdict, failure};
-use super::{MySql, logged, spelling, types};
+use super::{MySql, catalogue, logged, spelling, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
 use crate::statement::Statement;
@@ -54,7 +54,22 @@ pub fn fetch(db: &mut MySql, sql: &str, parameters: &[Value]) -> Result<Vec<Row>
 
 pub fn fields(db: &mut MySql, query: &str) -> Result<Vec<Field>> {
     let statement = db.connection.prep(logged(query)).map_err(failure)?;
-    Ok(statement.columns().iter().map(|column| Field::new(column.name_str(), types::of_result(db, column))).collect())
+    let columns = statement.columns();
+    let mut fields: Vec<_> = columns.iter().map(|it| Field::new(it.name_str(), types::of_result(db, it))).collect();
+    // Only MariaDB's catalogue tells JSON from text.
+    if db.is_mariadb && fields.iter().any(|field| field.data_type == DataType::TEXT) {
+        for (field, own_type) in fields.iter_mut().zip(catalogue::own_types(db, &columns)?) {
+            if own_type.is_some_and(|own| own.declared == "json") {
+                field.data_type = DataType::JSON;
+            }
+        }
+    }
+    Ok(fields)
+}
+
+pub fn own_types(db: &mut MySql, query: &str) -> Result<Vec<Option<OwnType>>> {
+    let statement = db.connection.prep(logged(query)).map_err(failure)?;
+    catalogue::own_types(db, &statement.columns())
 }
 
 /// The warnings of a result past `group_concat_max_len`, and past `max_allowed_packet`.

@@ -1,7 +1,7 @@
 //! The servers' types and rowkeep's.
 
 use mysql::consts::{ColumnFlags, ColumnType};
-use rowkeep_core::{Column, DataType, Rules};
+use rowkeep_core::{Column, DataType, OwnType, Rules};
 
 use super::{MySql, spelling};
 
@@ -11,6 +11,8 @@ const LONGEST_CHAR: u32 = 255;
 /// In utf8mb4.
 const LONGEST_VARCHAR: u32 = 16_383;
 const BYTES_PER_CHARACTER: u32 = 4;
+/// 838:59:59.999999, in microseconds.
+const LONGEST_TIME: i64 = 839 * 3_600_000_000 - 1;
 const UNSIGNED_BIGINT: DataType = DataType::Decimal { precision: 20, scale: 0 };
 /// MySQL has no such type, so a column's comment stands in.
 const UUID: &str = "uuid";
@@ -89,7 +91,11 @@ pub fn read(name: &str, declared: &Declared, tinyint1_is_boolean: bool, has_wide
         }
         _ if ["geom", "point", "linestring", "polygon"].iter().any(|shape| kind.contains(shape)) => DataType::Binary,
         ("date", _) => DataType::Date,
-        ("time", _) => DataType::Time { precision },
+        ("json", _) => DataType::JSON,
+        ("time", _) => {
+            rules.long_times = Some(-LONGEST_TIME..=LONGEST_TIME);
+            DataType::Time { precision }
+        }
         ("datetime", _) => DataType::Timestamp { precision, zoned: false },
         ("timestamp", _) => {
             let last_second = if has_wide_timestamps { i128::from(u32::MAX) } else { i32::MAX.into() };
@@ -151,9 +157,8 @@ pub fn declare(data_type: &DataType) -> String {
         DataType::Double => "double".into(),
         DataType::Text { length: Some(length @ ..=LONGEST_CHAR), padded: true } => format!("char({length})"),
         DataType::Text { length: Some(length @ ..=LONGEST_VARCHAR), .. } => format!("varchar({length})"),
-        DataType::Text { .. } | DataType::Other(_) => "longtext".into(),
-        DataType::Interval { .. } => "longtext".into(),
-        DataType::Json { .. } | DataType::List(_) => "longtext".into(),
+        DataType::Text { .. } | DataType::Interval { .. } | DataType::Other(_) => "longtext".into(),
+        DataType::Json { .. } | DataType::List(_) => "json".into(),
         DataType::Time { precision } => format!("time({precision})"),
         DataType::Timestamp { precision, zoned: false } => format!("datetime({precision})"),
         DataType::Timestamp { precision, zoned: true } => format!("timestamp({precision})"),
@@ -171,14 +176,31 @@ fn decimal(precision: u16, scale: i16) -> String {
 
 /// The column as the catalogue will tell it once it is created.
 pub fn drafted(db: &MySql, wanted: &Column, is_in_key: bool) -> Column {
-    let spelled = match declare(&wanted.data_type) {
+    let lacks_length = |spelled: &str| is_in_key && ["text", "blob", "json"].iter().any(|it| spelled.ends_with(it));
+    let is_foreign = |spelled: &str| !db.is_mariadb && ["uuid", "inet4", "inet6"].contains(&spelled);
+    let own_type = wanted.own_type.clone().filter(|own| !lacks_length(&own.declared) && !is_foreign(&own.declared));
+    let spelled = match own_type.as_ref().map_or_else(|| declare(&wanted.data_type), |own| own.declared.clone()) {
         // A key needs a length.
-        text if text == "longtext" && is_in_key => format!("varchar({LONGEST_CHAR})"),
+        text if lacks_length(&text) && wanted.data_type != DataType::Binary => format!("varchar({LONGEST_CHAR})"),
         other => other,
     };
-    let comment = if wanted.data_type == DataType::Uuid { UUID } else { "" };
+    let comment = if spelled == declare(&DataType::Uuid) { UUID } else { "" };
     let declared = Declared { spelled: &spelled, character_set: "utf8mb4", comment };
-    Column { not_null: wanted.not_null, ..column(db, &wanted.name, &declared) }
+    Column { not_null: wanted.not_null, own_type, ..column(db, &wanted.name, &declared) }
+}
+
+/// What a copy of the column is declared as. `None` where the copy, which is in utf8mb4, might not hold all values.
+pub fn own_type(declared: &Declared) -> Option<OwnType> {
+    let Declared { spelled, character_set, comment } = *declared;
+    let counts_bytes = spelled.starts_with("varchar") || spelled.ends_with("text") && spelled != "longtext";
+    match spelled {
+        "char(36)" if comment == UUID => Some(OwnType::new(declare(&DataType::Uuid))),
+        _ if counts_bytes && !character_set.starts_with("utf8") => None,
+        _ if spelled.starts_with("varchar") && character_set != "utf8mb4" => None,
+        // The catalogue may show a label's rarer characters so.
+        _ if spelled.contains('?') => None,
+        _ => Some(OwnType::new(spelled)),
+    }
 }
 
 /// The type of a query's column.
@@ -193,6 +215,7 @@ pub fn of_result(db: &MySql, column: &mysql::Column) -> DataType {
     let has_labels = column.flags().intersects(ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG);
     match column.column_type() {
         _ if spelling::holds_bytes(column) => DataType::Binary,
+        MYSQL_TYPE_JSON => DataType::JSON,
         MYSQL_TYPE_TINY if length == 1 && db.url.tinyint1_is_boolean && !unsigned => DataType::Boolean,
         MYSQL_TYPE_BIT if length == 1 => DataType::Boolean,
         MYSQL_TYPE_BIT => whole(length.min(64), true),

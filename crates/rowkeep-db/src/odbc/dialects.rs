@@ -57,6 +57,7 @@ pub struct OdbcDialect {
     pub system_schemas: &'static [&'static str],
     /// For a schema and a table: each column's name, its type or NULL where the driver is right about it, whether it
     /// is computed, whether it is filled when it isn't sent, and perhaps its character set and what stands for its `?`.
+    /// In place of a character set, PostgreSQL gives its spelling of money.
     pub columns: Option<&'static str>,
     /// Makes a column of such a name, type and character set.
     pub read_column: fn(&str, &str, &str) -> Column,
@@ -146,9 +147,10 @@ const POSTGRESQL: OdbcDialect = OdbcDialect {
     path: Some("SELECT unnest(current_schemas(false))::text"),
     columns: Some(
         "SELECT attname, CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,
-             attgenerated <> '', attidentity <> ''
+             attgenerated <> '', attidentity <> '', 1::money::text
          FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = format('%I.%I', ?::text, ?::text)::regclass",
     ),
+    read_column: super::types::of_postgres,
     checks: Some(
         "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint
          WHERE contype = 'c' AND conrelid = format('%I.%I', ?::text, ?::text)::regclass",

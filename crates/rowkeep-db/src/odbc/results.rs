@@ -101,7 +101,8 @@ fn bound_width(data_type: &DataType) -> Option<usize> {
         DataType::Text { length: Some(length @ ..=LONGEST_BOUND), .. } => {
             Some((2 * *length as usize + 1).next_multiple_of(4))
         }
-        DataType::Text { .. } | DataType::Numeric { .. } | DataType::Binary | DataType::Other(_) => None,
+        DataType::Text { .. } | DataType::Numeric { .. } | DataType::Binary => None,
+        structured if structured.is_structured() => None,
         _ => Some(48),
     }
 }

@@ -1,9 +1,10 @@
 //! Between rowkeep's types, ODBC's codes and each database's names.
 
-use rowkeep_core::{Column, DataType};
+use rowkeep_core::{Column, DataType, SqlDialect};
 
 use super::dialects::OdbcDialect;
 use super::library::sql;
+use crate::postgres;
 
 /// A column's type as a driver reports it.
 pub struct Reported {
@@ -27,6 +28,9 @@ impl Reported {
         match self.code {
             // A driver that gives the declaration may misread its sizes.
             _ if name.contains('(') && dialect.products.is_empty() => declared(&name),
+            _ if dialect.syntax == SqlDialect::Postgres && ["json", "jsonb"].contains(&name.as_str()) => {
+                declared(&name)
+            }
             sql::BIT if self.size <= 1 => DataType::Boolean,
             sql::TINYINT => integer(8),
             sql::SMALLINT => integer(16),
@@ -62,8 +66,13 @@ fn split(spelled: &str) -> (&str, &str) {
     spelled.split_at(spelled.find('(').unwrap_or(spelled.len()))
 }
 
+/// Of the databases behind ODBC, only PostgreSQL is known to have JSON, intervals and lists. The others get their text.
 pub fn declare(dialect: &OdbcDialect, data_type: &DataType) -> String {
     let standard = match data_type {
+        _ if data_type.is_structured() && dialect.syntax == SqlDialect::Postgres => {
+            return postgres::types::declare(data_type);
+        }
+        _ if data_type.is_structured() => DataType::TEXT.to_string(),
         // Databases differ in how many decimals they keep unless told.
         DataType::Time { precision } => format!("time({precision})"),
         DataType::Timestamp { precision, zoned } => format!("timestamp{}({precision})", if *zoned { "tz" } else { "" }),
@@ -76,7 +85,20 @@ pub fn declare(dialect: &OdbcDialect, data_type: &DataType) -> String {
 
 /// The type of a column that is declared so. What rowkeep doesn't know is left for the database to judge.
 pub fn declared(spelled: &str) -> DataType {
-    spelled.parse().unwrap_or_else(|_| DataType::Other(spelled.into()))
+    DataType::from(spelled.to_string())
+}
+
+/// A column of PostgreSQL. `one_money` is the amount 1 as the server spells it.
+pub fn of_postgres(name: &str, spelled: &str, one_money: &str) -> Column {
+    let mut column = match declared(spelled) {
+        DataType::Other(_) if ["name", "\"char\""].contains(&spelled) => Column::new(name, DataType::TEXT),
+        // Semicolons part its elements.
+        _ if spelled == "box[]" => Column::new(name, DataType::Other(spelled.into())),
+        list @ DataType::List(_) => postgres::types::column(name, list),
+        other => Column::new(name, other),
+    };
+    postgres::types::add_limits(&mut column.rules, spelled, one_money);
+    column
 }
 
 /// The column as it will be once it is created. Its type differs where the database has only a wider or a narrower one.
@@ -86,8 +108,9 @@ pub fn as_created(dialect: &OdbcDialect, wanted: Column) -> Column {
     let data_type = match (wanted.data_type, own.data_type) {
         (DataType::Time { .. }, _) if dialect.types.contains(&("time()", "time")) => DataType::Time { precision: 0 },
         (DataType::Uuid, text @ DataType::Text { .. }) => text,
+        (DataType::Interval { .. } | DataType::List(_), own) if own.is_structured() => own,
         (wanted, own) if is_exact(&wanted) && is_exact(&own) => own,
         (wanted, _) => wanted,
     };
-    Column { data_type, rules: own.rules, ..wanted }
+    Column { data_type, rules: own.rules, own_type: None, ..wanted }
 }

@@ -5,14 +5,11 @@ use std::collections::HashMap;
 use rowkeep_core::{Column, DataType, ErrorKind, Result, Table, TableName, Value, bail};
 
 use super::errors::denied;
-use super::types::{self, Wire};
-use super::{DIALECT, Postgres};
+use super::types::{self, LONGEST_NAME, Wire};
+use super::{DIALECT, Postgres, type_catalogue};
 use crate::driver::{Driver, Emptying, Listed, Row};
 use crate::shape::SelfReference;
 use crate::typed_name::TypedName;
-
-/// The server cuts longer names without an error.
-const LONGEST_NAME: usize = 63;
 
 /// Starts each query about a table. The bits of `tgtype` are 1 for each row, 2 before, 4 on insert, 64 instead.
 const ABOUT_TABLE: &str = "
@@ -120,7 +117,7 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
             base.depth > 0, has_column_privilege(attrelid, attnum, 'INSERT'), t.oid::text, attnum,
             has_column_privilege(attrelid, attnum, 'SELECT'), has_column_privilege(attrelid, attnum, 'UPDATE'),
             attidentity = 'a', collisdeterministic IS NOT FALSE,
-            ' COLLATE ' || collnamespace::regnamespace::text || '.' || quote_ident(collname)
+            ' COLLATE ' || collnamespace::regnamespace::text || '.' || quote_ident(collname), base.typmod
         FROM target JOIN pg_attribute ON attrelid = target.oid LEFT JOIN pg_collation l ON l.oid = attcollation,
             (SELECT EXISTS (SELECT FROM triggers WHERE each_row AND is_before)) AS by_trigger(filled),
             LATERAL (
@@ -133,7 +130,6 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
                 SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base
             JOIN pg_type t ON t.oid = base.id
         WHERE attnum > 0 AND NOT attisdropped ORDER BY attnum";
-    let labels = "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1::oid ORDER BY enumsortorder";
     let mut attributes = Vec::new();
     for row in ask(db, table, select)? {
         let (data_type, wire) = types::resolve(row.text(1), row.text(2));
@@ -141,13 +137,16 @@ pub fn attributes(db: &mut Postgres, table: &TableName) -> Result<Vec<Attribute>
         let is_domain = row.flag(8);
         let server_judges =
             is_enum || is_domain || data_type.is_structured() || matches!(data_type, DataType::Numeric { .. });
-        let mut column = types::column(row.text(0), data_type);
+        let mut column = if wire.is_none() || is_enum || row.text(1) == "name" {
+            let modifier = row.number(17).map_or(-1, |modifier| modifier as i32);
+            type_catalogue::describe(db, row.text(10).parse()?, modifier)?.column
+        } else {
+            types::column("", data_type)
+        };
+        column.name = row.text(0).into();
         column.not_null = row.flag(5);
         column.has_default = row.flag(6);
         column.generated = row.flag(7);
-        if is_enum {
-            column.rules.labels = Some(texts(&db.query(labels, &[Value::Text(row.text(10))])?, 0));
-        }
         attributes.push(Attribute {
             number: row.number(11).unwrap_or_default(),
             wire,
@@ -246,7 +245,7 @@ pub fn emptying(db: &mut Postgres, table: &TableName) -> Result<Emptying> {
 }
 
 pub fn check_length(name: &str) -> Result<()> {
-    if name.len() > LONGEST_NAME {
+    if name.len() > LONGEST_NAME as usize {
         bail!("the name '{name}' has {} bytes, and PostgreSQL allows {LONGEST_NAME}", name.len());
     }
     Ok(())
@@ -271,10 +270,8 @@ pub fn draft(db: &mut Postgres, typed: &TypedName, columns: Vec<Column>, primary
         let why = format!("this user lacks the CREATE privilege on schema {}", schema.text(0));
         bail!(kind: ErrorKind::Denied, "permission denied to create {name}: {why}");
     }
-    let as_created = |column: &Column| Column {
-        not_null: column.not_null,
-        ..types::column(&column.name, types::nearest(&column.data_type))
-    };
+    let columns = columns.iter().map(|column| type_catalogue::drafted(db, column, schema.text(0)));
+    let columns = columns.collect::<Result<_>>()?;
     let name = TableName { schema: Some(schema.text(0).into()), name };
-    Ok(Table { name, columns: columns.iter().map(as_created).collect(), primary_key, parents: Vec::new() })
+    Ok(Table { name, columns, primary_key, parents: Vec::new() })
 }

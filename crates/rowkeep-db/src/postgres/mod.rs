@@ -19,11 +19,14 @@ mod screen;
 mod statements;
 mod target;
 mod tls;
-mod types;
+mod type_catalogue;
+pub mod types;
 mod url;
 
 use crate::rows::Gatherer;
-use rowkeep_core::{Column, DataType, Fault, Field, Operation, Prospect, Result, SqlDialect, Table, TableName, Value};
+use rowkeep_core::{
+    Column, DataType, Fault, Field, Operation, OwnType, Prospect, Result, SqlDialect, Table, TableName, Value,
+};
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -117,6 +120,14 @@ impl Driver for Postgres {
 
     fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
         statements::fields(self, query)
+    }
+
+    fn own_types(&mut self, query: &str, is_table: bool) -> Result<Vec<Option<OwnType>>> {
+        type_catalogue::own_types(self, query, is_table)
+    }
+
+    fn create_types(&mut self, draft: &Table) -> Result<()> {
+        type_catalogue::create_enumerations(self, draft)
     }
 
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {

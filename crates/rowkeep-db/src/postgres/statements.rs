@@ -6,30 +6,23 @@ use bytes::BytesMut;
 use futures_util::TryStreamExt;
 use rowkeep_core::{Cause, DataType, Fault, Field, Result, Value};
 use tokio_postgres::SimpleQueryMessage;
-use tokio_postgres::types::{FromSql, IsNull, Kind, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 use super::copy_out::CopyOut;
 use super::errors::full_message;
 use super::logged;
-use super::{Postgres, link, types};
+use super::{Postgres, link, type_catalogue, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
 
 pub fn fields(db: &mut Postgres, query: &str) -> Result<Vec<Field>> {
     let field = |column: &tokio_postgres::Column, db: &mut Postgres| {
-        let base = std::iter::successors(Some(column.type_()), |own| {
-            if let Kind::Domain(base) = own.kind() { Some(base) } else { None }
-        });
-        let base = base.last().unwrap_or(column.type_());
-        let sizes = [Value::Integer(base.oid().into()), Value::Integer(column.type_modifier().into())];
-        let spelled = db.query("SELECT format_type($1::oid, $2::int)", &sizes)?;
-        Ok(Field::new(
-            column.name(),
-            match types::resolve(base.name(), spelled[0].text(0)).0 {
-                DataType::Other(_) => DataType::TEXT,
-                known => known,
-            },
-        ))
+        let data_type = match type_catalogue::of_result(db, column)?.column.data_type {
+            DataType::Other(_) => DataType::TEXT,
+            DataType::List(element) if matches!(*element, DataType::Other(_)) => DataType::list_of(DataType::TEXT),
+            known => known,
+        };
+        Ok(Field::new(column.name(), data_type))
     };
     db.prepare(query)?.columns().iter().map(|column| field(column, db)).collect()
 }

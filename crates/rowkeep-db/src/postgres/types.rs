@@ -1,6 +1,8 @@
 //! PostgreSQL's types and rowkeep's.
 
-use rowkeep_core::{Column, DataType, Result, Rules};
+use rowkeep_core::calendar::MICROS_PER_DAY;
+use rowkeep_core::parse::DecimalMark;
+use rowkeep_core::{Column, DataType, Result, Rules, ServerType};
 use tokio_postgres::types::Type;
 
 use crate::driver::Row;
@@ -16,6 +18,9 @@ pub enum Wire {
     Jsonb,
 }
 
+/// The server cuts longer names without an error.
+pub const LONGEST_NAME: u32 = 63;
+
 /// `kind` is the name of a built-in type, or else `enum`, `citext` or empty. `spelled` is the type with its
 /// sizes. Without a [`Wire`], only the server can parse the type.
 pub fn resolve(kind: &str, spelled: &str) -> (DataType, Option<Wire>) {
@@ -28,22 +33,65 @@ pub fn resolve(kind: &str, spelled: &str) -> (DataType, Option<Wire>) {
         "uuid" => standard(Wire::Uuid),
         "bpchar" if !spelled.contains('(') => (DataType::Text { length: None, padded: true }, Some(Wire::Natural)),
         "bool" | "int8" | "float4" | "float8" | "text" | "varchar" | "bpchar" | "bytea" | "date" | "time"
-        | "timestamp" | "timestamptz" => standard(Wire::Natural),
-        "citext" | "enum" => (DataType::TEXT, Some(Wire::Natural)),
-        "json" => standard(Wire::Natural),
+        | "timestamp" | "timestamptz" | "json" => standard(Wire::Natural),
+        "citext" | "enum" | "name" => (DataType::TEXT, Some(Wire::Natural)),
+        "char" => (DataType::TEXT, None),
         "jsonb" => standard(Wire::Jsonb),
+        "interval" => (standard(Wire::Natural).0, None),
         _ => (other(), None),
     }
 }
 
 pub fn column(name: &str, data_type: DataType) -> Column {
-    Column { rules: Rules { infinite_dates: data_type.is_date(), ..Rules::default() }, ..Column::new(name, data_type) }
+    let of = data_type.element();
+    let rules = Rules {
+        infinite_dates: of.is_date(),
+        rare_values: of.is_date() || matches!(of, DataType::Decimal { .. } | DataType::Numeric { .. }),
+        long_times: matches!(of, DataType::Time { .. }).then_some(0..=MICROS_PER_DAY),
+        array_literals: data_type.is_list(),
+        ..Rules::default()
+    };
+    Column { rules, ..Column::new(name, data_type) }
+}
+
+/// Adds what the server would round or cut in a built-in type that is spelled so, or in an array of it.
+/// `one_money` is the amount 1 as the server spells it.
+pub fn add_limits(rules: &mut Rules, spelled: &str, one_money: &str) {
+    let spelled = spelled.trim_end_matches("[]");
+    let size: Option<u32> = spelled.split(['(', ')']).nth(1).and_then(|size| size.parse().ok());
+    let name = size.map_or(spelled.into(), |size| spelled.replacen(&format!("({size})"), "", 1));
+    match name.as_str() {
+        "name" => rules.bytes = Some(0..=LONGEST_NAME),
+        "\"char\"" => rules.bytes = Some(0..=1),
+        _ => {}
+    }
+    rules.server_type = match name.as_str() {
+        "money" => Some(money(one_money)),
+        "time with time zone" => Some(ServerType::ZonedTime { precision: size.unwrap_or(6) as u8 }),
+        "bit" | "bit varying" => size.map(|length| ServerType::Bits { length }),
+        "daterange" | "datemultirange" => Some(ServerType::Range(DataType::Date)),
+        "tsrange" | "tsmultirange" => Some(ServerType::Range(DataType::TIMESTAMP)),
+        "tstzrange" | "tstzmultirange" => Some(ServerType::Range(DataType::Timestamp { precision: 6, zoned: true })),
+        _ => None,
+    };
+}
+
+/// Reads `$1.00`, `1,00 €` or `￥1`.
+fn money(one: &str) -> ServerType {
+    let (before, after) = one.split_once('1').unwrap_or_default();
+    let mark = if after.starts_with(',') { DecimalMark::Comma } else { DecimalMark::Point };
+    let decimals = after.strip_prefix(mark.symbol()).unwrap_or(after);
+    let rest = decimals.trim_start_matches('0');
+    let symbol = format!("{}{}", before.trim(), rest.trim());
+    ServerType::Money { decimals: (decimals.len() - rest.len()) as u8, mark, symbol }
 }
 
 /// The nearest type that PostgreSQL has.
 pub fn nearest(data_type: &DataType) -> DataType {
     match data_type {
         DataType::Integer { bits: 8 } => DataType::Integer { bits: 16 },
+        DataType::Interval { precision, units } => DataType::Interval { precision: 6.min(*precision), units: *units },
+        DataType::List(element) => DataType::list_of(nearest(element)),
         same => same.clone(),
     }
 }
@@ -52,6 +100,7 @@ pub fn declare(data_type: &DataType) -> String {
     match nearest(data_type) {
         DataType::Binary => "bytea".into(),
         DataType::Text { length: None, padded: true } => "bpchar".into(),
+        DataType::List(element) => declare(&element) + "[]",
         standard => standard.to_string(),
     }
 }
@@ -68,4 +117,18 @@ pub fn spell_row(row: &tokio_postgres::Row) -> Result<Row> {
         })
     };
     row.columns().iter().enumerate().map(spell).collect::<Result<_>>().map(Row)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn money_is_read_as_the_locale_spells_it() {
+        let spelled = |decimals, mark, symbol: &str| ServerType::Money { decimals, mark, symbol: symbol.into() };
+        assert_eq!(money("$1.00"), spelled(2, DecimalMark::Point, "$"));
+        assert_eq!(money("1,00 €"), spelled(2, DecimalMark::Comma, "€"));
+        assert_eq!(money("kr. 1,00"), spelled(2, DecimalMark::Comma, "kr."));
+        assert_eq!(money("￥1"), spelled(0, DecimalMark::Point, "￥"));
+    }
 }

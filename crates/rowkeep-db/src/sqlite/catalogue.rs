@@ -1,6 +1,6 @@
 //! What the main database says about its tables.
 
-use rowkeep_core::{Column, Result, SqlDialect, Table, TableName, Value, bail};
+use rowkeep_core::{Column, OwnType, Result, SqlDialect, Table, TableName, Value, bail};
 
 use super::{Sqlite, types};
 use crate::driver::{Driver, Listed, Row};
@@ -70,9 +70,13 @@ pub fn check_name(name: &TypedName) -> Result<()> {
 pub fn draft(name: &TypedName, columns: Vec<Column>, primary_key: Vec<String>) -> Result<Table> {
     check_name(name)?;
     let as_created = |column: &Column| {
-        let declared = types::declare(&column.data_type);
-        let is_row_id = declared == "integer" && primary_key == [column.name.as_str()];
-        Column { not_null: column.not_null, has_default: is_row_id, ..types::column(&column.name, &declared, false) }
+        // A type whose sizes the source's values exceed has been widened.
+        let is_kept = |own: &OwnType| types::column("", &own.declared, false).data_type == column.data_type;
+        let own_type = column.own_type.clone().filter(is_kept);
+        let declared = own_type.as_ref().map_or_else(|| types::declare(&column.data_type), |own| own.declared.clone());
+        let is_row_id = declared.eq_ignore_ascii_case("integer") && primary_key == [column.name.as_str()];
+        let typed = types::column(&column.name, &declared, false);
+        Column { not_null: column.not_null, has_default: is_row_id, own_type, ..typed }
     };
     let columns = columns.iter().map(as_created).collect();
     Ok(Table {

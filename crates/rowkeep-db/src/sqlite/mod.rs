@@ -4,6 +4,7 @@ mod catalogue;
 mod errors;
 mod raw;
 mod reservation;
+mod sizes;
 mod statements;
 mod target;
 mod types;
@@ -16,7 +17,8 @@ use std::time::Duration;
 
 use crate::rows::Gatherer;
 use rowkeep_core::{
-    Column, Context, DataType, Error, Fault, Field, Operation, Result, SqlDialect, Table, TableName, Value, bail,
+    Column, Context, DataType, Error, Fault, Field, Operation, OwnType, Result, SqlDialect, Table, TableName, Value,
+    bail,
 };
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Connection, OpenFlags};
@@ -158,6 +160,10 @@ impl Driver for Sqlite {
 
     fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
         statements::fields(self, query)
+    }
+
+    fn own_types(&mut self, query: &str, _: bool) -> Result<Vec<Option<OwnType>>> {
+        statements::own_types(self, query)
     }
 
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {

@@ -1,11 +1,11 @@
 //! The user's own queries and statements.
 
-use rowkeep_core::{Cause, DataType, Fault, Field, Result, SqlDialect, Value, bail};
+use rowkeep_core::{Cause, DataType, Fault, Field, OwnType, Result, SqlDialect, Value, bail};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{Type, Value as Stored, ValueRef};
 
 use super::errors::{Objection, failure};
-use super::{Sqlite, logged, raw, types};
+use super::{Sqlite, logged, raw, sizes, types};
 use crate::driver::Row;
 use crate::rows::Gatherer;
 use crate::statement::Statement;
@@ -71,10 +71,23 @@ pub fn fields(db: &Sqlite, query: &str) -> Result<Vec<Field>> {
         [Type::Blob] => DataType::Binary,
         _ => DataType::TEXT,
     };
-    Ok(columns
+    let mut fields: Vec<Field> = columns
         .into_iter()
         .map(|(name, declared, seen)| Field::new(name, declared.unwrap_or_else(|| apparent(&seen))))
-        .collect())
+        .collect();
+    sizes::widen(&mut fields, &mut statement).map_err(failure)?;
+    Ok(fields)
+}
+
+pub fn own_types(db: &Sqlite, query: &str) -> Result<Vec<Option<OwnType>>> {
+    let statement = db.connection.prepare(logged(query)).map_err(failure)?;
+    // A type's name may have been given in quotes, and so be no SQL without them.
+    let is_plain = |declared: &&str| {
+        let (name, sizes) = declared.strip_suffix(')').and_then(|rest| rest.split_once('(')).unwrap_or((declared, ""));
+        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(&byte))
+            && sizes.bytes().all(|byte| byte.is_ascii_digit() || b" ,".contains(&byte))
+    };
+    Ok(statement.columns().iter().map(|column| column.decl_type().filter(is_plain).map(OwnType::new)).collect())
 }
 
 pub fn each_row(db: &Sqlite, query: &str, gatherer: &mut Gatherer) -> Result<()> {

@@ -3,7 +3,7 @@
 use rowkeep_core::{Column, DataType, Rules};
 
 /// The digits that survive in a 64-bit float.
-const FLOAT_DIGITS: u8 = 15;
+pub const FLOAT_DIGITS: u8 = 15;
 
 /// At the end of a type's name, it gives the column text affinity, so that SQLite converts nothing.
 const AS_TEXT: &str = "_text";
@@ -36,14 +36,19 @@ pub fn column(name: &str, declared: &str, strict: bool) -> Column {
         (Ok(DataType::Integer { bits: 32 }), _) => DataType::BIGINT,
         (Ok(DataType::Real), _) => DataType::Double,
         (Ok(DataType::Text { .. }), _) if !declared.contains('(') => DataType::TEXT,
-        (Ok(known), _) => known,
+        // SQLite has no such types, so these names may stand for anything.
+        (Ok(known), _)
+            if !matches!(known, DataType::Interval { .. } | DataType::List(_) | DataType::Json { binary: true }) =>
+        {
+            known
+        }
         (_, Affinity::Integer) => DataType::BIGINT,
         (_, Affinity::Real) => DataType::Double,
         (_, Affinity::None) if declared.contains("blob") => DataType::Binary,
         (_, Affinity::Numeric) if ["dec", "num", "money"].iter().any(|part| declared.contains(part)) => {
             DataType::Numeric { limits: None }
         }
-        // Numeric affinity keeps other text as it is, and names such as `json` rely on that.
+        // Numeric affinity keeps other text as it is, and many names rely on that.
         _ => DataType::TEXT,
     };
     let float_backed = !matches!(affinity, Affinity::Text | Affinity::None);
@@ -61,6 +66,7 @@ pub fn declare(data_type: &DataType) -> String {
         DataType::Numeric { limits: None } => format!("decimal{AS_TEXT}"),
         DataType::Uuid => format!("uuid{AS_TEXT}"),
         DataType::Binary => "blob".into(),
+        DataType::Json { .. } | DataType::List(_) => format!("json{AS_TEXT}"),
         structured if structured.is_structured() => "text".into(),
         standard => standard.to_string(),
     }

@@ -110,8 +110,7 @@ impl Screen {
         constraints.extend(db.without_search_path(|db| constraints::read(db, facts))?);
 
         // A cast cuts such a value to size, where storing it fails.
-        let is_sized =
-            |attribute: &&Attribute| matches!(&attribute.column.data_type, DataType::Other(name) if name.contains('('));
+        let is_sized = |attribute: &&Attribute| matches!(attribute.column.data_type.element(), DataType::Other(name) if name.contains('('));
         let mut screen = Screen { constraints, probes: Vec::new(), trusted: behaviour.foreseeable, has_failed: false };
         let conclusive = !doubtful.iter().any(is_sized);
         if shape.may_insert() {
