@@ -47,12 +47,21 @@ impl Planner<'_> {
             own_type
                 .take_if(|_| declared.iter().any(|it| it.data_type.is_some() && names::alike(&it.name, &field.name)));
         }
+        for (header, field) in source.pins.fields.iter().zip(&source.fields) {
+            let is_declared = declared.iter().any(|it| it.data_type.is_some() && names::alike(&it.name, &field.name));
+            if field.data_type == DataType::unmarked_text()
+                && (is_declared || !self.types_wanted(&source.name, &field.name).is_empty())
+            {
+                self.plan.warnings.retain(|warning| !warning.starts_with(&Stored::guessed_text(&header.name)));
+            }
+        }
         self.sources.push(source);
         let positions =
             all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
         let mut passed: Vec<usize> = if spec.pick.is_some() { positions.clone() } else { (0..columns.len()).collect() };
         let file_name = columns.len().checked_sub(1).filter(|_| spec.file_name_column.is_some() && !is_query);
         passed.extend(file_name.filter(|at| !passed.contains(at)));
+        let declared_names: Vec<String> = declared.iter().map(|column| column.name.clone()).collect();
         let mut forgiven = Vec::new();
         for (at, ColumnSpec { name, data_type, not_null, layout, .. }) in positions.into_iter().zip(declared) {
             forgiven.extend((layout.on_error == Some(OnError::Null) && !not_null).then_some(at));
@@ -78,6 +87,8 @@ impl Planner<'_> {
         });
         let output = text.with(output.collect());
         let mut fitters: Vec<Option<Fitter>> = columns.into_iter().zip(given).map(conversion).collect();
+        let counted = fitters.iter().flatten().filter(|it| !declared_names.iter().any(|name| *name == it.column.name));
+        self.plan.warnings.extend(counted.filter_map(counting_warning));
         for (_, dropped) in fitters.iter_mut().enumerate().filter(|(at, _)| !passed.contains(at)) {
             *dropped = None;
         }
@@ -137,11 +148,19 @@ impl Planner<'_> {
     }
 }
 
+fn counting_warning(fitter: &Fitter) -> Option<String> {
+    let Some(Stored::Ticks { decimals }) = fitter.stored else { return None };
+    let unit = ["seconds", "milliseconds", "microseconds", "nanoseconds"].get(usize::from(decimals / 3))?;
+    Some(format!("{} has durations, and its target takes numbers, so they were loaded as {unit}", fitter.column.name))
+}
+
 /// What a file's field is read as, where its column asks for what is stored rather than for what that stands for.
 fn stored_as(field: &DataType, column: &DataType) -> Option<Stored> {
     let is_bytes = *field == DataType::Binary || *field == DataType::unmarked_text();
     match field {
-        DataType::Interval { precision, .. } if column.is_number() => Some(Stored::Ticks { decimals: *precision }),
+        DataType::Interval { precision, .. } if column.is_number() => {
+            Some(Stored::Ticks { decimals: precision.next_multiple_of(3) })
+        }
         _ => (is_bytes && (column.is_text() || column.is_json())).then_some(Stored::Utf8),
     }
 }

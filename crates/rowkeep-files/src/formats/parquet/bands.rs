@@ -99,7 +99,7 @@ impl Band {
         Ok(self.spool.get_ref().get_ref().stream_position()?)
     }
 
-    /// No column is nested, so each has one encoder.
+    /// Each column has one leaf, and so one encoder.
     fn encode(self, encoders: &mut [ArrowColumnWriter]) -> Result<()> {
         let buffered = self.spool.into_inner().context(|| SPOOLING)?;
         let mut file = buffered.into_inner().map_err(|error| error.into_error()).context(|| SPOOLING)?;

@@ -66,7 +66,7 @@ impl GroupWriter {
         self.factory.create_column_writers(self.file.flushed_row_groups().len()).map_err(explain)
     }
 
-    /// No column is nested, so each has one encoder.
+    /// Each column has one leaf, and so one encoder.
     fn start_encoding(&mut self, mut encoder: ArrowColumnWriter, column: usize, values: ArrayRef) {
         let threads = if values.len() < FEWEST_ROWS_FOR_POOL { &Threads::ONE } else { &self.threads };
         let field = self.schema.fields()[column].clone();

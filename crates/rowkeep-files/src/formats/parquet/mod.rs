@@ -2,6 +2,7 @@
 
 mod bands;
 mod groups;
+mod leaves;
 mod ranges;
 mod reader;
 mod text;

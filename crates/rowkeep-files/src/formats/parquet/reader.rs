@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType as Arrow, Schema, TimeUnit};
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::{LogicalType, Type as Physical};
-use rowkeep_core::fit::Fitter;
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::{FileMetaData, ParquetMetaData};
+use rowkeep_core::fit::{Fitter, Stored};
+use rowkeep_core::names::{excerpt, one_line};
 use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Chunk, Column, Context, DataType, Field, ReadOptions, Result, Source, bail};
 
+use super::leaves::{self, Leaf};
 use super::ranges::Ranges;
 use super::text;
 use crate::formats::delimited::Layout;
@@ -27,21 +31,32 @@ const CHUNK_BYTES: i64 = 2 << 20;
 /// text that those read back.
 pub fn read_parquet(inputs: &[Input]) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
-    let fields = ParquetFile::open(&inputs[0]).context(|| inputs[0].reading())?.fields;
-    let first = inputs[0].name.clone();
-    let wanted = fields.clone();
-    let open = move |input: &Input| ParquetFile::open(input)?.arranged_as(&wanted, &first);
+    let mut first = ParquetFile::open(&inputs[0]).context(|| inputs[0].reading())?;
+    let warnings = without_panic(DAMAGED, || first.find_text()).context(|| inputs[0].reading())?;
+    let fields = first.fields();
+    let model = Model { name: inputs[0].name.clone(), fields: fields.clone(), leaves: first.leaves };
+    let open = move |input: &Input| ParquetFile::open(input)?.arranged_as(&model);
     for input in &inputs[1..] {
         open(input).context(|| input.reading())?;
     }
-    Ok(Box::new(InTurn::new(inputs, fields, open)?))
+    let mut source = InTurn::new(inputs, fields, open)?;
+    source.warnings.extend(warnings);
+    Ok(Box::new(source))
+}
+
+/// What the first file settles for all.
+struct Model {
+    name: String,
+    fields: Vec<Field>,
+    leaves: Vec<Vec<Leaf>>,
 }
 
 struct ParquetFile {
     name: Arc<str>,
     file: Ranges,
     metadata: ArrowReaderMetadata,
-    fields: Vec<Field>,
+    /// For each of its own fields.
+    leaves: Vec<Vec<Leaf>>,
     /// For each of the source's fields, its own.
     order: Vec<usize>,
     /// For each of the source's fields, as in [`ReadOptions::types`].
@@ -57,25 +72,18 @@ impl ParquetFile {
             bail!("Parquet can't be read from a pipe");
         }
         let file = Ranges(input.open()?);
-        let metadata =
+        let (metadata, leaves) =
             without_panic(DAMAGED, || metadata(&file).map_err(|error| error.within(DAMAGED).of_broken_input()))?;
-        let stored = metadata.schema().fields().iter().zip(metadata.parquet_schema().root_schema().get_fields());
-        let fields: Vec<Field> = stored
-            .map(|(field, own)| match own.get_basic_info().logical_type_ref() {
-                Some(LogicalType::Uuid) => Field::new(field.name(), DataType::Uuid),
-                _ => Field::new(field.name(), text::data_type(field.data_type())),
-            })
-            .collect();
-        if fields.is_empty() {
+        if metadata.schema().fields().is_empty() {
             bail!("it has no columns");
         }
         let name = input.name.as_str().into();
-        let order = (0..fields.len()).collect();
+        let order = (0..metadata.schema().fields().len()).collect();
         Ok(ParquetFile {
             name,
             file,
             metadata,
-            fields,
+            leaves,
             order,
             wanted: Vec::new(),
             next_group: 0,
@@ -84,11 +92,46 @@ impl ParquetFile {
         })
     }
 
-    fn arranged_as(self, wanted: &[Field], first_file: &str) -> Result<ParquetFile> {
+    fn fields(&self) -> Vec<Field> {
+        let stored = self.metadata.schema().fields().iter().zip(&self.leaves);
+        stored.map(|(field, leaves)| Field::new(field.name(), text::data_type(field.data_type(), leaves))).collect()
+    }
+
+    /// Tells from the first rows which unmarked bytes are text, and gives a warning for each such field.
+    fn find_text(&mut self) -> Result<Vec<String>> {
+        let unmarked: Vec<usize> =
+            (0..self.leaves.len()).filter(|at| self.leaves[*at].contains(&Leaf::Unmarked)).collect();
+        let group = self.metadata.metadata().row_groups().iter().position(|group| group.num_rows() > 0);
+        let Some(group) = group.filter(|_| !unmarked.is_empty()) else { return Ok(Vec::new()) };
+        let columns = ProjectionMask::roots(self.metadata.parquet_schema(), unmarked.iter().copied());
+        let Some(sample) = self.read_group(group, columns)?.next().transpose().context(|| DAMAGED)? else {
+            return Ok(Vec::new());
+        };
+        let warning = |(at, values): (usize, &ArrayRef)| {
+            let example = leaves::find_text(values, &mut self.leaves[at].iter_mut())?;
+            let start = Stored::guessed_text(self.metadata.schema().field(at).name());
+            let remedy =
+                if values.data_type().is_nested() { "" } else { "; declare it as binary in --columns to keep them" };
+            Some(format!("{start}, as in '{}'{remedy}", one_line(&excerpt(&example))))
+        };
+        Ok(unmarked.into_iter().zip(sample.columns()).filter_map(warning).collect())
+    }
+
+    fn arranged_as(mut self, Model { name: first_file, fields: wanted, leaves }: &Model) -> Result<ParquetFile> {
         let names = |fields: &[Field]| fields.iter().map(|field| field.name.clone()).collect::<Vec<_>>();
-        let order = Layout::new(&names(&self.fields), &names(wanted), first_file)?.cells;
-        for (Field { name, data_type }, own) in wanted.iter().zip(order.iter().map(|&at| &self.fields[at].data_type)) {
-            if own != data_type {
+        let order = Layout::new(&names(&self.fields()), &names(wanted), first_file)?.cells;
+        for (&at, first) in order.iter().zip(leaves) {
+            let pairs = self.leaves[at].iter_mut().zip(first);
+            pairs
+                .filter(|pair| *pair.0 == Leaf::Unmarked && *pair.1 == Leaf::UnmarkedText)
+                .for_each(|(own, first)| own.clone_from(first));
+        }
+        let fields = self.fields();
+        for (Field { name, data_type }, own) in wanted.iter().zip(order.iter().map(|&at| &fields[at].data_type)) {
+            // The first file's type reads these values too, and the first release told none of them apart.
+            let is_alike =
+                data_type.may_have_been(own) && !own.is_number() || data_type.is_text() && own.may_have_been(data_type);
+            if !is_alike && own != data_type {
                 bail!("{name} is {own} here and {data_type} in {first_file}; load it separately");
             }
         }
@@ -97,10 +140,11 @@ impl ParquetFile {
 
     fn column(&self, rows: &RecordBatch, field: usize) -> Result<ArrayRef> {
         let stored = rows.column(self.order[field]);
-        let data_type = &self.fields[self.order[field]].data_type;
+        let leaves = &self.leaves[self.order[field]];
+        let data_type = &text::data_type(stored.data_type(), leaves);
         let is_wanted = self.wanted.get(field).is_some_and(|wanted| wanted.as_ref() == Some(data_type));
-        let typed = is_wanted.then(|| typed(stored, data_type)).flatten();
-        typed.map_or_else(|| text::texts(stored, *data_type == DataType::Uuid), Ok)
+        let typed = (is_wanted && !data_type.is_structured()).then(|| typed(stored, data_type)).flatten();
+        typed.map_or_else(|| text::texts(stored, leaves), Ok)
     }
 
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
@@ -113,20 +157,24 @@ impl ParquetFile {
                 return Ok(Some(chunk));
             }
             let groups = self.metadata.metadata().row_groups();
-            let Some(group) = groups.get(self.next_group) else {
+            if self.next_group >= groups.len() {
                 let declared: i64 = groups.iter().map(|group| group.num_rows()).sum();
                 if self.rows_read != declared as u64 {
                     bail!("{DAMAGED}: it gave {} of its {declared} rows", self.rows_read);
                 }
                 return Ok(None);
-            };
-            let row_bytes = (group.total_byte_size() / group.num_rows().max(1)).max(1);
-            let rows = ((CHUNK_BYTES / row_bytes) as usize).clamp(1, most_records(group.num_columns()));
-            let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.clone(), self.metadata.clone());
-            let builder = builder.with_row_groups(vec![self.next_group]).with_batch_size(rows);
-            self.group = Some(builder.build().context(|| DAMAGED)?);
+            }
+            self.group = Some(self.read_group(self.next_group, ProjectionMask::all())?);
             self.next_group += 1;
         }
+    }
+
+    fn read_group(&self, number: usize, columns: ProjectionMask) -> Result<ParquetRecordBatchReader> {
+        let group = self.metadata.metadata().row_group(number);
+        let row_bytes = (group.total_byte_size() / group.num_rows().max(1)).max(1);
+        let rows = ((CHUNK_BYTES / row_bytes) as usize).clamp(1, most_records(group.num_columns()));
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.clone(), self.metadata.clone());
+        builder.with_row_groups(vec![number]).with_projection(columns).with_batch_size(rows).build().context(|| DAMAGED)
     }
 }
 
@@ -141,8 +189,19 @@ fn typed(stored: &ArrayRef, data_type: &DataType) -> Option<ArrayRef> {
 }
 
 /// Parquet's own types are used, and not the writer's Arrow types, of which there are many more.
-fn metadata(file: &Ranges) -> Result<ArrowReaderMetadata> {
-    let plain = ArrowReaderMetadata::load(file, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
+fn metadata(file: &Ranges) -> Result<(ArrowReaderMetadata, Vec<Vec<Leaf>>)> {
+    let options = || ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let mut plain = ArrowReaderMetadata::load(file, options())?;
+    let leaves = leaves::of_file(plain.metadata().file_metadata());
+    let is_interval: Vec<bool> = leaves.iter().flatten().map(|leaf| *leaf == Leaf::Interval).collect();
+    // The library would drop an interval's months, so it is to give the bytes.
+    if is_interval.contains(&true) {
+        let schema = leaves::annotated(plain.parquet_schema(), |leaf| is_interval[leaf].then_some(None))?;
+        let own = plain.metadata().file_metadata();
+        let bare = FileMetaData::new(own.version(), own.num_rows(), None, None, Arc::new(schema), None);
+        let bare = ParquetMetaData::new(bare, plain.metadata().row_groups().to_vec());
+        plain = ArrowReaderMetadata::try_new(Arc::new(bare), options())?;
+    }
     let stored = plain.schema().fields().iter().zip(plain.parquet_schema().root_schema().get_fields());
     // As nanoseconds, which is the library's choice, Spark's timestamps would wrap around outside 1677 to 2262.
     let fields = stored.map(|(field, own)| match field.data_type() {
@@ -155,9 +214,9 @@ fn metadata(file: &Ranges) -> Result<ArrowReaderMetadata> {
     });
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     if schema.fields() == plain.schema().fields() {
-        return Ok(plain);
+        return Ok((plain, leaves));
     }
-    Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))?)
+    Ok((ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))?, leaves))
 }
 
 impl FileReader for ParquetFile {

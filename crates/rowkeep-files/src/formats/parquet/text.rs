@@ -6,15 +6,37 @@ use std::sync::Arc;
 use arrow_array::builder::StringViewBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, StringViewArray};
 use arrow_cast::cast;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType as Arrow, TimeUnit};
 use rowkeep_core::calendar::MICROS_PER_DAY;
-use rowkeep_core::{DataType, Result, Value, Values};
+use rowkeep_core::fit::{Interval, is_json};
+use rowkeep_core::{DataType, Result, Value, Values, bail};
 
-/// Lists, structures and maps are text, as JSON.
-pub fn data_type(stored: &Arrow) -> DataType {
+use super::leaves::{self, Leaf};
+
+/// A list of plain values is a list. Whatever else is nested is JSON.
+pub fn data_type(stored: &Arrow, leaves: &[Leaf]) -> DataType {
+    match (stored, leaves) {
+        (Arrow::List(_), [Leaf::UnmarkedText]) if is_flat_list(stored) => DataType::list_of(DataType::TEXT),
+        (Arrow::List(of), _) if is_flat_list(stored) => DataType::list_of(data_type(of.data_type(), leaves)),
+        (nested, _) if nested.is_nested() => DataType::JSON,
+        (_, [Leaf::Uuid]) => DataType::Uuid,
+        (_, [Leaf::Json]) => DataType::JSON,
+        (_, [Leaf::Duration(unit)]) => DataType::Interval { precision: per_second(unit).ilog10() as u8, units: None },
+        (_, [Leaf::Interval]) => DataType::Interval { precision: 3, units: None },
+        (_, [Leaf::UnmarkedText]) => DataType::unmarked_text(),
+        (_, [Leaf::Named(named)]) => named.clone(),
+        _ => plain_type(stored),
+    }
+}
+
+fn is_flat_list(stored: &Arrow) -> bool {
+    matches!(stored, Arrow::List(of) if !of.data_type().is_nested())
+}
+
+fn plain_type(stored: &Arrow) -> DataType {
     let precision = |unit: &TimeUnit| per_second(unit).ilog10().min(6) as u8;
     match stored {
         Arrow::Boolean => DataType::Boolean,
@@ -46,7 +68,7 @@ fn per_second(unit: &TimeUnit) -> i64 {
     }
 }
 
-pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
+pub fn texts(array: &ArrayRef, leaves: &[Leaf]) -> Result<ArrayRef> {
     let each = |write: &mut dyn FnMut(usize, &mut String) -> Result<()>| -> Result<ArrayRef> {
         let mut texts = StringViewBuilder::with_capacity(array.len());
         let mut text = String::new();
@@ -62,6 +84,10 @@ pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
         }
         Ok(Arc::new(texts.finish()))
     };
+    if let ([Leaf::Duration(unit)], Some(ticks)) = (leaves, array.as_primitive_opt::<Int64Type>()) {
+        let nanos = |row| i128::from(ticks.value(row)) * i128::from(1_000_000_000 / per_second(unit));
+        return each(&mut |row, out| Ok(write!(out, "{}", Interval { months: 0, days: 0, nanos: nanos(row) })?));
+    }
     match array.data_type() {
         Arrow::Utf8 | Arrow::Utf8View | Arrow::Null => Ok(cast(array, &Arrow::Utf8View)?),
         Arrow::Timestamp(unit, _) | Arrow::Time32(unit) | Arrow::Time64(unit) => {
@@ -70,15 +96,27 @@ pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
             let ticks = ticks.as_primitive::<Int64Type>();
             each(&mut |row, out| write_moment(ticks.value(row), per_second(unit), array.data_type(), out))
         }
-        Arrow::FixedSizeBinary(_) if is_uuid => {
+        Arrow::FixedSizeBinary(12) if leaves == [Leaf::Interval] => each(&mut |row, out| {
+            let parts = array.as_fixed_size_binary().value(row).as_chunks::<4>().0;
+            let [months, days, millis] = [0, 1, 2].map(|at| i64::from(u32::from_le_bytes(parts[at])));
+            Ok(write!(out, "{}", Interval { months, days, nanos: i128::from(millis) * 1_000_000 })?)
+        }),
+        Arrow::Binary if leaves == [Leaf::UnmarkedText] => each(&mut |row, out| {
+            let bytes = array.as_binary::<i32>().value(row);
+            // Hex spells what a binary column would read otherwise, or warn of.
+            let is_plain = |text: &&str| !text.is_empty() && !["\\x", "0x", "0X"].iter().any(|it| text.starts_with(it));
+            str::from_utf8(bytes).ok().filter(is_plain).map_or(Value::Binary(bytes), Value::Text).write(out);
+            Ok(())
+        }),
+        Arrow::FixedSizeBinary(_) if leaves == [Leaf::Uuid] => {
             let bytes = array.as_fixed_size_binary();
             each(&mut |row, out| Ok(bytes.value(row).iter().try_for_each(|byte| write!(out, "{byte:02x}"))?))
         }
         nested if nested.is_nested() => {
-            let json = Json::new(array)?;
+            let json = Json::new(array, &mut leaves.iter())?;
             each(&mut |row, out| json.write(row, out))
         }
-        stored if matches!(data_type(stored), DataType::Text { .. } | DataType::Numeric { .. }) => {
+        stored if matches!(plain_type(stored), DataType::Text { .. } | DataType::Numeric { .. }) => {
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())?;
             each(&mut |row, out| Ok(formatter.value(row).write(out)?))
         }
@@ -87,7 +125,7 @@ pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
             let held = match stored {
                 Arrow::Decimal128(..) => array.clone(),
                 Arrow::FixedSizeBinary(_) => cast(&cast(array, &Arrow::Binary)?, &Arrow::BinaryView)?,
-                _ => cast(array, &data_type(stored).arrow())?,
+                _ => cast(array, &plain_type(stored).arrow())?,
             };
             let values = Values::new(held.as_ref());
             each(&mut |row, out| {
@@ -101,17 +139,20 @@ pub fn texts(array: &ArrayRef, is_uuid: bool) -> Result<ArrayRef> {
 /// Nanoseconds are written too, so that the policy decides about them. What no calendar holds stays a count.
 fn write_moment(ticks: i64, per_second: i64, stored: &Arrow, out: &mut String) -> Result<()> {
     let micros = ticks.div_euclid(per_second).checked_mul(1_000_000).filter(|micros| *micros != i64::MIN);
+    let start = out.len();
     match (stored, micros) {
         (Arrow::Timestamp(..), Some(micros)) => Value::Timestamp(micros).write(out),
         (_, Some(micros @ 0..=MICROS_PER_DAY)) => Value::Time(micros).write(out),
         _ => return Ok(write!(out, "{ticks}/{per_second} seconds")?),
     }
+    let era = if out[start..].ends_with(" BC") { out.split_off(out.len() - " BC".len()) } else { String::new() };
     let nanos = ticks.rem_euclid(per_second) * (1_000_000_000 / per_second);
     if nanos > 0 {
         write!(out, ".{nanos:09}")?;
         out.truncate(out.trim_end_matches('0').len());
     }
     out.push_str(if matches!(stored, Arrow::Timestamp(_, Some(_))) { "+00:00" } else { "" });
+    out.push_str(&era);
     Ok(())
 }
 
@@ -124,22 +165,29 @@ struct Json {
 }
 
 impl Json {
-    fn new(array: &ArrayRef) -> Result<Json> {
-        let children = match array.data_type() {
-            Arrow::List(_) => vec![array.as_list::<i32>().values()],
-            Arrow::Map(..) => vec![array.as_map().keys(), array.as_map().values()],
-            Arrow::Struct(_) => array.as_struct().columns().iter().collect(),
-            nested if nested.is_nested() => rowkeep_core::bail!("a column of the type {nested} can't be read"),
-            leaf => {
-                let texts = Some((texts(array, false)?, leaf.is_numeric() || *leaf == Arrow::Boolean));
-                return Ok(Json { array: array.clone(), children: Vec::new(), texts });
+    fn new(array: &ArrayRef, leaves: &mut std::slice::Iter<Leaf>) -> Result<Json> {
+        let stored = array.data_type();
+        let mut json = Json { array: array.clone(), children: Vec::new(), texts: None };
+        if matches!(stored, Arrow::List(_) | Arrow::Map(..) | Arrow::Struct(_)) {
+            json.children =
+                leaves::children(array).into_iter().map(|it| Json::new(it, leaves)).collect::<Result<_>>()?;
+            return Ok(json);
+        }
+        if stored.is_nested() {
+            bail!("a column of the type {stored} can't be read");
+        }
+        let leaf = [leaves.next().cloned().unwrap_or(Leaf::Plain)];
+        json.texts = Some(match (&leaf, array.as_binary_opt::<i32>()) {
+            ([Leaf::UnmarkedText], Some(values)) => {
+                let text = |bytes| str::from_utf8(bytes).map_or(Value::Binary(bytes), Value::Text).to_string();
+                (Arc::new(values.iter().map(|bytes| bytes.map(text)).collect::<StringViewArray>()), false)
             }
-        };
-        Ok(Json {
-            array: array.clone(),
-            children: children.into_iter().map(Json::new).collect::<Result<_>>()?,
-            texts: None,
-        })
+            _ => {
+                let of = data_type(stored, &leaf);
+                (texts(array, &leaf)?, of.is_number() || of.is_json() || of == DataType::Boolean)
+            }
+        });
+        Ok(json)
     }
 
     fn write(&self, row: usize, out: &mut String) -> Result<()> {
@@ -149,7 +197,8 @@ impl Json {
             _ if self.array.is_null(row) || self.array.data_type().is_null() => return Ok(out.write_str("null")?),
             (Some((texts, is_bare)), _) => {
                 let text = texts.as_string_view().value(row);
-                let is_bare = *is_bare && !["NaN", "Infinity", "-Infinity"].contains(&text);
+                // NaN and Infinity are no numbers in JSON.
+                let is_bare = *is_bare && is_json(text);
                 return Ok(if is_bare { out.write_str(text) } else { quoted(text, out) }?);
             }
             (_, Arrow::List(_)) => (['[', ']'], items(self.array.as_list::<i32>().value_offsets())),
@@ -162,7 +211,7 @@ impl Json {
             let (key, value, value_row) = match self.array.data_type() {
                 Arrow::Struct(fields) => (Some(fields[at].name().as_str()), &self.children[at], row),
                 Arrow::Map(..) => {
-                    let Some((keys, _)) = &self.children[0].texts else { rowkeep_core::bail!("a map has nested keys") };
+                    let Some((keys, _)) = &self.children[0].texts else { bail!("a map has nested keys") };
                     (Some(keys.as_string_view().value(at)), &self.children[1], at)
                 }
                 _ => (None, &self.children[0], at),

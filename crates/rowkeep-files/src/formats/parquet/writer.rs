@@ -5,25 +5,27 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int16Type, Int32Type, Int64Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, RecordBatch};
+use arrow_array::{ArrayRef, ArrowPrimitiveType, ListArray, RecordBatch};
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType as Arrow, Field, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter, parquet_to_arrow_schema};
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::{Compression, Encoding, LogicalType};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
-use rowkeep_core::fit::Room;
+use rowkeep_core::fit::{self, Nesting, Room};
 use rowkeep_core::storage::StoredFile;
 use rowkeep_core::threads::Threads;
 use rowkeep_core::{Batch, Column, Context, DataType, Error, FileFormat, FileWriter, Pieces, Result, bail, names};
 
 use super::bands::BandWriter;
 use super::groups::GroupWriter;
+use super::leaves;
 use super::ranges::Ranges;
 
 /// A row group, or one band of its columns, is held in memory until it is complete.
@@ -38,6 +40,7 @@ const MOST_COLUMNS_WITH_ENCODINGS: usize = 256;
 const DELTA_BUFFER_BYTES: usize = 1 << 20;
 /// An open page holds two bytes for each value, NULL or not, and the writer's own count leaves them out.
 const OPEN_PAGE_VALUES: usize = 1 << 20;
+const CANT_ADD: &str = "can't add to it";
 const COPIED_BYTES: i64 = 1 << 20;
 const COPIED_VALUES: usize = 256 << 10;
 
@@ -49,15 +52,23 @@ pub fn parquet_format(columns: &[Column]) -> Arc<dyn FileFormat> {
 struct ParquetFormat(Vec<Column>);
 
 impl FileFormat for ParquetFormat {
-    fn room(&self, _: usize) -> Option<Arc<dyn Room>> {
-        None
+    fn room(&self, column: usize) -> Option<Arc<dyn Room>> {
+        self.0[column].data_type.is_list().then(|| Arc::new(Nesting::Typed) as _)
     }
 
     fn start(&self, file: File, old: Option<Arc<dyn StoredFile>>) -> Result<Box<dyn FileWriter>> {
-        let mut writer = start(file, &self.0)?;
-        if let Some(old) = old {
-            writer.copy_rows(Ranges(old)).context(|| "can't add to it")?;
+        let Some(old) = old.map(Ranges) else { return Ok(Box::new(start(file, &self.0)?)) };
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+        let stored = ArrowReaderMetadata::load(&old, options).context(|| CANT_ADD)?;
+        let mut columns = self.0.clone();
+        // The first release wrote lists as text.
+        for (column, field) in columns.iter_mut().zip(stored.schema().fields()) {
+            if column.data_type.is_list() && *field.data_type() == Arrow::Utf8 {
+                column.data_type = DataType::TEXT;
+            }
         }
+        let mut writer = start(file, &columns)?;
+        writer.copy_rows(old, &stored).context(|| CANT_ADD)?;
         Ok(Box::new(writer))
     }
 }
@@ -66,16 +77,22 @@ fn start(file: File, columns: &[Column]) -> Result<ParquetWriter> {
     let field = |column: &Column| Field::new(&column.name, stored_type(&column.data_type), !column.not_null);
     let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
     // Arrow's own schema is left out: it would name view types, which many readers refuse.
-    let options = ArrowWriterOptions::new().with_properties(properties(&schema)).with_skip_arrow_metadata(true);
+    let options = ArrowWriterOptions::new().with_skip_arrow_metadata(true);
+    // Each column has one leaf.
+    let annotation = |leaf: usize| columns[leaf].data_type.element().is_json().then_some(Some(LogicalType::Json));
+    let annotated = leaves::annotated(&ArrowSchemaConverter::new().convert(&schema)?, annotation)?;
+    let options = options.with_properties(properties(&schema, columns)).with_parquet_schema(annotated);
+    let types = columns.iter().map(|column| column.data_type.clone()).collect();
     let writer = ArrowWriter::try_new_with_options(file, schema.clone(), options).map_err(explain)?;
     if columns.len() > MOST_COLUMNS_AT_ONCE {
-        return Ok(ParquetWriter { groups: RowGroups::InBands(Box::new(BandWriter::new(writer)?)), schema });
+        return Ok(ParquetWriter { groups: RowGroups::InBands(Box::new(BandWriter::new(writer)?)), schema, types });
     }
     let with_deltas = schema.fields().iter().filter(|field| has_deltas(field.data_type(), columns.len())).count();
     let most_bytes = ROW_GROUP_BYTES + with_deltas * DELTA_BUFFER_BYTES;
     Ok(ParquetWriter {
         groups: RowGroups::Whole(Box::new(GroupWriter::new(writer, schema.clone(), most_bytes)?)),
         schema,
+        types,
     })
 }
 
@@ -84,18 +101,33 @@ fn stored_type(data_type: &DataType) -> Arrow {
         DataType::Integer { bits: 8 } => Arrow::Int8,
         DataType::Integer { bits: 16 } => Arrow::Int16,
         DataType::Integer { bits: 32 } => Arrow::Int32,
+        DataType::List(of) => Arrow::List(element_field(of)),
         other => other.arrow(),
     }
 }
 
+fn element_field(of: &DataType) -> Arc<Field> {
+    Arc::new(Field::new("element", stored_type(of), true))
+}
+
+/// A batch holds a list as text.
+fn nested(column: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
+    let DataType::List(of) = data_type else { return Ok(column.clone()) };
+    let (elements, lengths) = fit::elements(column, of)?;
+    let field = element_field(of);
+    let elements = as_stored(&elements, &field)?;
+    Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::from_lengths(lengths), elements, column.nulls().cloned())?))
+}
+
 /// Deltas are a third quicker to write than plain or dictionary-coded integers, and about as small or smaller.
 /// The least and greatest value cost little for numbers, but nearly double the time for text.
-fn properties(schema: &Schema) -> WriterProperties {
+fn properties(schema: &Schema, columns: &[Column]) -> WriterProperties {
     let width = schema.fields().len().max(1);
     let page_rows = (OPEN_PAGE_VALUES / width.min(MOST_COLUMNS_AT_ONCE)).min(20_000);
     let mut properties = WriterProperties::builder()
         .set_max_row_group_size(ROW_GROUP_ROWS)
         .set_data_page_row_count_limit(page_rows)
+        .set_key_value_metadata(leaves::naming(columns))
         .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_dictionary_enabled(false);
@@ -125,6 +157,7 @@ fn has_deltas(stored: &Arrow, width: usize) -> bool {
 struct ParquetWriter {
     groups: RowGroups,
     schema: SchemaRef,
+    types: Vec<DataType>,
 }
 
 enum RowGroups {
@@ -143,8 +176,7 @@ impl ParquetWriter {
         }
     }
 
-    fn copy_rows(&mut self, old: Ranges) -> Result<()> {
-        let stored = ArrowReaderMetadata::load(&old, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
+    fn copy_rows(&mut self, old: Ranges, stored: &ArrowReaderMetadata) -> Result<()> {
         let wanted = parquet_to_arrow_schema(&ArrowSchemaConverter::new().convert(&self.schema)?, None)?;
         refuse_other_columns(stored.schema(), &wanted)?;
         let options = ArrowReaderOptions::new().with_schema(self.schema.clone());
@@ -185,7 +217,8 @@ impl FileWriter for ParquetWriter {
     }
 
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.append(batch.columns())
+        let columns = batch.columns().iter().zip(&self.types).map(|(column, data_type)| nested(column, data_type));
+        self.append(&columns.collect::<Result<Vec<_>>>()?)
     }
 
     fn finish(self: Box<Self>, pieces: Pieces) -> Result<()> {
