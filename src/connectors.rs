@@ -13,19 +13,30 @@ use rowkeep_core::parts::{Launcher, Meanwhile};
 use rowkeep_core::storage::Storage;
 use rowkeep_core::{Column, Context, Database, Error, FileFormat, Result, Source};
 use rowkeep_db::Address;
-use rowkeep_files::{Input, LocalStorage};
+use rowkeep_files::{Input, LocalStorage, WithArchives};
 use rowkeep_job::{ColumnLayout, Format, Parallel, SourceSpec, TargetSpec};
 use rowkeep_probe::{Connectors, Passes, RecordSplitter};
 use rowkeep_store::Home;
 use tempfile::NamedTempFile;
 
-#[derive(Default)]
 pub struct AllConnectors {
+    storage: Arc<dyn Storage>,
     /// Copies of the pipes that are read twice, by name.
     spools: Mutex<HashMap<String, NamedTempFile>>,
 }
 
+impl Default for AllConnectors {
+    fn default() -> AllConnectors {
+        AllConnectors { storage: Arc::new(WithArchives::new(LocalStorage)), spools: Mutex::default() }
+    }
+}
+
 impl AllConnectors {
+    fn input(&self, name: &str, folder: &Path) -> Input {
+        let path = if name == "-" { name.into() } else { folder.join(name) };
+        Input { storage: self.storage.clone(), ..Input::local(name, path) }
+    }
+
     fn spooled(&self, input: Input) -> Result<Input> {
         let mut spools = self.spools.lock().expect("no holder panics");
         if !spools.contains_key(&input.name) {
@@ -40,7 +51,7 @@ impl AllConnectors {
 
 impl Connectors for AllConnectors {
     fn storage(&self) -> &dyn Storage {
-        &LocalStorage
+        self.storage.as_ref()
     }
 
     fn check_source(&self, spec: &SourceSpec) -> Result<()> {
@@ -59,7 +70,7 @@ impl Connectors for AllConnectors {
         passes: Passes,
     ) -> Result<Box<dyn Source>> {
         let opened = |name: &String| {
-            let input = input(name, folder);
+            let input = self.input(name, folder);
             match passes == Passes::Two && !input.is_repeatable() {
                 true => self.spooled(input).context(|| format!("can't read {name}")),
                 false => Ok(input),
@@ -71,7 +82,7 @@ impl Connectors for AllConnectors {
     fn source_files(&self, spec: &SourceSpec, folder: &Path) -> Option<Vec<PathBuf>> {
         spec.file
             .iter()
-            .map(|name| Some(input(name, folder)).filter(Input::is_repeatable).map(|input| input.path))
+            .map(|name| Some(self.input(name, folder)).filter(Input::is_repeatable).map(|input| input.path))
             .collect()
     }
 
@@ -135,8 +146,4 @@ pub fn address(text: &str) -> Result<Address> {
     Address::parse(text)?.ok_or_else(|| {
         Error::new("a database is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db or .sqlite")
     })
-}
-
-fn input(name: &str, folder: &Path) -> Input {
-    Input::local(name, if name == "-" { name.into() } else { folder.join(name) })
 }

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
+/// A folder or an archive that is a source may hold so many.
+pub const MOST_FILES: usize = 100_000;
+
 pub trait Storage: Send + Sync {
     /// What is at the path, if anything. It opens nothing, since opening a pipe waits for its writer.
     fn look(&self, path: &Path) -> Result<Option<FileInfo>>;
@@ -23,6 +26,10 @@ pub trait Storage: Send + Sync {
     /// The files that match a glob which starts at `folder`, in the order of their names. A folder on the way
     /// that can't be read is an error among them.
     fn list(&self, folder: &Path, glob: &str, hidden: Hidden) -> Result<Vec<Result<PathBuf>>>;
+
+    /// The files at any depth in a folder or an archive, from there on and in the order of their names; `None` if it
+    /// is neither. Hidden files and folders are left out.
+    fn contents(&self, path: &Path) -> Result<Option<Vec<PathBuf>>>;
 
     /// Opens a regular file, to read any range of it.
     fn open(&self, path: &Path) -> Result<Arc<dyn StoredFile>>;
@@ -112,6 +119,9 @@ pub trait Draft: Send {
 
     /// Hints that what has been written so far will be wanted on disk, so that making it durable has less to wait for.
     fn write_behind(&mut self) {}
+
+    /// Makes what has been written durable. Every handle from `file` has been dropped.
+    fn finish(&mut self) -> Result<()>;
 
     /// Makes it empty again, and gives what it held.
     fn start_over(&mut self) -> Result<Arc<dyn StoredFile>>;

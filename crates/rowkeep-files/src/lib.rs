@@ -1,6 +1,7 @@
 //! File formats: sources that read files into chunks of records, writers for file targets, and fix files.
 //! They reach files only through a storage, and the local one is here too.
 
+mod archive;
 mod charset;
 mod fix;
 mod formats;
@@ -12,6 +13,7 @@ mod local;
 mod output;
 mod rows;
 
+pub use archive::WithArchives;
 pub use fix::{FixFormat, FixWriter, read_fixes, write_fixes};
 pub use formats::bad::{BadRecord, BadRow, each_bad_record, read_bad, split_bad_record};
 pub use formats::delimited::{DelimitedOptions, decode_record, delimited_format, read_delimited, split_record};

@@ -17,6 +17,14 @@ pub enum Format {
     Xlsx,
 }
 
+/// `orders.csv` of `orders.csv.gz`.
+pub(crate) fn without_compression(name: &str) -> &str {
+    match name.rsplit_once('.') {
+        Some((rest, extension)) if ["gz", "zst", "bz2", "xz"].contains(&extension.to_lowercase().as_str()) => rest,
+        _ => name,
+    }
+}
+
 impl Format {
     pub const ALL: [Format; 6] =
         [Format::Delimited, Format::Bad, Format::Fixed, Format::Jsonl, Format::Parquet, Format::Xlsx];
@@ -34,7 +42,7 @@ impl Format {
 
     /// The format of a file that may be compressed.
     pub fn of_source_name(name: &str) -> Option<Format> {
-        Format::of_extension(name.to_lowercase().trim_end_matches(".gz").trim_end_matches(".zst"))
+        Format::of_extension(without_compression(name))
     }
 
     /// Whether one column can hold both numbers as such and numbers that are typed as text.
@@ -73,6 +81,11 @@ impl Format {
 
     pub fn can_name_columns(self) -> bool {
         !matches!(self, Format::Bad | Format::Fixed)
+    }
+
+    /// Whether it is read from start to end, and so may be compressed as a whole.
+    pub fn is_sequential(self) -> bool {
+        !matches!(self, Format::Parquet | Format::Xlsx)
     }
 
     pub fn can_be_written(self) -> bool {

@@ -8,6 +8,7 @@ use rowkeep_core::{ErrorKind, Result, Truncation, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::format::without_compression;
 use crate::{ColumnList, Errors, Expression, Format, RejectLink, ShellCommand};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,7 +145,8 @@ impl TargetSpec {
     pub fn format(&self, path: &Path) -> Result<Format> {
         let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);
         let is_delimited = self.delimiter.is_some() || path == Path::new(NOWHERE);
-        let by_name = Format::of_extension(&path.to_string_lossy()).filter(|it| it.can_be_written());
+        let name = path.to_string_lossy();
+        let by_name = Format::of_source_name(&name).filter(|it| it.can_be_written());
         let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
         let Some(format) = self.format.or(implied) else {
             bail!(
@@ -157,6 +159,9 @@ impl TargetSpec {
         match format {
             Format::Fixed if !has_places => bail!("a fixed-width file needs `columns` with widths or pictures"),
             _ if !format.can_be_written() => bail!("the format {} can be read, but not written", format.name()),
+            _ if !format.is_sequential() && without_compression(&name) != name => {
+                bail!("the format {} has a compression of its own; end the name in .{0}", format.name())
+            }
             _ if has_places && format != Format::Fixed => {
                 bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name())
             }

@@ -8,6 +8,7 @@ use rowkeep_core::{Context, Result, bail};
 use rowkeep_plan::FileSearch;
 use rowkeep_shell::Script;
 
+use crate::contents::expanded;
 use crate::{Depth, LiveProbe};
 
 const LONGEST_LIST: u64 = 16 << 20;
@@ -70,6 +71,9 @@ impl LiveProbe<'_> {
                 }
                 None => files.push(name.clone()),
             }
+            let found = expanded(storage, folder, files.split_off(first));
+            // An earlier task may yet fill the folder of a job that is only checked.
+            files.extend(if self.depth == Depth::Everything { found? } else { found.unwrap_or_default() });
             let is_there = |file: &String| storage.kind_of(&folder.join(file)) == Some(FileKind::Regular);
             if self.depth != Depth::Everything && !files.get(first).is_some_and(is_there) {
                 return Ok(None);
@@ -93,6 +97,6 @@ impl LiveProbe<'_> {
         if files.is_empty() {
             bail!("it names no file");
         }
-        Ok(files)
+        expanded(storage, self.site.folder, files)
     }
 }

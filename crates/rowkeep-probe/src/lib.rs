@@ -1,6 +1,7 @@
 //! Does the I/O that planning needs, and keeps what it has opened for the run.
 
 mod connectors;
+mod contents;
 mod databases;
 mod files;
 mod look_ahead;

@@ -79,8 +79,8 @@ impl<'a> Destinations<'a> {
         }
     }
 
-    pub(super) fn sync_drafts(&self) -> Result<()> {
-        self.drafts.iter().try_for_each(|(path, draft)| draft.file()?.sync_all().context(|| writing(path)))
+    pub(super) fn finish_drafts(&mut self) -> Result<()> {
+        self.drafts.iter_mut().try_for_each(|(path, draft)| draft.finish().context(|| writing(path)))
     }
 
     /// Gives the finished group's commands their rows. That comes before the commit, so their failure prevents it.

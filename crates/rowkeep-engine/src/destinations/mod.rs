@@ -231,7 +231,7 @@ impl<'a> Destinations<'a> {
                 _ => {}
             }
         }
-        self.sync_drafts()
+        self.finish_drafts()
     }
 
     /// Forgets the rows of a transaction that has ended, and gives what it takes to make rejects of them.

@@ -20,6 +20,7 @@ use self::fixed::FixedOptions;
 use self::jsonl::JsonlOptions;
 use self::workbook::WorkbookOptions;
 use crate::Input;
+use crate::archive::Codec;
 use crate::output::OutputKeys;
 
 enum FormatOptions {
@@ -95,7 +96,8 @@ pub fn file_format(spec: &TargetSpec, path: &Path, columns: &[(Column, ColumnLay
     let mut options = take_output_keys(format, &mut spec.clone()).with_columns(format, columns)?;
     match format {
         Format::Delimited => {
-            let is_tsv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
+            let plain = if Codec::of(path).is_some() { &path.with_extension("") } else { path };
+            let is_tsv = plain.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tsv"));
             options.delimiter = options.delimiter.or(is_tsv.then(|| "\t".into()));
             delimited::delimited_format(&options)
         }

@@ -11,10 +11,10 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use flate2::read::MultiGzDecoder;
 use rowkeep_core::storage::{FileCursor, FileKind, Storage, StoredFile};
 use rowkeep_core::{Context, Result, bail};
 
+use crate::archive::{Bytes, Codec, DAMAGED};
 use crate::charset::Charset;
 pub(crate) use blocks::{ASCII_FEEDS, Block, Blocks, EBCDIC_FEEDS, Ending, Line};
 pub(crate) use decode::{text_fault, text_flaw};
@@ -86,8 +86,6 @@ pub(crate) fn sizes(inputs: &[Input]) -> Result<Option<Vec<u64>>> {
     Ok(sizes.into_iter().collect())
 }
 
-type Bytes = Box<dyn Read + Send>;
-
 /// An open input, as UTF-8 that has yet to be validated.
 struct Stream {
     supply: Supply,
@@ -111,11 +109,9 @@ impl Stream {
             Some(file) => Box::new(file.clone()),
             None => input.open_stream()?,
         };
-        let extension = input.path.extension().unwrap_or_default().to_ascii_lowercase();
-        let (bytes, is_compressed): (Bytes, _) = match extension.to_str() {
-            Some("gz") => (Box::new(MultiGzDecoder::new(stored)), true),
-            Some("zst") => (Box::new(zstd::Decoder::new(stored)?), true),
-            _ => (stored, false),
+        let (bytes, is_compressed) = match Codec::of(&input.path) {
+            Some(codec) => (codec.limited_decoder(stored, file.clone())?, true),
+            None => (stored, false),
         };
         let (text, encoding) = match encoding {
             Some(encoding) => decode::to_utf8(bytes, encoding).map_err(|error| explain(error, is_compressed))?,
@@ -160,7 +156,14 @@ impl Stream {
 }
 
 fn explain(error: io::Error, is_compressed: bool) -> rowkeep_core::Error {
-    let is_archive_fault = is_compressed && error.raw_os_error().is_none();
+    let is_of_system = error.raw_os_error().is_some();
+    let kind = error.kind();
     let error = rowkeep_core::Error::from(error);
-    if is_archive_fault { error.within("the archive is cut off or damaged").of_broken_input() } else { error }
+    match kind {
+        _ if is_of_system => error,
+        io::ErrorKind::FileTooLarge => error,
+        _ if is_compressed => error.within(DAMAGED).of_broken_input(),
+        // A member of a zip archive words its own damage.
+        _ => error.of_broken_input(),
+    }
 }

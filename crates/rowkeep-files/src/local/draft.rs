@@ -67,6 +67,10 @@ impl Draft for LocalDraft {
         }
     }
 
+    fn finish(&mut self) -> Result<()> {
+        Ok(self.file.sync_all()?)
+    }
+
     fn start_over(&mut self) -> Result<Arc<dyn StoredFile>> {
         let held = super::stored(File::open(&self.temporary)?)?;
         let permissions = self.file.metadata()?.permissions();

@@ -8,13 +8,16 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rowkeep_core::Result;
-use rowkeep_core::storage::{Adding, Draft, FileInfo, FileKind, Hidden, Storage, StoredFile};
+use rowkeep_core::storage::{Adding, Draft, FileInfo, FileKind, Hidden, MOST_FILES, Storage, StoredFile};
+use rowkeep_core::{Context, Result, bail, names};
 
 use draft::LocalDraft;
 
 /// Linux follows no more than this.
 const MOST_LINKS: usize = 40;
+
+/// A link to a folder above itself would lead on for ever.
+const DEEPEST_FOLDER: usize = 32;
 
 pub struct LocalStorage;
 
@@ -54,6 +57,28 @@ fn info(path: &Path, metadata: &Metadata) -> Result<FileInfo> {
     })
 }
 
+/// Adds the files in a `folder` of `root`.
+fn walk(root: &Path, folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+    if folder.iter().count() > DEEPEST_FOLDER {
+        bail!("its folders are more than {DEEPEST_FOLDER} deep, or a link in it leads in a circle");
+    }
+    let whole = root.join(folder);
+    for entry in fs::read_dir(&whole).context(|| whole.display())? {
+        let name = entry?.file_name();
+        if name.as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        if whole.join(&name).is_dir() {
+            walk(root, &folder.join(name), files)?;
+        } else if files.len() < MOST_FILES {
+            files.push(folder.join(name));
+        } else {
+            bail!("a folder may hold {}; load its files in portions", names::count(MOST_FILES as u64, "file"));
+        }
+    }
+    Ok(())
+}
+
 impl Storage for LocalStorage {
     fn look(&self, path: &Path) -> Result<Option<FileInfo>> {
         match fs::metadata(path) {
@@ -77,6 +102,16 @@ impl Storage for LocalStorage {
             glob::MatchOptions { require_literal_leading_dot: hidden == Hidden::LeftOut, ..glob::MatchOptions::new() };
         let found = glob::glob_with(&whole.to_string_lossy(), options)?;
         Ok(found.filter(|path| !path.as_ref().is_ok_and(|path| path.is_dir())).map(|path| Ok(path?)).collect())
+    }
+
+    fn contents(&self, path: &Path) -> Result<Option<Vec<PathBuf>>> {
+        if !path.is_dir() {
+            return Ok(None);
+        }
+        let mut files = Vec::new();
+        walk(path, Path::new(""), &mut files)?;
+        files.sort();
+        Ok(Some(files))
     }
 
     fn open(&self, path: &Path) -> Result<Arc<dyn StoredFile>> {

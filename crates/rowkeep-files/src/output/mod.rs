@@ -5,7 +5,7 @@ mod keys;
 mod writer;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 
 use rowkeep_core::fit::{Lack, Room};
@@ -103,11 +103,15 @@ impl<R> TextFormat<R> {
             bail!("it is cut off, or its records don't have {length} bytes");
         }
         file.write_all(&start)?;
-        io::copy(&mut old, file)?;
-        let mut last = [0];
-        old.seek(SeekFrom::End(-1))?;
-        old.read_exact(&mut last)?;
-        let is_ended = crate::lines::is_break(last[0]) || self.line_end.ends_with(&last);
+        // The last byte is kept on the way, since a compressed file can't step back to it.
+        let mut last = start.last().copied().unwrap_or_default();
+        while let bytes @ [.., end] = old.fill_buf()? {
+            last = *end;
+            file.write_all(bytes)?;
+            let length = bytes.len();
+            old.consume(length);
+        }
+        let is_ended = crate::lines::is_break(last) || self.line_end.ends_with(&[last]);
         Ok(if is_ended { Vec::new() } else { self.line_end.clone() })
     }
 }

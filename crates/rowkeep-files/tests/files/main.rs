@@ -1,5 +1,6 @@
 //! The crate's tests, through its public functions.
 
+mod archives;
 mod bad_files;
 mod corrected;
 mod detection;

@@ -1,0 +1,77 @@
+//! The files that a folder or an archive stands for.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rowkeep_core::storage::Storage;
+use rowkeep_core::{Context, Result, bail};
+use rowkeep_job::Format;
+
+/// Files with these names, and no extension of a format, are about the data.
+const DOCUMENTS: [&str; 6] = ["readme", "license", "licence", "copying", "notice", "changelog"];
+/// Windows leaves these in folders.
+const LITTER: [&str; 2] = ["thumbs.db", "desktop.ini"];
+
+/// Puts its files in the place of each folder and archive among `names`, which start at `folder`.
+pub(crate) fn expanded(storage: &dyn Storage, folder: &Path, names: Vec<String>) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    for name in names {
+        let found = if name == "-" { Ok(None) } else { data_files(storage, folder, &name) };
+        files.extend(found.context(|| format!("can't read {name}"))?.unwrap_or_else(|| vec![name]));
+    }
+    Ok(files)
+}
+
+/// `None` for an ordinary file.
+fn data_files(storage: &dyn Storage, folder: &Path, name: &str) -> Result<Option<Vec<String>>> {
+    // Opening the file will tell why it can't be looked at.
+    if storage.kind_of(&folder.join(name)).is_none() {
+        return Ok(None);
+    }
+    let Some(contents) = storage.contents(&folder.join(name))? else { return Ok(None) };
+    if contents.iter().any(|path| path.iter().any(|part| part == "_delta_log")) {
+        bail!("it is a Delta table, whose files also hold deleted rows; export its rows first");
+    }
+    let mut files = Vec::new();
+    for path in contents.into_iter().filter(|path| is_data(path)) {
+        match storage.contents(&folder.join(name).join(&path)).context(|| path.display())? {
+            Some(members) => files.extend(members.iter().filter(|it| is_data(it)).map(|member| path.join(member))),
+            None => files.push(path),
+        }
+    }
+    check_alike(name, &files)?;
+    Ok(Some(files.iter().map(|path| Path::new(name).join(path).to_string_lossy().into()).collect()))
+}
+
+fn format_of(path: &Path) -> Option<Format> {
+    Format::of_source_name(&path.file_name()?.to_string_lossy())
+}
+
+fn is_data(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let stem = name.split('.').next().unwrap_or_default();
+    // Spark and Hadoop mark their own files so, as in `_SUCCESS`.
+    let is_note = name.starts_with('_') && stem == name || DOCUMENTS.contains(&stem) || LITTER.contains(&name.as_str());
+    let is_scratch = path.iter().any(|part| part == "_temporary" || part == "__MACOSX");
+    // An open workbook has a lock file beside it.
+    !is_scratch && !name.starts_with("~$") && (format_of(path).is_some() || !is_note)
+}
+
+/// To pass over some of the files could lose rows, so the user has to choose.
+fn check_alike(name: &str, files: &[PathBuf]) -> Result<()> {
+    let mut kinds: BTreeMap<Option<&str>, Vec<&Path>> = BTreeMap::new();
+    files.iter().for_each(|path| kinds.entry(format_of(path).map(Format::name)).or_default().push(path));
+    let Some((_, usual)) = kinds.iter().max_by_key(|(format, paths)| (format.is_some(), paths.len())) else {
+        bail!("it holds no file of data")
+    };
+    let Some(other) = kinds.values().find(|paths| *paths != usual) else { return Ok(()) };
+    let example = usual[0];
+    let depth = if usual.iter().any(|path| path.iter().count() > 1) { "**/" } else { "" };
+    bail!(
+        "it holds files of several kinds, such as {} and {}; name those to load, as in '{}/{depth}*.{}'",
+        example.display(),
+        other[0].display(),
+        name.trim_end_matches('/'),
+        example.extension().unwrap_or_default().display()
+    )
+}
