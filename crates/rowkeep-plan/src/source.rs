@@ -165,7 +165,10 @@ impl Planner<'_> {
             }
         }
         if let Some(pinned) = pinned {
-            if pinned.fields != source.pins.fields {
+            let is_same =
+                |(now, then): (&Field, &Field)| now.name == then.name && now.data_type.may_have_been(&then.data_type);
+            let fields = &source.pins.fields;
+            if fields.len() != pinned.fields.len() || !fields.iter().zip(&pinned.fields).all(is_same) {
                 return mistake(place, format_args!("the columns of {name} have changed since the run began"));
             }
             source.pins = pinned.clone();

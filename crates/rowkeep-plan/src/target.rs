@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use rowkeep_core::fit::Fitter;
 use rowkeep_core::parse::{DecimalMark, Moment, Number};
 use rowkeep_core::picture::Usage;
 use rowkeep_core::storage::Adding;
 use rowkeep_core::{
-    Catalogue, Column, Context, DatabaseKind, Field, Operation, Result, SqlDialect, Table, Writing, bail,
-    names,
+    Catalogue, Column, Context, DatabaseKind, Field, Operation, Result, SqlDialect, Table, Writing, bail, names,
 };
 use rowkeep_job::{ColumnList, ColumnSpec, Mode, NoMatch, Place, ShellCommand, TargetLocation, TargetSpec};
 use rowkeep_shell::Script;
@@ -224,7 +224,10 @@ impl Planner<'_> {
                 conversions.push(Conversion {
                     field: field.map(|at| offered[at].0),
                     is_key: key.contains(&column.name),
-                    fitter: self.fitter(column),
+                    fitter: Fitter {
+                        from: field.map(|at| offered[at].1.field.data_type.clone()),
+                        ..self.fitter(column)
+                    },
                 });
             }
         }
@@ -315,7 +318,7 @@ impl Planner<'_> {
             Home::Table { connection, kind, table } => (connection, kind, table, false),
             Home::NewTable { connection, kind, name: table } => {
                 let (columns, key) = self.declared(name, listed, offered, true, Some(kind.syntax))?;
-                let draft = self.probe.catalogue(&connection).draft(&table, &columns, &key)?;
+                let draft = self.draft_table((&connection, kind, &table), (columns, key), spec, offered)?;
                 (connection, kind, draft, true)
             }
         };
