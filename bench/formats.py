@@ -1,10 +1,11 @@
-"""Fixed-width and JSON Lines files into Parquet, against the same rows as CSV."""
+"""Fixed-width, JSON Lines, JSON and XML files into Parquet, against the same rows as CSV."""
 
 import csv
 import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 import orders
 from loads import Loads, Timing
@@ -27,12 +28,24 @@ def as_json(order: dict[str, str]) -> bytes:
     return ("{" + ",".join(f'"{name}":{spelled(name, value)}' for name, value in order.items()) + "}").encode()
 
 
-def converted(loads: Loads, suffix: str, record: Callable[[dict[str, str]], bytes]) -> Path:
+def as_xml(order: dict[str, str]) -> bytes:
+    children = "".join(f"<{name}>{escape(value)}</{name}>" for name, value in order.items() if value)
+    return f"<order>{children}</order>".encode()
+
+
+def converted(
+    loads: Loads,
+    suffix: str,
+    record: Callable[[dict[str, str]], bytes],
+    frame: tuple[bytes, bytes, bytes] = (b"", b"\n", b"\n"),
+) -> Path:
+    """`frame` is what stands before, between and after the records."""
     original = loads.file("values", 1)
     path = original.with_suffix(suffix)
     if path not in loads.good_rows:
         with original.open(encoding="utf-8", newline="") as rows, path.open("wb") as out:
-            out.writelines(record(order) + b"\n" for order in csv.DictReader(rows))
+            out.writelines(frame[min(at, 1)] + record(order) for at, order in enumerate(csv.DictReader(rows)))
+            out.write(frame[2])
         loads.good_rows[path] = loads.good_rows[original]
     return path
 
@@ -50,3 +63,11 @@ def fixed_width(loads: Loads) -> Timing:
 
 def json_lines(loads: Loads) -> Timing:
     return loads.into_parquet(converted(loads, ".jsonl", as_json))
+
+
+def json_document(loads: Loads) -> Timing:
+    return loads.into_parquet(converted(loads, ".json", as_json, (b'{"orders": [\n', b",\n", b"\n]}\n")))
+
+
+def xml_document(loads: Loads) -> Timing:
+    return loads.into_parquet(converted(loads, ".xml", as_xml, (b"<orders>\n", b"\n", b"\n</orders>\n")))

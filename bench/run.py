@@ -55,6 +55,8 @@ CASES: dict[str, tuple[Load, Load]] = {
     "parquet": (lambda b: b.into_parquet(b.file("values", 1)), lambda b: b.duckdb_into_parquet(b.file("values", 1))),
     "fixed": (formats.fixed_width, formats.delimited),
     "jsonl": (formats.json_lines, formats.delimited),
+    "json": (formats.json_document, formats.json_lines),
+    "xml": (formats.xml_document, formats.json_lines),
     "odbc": (odbc.load, odbc.executemany),
     "transform": (mappings.transform, mappings.transform_in_duckdb),
     "transform-1": (lambda b: mappings.transform(b, failing=5), mappings.transform),

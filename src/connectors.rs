@@ -71,7 +71,7 @@ impl Connectors for AllConnectors {
     ) -> Result<Box<dyn Source>> {
         let opened = |name: &String| {
             let input = self.input(name, folder);
-            match passes == Passes::Two && !input.is_repeatable() {
+            match (passes == Passes::Two || spec.format().is_document()) && !input.is_repeatable() {
                 true => self.spooled(input).context(|| format!("can't read {name}")),
                 false => Ok(input),
             }
@@ -90,7 +90,7 @@ impl Connectors for AllConnectors {
         |spec, pins, file, record| {
             let spec = SourceSpec { file: pins.files.clone(), ..spec.clone() };
             let fields: Vec<String> = pins.fields.iter().map(|field| field.name.clone()).collect();
-            let header = pins.headers.iter().find(|header| header.file == file);
+            let header = pins.headers.iter().find(|header| header.file == file || spec.format().is_document());
             rowkeep_files::split_source_record(&spec, &fields, header, record)
         }
     }

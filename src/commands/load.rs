@@ -35,7 +35,7 @@ const SOURCE_CONNECTION: &str = "source";
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Load {
-    /// Delimited, fixed-width, .jsonl or .bad files, also as .gz or .zst; .xlsx or .parquet files; - is standard input. Or one database
+    /// Delimited, fixed-width, .jsonl, .json, .xml or .bad files, also as .gz, .zst, .bz2 or .xz; workbooks; .parquet files; folders or .zip archives of those; - is standard input. Or one database
     #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
     /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl, .csv or .tsv

@@ -15,6 +15,9 @@ pub enum Format {
     Jsonl,
     Parquet,
     Xlsx,
+    /// A JSON document with a list of objects in it.
+    Json,
+    Xml,
 }
 
 /// `orders.csv` of `orders.csv.gz`.
@@ -26,8 +29,16 @@ pub(crate) fn without_compression(name: &str) -> &str {
 }
 
 impl Format {
-    pub const ALL: [Format; 6] =
-        [Format::Delimited, Format::Bad, Format::Fixed, Format::Jsonl, Format::Parquet, Format::Xlsx];
+    pub const ALL: [Format; 8] = [
+        Format::Delimited,
+        Format::Bad,
+        Format::Fixed,
+        Format::Jsonl,
+        Format::Parquet,
+        Format::Xlsx,
+        Format::Json,
+        Format::Xml,
+    ];
 
     pub fn of_extension(name: &str) -> Option<Format> {
         Some(match name.rsplit_once('.')?.1.to_lowercase().as_str() {
@@ -36,6 +47,8 @@ impl Format {
             "jsonl" | "ndjson" => Format::Jsonl,
             "parquet" => Format::Parquet,
             "xlsx" | "xlsm" => Format::Xlsx,
+            "json" | "geojson" => Format::Json,
+            "xml" => Format::Xml,
             _ => return None,
         })
     }
@@ -47,16 +60,16 @@ impl Format {
 
     /// Whether one column can hold both numbers as such and numbers that are typed as text.
     pub fn has_numbers_and_text(self) -> bool {
-        matches!(self, Format::Jsonl | Format::Xlsx)
+        matches!(self, Format::Jsonl | Format::Json | Format::Xlsx)
     }
 
     /// Whether its values are JSON's, each of its own kind.
     pub fn is_json(self) -> bool {
-        self == Format::Jsonl
+        matches!(self, Format::Jsonl | Format::Json)
     }
 
     pub fn name(self) -> &'static str {
-        ["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx"][self as usize]
+        ["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx", "json", "xml"][self as usize]
     }
 
     /// Whether the file declares its columns' types.
@@ -66,7 +79,7 @@ impl Format {
 
     /// Whether a number is written as one, and not as text in some spelling.
     pub fn keeps_numbers(self) -> bool {
-        matches!(self, Format::Jsonl | Format::Parquet)
+        matches!(self, Format::Jsonl | Format::Json | Format::Parquet)
     }
 
     /// Whether each record says if it is an insert, an update or a delete.
@@ -88,7 +101,12 @@ impl Format {
         !matches!(self, Format::Parquet | Format::Xlsx)
     }
 
+    /// Whether its records have to be looked for first, so that it is read more than once.
+    pub fn is_document(self) -> bool {
+        matches!(self, Format::Json | Format::Xml)
+    }
+
     pub fn can_be_written(self) -> bool {
-        !matches!(self, Format::Bad | Format::Xlsx)
+        !matches!(self, Format::Bad | Format::Xlsx | Format::Json | Format::Xml)
     }
 }

@@ -3,10 +3,13 @@
 
 pub(crate) mod bad;
 pub(crate) mod delimited;
+mod document;
 pub(crate) mod fixed;
+pub(crate) mod json;
 pub(crate) mod jsonl;
 pub(crate) mod parquet;
 pub(crate) mod workbook;
+pub(crate) mod xml;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,8 +20,10 @@ use serde::Serialize;
 
 use self::delimited::DelimitedOptions;
 use self::fixed::FixedOptions;
+use self::json::JsonOptions;
 use self::jsonl::JsonlOptions;
 use self::workbook::WorkbookOptions;
+use self::xml::XmlOptions;
 use crate::Input;
 use crate::archive::Codec;
 use crate::output::OutputKeys;
@@ -28,6 +33,8 @@ enum FormatOptions {
     Bad(DelimitedOptions),
     Fixed(FixedOptions),
     Jsonl(JsonlOptions),
+    Json(JsonOptions),
+    Xml(XmlOptions),
     Parquet,
     Xlsx(WorkbookOptions),
 }
@@ -39,6 +46,8 @@ impl FormatOptions {
             Format::Bad => FormatOptions::Bad(DelimitedOptions::take_basic(keys, expected)),
             Format::Fixed => FormatOptions::Fixed(FixedOptions::take(keys)?),
             Format::Jsonl => FormatOptions::Jsonl(JsonlOptions::take(keys, expected)),
+            Format::Json => FormatOptions::Json(JsonOptions::take(keys, expected)),
+            Format::Xml => FormatOptions::Xml(XmlOptions::take(keys, expected)),
             Format::Parquet => FormatOptions::Parquet,
             Format::Xlsx => FormatOptions::Xlsx(WorkbookOptions::take(keys, expected)),
         })
@@ -52,16 +61,24 @@ impl FormatOptions {
 /// `expected` are the names that its header is hoped to have.
 pub fn open_source(inputs: &[Input], spec: &SourceSpec, expected: &[String]) -> Result<Box<dyn Source>> {
     match FormatOptions::of(spec, expected)? {
-        FormatOptions::Delimited(options) => delimited::read_delimited(inputs, &options),
+        FormatOptions::Delimited(options) => delimited::read_delimited(&presumed(inputs, spec), &options),
         FormatOptions::Bad(options) => bad::read_bad(inputs, &options),
         FormatOptions::Fixed(options) => fixed::read_fixed(inputs, &options),
         FormatOptions::Jsonl(options) => jsonl::read_jsonl(inputs, &options),
+        FormatOptions::Json(options) => json::read_json(inputs, &options),
+        FormatOptions::Xml(options) => xml::read_xml(inputs, &options),
         FormatOptions::Parquet => parquet::read_parquet(inputs),
         FormatOptions::Xlsx(options) => workbook::read_workbooks(inputs, &options),
     }
 }
 
-/// Splits a corrected record as its source would have. `header` is that of the record's file.
+/// Whoever names the format, or says what the first lines are, has looked at the files.
+fn presumed(inputs: &[Input], spec: &SourceSpec) -> Vec<Input> {
+    let is_presumed_table = spec.format.is_none() && spec.skip.is_none() && spec.has_header();
+    inputs.iter().map(|input| Input { is_presumed_table, ..input.clone() }).collect()
+}
+
+/// Splits a corrected record as its source would have. `header` is that of the record's file, or XML's one header.
 pub fn split_source_record(
     spec: &SourceSpec,
     fields: &[String],
@@ -72,7 +89,10 @@ pub fn split_source_record(
     let values = match (FormatOptions::of(spec, &[]).map_err(|error| malformed(&error.to_string()))?, header) {
         (FormatOptions::Bad(_), _) => return bad::split_bad_record(record, fields.len()),
         (FormatOptions::Fixed(options), _) => fixed::split_fixed_record(record, &options),
-        (FormatOptions::Jsonl(options), _) => jsonl::split_jsonl_record(record, fields, &options),
+        (FormatOptions::Jsonl(options) | FormatOptions::Json(JsonOptions { objects: options, .. }), _) => {
+            jsonl::split_jsonl_record(record, fields, &options)
+        }
+        (FormatOptions::Xml(options), Some(header)) => xml::split_xml_record(record, header, &options),
         (_, Some(header)) => {
             delimited::split_record(record, header, fields, &DelimitedOptions::take(&mut spec.clone(), &[]))
         }
@@ -86,7 +106,7 @@ fn take_output_keys(format: Format, keys: &mut TargetSpec) -> OutputKeys {
         Format::Delimited => delimited::take_output_keys(keys),
         Format::Fixed => fixed::take_output_keys(keys),
         Format::Jsonl => OutputKeys::take_for_lines(keys),
-        Format::Parquet | Format::Bad | Format::Xlsx => OutputKeys::default(),
+        Format::Parquet | Format::Bad | Format::Xlsx | Format::Json | Format::Xml => OutputKeys::default(),
     }
 }
 
@@ -106,7 +126,9 @@ pub fn file_format(spec: &TargetSpec, path: &Path, columns: &[(Column, ColumnLay
         Format::Parquet => {
             Ok(parquet::parquet_format(&Vec::from_iter(options.columns.into_iter().map(|it| it.column))))
         }
-        Format::Bad | Format::Xlsx => bail!("the format {} can be read, but not written", format.name()),
+        Format::Bad | Format::Xlsx | Format::Json | Format::Xml => {
+            bail!("the format {} can be read, but not written", format.name())
+        }
     }
 }
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 use arrow_buffer::Buffer;
 use memchr::memchr3;
 use rowkeep_core::parts::SeekPoint;
-use rowkeep_core::{Cause, Fault, Result};
+use rowkeep_core::{Fault, Result};
 
 use super::Window;
-use crate::formats::delimited::{Flaw, OVERLONG_EXCERPT};
+use crate::formats::delimited::OVERLONG_EXCERPT;
 
 /// CR is the same byte in ASCII and EBCDIC, and may be followed by either of these.
 pub const ASCII_FEEDS: [u8; 2] = [b'\n'; 2];
@@ -47,7 +47,7 @@ impl Blocks {
     }
 
     pub fn overlong(&self) -> Fault {
-        Fault::new(Cause::MalformedRecord, Flaw::TooLong.describe(self.longest))
+        self.window.overlong()
     }
 
     pub fn seek_point(&self) -> Option<SeekPoint> {

@@ -31,11 +31,13 @@ pub struct Input {
     /// `-` is standard input.
     pub path: PathBuf,
     pub storage: Arc<dyn Storage>,
+    /// It is read as delimited text only because nobody has said otherwise, so a document is refused.
+    pub is_presumed_table: bool,
 }
 
 impl Input {
     pub fn local(name: impl Into<String>, path: impl Into<PathBuf>) -> Input {
-        Input { name: name.into(), path: path.into(), storage: Arc::new(crate::LocalStorage) }
+        Input { name: name.into(), path: path.into(), storage: Arc::new(crate::LocalStorage), is_presumed_table: false }
     }
 
     /// Whether it can be read a second time, also by another process: a regular file, named by its own path.

@@ -2,14 +2,17 @@
 
 use arrow_buffer::Buffer;
 use rowkeep_core::parts::SeekPoint;
-use rowkeep_core::{Error, Result};
+use rowkeep_core::{Cause, Error, Fault, Result};
 
+use super::signature::refuse_documents;
 use super::{Input, Stream};
 use crate::charset::Charset;
+use crate::formats::delimited::Flaw;
 use crate::lines;
 
 const FIRST_READ: usize = 128 << 10;
 const LARGEST_READ: usize = 1 << 20;
+const START_BYTES: usize = 512;
 
 /// Its bytes are never overwritten, so chunks share them instead of copying.
 pub struct Window {
@@ -33,7 +36,7 @@ impl Window {
         longest_line: usize,
         fixed_read: Option<usize>,
     ) -> Result<Window> {
-        Ok(Window {
+        let mut window = Window {
             stream: Stream::open(input, encoding)?,
             text: Buffer::default(),
             line: 1,
@@ -42,7 +45,17 @@ impl Window {
             largest_read: fixed_read.unwrap_or(LARGEST_READ),
             longest_line,
             failure: None,
-        })
+        };
+        if input.is_presumed_table {
+            window.peek_line()?;
+            refuse_documents(&window.text)?;
+        }
+        Ok(window)
+    }
+
+    /// The fault of a line that is longer than allowed.
+    pub fn overlong(&self) -> Fault {
+        Fault::new(Cause::MalformedRecord, Flaw::TooLong.describe(self.longest_line))
     }
 
     pub fn text(&self) -> &Buffer {
@@ -139,6 +152,14 @@ impl Window {
             }
             self.extend()?;
         }
+    }
+
+    /// The first line, or enough of it to tell what kind of file this is. A document may be one line of any length.
+    pub fn peek_start(&mut self) -> Result<&[u8]> {
+        while !self.at_end && self.text.len() < START_BYTES && lines::end(&self.text, 0) == self.text.len() {
+            self.extend()?;
+        }
+        Ok(&self.text[..lines::end(&self.text, 0).min(START_BYTES)])
     }
 
     pub fn skip_lines(&mut self, count: u64) -> Result<()> {

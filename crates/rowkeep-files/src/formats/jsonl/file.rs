@@ -1,4 +1,4 @@
-//! Turns the lines of one open file into chunks.
+//! Turns the objects of one open file into chunks.
 
 use std::sync::Arc;
 
@@ -7,8 +7,10 @@ use rowkeep_core::{Chunk, Fault, ReadOptions, Result, bail};
 
 use super::record::{Sorter, is_unfinished};
 use crate::charset::Charset;
+use crate::formats::document::Records;
+use crate::formats::json::JsonWalker;
 use crate::in_turn::FileReader;
-use crate::input::{Block, BlockParser, Blocks, Ending, Line, Parsing, text_fault};
+use crate::input::{Block, BlockParser, Blocks, Ending, Line, Parsing, Window, text_fault};
 use crate::lines;
 use crate::rows::{Rows, most_records};
 
@@ -17,8 +19,30 @@ pub struct JsonlFile {
     parsing: Parsing<Parser>,
 }
 
+/// The text of a file's objects.
+pub enum Objects {
+    OnLines(Blocks),
+    InDocument(Box<Records<JsonWalker>>),
+}
+
+impl Objects {
+    pub fn next(&mut self, most: usize) -> Result<Option<Block>> {
+        match self {
+            Objects::OnLines(blocks) => blocks.next(most),
+            Objects::InDocument(records) => records.next(most),
+        }
+    }
+
+    fn window(&self) -> &Window {
+        match self {
+            Objects::OnLines(blocks) => &blocks.window,
+            Objects::InDocument(records) => &records.window,
+        }
+    }
+}
+
 struct Lines {
-    blocks: Blocks,
+    blocks: Objects,
     /// The start of a pipe.
     ahead: Option<Block>,
     most_in_a_block: usize,
@@ -33,10 +57,10 @@ struct Parser {
 }
 
 impl JsonlFile {
-    pub fn new(name: &str, blocks: Blocks, ahead: Option<Block>, sorter: Sorter) -> JsonlFile {
+    pub fn new(name: &str, blocks: Objects, ahead: Option<Block>, sorter: Sorter) -> JsonlFile {
         let most_in_a_block = most_records(sorter.width());
-        let parser =
-            Parser { name: name.into(), sorter, encoding: blocks.window.encoding(), overlong: blocks.overlong() };
+        let overlong = blocks.window().overlong();
+        let parser = Parser { name: name.into(), sorter, encoding: blocks.window().encoding(), overlong };
         JsonlFile { lines: Lines { blocks, ahead, most_in_a_block }, parsing: Parsing::new(parser) }
     }
 }
@@ -82,7 +106,7 @@ impl FileReader for JsonlFile {
     }
 
     fn share_read(&self, size: u64) -> Option<f64> {
-        self.lines.blocks.window.share_read(size)
+        self.lines.blocks.window().share_read(size)
     }
 
     fn set_options(&mut self, options: &ReadOptions) {
@@ -94,10 +118,11 @@ impl FileReader for JsonlFile {
     }
 
     fn seek_point(&self) -> Option<SeekPoint> {
-        self.lines.blocks.seek_point()
+        if let Objects::OnLines(blocks) = &self.lines.blocks { blocks.seek_point() } else { None }
     }
 
     fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
-        self.lines.blocks.window.jump(seek_point)
+        let Objects::OnLines(blocks) = &mut self.lines.blocks else { bail!("it is no longer the file that was split") };
+        blocks.window.jump(seek_point)
     }
 }

@@ -1,0 +1,165 @@
+//! XML documents: a repeated element is the record, and its attributes and children are the columns.
+
+mod content;
+mod cutter;
+mod file;
+mod locate;
+mod markup;
+mod shape;
+mod tree;
+mod walker;
+
+use quick_xml::events::Event;
+use rowkeep_core::{Context, DataType, Fault, Field, FileHeader, Result, Source, bail, names};
+use rowkeep_job::{NullTexts, SourceSpec};
+
+use super::delimited::checked_max_record;
+use super::document::{Documents, Goal, Records, Walker, shown};
+use crate::charset::Charset;
+use crate::in_turn::InTurn;
+use crate::input::{self, Input, Window, refuse_other_formats};
+use cutter::{Cutter, LIST};
+use file::XmlFile;
+use shape::{Column, Shape};
+use walker::XmlWalker;
+
+/// The XML declaration is looked for in so many bytes.
+const DECLARATION_BYTES: usize = 256;
+const RECORDS_AT_A_LOOK: usize = 1_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct XmlOptions {
+    /// Names of elements with `/` between them. Found out if not given.
+    pub records: Option<String>,
+    /// The columns that it is hoped to have, the declared ones among them.
+    pub expected: Vec<String>,
+    /// These are fields even if no record has them.
+    pub declared: Vec<String>,
+    /// These go into columns of lists, and so are lists even if no record has two.
+    pub lists: Vec<String>,
+    pub ignore_extra: bool,
+    pub null: NullTexts,
+    pub empty_is_null: bool,
+    /// It overrules the document's declaration.
+    pub encoding: Option<String>,
+    pub max_record: Option<usize>,
+    /// Read this many bytes at a time. It changes no result.
+    pub chunk_bytes: Option<usize>,
+}
+
+impl XmlOptions {
+    pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> XmlOptions {
+        let is_renamed = |name: &&String| keys.rename.values().any(|new| names::alike(new, name));
+        let declared = keys.columns.iter().flat_map(|list| &list.0).map(|column| &column.name);
+        XmlOptions {
+            records: keys.records.take(),
+            expected: expected.iter().filter(|name| !is_renamed(name)).cloned().collect(),
+            declared: declared.filter(|name| !is_renamed(name)).cloned().collect(),
+            lists: expected
+                .iter()
+                .filter(|name| keys.needs.type_of(name).is_some_and(DataType::is_list))
+                .cloned()
+                .collect(),
+            ignore_extra: keys.ignore_extra,
+            null: keys.null.take().unwrap_or_default(),
+            empty_is_null: keys.empty_is_null.take().unwrap_or(false),
+            encoding: keys.encoding.take(),
+            max_record: keys.max_record.take(),
+            chunk_bytes: None,
+        }
+    }
+}
+
+/// Reads `inputs` in turn. Every field is text. The one header has the path of each field, for all the files.
+pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source>> {
+    input::sizes(inputs)?;
+    let longest = checked_max_record(options.max_record)?;
+    let documents = Documents { inputs, open: &|input| open(input, options, longest), longest };
+    documents.check_repeatable()?;
+    let mut location = match &options.records {
+        Some(given) => locate::given(&documents, given)?,
+        None => locate::inferred(&documents)?,
+    };
+    let kept = options.clone();
+    let path = location.path.clone();
+    let records = move |input: &Input| {
+        Ok(Records::new(open(input, &kept, longest)?, XmlWalker::new(Goal::records(&path)), longest))
+    };
+    let columns = columns(inputs, options, &records)?;
+    let (names, paths): (Vec<_>, Vec<_>) = columns.into_iter().map(|column| (column.name, column.path)).unzip();
+    if let Some(inner) = paths[0].strip_suffix(LIST).filter(|_| paths.len() == 1) {
+        let outer = shown(&location.path).trim_start_matches('/');
+        location
+            .warnings
+            .push(format!("each record is only a list of {inner}; --records {outer}/{inner} makes rows of those"));
+    }
+
+    let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
+    let cutter = Cutter::new(&paths, options);
+    let file = move |input: &Input| Ok(XmlFile::new(&input.name, records(input)?, cutter.clone(), names.len()));
+    let mut source = InTurn::new(inputs, fields, file)?;
+    source.headers = vec![FileHeader { file: inputs[0].name.clone(), delimiter: String::new(), names: paths }];
+    location.tell(&mut source);
+    Ok(Box::new(source))
+}
+
+/// Those of the first records, and the expected ones that any later record has. If nothing is expected they are all.
+fn columns(
+    inputs: &[Input],
+    options: &XmlOptions,
+    records: &dyn Fn(&Input) -> Result<Records<XmlWalker>>,
+) -> Result<Vec<Column>> {
+    let mut shape = Shape::new(options);
+    for input in inputs {
+        let mut look = || -> Result<()> {
+            let mut records = records(input)?;
+            while !shape.is_settled()
+                && let Some(block) = records.next(RECORDS_AT_A_LOOK)?
+            {
+                shape.see(&block)?;
+            }
+            Ok(())
+        };
+        look().context(|| input.reading())?;
+    }
+    let mut columns = shape.columns();
+    for name in if columns.is_empty() && options.declared.is_empty() { &options.expected } else { &options.declared } {
+        if !columns.iter().any(|column| names::alike(&column.name, name)) {
+            columns.push(Column { name: name.clone(), path: name.clone() });
+        }
+    }
+    match shape.first_fault.filter(|_| shape.records == 0) {
+        _ if !columns.is_empty() => Ok(columns),
+        Some((line, fault)) => bail!("{}: no record can be read; on line {line}, {fault}", inputs[0].reading()),
+        None => bail!("{}: it has no record to tell the columns by; name them with --columns", inputs[0].reading()),
+    }
+}
+
+/// The values of one corrected record, by the paths in its source's header.
+pub fn split_xml_record(record: &str, header: &FileHeader, options: &XmlOptions) -> Result<Vec<Option<String>>, Fault> {
+    let mut values = vec![None; header.names.len()];
+    input::text_fault(record.as_bytes(), Charset::UTF8).map_or(Ok(()), Err)?;
+    Cutter::new(&header.names, options).cut(record, |field, value| values[field] = Some(value.into()))?;
+    Ok(values)
+}
+
+fn open(input: &Input, options: &XmlOptions, longest: usize) -> Result<Window> {
+    let open = |charset| Window::open(input, Some(charset), longest, options.chunk_bytes);
+    let mut window = open(Charset::named(options.encoding.as_deref())?)?;
+    while window.text().len() < DECLARATION_BYTES && !window.at_end() {
+        window.extend()?;
+    }
+    let start = &window.text()[..window.text().len().min(DECLARATION_BYTES)];
+    refuse_other_formats(start)?;
+    let declared = declared_encoding(start).filter(|_| options.encoding.is_none());
+    let declared = declared.map(|name| Charset::named(Some(&name))).transpose().context(|| "its declaration")?;
+    // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+    declared.filter(|&charset| charset.is_bytewise() && charset != window.encoding()).map_or(Ok(window), open)
+}
+
+fn declared_encoding(start: &[u8]) -> Option<String> {
+    match quick_xml::Reader::from_str(&String::from_utf8_lossy(start)).read_event().ok()? {
+        Event::Decl(declaration) => Some(declaration.encoding()?.ok()?.into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,223 @@
+//! Finding the columns of XML records, which have no header.
+
+use std::collections::HashSet;
+
+use rowkeep_core::{Result, bail, names};
+
+use super::XmlOptions;
+use super::content::{self, Content, Own, Read, Tag};
+use super::cutter::{LIST, MIXED, OWN_TEXT};
+use super::markup::local;
+use super::tree::{ROOT, Tree};
+use crate::formats::delimited::MOST_COLUMNS;
+use crate::formats::document::too_deep;
+use crate::input::Block;
+
+/// So many records are always looked at.
+const FIRST_RECORDS: u64 = 10_000;
+
+pub struct Column {
+    pub name: String,
+    /// As [`super::cutter::Cutter::new`] takes it.
+    pub path: String,
+}
+
+pub struct Shape {
+    tree: Tree<Seen>,
+    expected: HashSet<String>,
+    lists: Vec<String>,
+    /// The expected names that have yet to be met; `None` if any name matters.
+    awaited: Option<HashSet<String>>,
+    pub records: u64,
+    /// The first record that is not well-formed, with its fault.
+    pub first_fault: Option<(u64, String)>,
+    /// How many elements have been read, which numbers them.
+    elements: u64,
+    /// Whether the record that is being read may change the tree, and whether it would.
+    is_learning: bool,
+    has_news: bool,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// The names down to it, joined by `_`.
+    column: String,
+    has_text: bool,
+    is_mixed: bool,
+    is_repeated: bool,
+    /// It was first met after the first records, and nothing asks for it.
+    is_stray: bool,
+    /// The number of the element that it was last met in.
+    parent: u64,
+}
+
+impl Shape {
+    pub fn new(XmlOptions { expected, declared, lists, .. }: &XmlOptions) -> Shape {
+        let folded: HashSet<String> = expected.iter().map(|name| names::fold(name)).collect();
+        Shape {
+            tree: Tree::new(),
+            awaited: (expected.len() > declared.len()).then(|| folded.clone()),
+            expected: folded,
+            lists: lists.clone(),
+            records: 0,
+            first_fault: None,
+            elements: 0,
+            is_learning: false,
+            has_news: false,
+        }
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.records >= FIRST_RECORDS && self.awaited.as_ref().is_some_and(HashSet::is_empty)
+    }
+
+    pub fn see(&mut self, block: &Block) -> Result<()> {
+        for line in &block.lines {
+            if self.is_settled() {
+                break;
+            }
+            let record = simdutf8::basic::from_utf8(&block.text[line.span.clone()]);
+            let record =
+                record.map_err(|_| content::malformed("its text is not valid; --encoding names the file's encoding"));
+            match record.and_then(|record| self.see_record(record)) {
+                Ok(()) => self.records += 1,
+                Err(fault) if fault == content::too_deep() => {
+                    return Err(too_deep().within(format_args!("line {}", line.number)));
+                }
+                Err(fault) => _ = self.first_fault.get_or_insert((line.number, fault.message)),
+            }
+            if self.tree.0.len() > MOST_COLUMNS {
+                bail!("its records have more than {} different names in them", names::grouped(MOST_COLUMNS as u64));
+            }
+        }
+        Ok(())
+    }
+
+    /// A record is learnt from only once it has proved well-formed, since a missing end tag would invent columns.
+    fn see_record(&mut self, record: &str) -> Read<()> {
+        self.is_learning = false;
+        self.has_news = self.records == 0;
+        Content::of_record(record, |content, tag| self.element(content, tag, ROOT))?;
+        if !self.has_news {
+            return Ok(());
+        }
+        self.is_learning = true;
+        Content::of_record(record, |content, tag| {
+            if self.records == 0 {
+                self.name(ROOT, local(tag.name).into());
+            }
+            self.element(content, tag, ROOT)
+        })
+    }
+
+    fn element<'a>(&mut self, content: &mut Content<'a>, tag: Tag<'a>, node: usize) -> Read<()> {
+        self.elements += 1;
+        let number = self.elements;
+        let mut next = 0;
+        tag.each_attribute(|name, _| {
+            self.child(node, name, true, &mut next);
+            Ok(())
+        })?;
+        let own = content.element(tag, |content, tag| {
+            let Some(child) = self.child(node, tag.name, false, &mut next) else { return content.pass(tag).map(drop) };
+            if std::mem::replace(&mut self.tree.0[child].facts.parent, number) == number {
+                self.note(child, |seen| &mut seen.is_repeated);
+            }
+            self.element(content, tag, child)
+        })?;
+        if !own.is_blank() {
+            self.note(node, |seen| &mut seen.has_text);
+        }
+        if matches!(own, Own::Mixed(_)) {
+            self.note(node, |seen| &mut seen.is_mixed);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn note(&mut self, node: usize, fact: fn(&mut Seen) -> &mut bool) {
+        let fact = fact(&mut self.tree.0[node].facts);
+        self.has_news |= !*fact;
+        *fact |= self.is_learning;
+    }
+
+    #[inline(always)]
+    fn child(&mut self, parent: usize, name: &str, is_attribute: bool, next: &mut usize) -> Option<usize> {
+        let known = self.tree.find(parent, name, is_attribute, next);
+        self.has_news |= known.is_none();
+        if known.is_some() || !self.is_learning || self.tree.0.len() > MOST_COLUMNS {
+            return known;
+        }
+        let node = self.tree.add(parent, name, is_attribute);
+        self.name(node, self.below(parent, local(name)));
+        Some(node)
+    }
+
+    fn below(&self, parent: usize, name: &str) -> String {
+        if parent == ROOT { name.into() } else { format!("{}_{name}", self.tree.0[parent].facts.column) }
+    }
+
+    fn name(&mut self, node: usize, column: String) {
+        let is_awaited = self.awaited.as_mut().is_none_or(|awaited| awaited.remove(&names::fold(&column)));
+        let seen = &mut self.tree.0[node].facts;
+        // A later stray name costs its own record, and not the whole load.
+        seen.is_stray = !is_awaited && self.records >= FIRST_RECORDS;
+        seen.column = column;
+    }
+
+    /// In the order in which they were met.
+    pub fn columns(&self) -> Vec<Column> {
+        let root = &self.tree.0[ROOT];
+        let mut found = Vec::new();
+        for &child in &root.children {
+            self.gather(ROOT, child, "", &mut found);
+        }
+        let own = Column { name: root.facts.column.clone(), path: OWN_TEXT.into() };
+        found.extend(root.facts.has_text.then(|| (own, root.facts.column.clone())));
+        distinguished(found)
+    }
+
+    /// Adds the columns of a node and of all below it, each with the name that it takes if its own is taken.
+    fn gather(&self, parent: usize, node: usize, above: &str, found: &mut Vec<(Column, String)>) {
+        let own = &self.tree.0[node];
+        let seen = &own.facts;
+        let path = format!("{above}{}{}", if own.is_attribute { "@" } else { "" }, own.name);
+        let mut below = Vec::new();
+        for &child in own.children.iter().filter(|&&child| !seen.is_mixed || self.tree.0[child].is_attribute) {
+            self.gather(node, child, &format!("{path}/"), &mut below);
+        }
+        let is_expected = |name: &str| self.expected.contains(&names::fold(name));
+        // A table that took a list from an earlier file still gets one where no record has two.
+        let is_asked_for_whole = is_expected(&seen.column)
+            && !seen.has_text
+            && !own.children.is_empty()
+            && !below.iter().any(|(column, _)| is_expected(&column.name));
+        let is_typed_so = !own.is_attribute && self.lists.iter().any(|name| names::alike(name, &seen.column));
+        let is_list = seen.is_repeated || is_asked_for_whole || is_typed_so;
+        if !seen.is_stray && (is_list || seen.has_text || own.children.is_empty()) {
+            let mark = [(is_list, LIST), (seen.is_mixed, MIXED)].into_iter().find(|(applies, _)| *applies);
+            let path = path + mark.map_or("", |(_, mark)| mark);
+            found.push((Column { name: seen.column.clone(), path }, self.below(parent, &own.name.replace(':', "_"))));
+        }
+        if !is_list {
+            found.extend(below);
+        }
+    }
+}
+
+/// Namesakes get their prefix, or else a number. Who keeps the name doesn't depend on which was met first.
+fn distinguished(mut found: Vec<(Column, String)>) -> Vec<Column> {
+    let mut order: Vec<usize> = (0..found.len()).collect();
+    order.sort_by_cached_key(|&at| {
+        let path = &found[at].0.path;
+        (path == OWN_TEXT, path.matches('/').count(), path.contains(':'), path.contains('@'), path.clone())
+    });
+    let mut taken = HashSet::new();
+    order.retain(|&at| !taken.insert(names::fold(&found[at].0.name)));
+    for at in order {
+        let (column, prefixed) = &mut found[at];
+        let mut choices = [prefixed.clone()].into_iter().chain((2..).map(|number| format!("{prefixed}_{number}")));
+        column.name = choices.find(|name| taken.insert(names::fold(name))).expect("there is no end");
+    }
+    found.into_iter().map(|(column, _)| column).collect()
+}
