@@ -38,7 +38,7 @@ pub struct Load {
     /// Delimited, fixed-width, .jsonl, .json, .xml or .bad files, also as .gz, .zst, .bz2 or .xz; workbooks; .parquet files; folders or .zip archives of those; - is standard input. Or one database
     #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
     files: Vec<String>,
-    /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .jsonl, .csv or .tsv
+    /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .xlsx, .jsonl, .csv or .tsv; the last three also with .gz or .zst
     #[arg(value_name = "DEST", value_hint = ValueHint::FilePath)]
     destination: String,
     #[command(flatten)]
@@ -244,9 +244,10 @@ fn is_another_input(destination: &str, first: &str, global: &Global) -> Result<b
         let file = Path::new(path).is_file().then(|| File::open(path).ok()).flatten()?;
         BufReader::new(file.take(1 << 16)).split(b'\n').next()?.ok()
     };
-    let format = Format::of_extension(first).filter(|format| matches!(format, Format::Jsonl | Format::Parquet));
+    let has_header_line = Format::of_extension(destination) == Some(Format::Delimited);
+    let format = Format::of_source_name(first).filter(|_| !has_header_line);
     let is_alike =
-        header(destination) == header(first) || format.is_some() && format == Format::of_extension(destination);
+        header(destination) == header(first) || format.is_some() && format == Format::of_source_name(destination);
     if destination == first || header(destination).is_none() || !is_alike {
         return Ok(false);
     }

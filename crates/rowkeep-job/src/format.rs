@@ -18,6 +18,10 @@ pub enum Format {
     /// A JSON document with a list of objects in it.
     Json,
     Xml,
+    /// A workbook of Excel 97 to 2003.
+    Xls,
+    /// An OpenDocument spreadsheet.
+    Ods,
 }
 
 /// `orders.csv` of `orders.csv.gz`.
@@ -29,7 +33,7 @@ pub(crate) fn without_compression(name: &str) -> &str {
 }
 
 impl Format {
-    pub const ALL: [Format; 8] = [
+    pub const ALL: [Format; 10] = [
         Format::Delimited,
         Format::Bad,
         Format::Fixed,
@@ -38,6 +42,8 @@ impl Format {
         Format::Xlsx,
         Format::Json,
         Format::Xml,
+        Format::Xls,
+        Format::Ods,
     ];
 
     pub fn of_extension(name: &str) -> Option<Format> {
@@ -49,6 +55,8 @@ impl Format {
             "xlsx" | "xlsm" => Format::Xlsx,
             "json" | "geojson" => Format::Json,
             "xml" => Format::Xml,
+            "xls" => Format::Xls,
+            "ods" => Format::Ods,
             _ => return None,
         })
     }
@@ -60,7 +68,11 @@ impl Format {
 
     /// Whether one column can hold both numbers as such and numbers that are typed as text.
     pub fn has_numbers_and_text(self) -> bool {
-        matches!(self, Format::Jsonl | Format::Json | Format::Xlsx)
+        self.is_json() || self.is_workbook()
+    }
+
+    pub fn is_workbook(self) -> bool {
+        matches!(self, Format::Xlsx | Format::Xls | Format::Ods)
     }
 
     /// Whether its values are JSON's, each of its own kind.
@@ -69,7 +81,7 @@ impl Format {
     }
 
     pub fn name(self) -> &'static str {
-        ["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx", "json", "xml"][self as usize]
+        ["delimited", "bad", "fixed", "jsonl", "parquet", "xlsx", "json", "xml", "xls", "ods"][self as usize]
     }
 
     /// Whether the file declares its columns' types.
@@ -79,7 +91,7 @@ impl Format {
 
     /// Whether a number is written as one, and not as text in some spelling.
     pub fn keeps_numbers(self) -> bool {
-        matches!(self, Format::Jsonl | Format::Json | Format::Parquet)
+        matches!(self, Format::Jsonl | Format::Json | Format::Parquet | Format::Xlsx)
     }
 
     /// Whether each record says if it is an insert, an update or a delete.
@@ -98,7 +110,7 @@ impl Format {
 
     /// Whether it is read from start to end, and so may be compressed as a whole.
     pub fn is_sequential(self) -> bool {
-        !matches!(self, Format::Parquet | Format::Xlsx)
+        self != Format::Parquet && !self.is_workbook()
     }
 
     /// Whether its records have to be looked for first, so that it is read more than once.
@@ -107,6 +119,6 @@ impl Format {
     }
 
     pub fn can_be_written(self) -> bool {
-        !matches!(self, Format::Bad | Format::Xlsx | Format::Json | Format::Xml)
+        matches!(self, Format::Delimited | Format::Fixed | Format::Jsonl | Format::Parquet | Format::Xlsx)
     }
 }

@@ -152,7 +152,7 @@ impl TargetSpec {
             bail!(
                 kind: ErrorKind::UnknownFormat,
                 "can't tell what {} is; a destination is postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file \
-                 that ends in .db, .sqlite, .parquet, .jsonl or .csv. A job's target can name its `format`",
+                 that ends in .db, .sqlite, .parquet, .jsonl, .xlsx or .csv. A job's target can name its `format`",
                 path.file_name().unwrap_or_default().display()
             )
         };
@@ -161,6 +161,9 @@ impl TargetSpec {
             _ if !format.can_be_written() => bail!("the format {} can be read, but not written", format.name()),
             _ if !format.is_sequential() && without_compression(&name) != name => {
                 bail!("the format {} has a compression of its own; end the name in .{0}", format.name())
+            }
+            Format::Xlsx if name.to_lowercase().ends_with(".xlsm") => {
+                bail!("a workbook is written without macros, so its name has to end in .xlsx")
             }
             _ if has_places && format != Format::Fixed => {
                 bail!("`at`, `width`, `picture` and `occurs` are for the format fixed, and this is {}", format.name())

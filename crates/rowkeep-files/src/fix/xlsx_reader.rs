@@ -1,6 +1,5 @@
 //! Reading a corrected workbook, whatever the spreadsheet made of what was typed.
 
-use calamine::Reader;
 use rowkeep_core::fix::Cell;
 use rowkeep_core::{Context, Result, bail};
 

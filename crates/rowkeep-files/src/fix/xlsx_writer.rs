@@ -9,14 +9,11 @@ use rust_xlsxwriter::{Format, FormatAlign, FormatBorder, IgnoreError, Workbook, 
 
 use super::layout::{self, FIRST_OWN_COLUMN, REASON_COLUMN};
 use super::{FixWriter, without_panic};
+use crate::formats::workbook::limits::{
+    LONGEST_CELL, NO_SPACE, SHEET_COLUMNS, SHEET_ROWS, TEXT_FORMAT, has_escape_clash,
+};
 
 pub const SHEET: &str = "Rejects";
-pub const SHEET_COLUMNS: usize = 16_384;
-const SHEET_ROWS: u32 = 1 << 20;
-/// In UTF-16 units.
-const LONGEST_CELL: usize = 32_767;
-/// Excel's built-in `@`.
-const TEXT_FORMAT: u8 = 49;
 
 /// In characters.
 const WIDEST_COLUMN: usize = 40;
@@ -26,8 +23,6 @@ const MARGIN: usize = 2;
 /// A taller row could fill the screen.
 const MOST_LINES: usize = 8;
 const POINTS_PER_LINE: usize = 15;
-
-const NO_SPACE: &str = "the workbook's temporary file can't be written; free some space, or set TMPDIR";
 
 pub struct XlsxFixes<'a> {
     out: &'a mut dyn Write,
@@ -141,16 +136,6 @@ impl FixWriter for XlsxFixes<'_> {
 fn storable(value: &str) -> Cow<'_, str> {
     let is_too_long = value.len() > LONGEST_CELL && value.encode_utf16().count() > LONGEST_CELL;
     if is_too_long || has_escape_clash(value) { layout::stand_in(value).into() } else { value.into() }
-}
-
-/// A control character is stored as `_x0001_`. After text such as `_x0041`, that would read back as `Ax0001_`.
-fn has_escape_clash(value: &str) -> bool {
-    let is_escaped = |letter| matches!(letter, '\0'..='\x08' | '\x0B'..='\x1F' | '\u{FFFE}' | '\u{FFFF}');
-    value.match_indices("_x").any(|(at, _)| {
-        value[at + 2..].split_at_checked(4).is_some_and(|(digits, rest)| {
-            digits.bytes().all(|byte| byte.is_ascii_hexdigit()) && rest.starts_with(is_escaped)
-        })
-    })
 }
 
 fn wrapped_lines(text: &str, widest: usize) -> usize {

@@ -36,7 +36,9 @@ enum FormatOptions {
     Json(JsonOptions),
     Xml(XmlOptions),
     Parquet,
-    Xlsx(WorkbookOptions),
+    Workbook(WorkbookOptions),
+    /// It may turn out to be either.
+    Xls(WorkbookOptions, DelimitedOptions),
 }
 
 impl FormatOptions {
@@ -49,7 +51,12 @@ impl FormatOptions {
             Format::Json => FormatOptions::Json(JsonOptions::take(keys, expected)),
             Format::Xml => FormatOptions::Xml(XmlOptions::take(keys, expected)),
             Format::Parquet => FormatOptions::Parquet,
-            Format::Xlsx => FormatOptions::Xlsx(WorkbookOptions::take(keys, expected)),
+            Format::Xls if keys.format.is_none() => {
+                let workbook = WorkbookOptions::take(&mut keys.clone(), expected);
+                keys.sheet = None;
+                FormatOptions::Xls(workbook, DelimitedOptions::take(keys, expected))
+            }
+            Format::Xlsx | Format::Xls | Format::Ods => FormatOptions::Workbook(WorkbookOptions::take(keys, expected)),
         })
     }
 
@@ -68,7 +75,15 @@ pub fn open_source(inputs: &[Input], spec: &SourceSpec, expected: &[String]) -> 
         FormatOptions::Json(options) => json::read_json(inputs, &options),
         FormatOptions::Xml(options) => xml::read_xml(inputs, &options),
         FormatOptions::Parquet => parquet::read_parquet(inputs),
-        FormatOptions::Xlsx(options) => workbook::read_workbooks(inputs, &options),
+        FormatOptions::Workbook(options) => workbook::read_workbooks(inputs, &options),
+        FormatOptions::Xls(_, options) if inputs.first().is_some_and(workbook::is_text) => {
+            check_source(&SourceSpec { format: Some(Format::Delimited), ..spec.clone() })?;
+            delimited::read_delimited(&presumed(inputs, spec), &options)
+        }
+        FormatOptions::Xls(options, _) => {
+            check_source(&SourceSpec { format: Some(Format::Xls), ..spec.clone() })?;
+            workbook::read_workbooks(inputs, &options)
+        }
     }
 }
 
@@ -106,7 +121,7 @@ fn take_output_keys(format: Format, keys: &mut TargetSpec) -> OutputKeys {
         Format::Delimited => delimited::take_output_keys(keys),
         Format::Fixed => fixed::take_output_keys(keys),
         Format::Jsonl => OutputKeys::take_for_lines(keys),
-        Format::Parquet | Format::Bad | Format::Xlsx | Format::Json | Format::Xml => OutputKeys::default(),
+        _ => OutputKeys::default(),
     }
 }
 
@@ -126,9 +141,8 @@ pub fn file_format(spec: &TargetSpec, path: &Path, columns: &[(Column, ColumnLay
         Format::Parquet => {
             Ok(parquet::parquet_format(&Vec::from_iter(options.columns.into_iter().map(|it| it.column))))
         }
-        Format::Bad | Format::Xlsx | Format::Json | Format::Xml => {
-            bail!("the format {} can be read, but not written", format.name())
-        }
+        Format::Xlsx => workbook::xlsx_format(&options),
+        _ => bail!("the format {} can be read, but not written", format.name()),
     }
 }
 

@@ -17,5 +17,6 @@ mod parts;
 mod properties;
 mod records;
 mod signatures;
+mod spreadsheets;
 mod workbooks;
 mod writers;

@@ -1,13 +1,14 @@
 //! A sheet's rows, with each cell as the text that it shows in plain spelling.
 
 use std::collections::BTreeMap;
+use std::io::{Read, Seek};
 
-use calamine::{DataRef, ExcelDateTime};
+use calamine::{Data, DataRef, ExcelDateTime, Reader, Xls, Xlsx};
 use rowkeep_core::fix::Cell;
 use rowkeep_core::{Context, Result, bail};
 use rust_xlsxwriter::utility::column_number_to_name;
 
-use super::{NO_WORKBOOK, Workbook};
+use super::{Book, NO_WORKBOOK, NO_XLS, Workbook};
 use crate::formats::delimited::MOST_COLUMNS;
 use crate::without_panic;
 
@@ -19,6 +20,47 @@ pub type Row = BTreeMap<usize, Result<Cell>>;
 
 /// Visits the rows that aren't empty, each with its number.
 pub fn each_row(workbook: &mut Workbook, sheet: &str, mut visit: impl FnMut(u64, Row) -> Result<()>) -> Result<()> {
+    match &mut workbook.book {
+        Book::Xlsx { book, .. } => each_xlsx_row(book, sheet, visit),
+        Book::Xls(book) => each_xls_row(book, sheet, visit),
+        Book::Ods(book) => book.each_row(sheet, &mut visit),
+    }
+}
+
+fn each_xls_row(
+    workbook: &mut Xls<impl Read + Seek>,
+    sheet: &str,
+    mut visit: impl FnMut(u64, Row) -> Result<()>,
+) -> Result<()> {
+    let range = workbook.worksheet_range(sheet).context(|| NO_XLS)?;
+    let (top, left) = range.start().unwrap_or_default();
+    for (line, cells) in (u64::from(top) + 1..).zip(range.rows()) {
+        let filled = (left as usize..MOST_COLUMNS).zip(cells).filter(|(_, cell)| **cell != Data::Empty);
+        let row: Row = filled.map(|(column, cell)| (column, convert_at(borrowed(cell), line, column))).collect();
+        if !row.is_empty() {
+            visit(line, row)?;
+        }
+    }
+    Ok(())
+}
+
+fn borrowed(cell: &Data) -> DataRef<'_> {
+    match cell {
+        Data::Int(number) => DataRef::Int(*number),
+        Data::Float(number) => DataRef::Float(*number),
+        Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => DataRef::SharedString(text),
+        Data::Bool(truth) => DataRef::Bool(*truth),
+        Data::DateTime(moment) => DataRef::DateTime(*moment),
+        Data::Error(error) => DataRef::Error(error.clone()),
+        Data::Empty => DataRef::Empty,
+    }
+}
+
+fn each_xlsx_row(
+    workbook: &mut Xlsx<impl Read + Seek>,
+    sheet: &str,
+    mut visit: impl FnMut(u64, Row) -> Result<()>,
+) -> Result<()> {
     let mut cells = without_panic(NO_WORKBOOK, || workbook.worksheet_cells_reader(sheet).context(|| NO_WORKBOOK))?;
     let mut line = 1;
     let mut row = Row::new();
@@ -33,10 +75,13 @@ pub fn each_row(workbook: &mut Workbook, sheet: &str, mut visit: impl FnMut(u64,
         line = next_line;
         let column = cell.pos.1 as usize;
         if column < MOST_COLUMNS && (cell.value != DataRef::Empty || cell.formula.is_some()) {
-            let name = || format!("cell {}{line}", column_number_to_name(column as u16));
-            row.insert(column, convert(cell.value).context(name));
+            row.insert(column, convert_at(cell.value, line, column));
         }
     }
+}
+
+pub(super) fn convert_at(value: DataRef, line: u64, column: usize) -> Result<Cell> {
+    convert(value).context(|| format!("cell {}{line}", column_number_to_name(column as u16)))
 }
 
 /// Only a formula is ever `Empty` here.
