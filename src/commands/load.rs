@@ -33,14 +33,12 @@ const SOURCE_CONNECTION: &str = "source";
 
 /// Load files, a table or a query into a table or a file
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, override_usage = "rowkeep load [OPTIONS] <SOURCE>... <DEST>")]
 pub struct Load {
-    /// Delimited, fixed-width, .jsonl, .json, .xml or .bad files, also as .gz, .zst, .bz2 or .xz; workbooks; .parquet files; folders or .zip archives of those; - is standard input. Or one database
-    #[arg(required = true, value_name = "SOURCE", value_hint = ValueHint::FilePath)]
-    files: Vec<String>,
-    /// postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .xlsx, .jsonl, .csv or .tsv; the last three also with .gz or .zst
-    #[arg(value_name = "DEST", value_hint = ValueHint::FilePath)]
-    destination: String,
+    /// Each SOURCE: delimited, fixed-width, .jsonl, .json, .xml or .bad files, also as .gz, .zst, .bz2 or .xz; workbooks; .parquet files; folders or .zip archives of those; - is standard input. Or one database. Then DEST: postgres://…, mysql://…, odbc:…, sqlite:PATH, or a file that ends in .db, .sqlite, .parquet, .xlsx, .jsonl, .csv or .tsv; the last three also with .gz or .zst
+    // With a list and then a single value, clap would let no flag stand between them.
+    #[arg(required = true, value_name = "SOURCE|DEST", value_hint = ValueHint::FilePath)]
+    places: Vec<String>,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
@@ -164,8 +162,7 @@ struct TargetFlags {
 impl Load {
     pub fn execute(self, global: &Global) -> Result<Exit> {
         let Load {
-            files,
-            destination,
+            places: mut files,
             selection,
             target,
             reading,
@@ -177,6 +174,9 @@ impl Load {
             logs,
             execution,
         } = self;
+        let Some(destination) = files.pop().filter(|_| !files.is_empty()) else {
+            bail!("give a SOURCE and then a DEST, as in: rowkeep load orders.csv shop.db")
+        };
         let mut job = Job { version: Job::VERSION, ..Job::default() };
         let origin = selection.origin(files, reading, &mut job)?;
         let mut spec = TargetSpec {

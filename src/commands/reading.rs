@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rowkeep_core::parse::{DecimalMark, Percent};
-use rowkeep_job::{DumpDialect, Format, NullTexts, SourceSpec};
+use rowkeep_job::{DumpDialect, Format, MissingKeys, NullTexts, SourceSpec};
 
 use super::flags::{one_of, size};
 
@@ -78,6 +78,9 @@ pub struct ReadingFlags {
     /// The zone of times without an offset, such as Europe/Oslo [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
+    /// What an update does to a column whose key a JSON record lacks [default: null, with a warning]
+    #[arg(long, value_name = "WHAT", value_parser = one_of::<MissingKeys>(&["null", "keep"]))]
+    missing_keys: Option<MissingKeys>,
     /// Match a header to a column by hand; repeat it for several
     #[arg(long, value_name = "HEADER=COLUMN", value_parser = pair)]
     rename: Vec<(String, String)>,
@@ -112,6 +115,7 @@ impl ReadingFlags {
             date_format: [keys.date_format, self.date_format].concat(),
             decimal: self.decimal.or(keys.decimal),
             time_zone: self.time_zone.or(keys.time_zone),
+            missing_keys: self.missing_keys.or(keys.missing_keys),
             rename: keys.rename.into_iter().chain(self.rename).collect(),
             ignore_extra: self.ignore_extra || keys.ignore_extra,
             ..keys

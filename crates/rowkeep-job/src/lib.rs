@@ -36,7 +36,9 @@ pub use parallel::{EngineKind, MOST_PARTS, Parallel, Split};
 pub use parameter_file::{ParameterFile, Reach};
 pub use problem::{Highlight, Place, Problem};
 pub use schedule::{Cron, Schedule};
-pub use source::{ColumnPick, DumpDialect, FileLocation, RecordFormat, SourceLocation, SourceSpec, Widths};
+pub use source::{
+    ColumnPick, DumpDialect, FileLocation, MissingKeys, RecordFormat, SourceLocation, SourceSpec, Widths,
+};
 pub use step::*;
 pub use swap::Swaps;
 pub use target::*;

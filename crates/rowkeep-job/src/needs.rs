@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Needs {
     /// A target makes a column for every field, so values under a blank header get one too.
     pub takes_any_column: bool,
+    /// A target updates rows, so a missing value blanks a stored one.
+    pub updates: bool,
     /// The types that fields are known to end up in, under their names in the file.
     pub types: Vec<Field>,
     /// Every JSON string is given with its quotes, so that inference can tell it from a number.

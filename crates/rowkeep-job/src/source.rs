@@ -117,6 +117,8 @@ pub struct SourceSpec {
     pub percent: Option<Percent>,
     /// The zone of times without an offset; UTC by default.
     pub time_zone: Option<String>,
+    /// What an update does to a column whose key a JSON record lacks: `null` (the default, with a warning) or `keep`.
+    pub missing_keys: Option<MissingKeys>,
     /// New names for headers.
     pub rename: IndexMap<String, String>,
     /// Drop the values that stand under no header, instead of rejecting their records.
@@ -153,6 +155,18 @@ pub enum RecordFormat {
     #[default]
     Fixed,
     Variable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MissingKeys {
+    Null,
+    Keep,
+}
+
+impl MissingKeys {
+    /// Under `keep`, the source has this further field: a JSON list of the keys that the record lacks.
+    pub const FIELD: &str = "(missing keys)";
 }
 
 impl RecordFormat {

@@ -14,7 +14,7 @@ use rowkeep_shell::Script;
 use serde::{Deserialize, Serialize};
 
 use crate::lineage::{Facts, Lineage};
-use crate::{Edition, Environment, KeyRanges, LookupPlan, OperatorPlan, Pins, Rebuild, SequencePlan};
+use crate::{Edition, Environment, KeyRanges, LookupPlan, OperatorPlan, PartialRows, Pins, Rebuild, SequencePlan};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -367,6 +367,7 @@ pub struct Target {
     pub handling: [Handling; 3],
     /// An update or delete that finds no row is filtered, not rejected.
     pub ignore_no_match: bool,
+    pub partial_rows: Option<PartialRows>,
     pub bad_file: PathBuf,
 }
 

@@ -44,6 +44,7 @@ pub(crate) struct PlannedSource {
 
 impl Planner<'_> {
     pub fn source(&mut self, node: &Node, spec: &SourceSpec, received: &mut Schema) -> Checked<Planned> {
+        self.check_missing_keys(node.name, spec).at(&node.place.at("missing_keys"))?;
         let wishes = self.wishes(node.name, spec);
         let (mut text, fitters, mut output) = self.open(node.name, spec, wishes, &node.place)?;
         // A field is the same column before and after its conversion.

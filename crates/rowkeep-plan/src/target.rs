@@ -9,7 +9,9 @@ use rowkeep_core::storage::Adding;
 use rowkeep_core::{
     Catalogue, Column, Context, DatabaseKind, Field, Operation, Result, SqlDialect, Table, Writing, bail, names,
 };
-use rowkeep_job::{ColumnList, ColumnSpec, Mode, NoMatch, Place, ShellCommand, TargetLocation, TargetSpec};
+use rowkeep_job::{
+    ColumnList, ColumnSpec, MissingKeys, Mode, NoMatch, Place, ShellCommand, TargetLocation, TargetSpec,
+};
 use rowkeep_shell::Script;
 
 use crate::graph::Node;
@@ -152,7 +154,8 @@ impl Planner<'_> {
     pub fn target(&mut self, node: &Node, spec: &TargetSpec, input: &Schema) -> Checked<Planned> {
         let name = node.name;
         let place = &node.place;
-        let (append, offered) = self.offered(spec, input, place)?;
+        let (append, mut offered) = self.offered(spec, input, place)?;
+        let missing_keys = offered.extract_if(.., |(_, column)| column.field.name == MissingKeys::FIELD).next();
         let shape = self.mapping.targets.get_index_of(name).and_then(|at| self.shapes[at].clone());
         let Some(shape) = shape.filter(|_| !input.open) else { return Err(Unplanned::Unknown) };
         let fields: Vec<Field> = offered.iter().map(|(_, column)| column.field.clone()).collect();
@@ -241,7 +244,10 @@ impl Planner<'_> {
         .at(place)?;
 
         self.current.once.min_rows = spec.min_rows.unwrap_or(spec.truncate.how().is_some().into());
+        let partial_rows =
+            missing_keys.map(|(list, _)| self.partial_rows(list, &input.columns, (&destination, &conversions)));
         let target = Target {
+            partial_rows: partial_rows.transpose().at(place)?,
             columns: conversions,
             destination,
             handling,

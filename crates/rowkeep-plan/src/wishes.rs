@@ -1,7 +1,7 @@
 //! What the consumers of a source hope for, and what its readers must know of that.
 
 use rowkeep_core::{DataType, Field, names};
-use rowkeep_job::{Needs, SourceSpec};
+use rowkeep_job::{Mode, Needs, SourceSpec};
 
 use crate::planner::Planner;
 use crate::target::{Home, Shape};
@@ -14,6 +14,7 @@ pub(crate) struct Wishes {
     /// A target makes a column for whatever arrives.
     pub takes_any_column: bool,
     pub makes_table: bool,
+    pub updates: bool,
     pub inference: bool,
     /// Its values go only into targets that find their own types, and so can be given in any form.
     pub is_only_inferred: bool,
@@ -35,6 +36,11 @@ impl Planner<'_> {
                 _ => Vec::new(),
             },
             takes_any_column: spec.pick.is_none() && fed.iter().any(|shape| shape.takes_any_column()),
+            updates: self
+                .mapping
+                .targets
+                .values()
+                .any(|target| matches!(target.mode, Some(Mode::Update | Mode::Upsert))),
             makes_table: fed.iter().any(is_new_table),
             inference: spec.columns.is_none() && spec.copybook.is_none() && fed.iter().any(|it| it.needs_inference()),
             is_only_inferred: goes_straight && fed.iter().all(|shape| shape.needs_inference()),
@@ -65,6 +71,6 @@ impl Wishes {
             Field::new(header.unwrap_or(&field.name), field.data_type.clone())
         };
         let types = known.filter(matters).map(as_in_file).collect();
-        Needs { takes_any_column: self.takes_any_column, types, ..Needs::default() }
+        Needs { takes_any_column: self.takes_any_column, updates: self.updates, types, ..Needs::default() }
     }
 }

@@ -4,11 +4,13 @@ mod account;
 mod files;
 mod journal;
 mod json_lines;
+mod partial_rows;
 mod rebuild;
 mod verdicts;
 mod waiting;
 mod write;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -46,6 +48,8 @@ pub(crate) struct Destinations<'a> {
     /// The targets that could have been rebuilt, and were not.
     rebuildable: Vec<usize>,
     writers: Vec<Option<Writer<'a>>>,
+    /// By stage and by the columns that they leave alone.
+    partial_writers: HashMap<(usize, Vec<usize>), TableWriter>,
     waiting: Vec<Waiting>,
     settling: Option<Settling>,
     journals: Vec<Option<Journal>>,
@@ -89,6 +93,7 @@ impl<'a> Destinations<'a> {
             pieces: vec![Vec::new(); plan.stages.len()],
             rebuildable: Vec::new(),
             writers: plan.stages.iter().map(|_| None).collect(),
+            partial_writers: HashMap::new(),
             waiting: plan.stages.iter().map(|_| Waiting::new(&plan.cache)).collect(),
             settling: None,
             journals: plan.stages.iter().map(|_| None).collect(),

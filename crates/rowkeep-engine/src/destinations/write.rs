@@ -73,7 +73,7 @@ impl Destinations<'_> {
             let Some((_, turn)) = (0..batches.len()).filter_map(next_of).min() else { return Ok(outcomes) };
             let rival = (0..batches.len()).filter(|other| *other != turn).filter_map(next_of).min();
             let end = batches[turn].rows().partition_point(|row| rival.is_none_or(|rival| (*row, turn) < rival));
-            let written = self.send(deliveries[turn].stage, &batches[turn].slice(sent[turn]..end))?;
+            let written = self.send_in_runs(&deliveries[turn], &batches[turn].slice(sent[turn]..end))?;
             outcomes[turn].diverted += written.diverted;
             outcomes[turn]
                 .refused
@@ -82,12 +82,14 @@ impl Destinations<'_> {
         }
     }
 
-    fn send(&mut self, stage: usize, rows: &Batch) -> Result<Written> {
+    /// The rows lack the target's columns that are `kept` as they are.
+    pub(super) fn send(&mut self, stage: usize, rows: &Batch, kept: &[usize]) -> Result<Written> {
         match &mut self.writers[stage] {
             Some(Writer::File { held_back: Some(journal), .. }) => journal.add(rows, vec![0; rows.len()])?,
             Some(Writer::File { path, writer, .. }) => writer.write(rows).context(|| writing(path))?,
-            Some(Writer::Table { connection, writer }) if self.is_live[*connection] => {
-                let written = self.databases[*connection].write(*writer, rows)?;
+            &mut Some(Writer::Table { connection, writer }) if self.is_live[connection] => {
+                let writer = if kept.is_empty() { writer } else { self.partial_writer(stage, kept)? };
+                let written = self.databases[connection].write(writer, rows)?;
                 if !self.phase.is_retracing() {
                     return Ok(written);
                 }

@@ -22,10 +22,16 @@ pub(super) fn fit(
             Some(field) => batch.columns()[*field].clone(),
             None => new_null_array(&fitter.column.data_type.arrow(), batch.len()),
         };
-        let fitted = fitter.fit_into(&values, format.and_then(|format| format.room(at)).as_deref());
+        let mut fitted = fitter.fit_into(&values, format.and_then(|format| format.room(at)).as_deref());
         columns.push(fitted.array);
         let doubts = fitter.doubts(&values).into_iter();
         parcel.lenient.extend(doubts.map(|call| LenientCall { row: batch.rows()[call.position], stage, call }));
+        if let Some(partial) = &target.partial_rows {
+            // A column that is left alone needs no value.
+            let is_kept =
+                |misfit: &Misfit| partial.kept_columns(&batch, misfit.position).is_ok_and(|kept| kept.contains(&at));
+            fitted.misfits.retain(|misfit| !is_kept(misfit));
+        }
         // Only its key matters to a row that is deleted, and nothing to one that is flagged.
         faults.misfits.extend(fitted.misfits.into_iter().filter(|misfit| match batch.operations()[misfit.position] {
             Operation::Insert | Operation::Update => true,

@@ -1,9 +1,10 @@
 //! Finding the keys of JSON Lines, which have no header.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use rowkeep_core::{Result, bail, names};
 
+use super::JsonlOptions;
 use super::scan::Members;
 use crate::formats::delimited::MOST_COLUMNS;
 use crate::input::Block;
@@ -22,10 +23,14 @@ pub struct Keys {
     awaited: Option<HashSet<String>>,
     objects: u64,
     first_other_line: Option<u64>,
+    /// How many objects have each expected key, by its folded name, if a missing one has to be warned of.
+    presence: Option<HashMap<String, u64>>,
 }
 
 impl Keys {
-    pub fn new(expected: &[String], declared: &[String]) -> Keys {
+    pub fn new(options: &JsonlOptions) -> Keys {
+        let JsonlOptions { expected, declared, .. } = options;
+        let is_watched = options.needs.updates && options.missing_keys.is_none();
         let awaited = expected.iter().filter(|name| !declared.contains(name)).map(|name| names::fold(name));
         Keys {
             names: Vec::new(),
@@ -34,11 +39,36 @@ impl Keys {
             awaited: (expected.len() > declared.len()).then(|| awaited.collect()),
             objects: 0,
             first_other_line: None,
+            presence: is_watched.then(|| expected.iter().map(|name| (names::fold(name), 0)).collect()),
         }
     }
 
     pub fn are_settled(&self) -> bool {
-        self.objects >= FIRST_OBJECTS && self.awaited.as_ref().is_some_and(HashSet::is_empty)
+        self.objects >= FIRST_OBJECTS
+            && self.awaited.as_ref().is_some_and(HashSet::is_empty)
+            && (self.presence.is_none() || self.lacked().is_some())
+    }
+
+    /// A key that some objects have and others lack.
+    fn lacked(&self) -> Option<&str> {
+        let lacked = self
+            .presence
+            .iter()
+            .flatten()
+            .filter(|(name, objects)| **objects < self.objects && self.folded.contains(*name));
+        lacked.map(|(name, _)| name.as_str()).min()
+    }
+
+    /// Says that updates will blank values, or may do so if the input has not been `seen_whole`.
+    pub fn blanking(&self, seen_whole: bool) -> Option<String> {
+        const REMEDY: &str = "--missing-keys keep leaves such a column alone, and --missing-keys null accepts that";
+        match self.lacked() {
+            Some(key) => Some(format!(
+                "some records lack the key '{key}', and set its column to NULL where they update; {REMEDY}"
+            )),
+            None if seen_whole || self.presence.is_none() => None,
+            None => Some(format!("a piped record that lacks a key sets its column to NULL where it updates; {REMEDY}")),
+        }
     }
 
     pub fn see(&mut self, block: &Block) -> Result<()> {
@@ -52,6 +82,9 @@ impl Keys {
             if self.new_keys(bytes, &mut new, &mut scratch).is_none() {
                 self.first_other_line.get_or_insert(line.number);
                 continue;
+            }
+            if let Some(presence) = &mut self.presence {
+                note_keys(bytes, presence, &mut scratch);
             }
             for key in new.drain(..) {
                 let is_awaited = self.awaited.as_mut().is_none_or(|awaited| awaited.remove(&names::fold(&key)));
@@ -90,4 +123,18 @@ impl Keys {
     pub fn stranger(&self) -> Option<u64> {
         self.first_other_line.filter(|_| self.objects == 0)
     }
+}
+
+/// Counts the keys of a line that is known to be an object.
+fn note_keys(line: &[u8], presence: &mut HashMap<String, u64>, scratch: &mut String) -> Option<()> {
+    let mut members = Members::of(simdutf8::basic::from_utf8(line).ok()?)?;
+    while members.has_more()? {
+        let key = members.key()?.value(scratch)?;
+        match presence.get_mut(key) {
+            Some(objects) => *objects += 1,
+            None => presence.get_mut(&names::fold(key)).into_iter().for_each(|objects| *objects += 1),
+        }
+        members.value()?;
+    }
+    Some(())
 }

@@ -8,6 +8,7 @@ mod scan;
 mod writer;
 
 use rowkeep_core::{Context, DataType, Fault, Field, Result, Source, bail};
+use rowkeep_job::MissingKeys;
 
 use crate::charset::Charset;
 use crate::formats::delimited::checked_max_record;
@@ -35,7 +36,7 @@ pub fn read_jsonl(inputs: &[Input], options: &JsonlOptions) -> Result<Box<dyn So
 /// The same of the objects on lines, or else of those at this `path` in documents.
 pub(crate) fn read_objects(inputs: &[Input], options: &JsonlOptions, path: Option<&str>) -> Result<InTurn> {
     input::sizes(inputs)?;
-    let mut keys = Keys::new(&options.expected, &options.declared);
+    let mut keys = Keys::new(options);
     let mut piped = None;
     for (at, input) in inputs.iter().enumerate().filter(|(at, input)| *at == 0 || input.is_repeatable()) {
         let mut look = || -> Result<()> {
@@ -67,6 +68,10 @@ pub(crate) fn read_objects(inputs: &[Input], options: &JsonlOptions, path: Optio
         None => bail!("{}: it has no keys to tell the columns by; name them with --columns", inputs[0].reading()),
     }
 
+    if options.missing_keys == Some(MissingKeys::Keep) {
+        keys.add(MissingKeys::FIELD);
+    }
+    let blanking = keys.blanking(inputs.iter().all(Input::is_repeatable));
     let fields = keys.names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
     let names = keys.names;
     let kept = options.clone();
@@ -78,6 +83,7 @@ pub(crate) fn read_objects(inputs: &[Input], options: &JsonlOptions, path: Optio
     let open = move |input: &Input| open(input, &options, path.as_deref());
     let mut source = InTurn::new(inputs, fields, move |input| Ok(file(input, open(input)?, None)))?;
     source.file = first.map(|file| Box::new(file) as _);
+    source.warnings.extend(blanking);
     Ok(source)
 }
 

@@ -1,7 +1,7 @@
 //! What the user may say about JSON records.
 
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_job::{Needs, NullTexts, SourceSpec};
+use rowkeep_job::{MissingKeys, Needs, NullTexts, SourceSpec};
 
 #[derive(Clone, Debug, Default)]
 pub struct JsonlOptions {
@@ -18,6 +18,7 @@ pub struct JsonlOptions {
     pub encoding: Option<String>,
     pub skip: u64,
     pub max_record: Option<usize>,
+    pub missing_keys: Option<MissingKeys>,
     pub needs: Needs,
     /// Read this many bytes at a time. It changes no result.
     pub chunk_bytes: Option<usize>,
@@ -37,6 +38,7 @@ impl JsonlOptions {
             encoding: keys.encoding.take(),
             skip: keys.skip.take().unwrap_or(0),
             max_record: keys.max_record.take(),
+            missing_keys: keys.missing_keys.take(),
             needs: keys.needs.clone(),
             chunk_bytes: None,
         }

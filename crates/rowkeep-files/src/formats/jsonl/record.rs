@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use rowkeep_core::names::{self, excerpt};
 use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Cause, DataType, Fault};
+use rowkeep_job::MissingKeys;
 use serde::de::IgnoredAny;
 
 use super::JsonlOptions;
@@ -57,8 +58,24 @@ impl Sorter {
         let mut fault = None;
         self.record += 1;
         match self.scan(line, &mut set, &mut fault) {
-            Some(()) => fault.map_or(Ok(()), Err),
+            Some(()) => {
+                if self.options.missing_keys == Some(MissingKeys::Keep) {
+                    self.list_missing_keys(set);
+                }
+                fault.map_or(Ok(()), Err)
+            }
             None => Err(malformed(line)),
+        }
+    }
+
+    /// The list is the last field.
+    #[inline(never)]
+    fn list_missing_keys(&self, mut set: impl FnMut(usize, &str)) {
+        let list = self.names.len() - 1;
+        let missing = (0..list).filter(|field| self.met_in[*field] != self.record);
+        let missing: Vec<&str> = missing.map(|field| self.names[field].as_str()).collect();
+        if !missing.is_empty() {
+            set(list, &serde_json::Value::from(missing).to_string());
         }
     }
 

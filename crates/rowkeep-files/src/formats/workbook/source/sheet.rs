@@ -13,7 +13,7 @@ use rust_xlsxwriter::utility::column_number_to_name;
 
 use super::WorkbookOptions;
 use crate::formats::delimited::{Layout, Marks, is_unlike_a_record, name_blanks, title_lines};
-use crate::formats::workbook::{Row, choose, each_row, open};
+use crate::formats::workbook::{Row, choose, each_row, merged_cells, open};
 use crate::in_turn::FileReader;
 use crate::input::Input;
 use crate::rows::{Rows, most_records};
@@ -50,6 +50,7 @@ impl Sheet {
         let mut workbook = open(input)?;
         let (chosen, rivals) = choose(&workbook, options.sheet.as_deref())?;
         let inferred = (!rivals.is_empty()).then(|| ("sheet".to_string(), chosen.clone())).into_iter().collect();
+        let merged = merged_cells(&mut workbook, &chosen)?;
         // The library's cell reader borrows the workbook, so a thread holds both.
         let (sender, rows) = sync_channel(256);
         let title = chosen.clone();
@@ -79,8 +80,9 @@ impl Sheet {
             options: options.clone(),
             inferred,
         };
-        sheet.read_header().context(|| format!("the sheet '{chosen}'"))?;
+        let first_row = sheet.read_header().context(|| format!("the sheet '{chosen}'"))?;
         sheet.warnings = name_blanks(&mut sheet.header, &options.expected, filled_blanks);
+        sheet.warnings.extend(merged.warning(&input.name, first_row));
         let has_comma = |name: &String| {
             let mut settled = options.needs.decimal_commas.iter().flatten();
             options.spelling.mark() == DecimalMark::Comma || settled.any(|other| names::alike(other, name))
@@ -114,7 +116,9 @@ impl Sheet {
         Ok(self.ahead.pop_front())
     }
 
-    fn read_header(&mut self) -> Result<()> {
+    /// It gives the number of the table's first row.
+    fn read_header(&mut self) -> Result<u64> {
+        let after_skipped = self.options.skip.unwrap_or(0).saturating_add(1);
         while self.ahead.len() < FIRST_ROWS {
             let Some(row) = self.receive()? else { break };
             self.ahead.push_back(row);
@@ -122,10 +126,10 @@ impl Sheet {
         let width = self.ahead.iter().map(|(_, row)| reach(row)).max().unwrap_or(0);
         if self.options.no_header && !self.options.expected.is_empty() {
             self.header = self.options.expected.clone();
-            return Ok(());
+            return Ok(after_skipped);
         } else if self.options.no_header && width > 0 {
             self.header = (1..=width).map(|number| format!("column_{number}")).collect();
-            return Ok(());
+            return Ok(after_skipped);
         }
         if self.options.skip.is_none() {
             let titles = self.title_rows(width);
@@ -133,12 +137,12 @@ impl Sheet {
             let skip = self.ahead.front().filter(|_| titles > 0).map(|(line, _)| (line - 1).to_string());
             self.inferred.extend(skip.map(|skip| ("skip".into(), skip)));
         }
-        let Some((_, row)) = self.ahead.pop_front() else { bail!("it is empty; --sheet chooses another") };
+        let Some((line, row)) = self.ahead.pop_front() else { bail!("it is empty; --sheet chooses another") };
         self.header = (0..reach(&row)).map(|at| self.text(&row, at).unwrap_or_default().trim().into()).collect();
         let mut record = String::new();
         self.write_record(&row, self.header.len(), &mut record);
         self.header_record = is_unlike_a_record(&self.header).then_some(record);
-        Ok(())
+        Ok(line)
     }
 
     /// Titles are told from the header as in the CSV file that the sheet would be saved as.
