@@ -14,6 +14,10 @@ pub enum Usage {
     Display,
     Packed,
     Binary,
+    /// `COMP-1`: IBM's hexadecimal floating point, in four bytes.
+    ShortFloat,
+    /// `COMP-2`: the same in eight.
+    LongFloat,
 }
 
 /// Where the sign of a zoned number stands: punched over a digit, or in a byte of its own.
@@ -40,8 +44,16 @@ impl Usage {
             "display" | "zoned" => Usage::Display,
             "packed" | "packed-decimal" | "comp-3" => Usage::Packed,
             "binary" | "comp" | "comp-4" | "comp-5" => Usage::Binary,
-            _ => bail!("the usage '{name}' can't be read; there are display, packed (comp-3) and binary (comp)"),
+            "comp-1" => Usage::ShortFloat,
+            "comp-2" => Usage::LongFloat,
+            _ => bail!(
+                "the usage '{name}' can't be read; there are display, packed (comp-3), binary (comp), comp-1 and comp-2"
+            ),
         })
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Usage::ShortFloat | Usage::LongFloat)
     }
 }
 
@@ -55,7 +67,7 @@ impl Sign {
     }
 }
 
-/// A number that is stored as digits alone.
+/// A number that is stored as digits alone, or else as a float, which has only its usage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digits {
     pub count: u8,
@@ -74,7 +86,14 @@ pub enum Picture {
 }
 
 impl Picture {
+    pub fn float(usage: Usage) -> Picture {
+        Picture::Number(Digits { count: 0, scale: 0, is_signed: true, usage, sign: Sign::default() })
+    }
+
     pub fn parse(text: &str, usage: Usage, sign: Option<Sign>) -> Result<Picture> {
+        if usage.is_float() {
+            bail!("comp-1 and comp-2 have no picture");
+        }
         let Some(symbols) = expanded(&text.trim().to_uppercase()) else {
             bail!("'{text}' is not a picture such as X(10), 9(5) or S9(7)V99")
         };
@@ -127,8 +146,8 @@ impl Picture {
                 (Usage::Display, count) => count + usize::from(sign.is_separate()),
                 (Usage::Packed, count) => count / 2 + 1,
                 (Usage::Binary, ..=4) => 2,
-                (Usage::Binary, ..=9) => 4,
-                (Usage::Binary, _) => 8,
+                (Usage::Binary, ..=9) | (Usage::ShortFloat, _) => 4,
+                (Usage::Binary | Usage::LongFloat, _) => 8,
             },
         }
     }
@@ -137,6 +156,7 @@ impl Picture {
     pub fn data_type(&self) -> DataType {
         let Picture::Number(digits) = self else { return DataType::TEXT };
         let count: i16 = match (digits.usage, self.width()) {
+            (Usage::ShortFloat | Usage::LongFloat, _) => return DataType::Double,
             (Usage::Binary, 2) => 5,
             (Usage::Binary, 4) => 10,
             (Usage::Binary, _) if digits.is_signed && digits.scale == 0 => return DataType::BIGINT,
@@ -171,6 +191,22 @@ fn expanded(picture: &str) -> Option<String> {
     (rest.is_empty() && !symbols.is_empty()).then_some(symbols)
 }
 
+/// A table under `OCCURS DEPENDING ON`, as it lies in the longest record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct VaryingTable {
+    /// From 0.
+    pub start: usize,
+    /// The bytes of one item.
+    pub stride: usize,
+    pub most: usize,
+}
+
+impl VaryingTable {
+    pub fn end(&self) -> usize {
+        self.start + self.stride * self.most
+    }
+}
+
 /// One column's place in a fixed-width record.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
@@ -184,6 +220,10 @@ pub struct Slot {
 impl Slot {
     pub fn end(&self) -> usize {
         self.start + self.width
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.digits.is_some_and(|digits| digits.usage.is_float())
     }
 
     /// Whether its bytes may be any at all, those of a line end among them.

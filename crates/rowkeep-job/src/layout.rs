@@ -1,7 +1,7 @@
 //! A column's place and spelling in a file, and laying out a fixed-width record from those.
 
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::picture::{Align, LONGEST_RECORD, Picture, Sign, Slot, Usage};
+use rowkeep_core::picture::{Align, LONGEST_RECORD, Picture, Sign, Slot, Usage, VaryingTable};
 use rowkeep_core::{Context, Result, bail, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub struct ColumnLayout {
     pub width: Option<usize>,
     /// A COBOL picture such as `S9(7)V99`, in place of `width`.
     pub picture: Option<String>,
-    /// `display` (the default), `packed` or `binary`, or their COBOL names.
+    /// `display` (the default), `packed` or `binary`, or their COBOL names; in a source also `comp-1` and `comp-2`.
     pub usage: Option<String>,
     /// Where a zoned number has its sign; over its last digit by default.
     pub sign: Option<Sign>,
@@ -41,6 +41,10 @@ pub struct ColumnLayout {
     pub thousands: Option<String>,
     /// In a fixed-width target; numbers go right by default, and all else left.
     pub align: Option<Align>,
+    /// The tables of a copybook that have as many items as this column says.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub counts: Vec<VaryingTable>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -52,12 +56,14 @@ pub enum OnError {
 
 impl ColumnLayout {
     fn has_place(&self) -> bool {
-        self.at.is_some() || self.width.is_some() || self.picture.is_some() || self.occurs.is_some()
+        let is_float = self.usage.as_deref().is_some_and(|usage| Usage::named(usage).is_ok_and(Usage::is_float));
+        is_float || self.at.is_some() || self.width.is_some() || self.picture.is_some() || self.occurs.is_some()
     }
 
     fn parsed_picture(&self) -> Result<Option<Picture>> {
         let usage = self.usage.as_deref().map(Usage::named).transpose()?;
         match &self.picture {
+            None if usage.is_some_and(Usage::is_float) && self.sign.is_none() => Ok(usage.map(Picture::float)),
             Some(picture) => Picture::parse(picture, usage.unwrap_or_default(), self.sign).map(Some),
             None if usage.is_some() || self.sign.is_some() => bail!("`usage` and `sign` need a `picture`"),
             None => Ok(None),

@@ -65,9 +65,9 @@ fn amended(mut columns: ColumnList, given: Option<&ColumnList>) -> Result<Column
         let Some(at) = names::position(&own.name, known()) else {
             bail!("the copybook has no column '{}'{}", own.name, names::suggestion(&own.name, known()))
         };
-        let ColumnLayout { at: start, picture, usage, sign, .. } = columns.0[at].layout.clone();
+        let ColumnLayout { at: start, picture, usage, sign, counts, .. } = columns.0[at].layout.clone();
         columns.0[at] = ColumnSpec {
-            layout: ColumnLayout { at: start, picture, usage, sign, ..own.layout.clone() },
+            layout: ColumnLayout { at: start, picture, usage, sign, counts, ..own.layout.clone() },
             ..own.clone()
         };
     }

@@ -20,6 +20,7 @@ pub fn options(slots: &[Slot], encoding: &str) -> FixedOptions {
         is_converted: false,
         keeps_zeros: false,
         null_on_error: false,
+        counts: Vec::new(),
     };
     let columns = slots.iter().map(column).collect();
     let encoding = Some(encoding.into());
@@ -76,11 +77,7 @@ fn lines_are_records_of_the_right_length() {
     let limited = FixedOptions { max_record: Some(9), ..plain.clone() };
     let cases: &[(&[u8], &FixedOptions, &str)] = &[
         (b"\xef\xbb\xbfabcd\r\n\r\nefg \rhijk  \n\x1a", &plain, "1: ab|cd / 3: ef|g / 4: hi|jk"),
-        (
-            b"abc\nabcde\nab\xff\xff\na\0cd\n",
-            &plain,
-            "1: field-count / 2: field-count / 3: bad-encoding / 4: bad-encoding",
-        ),
+        (b"abc\nabcde\nab\xff\xff\na\0cd\n", &plain, "1: field-count / 2: field-count / 3: bad-encoding / 4: a|cd"),
         ("éb  \naéb\n".as_bytes(), &plain, "1: field-count / 2: bad-encoding"),
         ("ébc \n".as_bytes(), &characters, "1: éb|c"),
         (b"\x81\x82\x83\x84\x15\x81\x40\x83\x40\x0d\x25", &ebcdic, "1: ab|cd / 2: a|c"),
@@ -126,5 +123,40 @@ proptest! {
         let outcome = read(&std::fs::read(file.path()).unwrap(), &options(&slots, encoding)).unwrap();
         let expected = rows.iter().zip(numbers).map(|((_, text), it)| Ok(vec![Some(text.clone()), Value::Decimal(it, scale).to_text()]));
         prop_assert_eq!(outcome.records.into_iter().map(|seen| seen.row).collect::<Vec<_>>(), expected.collect::<Vec<_>>());
+    }
+}
+
+fn described(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u16 + 4).to_be_bytes()[..], &[0, 0], bytes].concat()
+}
+
+fn variable() -> FixedOptions {
+    FixedOptions { has_descriptors: true, ragged: true, ..options(&[slot(0, "X(9)", Usage::Display, None)], "utf-8") }
+}
+
+#[test]
+fn a_file_of_descriptors_is_whole_or_an_error() {
+    let block = described(&[described(b"ab"), described(b"c")].concat());
+    let whole = [block.clone(), block.clone()].concat();
+    for length in (1..whole.len()).filter(|&length| length != block.len()) {
+        assert!(read(&whole[..length], &variable()).is_err(), "cut at {length}");
+    }
+    let message = |bytes: &[u8]| read(bytes, &variable()).unwrap_err().to_string();
+    assert!(message(b"plain text").contains("is no descriptor"));
+    assert!(message(&described(b"\0\x05\x01\0a")).contains("spanned"));
+    let on_tape = [&[0x80, 0, 0, 10][..], &described(b"ab")].concat();
+    assert_eq!(read(&on_tape, &variable()).unwrap().summary(), "[c] 1: ab");
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn records_are_the_same_with_blocks_and_without(texts in prop::collection::vec("[a-z\n]{1,9}", 1..9), per_block in 1..4usize) {
+        let records: Vec<Vec<u8>> = texts.iter().map(|text| described(text.as_bytes())).collect();
+        let blocks: Vec<Vec<u8>> = records.chunks(per_block).map(|block| described(&block.concat())).collect();
+        let plain = read(&records.concat(), &variable()).unwrap();
+        prop_assert_eq!(Vec::from_iter(plain.records.iter().map(|seen| seen.row.clone().unwrap().remove(0).unwrap())), texts);
+        prop_assert_eq!(read(&blocks.concat(), &variable()).unwrap(), plain);
     }
 }

@@ -98,8 +98,7 @@ fn a_row_beyond_the_end_of_a_sheet_is_an_error() {
     let columns = [(Column::new("n", DataType::BIGINT), Default::default())];
     let format = file_format(&TargetSpec::default(), Path::new("out.xlsx"), &columns).unwrap();
     let mut writer = format.start(File::create(&inputs[0].path).unwrap(), None).unwrap();
-    let nulls =
-        |rows: usize| Batch::new(vec![Arc::new(Int64Array::new_null(rows)) as ArrayRef], (1..=rows as u64).collect());
+    let nulls = |rows: usize| Batch::of_inserts(vec![Arc::new(Int64Array::new_null(rows)) as ArrayRef]);
     writer.write(&nulls(1_048_575)).unwrap();
     assert!(writer.write(&nulls(1)).unwrap_err().to_string().contains("1,048,575 rows"));
 }

@@ -12,7 +12,11 @@ pub struct Entry {
     pub picture: Option<String>,
     pub usage: Option<String>,
     pub sign: Option<Sign>,
+    /// The most, if the number varies.
     pub occurs: Option<usize>,
+    /// The item that has the number, and then the groups that it is said to be in.
+    pub depends_on: Option<Vec<String>>,
+    pub is_synchronized: bool,
     pub redefines: Option<String>,
 }
 
@@ -36,7 +40,7 @@ const CLAUSES: [&str; 17] = [
     "POINTER",
 ];
 /// They add nothing to the clause that they are in, or nothing to the storage.
-const NOISE: [&str; 17] = [
+const NOISE: [&str; 18] = [
     "IS",
     "ARE",
     "USAGE",
@@ -45,6 +49,7 @@ const NOISE: [&str; 17] = [
     "TIMES",
     "JUST",
     "JUSTIFIED",
+    "LEFT",
     "RIGHT",
     "BLANK",
     "WHEN",
@@ -56,14 +61,31 @@ const NOISE: [&str; 17] = [
     "ALL",
 ];
 
+/// The text is cards or free.
 pub fn entries(text: &str) -> Result<Vec<Entry>> {
+    if text.lines().all(has_margin) {
+        return entries_of(text, true);
+    }
+    // A change tag in the first six columns can be any text, so it shows only in that the rest makes sense without it.
+    entries_of(text, false).or_else(|as_free| {
+        if !text.lines().all(has_indicator) {
+            return Err(as_free);
+        }
+        let is_mostly_cards = 2 * text.lines().filter(|line| has_margin(line)).count() > text.lines().count();
+        entries_of(text, true).map_err(|as_cards| if is_mostly_cards { as_cards } else { as_free })
+    })
+}
+
+fn entries_of(text: &str, has_margins: bool) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     let mut words = Vec::new();
     let mut first_line = 0;
-    let has_margins = text.lines().all(has_margin);
     for (number, line) in (1..).zip(text.lines()) {
         let code: String = if has_margins { line.chars().take(72).skip(6).collect() } else { line.trim().into() };
-        if code.starts_with(['*', '/'])
+        // Only a program that is compiled for debugging has such lines.
+        let is_debugging = has_margins && code.starts_with(['D', 'd']);
+        if is_debugging
+            || code.starts_with(['*', '/'])
             || ["EJECT", "SKIP1", "SKIP2", "SKIP3"].contains(&code.trim().trim_end_matches('.'))
         {
             continue;
@@ -87,9 +109,12 @@ pub fn entries(text: &str) -> Result<Vec<Entry>> {
 /// Whether the line could be a card's: six columns for its number, and one that marks comments.
 fn has_margin(line: &str) -> bool {
     let margin = || line.chars().take(6);
-    let mark = line.chars().nth(6);
     let is_numbered = margin().count() == 6 && !margin().any(char::is_whitespace);
-    (is_numbered || margin().all(|it| it == ' ' || it == '\u{1a}')) && mark.is_none_or(|mark| " */-".contains(mark))
+    (is_numbered || margin().all(|it| it == ' ' || it == '\u{1a}')) && has_indicator(line)
+}
+
+fn has_indicator(line: &str) -> bool {
+    line.chars().nth(6).is_none_or(|mark| " */-Dd".contains(mark))
 }
 
 /// A literal is one word, with nothing between its quotes.
@@ -127,6 +152,7 @@ fn entry(line: usize, words: &[String]) -> Result<Option<Entry>> {
     let is_name = |word: &&str| !CLAUSES.contains(word) && !is_usage(word);
     let name = words.next_if(is_name).filter(|name| *name != "FILLER").map(String::from);
     let mut entry = Entry { line, level, name, ..Entry::default() };
+    let mut has_range = false;
     while let Some(word) = words.next() {
         let mut operand = || words.find(|word| !["IS", "ARE", "ALL"].contains(word)).unwrap_or_default();
         match word {
@@ -147,12 +173,29 @@ fn entry(line: usize, words: &[String]) -> Result<Option<Entry>> {
             "INDEXED" | "ASCENDING" | "DESCENDING" => {
                 while words.next_if(|word| is_name(word) && word.parse::<u8>().is_err()).is_some() {}
             }
-            "TO" | "DEPENDING" => bail!("OCCURS DEPENDING ON makes records of varying length, which can't be read"),
-            "SYNC" | "SYNCHRONIZED" => bail!("{word} adds bytes that depend on the compiler; write those as FILLER"),
+            "TO" => match operand().parse() {
+                Ok(most) if entry.occurs.is_some_and(|least| most >= least.max(1)) => {
+                    entry.occurs = Some(most);
+                    has_range = true;
+                }
+                _ => bail!("TO takes the largest number of times that it OCCURS"),
+            },
+            "DEPENDING" => {
+                words.next_if_eq(&"ON");
+                let mut names = Vec::from_iter(words.next().map(String::from));
+                while words.next_if(|word| ["OF", "IN"].contains(word)).is_some() {
+                    names.extend(words.next().map(String::from));
+                }
+                entry.depends_on = Some(names).filter(|names| !names.is_empty());
+            }
+            "SYNC" | "SYNCHRONIZED" => entry.is_synchronized = true,
             usage if is_usage(usage) => entry.usage = Usage::named(usage).map(|_| Some(usage.into()))?,
             noise if NOISE.contains(&noise) => {}
             other => bail!("'{other}' is not understood here; is a full stop missing?"),
         }
+    }
+    if has_range && entry.depends_on.is_none() || entry.depends_on.is_some() && entry.occurs.is_none() {
+        bail!("a table of varying length is written as OCCURS 1 TO 9 DEPENDING ON a name");
     }
     Ok(Some(entry))
 }

@@ -1,4 +1,4 @@
-//! Zoned, packed and binary numbers, to and from their bytes.
+//! Zoned, packed, binary and floating-point numbers, to and from their bytes.
 
 use rowkeep_core::POWERS_OF_TEN;
 use rowkeep_core::picture::{Digits, Usage};
@@ -14,6 +14,7 @@ pub fn read(bytes: &[u8], digits: Digits, charset: Charset) -> Option<i128> {
     let (is_negative, magnitude) = match digits.usage {
         Usage::Display => zoned(bytes, digits, charset)?,
         Usage::Packed => packed(bytes)?,
+        Usage::ShortFloat | Usage::LongFloat => return None,
         Usage::Binary => {
             let start = if digits.is_signed && *bytes.first()? >= 0x80 { -1 } else { 0 };
             return Some(bytes.iter().fold(start, |sum, &byte| sum << 8 | i128::from(byte)));
@@ -21,6 +22,15 @@ pub fn read(bytes: &[u8], digits: Digits, charset: Charset) -> Option<i128> {
     };
     let is_described = (digits.is_signed || !is_negative) && magnitude < POWERS_OF_TEN[usize::from(digits.count)];
     is_described.then_some(if is_negative { -magnitude } else { magnitude })
+}
+
+/// IBM's hexadecimal floating point: a sign, a power of 16 in excess of 64, and a fraction. A long one has up to
+/// three bits more than a double, and is rounded to the nearest.
+pub fn read_float(bytes: &[u8]) -> Option<f64> {
+    let (first, fraction) = bytes.split_first()?;
+    let exponent = 4 * (i32::from(first & 0x7F) - 64) - 8 * fraction.len() as i32;
+    let magnitude = fraction.iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte)) as f64 * 2_f64.powi(exponent);
+    Some(if *first >= 0x80 && magnitude != 0.0 { -magnitude } else { magnitude })
 }
 
 fn is_negative_nibble(nibble: u8) -> Option<bool> {
@@ -84,6 +94,7 @@ pub fn write(number: i128, digits: Digits, charset: Charset, out: &mut [u8]) {
     };
     match digits.usage {
         Usage::Binary => out.copy_from_slice(&number.to_be_bytes()[16 - out.len()..]),
+        Usage::ShortFloat | Usage::LongFloat => unreachable!("a target refuses them"),
         Usage::Packed => {
             for (at, byte) in out.iter_mut().rev().enumerate() {
                 let low = if at == 0 { sign_nibble } else { next_digit() };

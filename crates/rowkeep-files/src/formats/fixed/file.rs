@@ -1,4 +1,4 @@
-//! Finding the records of one fixed-width file: by their line ends, or by their length.
+//! Finding the records of one fixed-width file: by their line ends, their length or their descriptors.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Chunk, Fault, ReadOptions, Result, bail, names};
 
 use super::FixedOptions;
+use super::descriptors::Descriptors;
 use super::record::{Cutter, is_blank};
 use crate::charset::Charset;
 use crate::formats::delimited::checked_max_record;
@@ -35,6 +36,7 @@ struct Parser {
 struct RecordFinder {
     blocks: Blocks,
     cutter: Cutter,
+    descriptors: Option<Descriptors>,
     /// The bytes between records; `None` if the records are lines.
     gap: Option<usize>,
     /// The first record has a line break, so every gap must end in one.
@@ -51,24 +53,26 @@ impl FixedFile {
             bail!("its records pass the limit of {}; --max-record raises it", names::count(longest as u64, "byte"));
         }
         // Only text in UTF-8 can begin with a byte order mark.
-        let charset = Some(cutter.charset).filter(|&charset| charset == Charset::UTF8 && !cutter.is_binary);
+        let is_text = !cutter.is_binary && !options.has_descriptors;
+        let charset = Some(cutter.charset).filter(|&charset| charset == Charset::UTF8 && is_text);
         let mut window = Window::open(input, charset, longest, options.chunk_bytes)?;
         while window.text().len() < first_bytes.max(5) && !window.at_end() {
             window.extend()?;
         }
-        if !cutter.is_binary {
+        if is_text {
             refuse_other_formats(window.text())?;
         }
         let first = &window.text()[..window.text().len().min(first_bytes)];
         let looks_like_lines = options.record_length.is_none() || first.iter().copied().any(is_break);
-        let is_text_in_lines = !cutter.is_binary && options.gap.is_none() && looks_like_lines;
+        let is_text_in_lines = is_text && options.gap.is_none() && looks_like_lines;
         let has_lines = options.lines.unwrap_or(is_text_in_lines || options.counts_characters);
         let gap = (!has_lines).then(|| options.gap.unwrap_or(0));
         let has_break = first.last() == Some(&b'\n') || !cutter.is_binary && first.contains(&b'\n');
         let has_breaks_in_gaps = gap > Some(0) && !cutter.charset.is_ebcdic() && has_break;
+        let descriptors = options.has_descriptors.then(|| Descriptors::new(&mut window, longest)).transpose()?;
         let blocks = Blocks::new(window, if cutter.charset.is_ebcdic() { EBCDIC_FEEDS } else { ASCII_FEEDS }, longest);
         let parser = Parser { name: input.name.as_str().into(), cutter: cutter.clone(), overlong: blocks.overlong() };
-        let finder = RecordFinder { blocks, cutter, gap, has_breaks_in_gaps, skip: options.skip };
+        let finder = RecordFinder { blocks, cutter, descriptors, gap, has_breaks_in_gaps, skip: options.skip };
         Ok(FixedFile { finder, parsing: Parsing::new(parser) })
     }
 }
@@ -95,7 +99,7 @@ impl RecordFinder {
             if end < length && !self.cutter.is_ragged {
                 bail!(
                     "it ends inside record {first}, after {end} of {length} bytes; it is cut off, or record_length, \
-                     gap or lines is wrong"
+                     gap, lines or record_format is wrong"
                 );
             }
             while self.has_breaks_in_gaps && end > 0 && is_break(text[end - 1]) {
@@ -119,12 +123,14 @@ impl RecordFinder {
     /// The next lines or strides, without those that are no records.
     fn block(&mut self) -> Result<Option<Block>> {
         let most = most_records(self.cutter.columns.len());
-        let block = match self.gap {
-            Some(gap) => self.by_length(gap, most)?,
-            None => self.blocks.next(most)?,
+        let block = match (&mut self.descriptors, self.gap) {
+            (Some(descriptors), _) => descriptors.next(&mut self.blocks.window, most)?,
+            (None, Some(gap)) => self.by_length(gap, most)?,
+            (None, None) => self.blocks.next(most)?,
         };
         let Some(Block { text, mut lines }) = block else { return Ok(None) };
         let Cutter { shortest, charset, is_ragged, .. } = self.cutter;
+        let shortest = self.cutter.tables.start().map_or(shortest, |start| start.min(shortest));
         let is_short =
             |line: &Line| self.gap.is_none() && line.ending != Ending::Overlong && line.span.len() < shortest;
         let is_void = |record: &[u8]| is_blank(record, charset) || record == [END_OF_FILE_MARK];
@@ -179,7 +185,10 @@ impl FileReader for FixedFile {
     }
 
     fn seek_point(&self) -> Option<SeekPoint> {
-        self.finder.blocks.seek_point()
+        self.finder
+            .blocks
+            .seek_point()
+            .filter(|_| self.finder.descriptors.as_ref().is_none_or(Descriptors::is_between_blocks))
     }
 
     fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {

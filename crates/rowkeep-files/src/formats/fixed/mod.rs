@@ -1,13 +1,15 @@
 //! Fixed-width records: lines of text, and COBOL's records with their zoned, packed and binary numbers.
 
+mod descriptors;
 mod digits;
 mod file;
 mod null_mark;
 mod record;
 mod spec;
+mod tables;
 mod writer;
 
-use rowkeep_core::picture::Slot;
+use rowkeep_core::picture::{Slot, VaryingTable};
 use rowkeep_core::{Context, DataType, Fault, Field, Result, Source};
 
 use crate::Input;
@@ -26,6 +28,8 @@ pub struct FixedColumn {
     /// Its digits are a code or a date rather than a number.
     pub keeps_zeros: bool,
     pub null_on_error: bool,
+    /// The tables that have as many items as it says.
+    pub counts: Vec<VaryingTable>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +38,8 @@ pub struct FixedOptions {
     pub encoding: Option<String>,
     /// Up to the end of the last column if not given.
     pub record_length: Option<usize>,
+    /// Each record follows a descriptor of its length.
+    pub has_descriptors: bool,
     /// The bytes between one record and the next.
     pub gap: Option<usize>,
     /// Whether a line end closes a record.

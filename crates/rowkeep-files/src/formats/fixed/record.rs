@@ -6,6 +6,7 @@ use rowkeep_core::picture::{Digits, Slot, Usage};
 use rowkeep_core::{Cause, Fault, Result, Value, bail, names};
 
 use super::null_mark::NullMark;
+use super::tables::Tables;
 use super::{FixedColumn, FixedOptions, digits};
 use crate::charset::Charset;
 
@@ -20,6 +21,7 @@ pub struct Cutter {
     /// With the bytes after the last column that belong to the record.
     pub length: usize,
     pub is_ragged: bool,
+    pub tables: Tables,
     counts_characters: bool,
     null: Option<NullMark>,
     strips_blanks: bool,
@@ -48,7 +50,21 @@ impl Cutter {
         if options.counts_characters && (is_binary || charset != Charset::UTF8 || options.lines == Some(false)) {
             bail!("`widths: characters` is for lines of UTF-8 text");
         }
+        let tables = Tables::new(&options.columns);
+        if options.counts_characters && (options.has_descriptors || tables.start().is_some()) {
+            bail!("`widths: characters` is not for records of varying length");
+        }
+        if options.has_descriptors && (options.gap.is_some() || options.lines == Some(true)) {
+            bail!("under `record_format: variable` descriptors tell the records apart, and not `gap` or `lines`");
+        }
+        if slots().any(Slot::is_float) && !charset.is_ebcdic() {
+            bail!(
+                "comp-1 and comp-2 are read as a mainframe stores them, and other machines differ; give the file's \
+                 EBCDIC --encoding, such as ibm037"
+            );
+        }
         Ok(Cutter {
+            tables,
             columns: options.columns.clone(),
             charset,
             is_binary,
@@ -74,7 +90,8 @@ impl Cutter {
             self.offsets.extend(starts.chain([record.len()]));
         }
         let length = self.offsets.len().checked_sub(1).unwrap_or(record.len());
-        if length != self.length && !self.is_ragged {
+        self.tables.measure(record, &self.columns, self.charset)?;
+        if length != self.tables.moved(self.length) && !self.is_ragged {
             self.check_length(record, length, is_ascii)?;
         }
         // Validating the record once costs much less than validating each field.
@@ -82,24 +99,38 @@ impl Cutter {
         let plain = simdutf8::basic::from_utf8(record).ok().filter(|_| is_plain && memchr::memchr(0, record).is_none());
         for (at, column) in self.columns.iter().enumerate() {
             let byte_at = |place: usize| self.offsets.get(place.min(length)).copied().unwrap_or(place.min(length));
-            let span: Range<usize> = byte_at(column.slot.start)..byte_at(column.slot.end());
+            if self.tables.lacks(column.slot.start) {
+                continue;
+            }
+            let start = self.tables.moved(column.slot.start);
+            let mut span: Range<usize> = byte_at(start)..byte_at(start + column.slot.width);
             let bytes = &record[span.clone()];
             let is_marked = self.null.is_some_and(|null| null.is_in(bytes));
             if bytes.is_empty() || is_marked && !column.slot.is_binary() {
                 continue;
             }
             if let Some(digits) = column.slot.digits {
-                let number = digits::read(bytes, digits, self.charset).filter(|_| bytes.len() == column.slot.width);
-                self.scratch.clear();
-                match number {
-                    Some(number) => spell(number, digits, column.keeps_zeros, &mut self.scratch),
-                    None if is_marked || column.null_on_error || is_blank(bytes, self.charset) => continue,
+                let whole = Some(bytes).filter(|bytes| bytes.len() == column.slot.width);
+                let scratch = &mut self.scratch;
+                scratch.clear();
+                let spelled = whole.and_then(|bytes| match digits.usage.is_float() {
+                    true => digits::read_float(bytes).map(|number| Value::Double(number).write(scratch)),
+                    false => digits::read(bytes, digits, self.charset)
+                        .map(|number| spell(number, digits, column.keeps_zeros, scratch)),
+                });
+                match spelled {
+                    Some(()) => {}
+                    None if is_marked || column.null_on_error || is_unset(bytes, digits, self.charset) => continue,
                     None if column.is_converted => show_faulty(bytes, digits, self.charset, &mut self.scratch),
                     None => return Err(not_a_number(column, bytes, digits, self.charset)),
                 }
                 set(at, &self.scratch);
                 continue;
             }
+            if plain.is_none() {
+                span.end = span.start + without_low_values(bytes, self.charset, self.strips_blanks).len();
+            }
+            let bytes = &record[span.clone()];
             let decoded = match plain.and_then(|plain| plain.get(span)) {
                 None => self.charset.decode(bytes, &mut self.scratch).filter(|text| !text.contains('\0')),
                 text => text,
@@ -121,9 +152,16 @@ impl Cutter {
     /// Blanks may follow the record, unless they could be padding that has been pushed out by wide characters.
     fn check_length(&self, record: &[u8], length: usize, is_ascii: bool) -> Result<(), Fault> {
         let has_wide_characters = self.charset == Charset::UTF8 && !is_ascii && !self.counts_characters;
-        let is_padded =
-            || !has_wide_characters && is_blank(&record[record.len() - (length - self.length)..], self.charset);
-        if length >= self.shortest && (length <= self.length || is_padded()) {
+        let shortest = self.tables.moved(self.shortest);
+        let expected = self.tables.moved(self.length);
+        let is_padded = || {
+            let rest = &record[record.len() - (length - expected)..];
+            !has_wide_characters && without_low_values(rest, self.charset, true).is_empty()
+        };
+        // The unused items of a last table may hold anything. After a moved column that would be a sign of a compiler
+        // that moves none.
+        let is_filled_up = || length == self.length && !self.columns.iter().any(|column| self.tables.moves(column));
+        if length >= shortest && (length <= expected || is_filled_up() || is_padded()) {
             return Ok(());
         }
         let characters = str::from_utf8(record).map(|text| text.chars().count());
@@ -131,11 +169,12 @@ impl Cutter {
             Ok(count) if has_wide_characters && (self.shortest..=self.length).contains(&count) => {
                 "if the widths count characters, say `widths: characters`"
             }
-            _ if length < self.shortest => "`ragged: true` reads short records",
+            _ if length < shortest => "`ragged: true` reads short records",
+            _ if expected < self.length => "its counts may be wrong; `ragged: true` drops the rest",
             _ => "give its record_length, or `ragged: true` to drop the rest",
         };
         let found = names::count(length as u64, if self.counts_characters { "character" } else { "byte" });
-        Err(Fault::new(Cause::FieldCount, format!("found {found}, expected {}; {remedy}", self.length)))
+        Err(Fault::new(Cause::FieldCount, format!("found {found}, expected {expected}; {remedy}")))
     }
 
     /// Appends the record as a reject shows it, which [`Cutter::stored`] reverses.
@@ -165,6 +204,20 @@ impl Cutter {
 pub fn is_blank(bytes: &[u8], charset: Charset) -> bool {
     let blank = charset.byte(b' ');
     bytes.iter().all(|&byte| byte == blank)
+}
+
+/// Blanks and LOW-VALUES are what a program leaves in a number that it has given no value. In a binary number
+/// that is cut short, zeros could be the start of any value.
+fn is_unset(bytes: &[u8], digits: Digits, charset: Charset) -> bool {
+    is_blank(bytes, charset)
+        || matches!(digits.usage, Usage::Display | Usage::Packed) && bytes.iter().all(|&byte| byte == 0)
+}
+
+/// Without the NUL bytes at its end, and perhaps the blanks among those.
+fn without_low_values(bytes: &[u8], charset: Charset, strips_blanks: bool) -> &[u8] {
+    let blank = charset.byte(b' ');
+    let is_data = |&byte: &u8| byte != 0 && !(strips_blanks && byte == blank);
+    &bytes[..bytes.iter().rposition(is_data).map_or(0, |last| last + 1)]
 }
 
 #[inline(always)]
@@ -214,7 +267,7 @@ fn not_a_number(column: &FixedColumn, bytes: &[u8], digits: Digits, charset: Cha
 #[cold]
 fn no_text(FixedColumn { name, .. }: &FixedColumn, bytes: &[u8], charset: Charset) -> Fault {
     let message = if bytes.contains(&0) {
-        format!("{name} holds a NUL byte; if that means no value, say `null_character: 0x00`")
+        format!("{name} holds a NUL byte before other text; if that means no value, say `null_character: 0x00`")
     } else {
         let charset = charset.name();
         format!("{name} is not valid {charset}, or ends inside a character; check --encoding and the widths")

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use rowkeep_core::Result;
-use rowkeep_job::{ColumnSpec, OnError, SourceSpec, TargetSpec, Widths};
+use rowkeep_job::{ColumnSpec, OnError, RecordFormat, SourceSpec, TargetSpec, Widths};
 
 use super::{FixedColumn, FixedOptions};
 use crate::output::OutputKeys;
@@ -22,12 +22,14 @@ impl FixedOptions {
                 is_converted: data_type.as_ref().is_some_and(|it| it.is_number() || it.is_date()),
                 keeps_zeros: data_type.as_ref().is_some_and(|it| it.is_text() || it.is_date()),
                 null_on_error: layout.on_error == Some(OnError::Null),
+                counts: layout.counts.clone(),
             })
         };
         Ok(FixedOptions {
             columns: keys.columns.iter().flat_map(|list| &list.0).map(column).collect::<Result<_>>()?,
             encoding: keys.encoding.take(),
             record_length: keys.record_length.take(),
+            has_descriptors: take(&mut keys.record_format) == RecordFormat::Variable,
             gap: keys.gap.take(),
             lines: keys.lines.take(),
             skip: keys.skip.take().unwrap_or(0),

@@ -22,6 +22,9 @@ pub fn fixed_format(options: &OutputOptions) -> Result<Arc<dyn FileFormat>> {
     let mut fields = Vec::new();
     for column in &options.columns {
         let Some(slot) = column.slot.clone() else { bail!("{} needs a width or a picture", column.name()) };
+        if slot.is_float() {
+            bail!("{} is comp-1 or comp-2, which can be read, but not written", column.name());
+        }
         let overlaps = |other: &&Arc<FixedField>| other.slot.start < slot.end() && slot.start < other.slot.end();
         if let Some(other) = fields.iter().find(overlaps) {
             bail!("{} and {} overlap, so only one could be written", other.column.name(), column.name());
