@@ -102,3 +102,18 @@ fn a_row_beyond_the_end_of_a_sheet_is_an_error() {
     writer.write(&nulls(1_048_575)).unwrap();
     assert!(writer.write(&nulls(1)).unwrap_err().to_string().contains("1,048,575 rows"));
 }
+
+#[test]
+fn merged_cells_are_warned_of_unless_they_are_a_title() {
+    let warnings = |bytes: &[u8]| {
+        let (_folder, inputs) = store(&[("in", bytes)]);
+        read_workbooks(&inputs, &WorkbookOptions { skip: Some(1), ..Default::default() }).unwrap().warnings().concat()
+    };
+    let style = rust_xlsxwriter::Format::new();
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().merge_range(0, 0, 0, 1, "Title", &style).unwrap().write_row(1, 0, ["a", "b"]).unwrap();
+    assert_eq!(warnings(&workbook.save_to_buffer().unwrap()), "");
+    workbook.worksheet_from_index(0).unwrap().merge_range(2, 0, 3, 0, "North", &style).unwrap();
+    assert!(warnings(&workbook.save_to_buffer().unwrap()).contains("merged cells in A3:A4;"));
+    assert!(warnings(&ods("<ROW><CELL office:value='1' table:number-columns-spanned='2'/></ROW>")).contains("A2:B2"));
+}
