@@ -14,4 +14,5 @@ mod sandbox;
 mod spark;
 mod spilling;
 mod threads;
+mod types;
 mod workflow_crashes;

@@ -75,6 +75,15 @@ pub struct Rules {
     pub server_type: Option<ServerType>,
 }
 
+impl Rules {
+    /// Lets in all that a database may have, as befits a column that only spells its values or passes them on.
+    pub fn admit_rare_values(&mut self) {
+        self.infinite_dates = true;
+        self.rare_values = true;
+        self.long_times = Some(i64::MIN..=i64::MAX);
+    }
+}
+
 /// A type that only PostgreSQL parses, and of whose values it would drop something without a word.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ServerType {

@@ -3,7 +3,7 @@
 use rowkeep_core::fit::{Fitter, Stored};
 use rowkeep_core::parse::DecimalMark;
 use rowkeep_core::{Column, DataType, Field, names};
-use rowkeep_job::{ColumnSpec, OnError, Place, SourceSpec, TargetSpec};
+use rowkeep_job::{ColumnSpec, Format, OnError, Place, SourceSpec, TargetSpec};
 use rowkeep_steps::Convert;
 
 use crate::Edition;
@@ -39,8 +39,9 @@ impl Planner<'_> {
         let is_copy = is_query && self.is_plain_copy();
         for rules in columns.iter_mut().map(|column| &mut column.rules) {
             rules.infinite_dates = is_query;
-            rules.rare_values = is_copy;
-            rules.long_times = is_copy.then_some(i64::MIN..=i64::MAX);
+            if is_copy {
+                rules.admit_rare_values();
+            }
         }
         let own_types = source.query.iter_mut().flat_map(|query| &mut query.own_types);
         for (own_type, field) in own_types.zip(&source.fields) {
@@ -133,6 +134,16 @@ impl Planner<'_> {
             _ => target.columns.as_ref()?.0.iter().find(|it| names::alike(&it.name, column))?.data_type.clone(),
         });
         wanted.collect()
+    }
+
+    /// Lets a file that only spells its values take all that a database gives it. A mask can spell no infinity.
+    pub fn admit_rare_values(&self, spec: &TargetSpec, format: Format, columns: &mut [Column]) {
+        let mut layouts = spec.columns.iter().flat_map(|list| &list.0).map(|column| &column.layout);
+        let has_mask = spec.date_format.is_some() || layouts.any(|layout| layout.date_format.is_some());
+        let reads_queries = self.mapping.sources.values().all(|source| source.connection.is_some());
+        if matches!(format, Format::Delimited | Format::Jsonl) && reads_queries && !has_mask {
+            columns.iter_mut().for_each(|column| column.rules.admit_rare_values());
+        }
     }
 
     /// Whether rows go from sources to targets and nowhere else. Only then may they hold values that no step or

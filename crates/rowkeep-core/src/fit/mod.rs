@@ -2,6 +2,7 @@
 //! into a column, so what passes here can't fail a bulk write for its type, size or nullness.
 
 mod as_is;
+mod doubts;
 mod faults;
 mod interval;
 mod json;
@@ -27,13 +28,13 @@ use serde::{Deserialize, Serialize};
 use crate::names::excerpt;
 use crate::parse::{Number, Rounding, Spelling};
 use crate::{Cause, Column, DataType, Fault, Value, Values};
+pub use doubts::{LOOKS_LIKE_HEX, ROUNDED_TO_FLOAT};
 pub use faults::{Faults, Lenient};
 pub use interval::Interval;
 pub use json::is_json;
 pub use list::elements;
 pub use room::{Lack, Nesting, Room};
 pub use stored::Stored;
-pub use text::LOOKS_LIKE_HEX;
 
 /// What happens to a value that doesn't fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -120,7 +121,14 @@ impl Fitter {
     /// A fitter that reads back whatever [`Value::write`] wrote.
     pub fn lossless(mut column: Column) -> Fitter {
         column.rules.infinite_dates = true;
-        Fitter::new(column)
+        // A list's elements are for its target to judge.
+        Fitter { from: Some(column.data_type.clone()).filter(DataType::is_list), ..Fitter::new(column) }
+    }
+
+    /// The same for rows that reach no step, and so may have rare values.
+    pub fn lossless_in_copy(mut column: Column) -> Fitter {
+        column.rules.admit_rare_values();
+        Fitter { from: Some(column.data_type.clone()).filter(|from| !from.is_json()), ..Fitter::new(column) }
     }
 
     pub fn fit_texts<'a>(&self, texts: impl IntoIterator<Item = Option<&'a str>>) -> Fitted {

@@ -59,6 +59,7 @@ impl Fitter {
     }
 
     pub(super) fn float<F: FromStr + Into<f64> + Copy>(&self, value: Value) -> Converted<F> {
+        let value = as_number(value);
         let Some(text) = trimmed(value) else { return Ok(None) };
         let has_point = !matches!(value, Value::Text(_)) || self.spelling.mark() == DecimalMark::Point;
         let read = text.parse::<F>().ok();
@@ -102,6 +103,7 @@ impl Fitter {
     /// The general way into an exact type. `store` gets at most `scale` decimals, and gives `None` if out of range.
     #[inline(never)]
     fn exact<T>(&self, value: Value, scale: i32, store: impl Fn(&Number) -> Option<T>) -> Converted<T> {
+        let value = as_number(value);
         let Some(text) = trimmed(value) else { return Ok(None) };
         let Some(mut number) = self.number(value, &text) else { return self.not_a_number(&text) };
         if matches!(value, Value::Double(_)) && number.decimals() > 0 {
@@ -136,6 +138,12 @@ impl Fitter {
         }
         miss(Cause::NotANumber, message, None)
     }
+}
+
+/// A boolean is 1 or 0 in every numeric column.
+#[inline(always)]
+fn as_number(value: Value<'_>) -> Value<'_> {
+    if let Value::Boolean(truth) = value { Value::Integer(truth.into()) } else { value }
 }
 
 /// Whether a column that stores 64-bit integers and floats gives the number back.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Converted, Fitter, Miss, miss, trimmed};
 use crate::names::count;
-use crate::parse::{DecimalMark, Moment, Number, Spelling};
+use crate::parse::{DecimalMark, Moment, Spelling};
 use crate::{Cause, DataType, ServerType, Value};
 
 impl Fitter {
@@ -29,16 +29,14 @@ impl Fitter {
         symbol: &str,
     ) -> Converted<Cow<'a, str>> {
         let is_text = matches!(value, Value::Text(_)) && !self.from.as_ref().is_some_and(DataType::is_number);
-        let written = if is_text { self.spelling.decimal.unwrap_or(mark) } else { DecimalMark::Point };
-        let bare = text.replacen(symbol, "", 1);
-        let bare = bare
-            .split_once('-')
-            .filter(|(before, _)| before.is_empty())
-            .map_or(bare.clone(), |(_, digits)| format!("-{}", digits.trim_start()));
-        let Some(number) = (Spelling { decimal: Some(written), ..Spelling::default() }).number(&bare) else {
+        let spelling = match is_text {
+            true => Spelling { decimal: self.spelling.decimal.or(Some(mark)), ..self.spelling.clone() },
+            false => Spelling::default(),
+        };
+        let Some(number) = spelling.number(&text.replacen(symbol, "", 1).replacen("- ", "-", 1)) else {
             return miss(Cause::NotANumber, self.complaint(text, "is not an amount"), None);
         };
-        let kept: Number = number.rounded(decimals.into(), self.rounding);
+        let kept = number.rounded(decimals.into(), self.rounding);
         if kept.scaled(decimals.into()).is_none_or(|units| i64::try_from(units).is_err()) {
             return miss(Cause::Overflow, self.complaint(text, "is out of range"), None);
         }

@@ -6,13 +6,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 
 use super::number::survives_a_float;
-use super::{Converted, Fitted, Fitter, Lenient, miss, trimmed};
+use super::{Converted, Fitted, Fitter, miss, trimmed};
 use crate::names::{self, excerpt};
 use crate::parse::{self, DecimalMark, Number};
-use crate::{Cause, DataType, Value};
-
-/// Stands for a function's name in what [`Fitter::doubts`] gives.
-pub const LOOKS_LIKE_HEX: &str = "0x";
+use crate::{Cause, Value};
 
 impl Fitter {
     /// Text that fits is passed on without a copy.
@@ -137,21 +134,6 @@ impl Fitter {
             uuid.insert(at, '-');
         }
         Ok(Some(uuid.into()))
-    }
-
-    /// The values that are taken as the bytes of their text, though they look like hex, as `0xFFD8` does. The result
-    /// of each is the column's name.
-    pub fn doubts(&self, input: &ArrayRef) -> Vec<Lenient> {
-        let Some(texts) = input.as_string_view_opt().filter(|_| self.column.data_type == DataType::Binary) else {
-            return Vec::new();
-        };
-        let doubt = |(position, text): (usize, Option<&str>)| {
-            let digits = text?.strip_prefix("0x").or(text?.strip_prefix("0X"))?;
-            (!digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(())?;
-            let result = self.column.name.clone();
-            Some(Lenient { position, function: LOOKS_LIKE_HEX, text: excerpt(text?).to_string(), result })
-        };
-        texts.iter().enumerate().filter_map(doubt).collect()
     }
 
     pub(super) fn sized_binary<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, [u8]>> {

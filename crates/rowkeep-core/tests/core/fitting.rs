@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringViewArray};
-use rowkeep_core::fit::{Fitter, Policy};
+use rowkeep_core::fit::{Fitter, Policy, Stored};
 use rowkeep_core::parse::DecimalMark;
-use rowkeep_core::{Column, Values};
+use rowkeep_core::{Column, DataType, Values};
 
 /// The stored value, `cut to VALUE`, or the cause of its reject.
 pub fn outcome(fitter: &Fitter, text: &str) -> String {
@@ -90,6 +90,29 @@ const CASES: &[(&str, &str, &str)] = &[
     ("binary", "\\x00fF", "\\x00ff"),
     ("binary", "\\x0", "invalid-value"),
     ("uuid", "{A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11}", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+    ("json", r#"{"a": 1, "a": 1e999}"#, r#"{"a": 1, "a": 1e999}"#),
+    ("json", "beans", "invalid-value"),
+    ("json", "", "NULL"),
+    ("jsonb", r#"[{"a": {"a": "a:"}}, {"a": 2}]"#, r#"[{"a": {"a": "a:"}}, {"a": 2}]"#),
+    ("jsonb", r#"{"a": {}, "\u0061": 2}"#, r#"cut to {"a": {}, "\u0061": 2}"#),
+    ("interval", "1 day, 2:03:04", "1 day 02:03:04"),
+    ("interval", "-P1.5M", "-1 mons -15 days"),
+    ("interval", "1.05 years", "cut to 1 year"),
+    ("interval", "0.0000001", "cut to 00:00:00"),
+    ("interval", "1 day 1 day", "invalid-value"),
+    ("interval", "3000000000 days", "overflow"),
+    ("interval(9)", "00:00:00.000000001", "00:00:00.000000001"),
+    ("interval minute to second", "1:30", "00:01:30"),
+    ("interval year", "23 months", "cut to 1 year"),
+    ("integer[]", " { 1 , null } ", " { 1 , null } "),
+    ("integer[]", "[1.5, \"2\"]", "cut to [1,2]"),
+    ("integer[]", "{1.5,x}", "not-a-number"),
+    ("integer[]", "[\"\"]", "invalid-value"),
+    ("integer[]", "{1,}", "invalid-value"),
+    ("integer[]", "{1}}", "invalid-value"),
+    ("integer[]", "5", "invalid-value"),
+    ("varchar(2)[]", r#"{"a\"b",\ c d}"#, r#"cut to {"a\""," c"}"#),
+    ("varchar(4)[]", r#"[{"a": [1]}, "null!"]"#, r#"cut to ["{\"a\"","null"]"#),
 ];
 
 #[test]
@@ -130,5 +153,45 @@ fn masks() {
         let mut fitter = fitter("timestamp");
         fitter.spelling.mask = Some(mask.parse().unwrap());
         assert_eq!(outcome(&fitter, text), expected, "{text} by {mask}");
+    }
+}
+
+#[test]
+fn the_names_of_types_are_read_back() {
+    for name in
+        ["json", "jsonb[]", "interval", "interval(0)", "interval day to second(3)", "interval year", "numeric(4,1)[]"]
+    {
+        assert_eq!(name.parse::<DataType>().unwrap().to_string(), name);
+    }
+    assert_eq!("INT [][]".parse::<DataType>().unwrap().to_string(), "integer[]");
+    for name in ["inet", "[]", "interval year to day", "interval day(3)", "json(1)"] {
+        assert!(name.parse::<DataType>().is_err(), "{name}");
+        assert_eq!(DataType::from(name.to_string()).to_string(), name);
+    }
+}
+
+#[test]
+fn an_array_must_be_rectangular() {
+    let mut fitter = fitter("integer[]");
+    fitter.column.rules.array_literals = true;
+    assert_eq!(outcome(&fitter, "[[1, 2], [3, null]]"), "{{1,2},{3,NULL}}");
+    assert_eq!(outcome(&fitter, "[-1:0]={1,2}"), "[-1:0]={1,2}");
+    for ragged in ["[[1], [2, 3]]", "[[1], null]", "[1, [2]]", "[[], []]", "{{1},{{2}}}"] {
+        assert_eq!(outcome(&fitter, ragged), "invalid-value", "{ragged}");
+    }
+}
+
+#[test]
+fn stored_bytes_and_ticks() {
+    for (data_type, stored, text, expected) in [
+        ("text", Stored::Utf8, "\\x4f736c6f", "Oslo"),
+        ("text", Stored::Utf8, "\\x", ""),
+        ("text", Stored::Utf8, "\\xf8", "bad-encoding"),
+        ("varchar(2)", Stored::Utf8, "Oslo", "cut to Os"),
+        ("bigint", Stored::Ticks { decimals: 3 }, "-00:01:30.5", "-90500"),
+        ("bigint", Stored::Ticks { decimals: 3 }, "90500", "90500"),
+        ("bigint", Stored::Ticks { decimals: 3 }, "1 mon 00:00:01", "not-a-number"),
+    ] {
+        assert_eq!(outcome(&Fitter { stored: Some(stored), ..fitter(data_type) }, text), expected, "{text}");
     }
 }

@@ -9,6 +9,28 @@ proptest! {
     #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
+    fn distant_days_are_read_back(days in -2_440_588..2_145_042_906) {
+        let mut fitter = fitter("date");
+        fitter.column.rules.rare_values = true;
+        fitter.from = Some(rowkeep_core::DataType::Date);
+        let (year, month, day) = calendar::civil(days);
+        prop_assert_eq!(calendar::distant_days(year, month, day), Some(days.into()));
+        prop_assert_eq!(outcome(&fitter, &Value::Date(days).to_string()), Value::Date(days).to_string());
+    }
+
+    #[test]
+    fn no_text_makes_a_list_or_an_interval_panic(text in r#"([\[\]{}",:=\\ ø.+-]|null|[0-9]{1,20}|P|T|Y|mil|days|ago){0,12}"#) {
+        for data_type in ["text[]", "jsonb[]", "jsonb", "interval", "interval[]"] {
+            let mut fitter = fitter(data_type);
+            fitter.column.rules.array_literals = true;
+            let fitted = outcome(&fitter, &text);
+            if !["invalid-value", "overflow", "NULL"].contains(&fitted.as_str()) && !fitted.starts_with("cut") {
+                prop_assert_eq!(outcome(&fitter, &fitted), fitted);
+            }
+        }
+    }
+
+    #[test]
     fn the_calendar_agrees_with_jiff(days in -719_162..2_932_896) {
         let date = jiff::civil::date(1970, 1, 1) + jiff::Span::new().days(days);
         let parts = (i32::from(date.year()), date.month() as u32, date.day() as u32);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use rowkeep_core::{Column, DataType, OwnType, Quotes, Result, Table, TableName, bail};
+use rowkeep_core::{Column, DataType, OwnType, Result, Table, TableName, bail};
 
 use super::spelling::text_literal;
 use super::types::{self, Declared};
@@ -60,9 +60,7 @@ fn column_facts(db: &mut MySql, table: &TableName) -> Result<Vec<Row>> {
     if db.is_mariadb && rows.iter().any(|row| row.text(1) == "longtext") {
         let checks = constraints::checks(db, table)?;
         for row in rows.iter_mut().filter(|row| row.text(1) == "longtext" && row.text(2) == "utf8mb4") {
-            let clauses =
-                [DIALECT.quote(row.text(0)), Quotes::STANDARD.name(row.text(0))].map(|it| format!("json_valid({it})"));
-            if checks.iter().any(|check| clauses.contains(&check.clause)) {
+            if checks.iter().any(|check| types::is_json_check(&check.clause, row.text(0))) {
                 row.0[1] = Some("json".into());
             }
         }

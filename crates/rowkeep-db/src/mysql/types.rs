@@ -1,7 +1,7 @@
 //! The servers' types and rowkeep's.
 
 use mysql::consts::{ColumnFlags, ColumnType};
-use rowkeep_core::{Column, DataType, OwnType, Rules};
+use rowkeep_core::{Column, DataType, OwnType, Quotes, Rules};
 
 use super::{MySql, spelling};
 
@@ -110,6 +110,11 @@ pub fn read(name: &str, declared: &Declared, tinyint1_is_boolean: bool, has_wide
         _ => None,
     };
     Column { rules, ..Column::new(name, data_type) }
+}
+
+/// Whether the check is the one by which MariaDB makes a column `json`.
+pub fn is_json_check(clause: &str, column: &str) -> bool {
+    [Quotes(['`', '`']), Quotes::STANDARD].iter().any(|quotes| clause == format!("json_valid({})", quotes.name(column)))
 }
 
 /// The narrowest type that holds such integers.

@@ -2,7 +2,7 @@
 
 use std::ptr::null;
 
-use rowkeep_core::{Column, Result, Table, TableName, Value, bail};
+use rowkeep_core::{Column, DataType, Result, Table, TableName, Value, bail};
 
 use super::library::{Handle, Library, Status, sql, wide};
 use super::link::Link;
@@ -10,6 +10,7 @@ use super::results;
 use super::types::{self, Reported};
 use crate::dialect::Dialect;
 use crate::driver::{Emptying, Listed, Row};
+use crate::mysql;
 use crate::typed_name::{NamePart, TypedName};
 
 /// A catalogue, a schema and a table, each of which may be null.
@@ -91,11 +92,20 @@ impl Link {
             bail!("the ODBC driver shows no columns of {table}");
         }
         let facts = self.about(table, self.dialect.columns)?;
+        // MariaDB's `json` is `longtext` with a check.
+        let may_have_json = self.dialect.syntax.is_mysql() && facts.iter().any(|facts| facts.text(1) == "longtext");
+        let checks = self.about(table, self.dialect.checks.filter(|_| may_have_json))?;
         let column = |row: &Row| {
             let facts = facts.iter().find(|facts| facts.text(0) == row.text(3));
             let [code, size, decimals] = [4, 6, 8].map(|at| row.number(at).unwrap_or_default());
             let reported = Reported { code: code as i16, name: row.text(5).into(), size, decimals, is_unsigned: false };
             let typed = match facts.filter(|facts| !facts.text(1).is_empty()) {
+                Some(facts)
+                    if facts.text(1) == "longtext"
+                        && checks.iter().any(|check| mysql::types::is_json_check(check.text(1), row.text(3))) =>
+                {
+                    Column::new(row.text(3), DataType::JSON)
+                }
                 Some(facts) => (self.dialect.read_column)(row.text(3), facts.text(1), facts.text(4)),
                 None => Column::new(row.text(3), reported.data_type(self.dialect)),
             };

@@ -7,9 +7,10 @@ use super::handles::{Called, Connection, Diagnostic, Statement};
 use super::library::sql;
 use super::parameters::Parameters;
 use super::settings::{ARRAYS, SAVEPOINTS, Settings};
-use super::{errors, results};
+use super::{errors, results, types};
 use crate::dialect::Dialect;
 use crate::driver::Row;
+use crate::postgres::lone_select;
 use crate::rows::Gatherer;
 
 pub struct Link {
@@ -106,6 +107,23 @@ impl Link {
 
     pub fn fields(&self, query: &str) -> Result<Vec<Field>> {
         self.checked(self.prepare(query).and_then(|statement| results::fields(&statement, self.dialect)))
+    }
+
+    /// The fields of a source. PostgreSQL's driver calls every type that it doesn't know text, so the server is asked.
+    pub fn source_fields(&self, query: &str) -> Result<Vec<Field>> {
+        let mut fields = self.fields(query)?;
+        let may_be_other = self.syntax == SqlDialect::Postgres && fields.iter().any(|it| it.data_type.is_text());
+        let Some(query) = may_be_other.then(|| lone_select(query)).flatten() else { return Ok(fields) };
+        let names: Vec<_> = (0..fields.len()).map(|at| format!("c{at}")).collect();
+        let types: Vec<_> = names.iter().map(|name| format!("pg_typeof({name})::text")).collect();
+        let no_rows = format!("(SELECT * FROM ({query}\n) source ({}) LIMIT 0) given", names.join(", "));
+        let sql = format!("SELECT {} FROM (SELECT 1) one LEFT JOIN {no_rows} ON true", types.join(", "));
+        for row in self.query(&sql, &[])? {
+            for (at, field) in fields.iter_mut().enumerate() {
+                field.data_type = types::structured(row.text(at)).unwrap_or(field.data_type.clone());
+            }
+        }
+        Ok(fields)
     }
 
     fn with_dates_as_text(&self, query: &str) -> Result<String> {

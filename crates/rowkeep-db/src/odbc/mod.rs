@@ -116,7 +116,7 @@ impl Driver for Odbc {
     }
 
     fn fields(&mut self, query: &str) -> Result<Vec<Field>> {
-        self.0.fields(query)
+        self.0.source_fields(query)
     }
 
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()> {

@@ -28,9 +28,6 @@ impl Reported {
         match self.code {
             // A driver that gives the declaration may misread its sizes.
             _ if name.contains('(') && dialect.products.is_empty() => declared(&name),
-            _ if dialect.syntax == SqlDialect::Postgres && ["json", "jsonb"].contains(&name.as_str()) => {
-                declared(&name)
-            }
             sql::BIT if self.size <= 1 => DataType::Boolean,
             sql::TINYINT => integer(8),
             sql::SMALLINT => integer(16),
@@ -58,6 +55,18 @@ impl Reported {
             sql::GUID => DataType::Uuid,
             _ => DataType::TEXT,
         }
+    }
+}
+
+/// The type of a query's column, if PostgreSQL's name for it is that of JSON, an interval or an array.
+pub fn structured(name: &str) -> Option<DataType> {
+    match of_postgres("", name, "").data_type {
+        // The name has no sizes, so `character` stands for any length.
+        DataType::List(of) if matches!(*of, DataType::Other(_) | DataType::Text { .. }) => {
+            Some(DataType::list_of(DataType::TEXT))
+        }
+        DataType::Other(_) => None,
+        known => known.is_structured().then_some(known),
     }
 }
 

@@ -93,7 +93,7 @@ impl CopyOut {
 }
 
 /// The query without its semicolon, if it is one statement of a kind that COPY takes.
-fn lone_select(query: &str) -> Option<&str> {
+pub fn lone_select(query: &str) -> Option<&str> {
     let [only] = rowkeep_sql::statements(query, SqlDialect::Postgres)[..] else { return None };
     let first_word = rowkeep_sql::words(only, SqlDialect::Postgres).into_iter().next()?;
     ["SELECT", "WITH", "VALUES", "TABLE"].contains(&first_word.as_str()).then_some(only)

@@ -30,6 +30,7 @@ use rowkeep_core::{
 use tokio_postgres::error::DbError;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::copy_out::lone_select;
 pub use self::link::Postgres;
 use self::target::Target;
 pub use self::url::Url;

@@ -74,8 +74,9 @@ fn find(db: &mut Postgres, spelled: &str) -> Result<Option<Described>> {
     let sql = "
         SELECT FROM pg_type WHERE $1 IN (format_type(oid, NULL), format_type(oid, -1)) AND typtype <> 'p'
             AND has_schema_privilege(typnamespace, 'USAGE') AND has_type_privilege(oid, 'USAGE')";
-    let is_built_in = spelled.parse::<DataType>().is_ok();
-    if !is_built_in && db.query(sql, &[Value::Text(&without_sizes(spelled))])?.is_empty() {
+    // The units of an interval are no part of its name either.
+    let is_interval = spelled.parse().is_ok_and(|it: DataType| matches!(it.element(), DataType::Interval { .. }));
+    if !is_interval && db.query(sql, &[Value::Text(&without_sizes(spelled))])?.is_empty() {
         return Ok(None);
     }
     let statement = db.prepare(&format!("SELECT NULL::{spelled}"))?;

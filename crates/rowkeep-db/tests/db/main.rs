@@ -15,5 +15,6 @@ mod pasting;
 mod postgres;
 mod postgres_login;
 mod postgres_screen;
+mod postgres_spellings;
 mod row_by_row;
 mod sqlite;

@@ -1,7 +1,7 @@
 //! The warnings that come of an attempt's counts. Each takes the place of what an earlier attempt said.
 
 use rowkeep_core::Redaction;
-use rowkeep_core::fit::LOOKS_LIKE_HEX;
+use rowkeep_core::fit::{LOOKS_LIKE_HEX, ROUNDED_TO_FLOAT};
 use rowkeep_core::names::count;
 
 use super::Attempt;
@@ -40,14 +40,26 @@ impl Attempt<'_, '_> {
         let is_hidden = !self.plan.redaction.0.is_empty();
         let column = result;
         let [text, result] = [text, result].map(|value| if is_hidden { Redaction::MASK } else { value });
-        if function == LOOKS_LIKE_HEX {
-            let rest = format!(
-                "{} that may be hex: at {place}, '{text}' in {column}; write \\x in place of 0x to load the digits as hex",
-                count(*calls, "value")
-            );
-            return (format!("{} took the characters as the bytes of ", self.plan.stages[*stage].name), Some(rest));
-        }
-        let rest = format!("{}, as PowerCenter does: at {place}, '{text}' gave {result}", count(*calls, "value"));
-        (format!("{function} in {} ignored some of the text of ", self.plan.stages[*stage].name), Some(rest))
+        let values = count(*calls, "value");
+        let stage = &self.plan.stages[*stage].name;
+        let (start, rest) = match function.as_str() {
+            LOOKS_LIKE_HEX => (
+                format!("{stage} took the characters as the bytes of "),
+                format!(
+                    "{values} that may be hex: at {place}, '{text}' in {column}; write \\x for 0x to load it as hex"
+                ),
+            ),
+            ROUNDED_TO_FLOAT => (
+                format!("{stage} has only the nearest float to "),
+                format!(
+                    "{values} without decimals: at {place}, {text} in {column}; bigint or numeric keeps every digit"
+                ),
+            ),
+            _ => (
+                format!("{function} in {stage} ignored some of the text of "),
+                format!("{values}, as PowerCenter does: at {place}, '{text}' gave {result}"),
+            ),
+        };
+        (start, Some(rest))
     }
 }

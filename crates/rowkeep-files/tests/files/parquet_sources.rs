@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use arrow_array::builder::{Int32Builder, MapBuilder, StringBuilder};
-use arrow_array::types::{Int8Type, Int32Type};
+use arrow_array::builder::{BinaryBuilder, Int32Builder, ListBuilder, MapBuilder, StringBuilder};
+use arrow_array::types::{DurationMillisecondType, Int8Type, Int32Type, IntervalDayTime};
 use arrow_array::*;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
@@ -36,6 +36,8 @@ fn every_type_gives_exact_text() {
     map.values().append_value(1);
     map.append(true).unwrap();
     let list: ArrayRef = Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1), None])]));
+    let mut words = ListBuilder::new(BinaryBuilder::new());
+    words.append_value([Some("Oslo"), Some("")]);
     let cases: Vec<(ArrayRef, &str, &str)> = vec![
         (Arc::new(UInt64Array::from(vec![u64::MAX])), "numeric(20,0)", "18446744073709551615"),
         (Arc::new(Int8Array::from(vec![None])), "tinyint", "NULL"),
@@ -52,8 +54,27 @@ fn every_type_gives_exact_text() {
         (Arc::new(FixedSizeBinaryArray::from(vec![&[0u8, 255][..]])), "binary", "\\x00ff"),
         (Arc::new(DictionaryArray::<Int8Type>::from_iter(["x"])), "text", "x"),
         (Arc::new(NullArray::new(1)), "text", "NULL"),
-        (Arc::new(map.finish()), "text", r#"{"k\"":1}"#),
-        (Arc::new(StructArray::try_from(vec![("l", list)]).unwrap()), "text", r#"{"l":[1,null]}"#),
+        (Arc::new(map.finish()), "json", r#"{"k\"":1}"#),
+        (Arc::new(StructArray::try_from(vec![("l", list.clone())]).unwrap()), "json", r#"{"l":[1,null]}"#),
+        (list, "integer[]", "[1,null]"),
+        (Arc::new(DurationNanosecondArray::from(vec![90_000_000_001])), "interval(9)", "00:01:30.000000001"),
+        (Arc::new(DurationSecondArray::from(vec![-90_000])), "interval(0)", "-25:00:00"),
+        (
+            Arc::new(ListArray::from_iter_primitive::<DurationMillisecondType, _, _>([Some([Some(1)])])),
+            "interval(3)[]",
+            r#"["00:00:00.001"]"#,
+        ),
+        (Arc::new(IntervalYearMonthArray::from(vec![14])), "interval(3)", "1 year 2 mons"),
+        (Arc::new(IntervalDayTimeArray::from(vec![IntervalDayTime::new(2, 500)])), "interval(3)", "2 days 00:00:00.5"),
+        (Arc::new(BinaryArray::from(vec!["Tromsø".as_bytes()])), "unmarked text", "Tromsø"),
+        (Arc::new(BinaryArray::from(vec![&b"\\x"[..]])), "unmarked text", "\\x5c78"),
+        (Arc::new(BinaryArray::from(vec![&b"a\0"[..]])), "binary", "\\x6100"),
+        (Arc::new(words.finish()), "text[]", r#"["Oslo",""]"#),
+        (
+            Arc::new(TimestampMillisecondArray::from(vec![-62_135_596_800_500])),
+            "timestamp(3)",
+            "0001-12-31 23:59:59.5 BC",
+        ),
     ];
     for (array, data_type, text) in cases {
         let file = file_of(vec![("c", array)], Compression::UNCOMPRESSED);
@@ -108,4 +129,12 @@ fn damage_is_an_error_with_the_name_and_never_a_panic() {
         }
     }
     assert!(failures > 100, "{failures}");
+}
+
+#[test]
+fn the_first_file_settles_whether_unmarked_bytes_are_text() {
+    let file = |bytes: &[u8]| file_of(vec![("c", Arc::new(BinaryArray::from(vec![bytes])))], Compression::UNCOMPRESSED);
+    let (text, bytes) = (file(b"Oslo"), file(b"\xf8"));
+    assert_eq!(read(&[("a", &text), ("b", &bytes)]).unwrap(), "unmarked text [c] 1: Oslo / 1: \\xf8");
+    assert_eq!(read(&[("a", &bytes), ("b", &text)]).unwrap(), "binary [c] 1: \\xf8 / 1: \\x4f736c6f");
 }

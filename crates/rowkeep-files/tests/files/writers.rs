@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::*;
+use arrow_cast::display::array_value_to_string;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::Compression;
+use parquet::basic::{Compression, LogicalType};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use rowkeep_core::storage::Storage;
@@ -105,6 +106,36 @@ fn parquet_stores_every_type_plainly() {
     for (field, column) in rows.schema().fields().iter().zip(&columns) {
         assert_eq!((field.name(), field.is_nullable()), (&column.name, !column.not_null));
     }
+}
+
+#[test]
+fn parquet_nests_lists_and_marks_json() {
+    for copies in [1, 40] {
+        let kinds = [("smallint[]", "[1,null]"), ("text[]", r#"["a text that is not inline"]"#), ("json", "{}")];
+        let kinds = || kinds.iter().cycle().take(3 * copies).enumerate();
+        let columns: Vec<_> =
+            kinds().map(|(at, (name, _))| Column::new(format!("c{at}"), name.parse().unwrap())).collect();
+        let values = kinds().map(|(_, (_, text))| Arc::new(StringViewArray::from(vec![Some(*text), None])) as ArrayRef);
+        let batch = Batch::of_inserts(values.collect());
+        let old = written(write_parquet, &columns, std::slice::from_ref(&batch));
+        let bytes = bytes::Bytes::from(extended(extend_parquet, old.path(), &columns, &batch).unwrap());
+        let reader = ParquetRecordBatchReaderBuilder::try_new(bytes).unwrap();
+        assert_eq!(reader.parquet_schema().column(2).logical_type_ref(), Some(&LogicalType::Json));
+        let rows = reader.build().unwrap().next().unwrap().unwrap();
+        let shown = |column, row| array_value_to_string(rows.column(column), row).unwrap();
+        assert_eq!([0, 1, 2, 3].map(|row| shown(0, row)), ["[1, ]", "", "[1, ]", ""]);
+        assert_eq!([shown(1, 2), shown(2, 2)], ["[a text that is not inline]", "{}"]);
+    }
+}
+
+#[test]
+fn a_list_is_added_as_text_to_a_parquet_file_that_has_it_so() {
+    let batch = Batch::of_inserts(vec![Arc::new(StringViewArray::from(vec!["[1]"]))]);
+    let old = written(write_parquet, &[Column::new("c", DataType::TEXT)], std::slice::from_ref(&batch));
+    let list = [Column::new("c", DataType::list_of(DataType::INTEGER))];
+    let bytes = bytes::Bytes::from(extended(extend_parquet, old.path(), &list, &batch).unwrap());
+    let rows = ParquetRecordBatchReaderBuilder::try_new(bytes).unwrap().build().unwrap().next().unwrap().unwrap();
+    assert_eq!(rows.column(0).as_ref(), &StringArray::from(vec!["[1]", "[1]"]));
 }
 
 #[test]

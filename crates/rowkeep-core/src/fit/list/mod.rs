@@ -13,7 +13,7 @@ use arrow_array::{Array, ArrayRef};
 use self::spelling::{Spelling, Written};
 use super::{Converted, Fitted, Fitter, Nesting, miss};
 use crate::parse;
-use crate::{Cause, Column, DataType, Result, Rules, Value, Values, bail};
+use crate::{Cause, Column, DataType, Result, Value, Values, bail};
 
 /// The elements of lists that were fitted for [`Nesting::Typed`], and how many each list has.
 pub fn elements(lists: &ArrayRef, of: &DataType) -> Result<(ArrayRef, Vec<usize>)> {
@@ -77,12 +77,10 @@ impl Fitter {
     }
 
     fn element_fitter(&self, nesting: Nesting) -> Fitter {
-        let rules = match nesting {
-            Nesting::Json => {
-                Rules { infinite_dates: true, rare_values: true, long_times: Some(0..=i64::MAX), ..Rules::default() }
-            }
-            Nesting::None | Nesting::Typed => self.column.rules.clone(),
-        };
+        let mut rules = self.column.rules.clone();
+        if nesting == Nesting::Json {
+            rules.admit_rare_values();
+        }
         let name = format!("an element of {}", self.column.name);
         Fitter {
             column: Column { rules, ..Column::new(name, self.column.data_type.element().clone()) },

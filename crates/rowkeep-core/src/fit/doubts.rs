@@ -1,0 +1,72 @@
+//! Values that fit their column, but may not have been meant as it takes them. They are counted, and warned of.
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType as Arrow;
+
+use super::{Fitter, Lenient};
+use crate::names::excerpt;
+use crate::{DataType, Value, Values};
+
+/// Text such as `0xFFD8` was taken as its own bytes.
+pub const LOOKS_LIKE_HEX: &str = "0x";
+/// A whole number, which may be a key, has more digits than its float keeps.
+pub const ROUNDED_TO_FLOAT: &str = "float";
+
+impl Fitter {
+    /// Each has one of this module's constants as its function, and the column's name as its result.
+    pub fn doubts(&self, input: &ArrayRef) -> Vec<Lenient> {
+        let is_exact = matches!(input.data_type(), Arrow::Utf8View | Arrow::Int64 | Arrow::Decimal128(..));
+        let is_exact = is_exact && !matches!(self.from, Some(DataType::Real | DataType::Double));
+        match self.column.data_type {
+            DataType::Binary if input.as_string_view_opt().is_some() => self.doubted(
+                input,
+                3,
+                LOOKS_LIKE_HEX,
+                |value| matches!(value, Value::Text(text) if looks_like_hex(text)),
+            ),
+            DataType::Real if is_exact => {
+                self.doubted(input, 8, ROUNDED_TO_FLOAT, |value| whole(value).is_some_and(|it| it as f32 as i128 != it))
+            }
+            DataType::Double if is_exact => self
+                .doubted(input, 16, ROUNDED_TO_FLOAT, |value| whole(value).is_some_and(|it| it as f64 as i128 != it)),
+            _ => Vec::new(),
+        }
+    }
+
+    /// No text below `shortest` bytes is in doubt, which spares most columns a look at their values.
+    #[inline(always)]
+    fn doubted(
+        &self,
+        input: &ArrayRef,
+        shortest: u32,
+        why: &'static str,
+        test: impl Fn(Value) -> bool,
+    ) -> Vec<Lenient> {
+        // A view begins with its length.
+        if input.as_string_view_opt().is_some_and(|texts| texts.views().iter().all(|view| (*view as u32) < shortest)) {
+            return Vec::new();
+        }
+        let values = Values::new(input.as_ref());
+        let doubt = |position| {
+            let text = excerpt(&values.get(position).to_string()).to_string();
+            Lenient { position, function: why, text, result: self.column.name.clone() }
+        };
+        (0..input.len()).filter(|position| test(values.get(*position))).map(doubt).collect()
+    }
+}
+
+fn looks_like_hex(text: &str) -> bool {
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or_default();
+    !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+#[inline(always)]
+fn whole(value: Value) -> Option<i128> {
+    match value {
+        Value::Integer(whole) => Some(whole.into()),
+        Value::Decimal(digits, 0) => Some(digits),
+        Value::Text(text) => text.trim_ascii().parse().ok(),
+        _ => None,
+    }
+}

@@ -1,0 +1,1 @@
+printf 'id,amount\n1,2.50\n' > orders.csv
