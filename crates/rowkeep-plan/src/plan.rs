@@ -64,6 +64,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether its rows may hold values that no step can compute with, such as NaN or a date BC.
+    pub fn has_rare_values(&self) -> bool {
+        let mut conversions = self.stages.iter().flat_map(|stage| stage.facts.conversions.iter().flatten());
+        conversions.any(|conversion| conversion.column.rules.rare_values)
+    }
+
     /// A hash of the whole plan, which equal plans share.
     pub fn digest(&self) -> Result<String> {
         Ok(format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&serde_json::to_vec(self)?)))

@@ -64,10 +64,13 @@ fn settle(source: &mut PlannedSource, readings: &[Reading], probe: &mut dyn Prob
         *spelling = Spelling { decimal, mask: mask.or(spelling.mask.take()), ..source.spec.spelling() };
     }
     check_text_numbers(source, readings)?;
+    // A file that is named .xls may turn out to be delimited text.
+    let is_text = format.is_workbook() && source.seen.as_ref().is_some_and(|seen| seen.text_numbers.is_empty());
+    let has_numbers_and_text = format.has_numbers_and_text() && !is_text;
     let is_open = |reading: &&Reading| {
         let Spelling { decimal, mask, .. } = &source.pins.spellings[reading.field];
         // A decimal comma that some text showed would turn the number 1.250 into 1250.
-        let is_unmarked = decimal.is_none() && !format.has_numbers_and_text();
+        let is_unmarked = decimal.is_none() && !has_numbers_and_text;
         source.seen.is_some()
             && (reading.data_type.is_number() && is_unmarked || reading.data_type.is_date() && mask.is_none())
     };

@@ -299,6 +299,7 @@ impl Planner<'_> {
             Home::File(path, command) => {
                 let adding = if spec.append && command.is_none() { Adding::IfThere } else { Adding::No };
                 let (mut columns, _) = self.declared(name, listed, offered, shape.infers_types, None)?;
+                self.admit_rare_values(spec, spec.format(&path)?, &mut columns);
                 let layout = |at: usize| listed.map(|listed| listed.0[at].layout.clone()).unwrap_or_default();
                 let mut laid_out = Vec::new();
                 for (column, layout) in columns.iter_mut().zip((0..).map(layout)) {

@@ -37,7 +37,7 @@ impl Graph {
         if self.plan.consumers(port).next().is_some() {
             let is_new = |rejected: &&Rejected| !parcel.replayed.as_ref().is_some_and(|rows| rows.has_linked(rejected));
             let rejects = parcel.rejects.iter().filter(|it| it.reject.stage == stage).filter(is_new);
-            let batch = links::batch(&self.plan.stages[stage], rejects.map(|rejected| &rejected.reject));
+            let batch = links::batch(&self.plan, &self.plan.stages[stage], rejects.map(|rejected| &rejected.reject));
             parcel.passing.extend(batch.map(|batch| (port, batch)));
         }
         Ok(())

@@ -3,18 +3,20 @@
 use rowkeep_core::fit::{Faults, Fitter};
 use rowkeep_core::{Batch, Column, DataType, Fault, Field, Operation, Reject};
 use rowkeep_job::LinkColumn;
-use rowkeep_plan::Stage;
+use rowkeep_plan::{Plan, Stage};
 
 /// Rows of these fields, from their values as text; NULL where a row has none.
 pub(crate) fn typed_batch<'a>(
+    plan: &Plan,
     fields: &[Field],
     rows: impl Iterator<Item = (u64, Operation, &'a [Option<String>])> + Clone,
 ) -> (Batch, Faults) {
+    let fitter = if plan.has_rare_values() { Fitter::lossless_in_copy } else { Fitter::lossless };
     let mut faults = Faults::default();
     let column = |(at, field): (usize, &Field)| {
         // Text keeps its length here, since the stage that gets it is the one to judge that.
         let data_type = if field.data_type.is_text() { DataType::TEXT } else { field.data_type.clone() };
-        let fitted = Fitter::lossless(Column::new(&field.name, data_type))
+        let fitted = fitter(Column::new(&field.name, data_type))
             .fit_texts(rows.clone().map(|(.., values)| values.get(at)?.as_deref()));
         faults.misfits.extend(fitted.misfits);
         fitted.array
@@ -24,11 +26,12 @@ pub(crate) fn typed_batch<'a>(
 }
 
 /// The stage's rejects that its link chooses, with the columns that it adds.
-pub(super) fn batch<'a>(stage: &Stage, rejects: impl Iterator<Item = &'a Reject>) -> Option<Batch> {
+pub(super) fn batch<'a>(plan: &Plan, stage: &Stage, rejects: impl Iterator<Item = &'a Reject>) -> Option<Batch> {
     let mut chosen: Vec<&Reject> = rejects.filter(|it| !stage.link.left_out.contains(&it.cause())).collect();
     chosen.first()?;
     chosen.sort_by_key(|reject| reject.row);
     let (batch, _) = typed_batch(
+        plan,
         &stage.fields,
         chosen.iter().map(|it| (it.row, Operation::Insert, it.values.as_deref().unwrap_or_default())),
     );

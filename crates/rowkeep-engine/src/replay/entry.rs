@@ -219,7 +219,7 @@ impl<'a> Context<'a> {
         let outputs = &self.plan.stages[id.stage].facts.outputs;
         let Some((_, field)) = outputs.iter().find(|(own, _)| *own == id) else { return Ok(()) };
         let row = (1, Operation::Insert, std::slice::from_ref(value));
-        let (_, mut faults) = typed_batch(&[Field::new(name, field.data_type.clone())], [row].into_iter());
+        let (_, mut faults) = typed_batch(self.plan, &[Field::new(name, field.data_type.clone())], [row].into_iter());
         faults.misfits.pop().map_or(Ok(()), |misfit| Err(misfit.fault))
     }
 }

@@ -165,7 +165,7 @@ fn key_of(
 ) -> Result<Option<Key>> {
     let Ok(row) = context.entering(case, context.stage_of(book, case)?, replayed)? else { return Ok(None) };
     let fields: Vec<_> = entry::columns(context.plan, row.entry).into_iter().map(|(_, field)| field).collect();
-    let (batch, _) = typed_batch(&fields, [(1, row.operation, &row.values[..])].into_iter());
+    let (batch, _) = typed_batch(context.plan, &fields, [(1, row.operation, &row.values[..])].into_iter());
     let is_as_read = matches!(row.entry, Entry::Before(stage) if context.plan.stages[stage].is_source());
     let fitted = columns.iter().map(|column| match is_as_read {
         true => column.fit_read(batch.columns()),

@@ -165,7 +165,7 @@ fn refuse(parcel: &mut Parcel, row: u64, (case, stage): &Loading, faults: Option
 fn enter(plan: &Plan, parcel: &mut Parcel, entry: Entry, arriving: &[Arriving]) -> Result<Vec<u64>> {
     let fields: Vec<Field> = entry::columns(plan, entry).into_iter().map(|(_, field)| field).collect();
     let rows = arriving.iter().map(|it| (it.number, it.entering.operation, &it.entering.values[..]));
-    let (batch, mut faults) = typed_batch(&fields, rows);
+    let (batch, mut faults) = typed_batch(plan, &fields, rows);
     let batch = faults.survivors(batch.len()).map_or(Ok(batch.clone()), |alive| batch.filter(&alive))?;
     match entry {
         Entry::Before(stage) => parcel.entering.push((stage, batch)),

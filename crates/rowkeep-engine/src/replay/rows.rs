@@ -143,7 +143,7 @@ impl ReplayedRows {
                 continue;
             }
             let rows = given.iter().map(|(_, value)| (1, Operation::Insert, std::slice::from_ref(*value)));
-            let (typed, _) = typed_batch(std::slice::from_ref(field), rows);
+            let (typed, _) = typed_batch(plan, std::slice::from_ref(field), rows);
             let mut picks: Vec<(usize, usize)> = (0..batch.len()).map(|at| (0, at)).collect();
             given.iter().enumerate().for_each(|(nth, (at, _))| picks[*at] = (1, nth));
             *column = arrow_select::interleave::interleave(&[column.as_ref(), typed.columns()[0].as_ref()], &picks)?;
