@@ -146,7 +146,8 @@ impl TargetSpec {
         let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);
         let is_delimited = self.delimiter.is_some() || path == Path::new(NOWHERE);
         let name = path.to_string_lossy();
-        let by_name = Format::of_source_name(&name).filter(|it| it.can_be_written());
+        let is_text_for_excel = |format: &Format| format.is_workbook() && self.delimiter.is_some();
+        let by_name = Format::of_source_name(&name).filter(|it| it.can_be_written() && !is_text_for_excel(it));
         let implied = has_places.then_some(Format::Fixed).or(by_name).or(is_delimited.then_some(Format::Delimited));
         let Some(format) = self.format.or(implied) else {
             bail!(

@@ -107,7 +107,7 @@ pub fn split_source_record(
         (FormatOptions::Jsonl(options) | FormatOptions::Json(JsonOptions { objects: options, .. }), _) => {
             jsonl::split_jsonl_record(record, fields, &options)
         }
-        (FormatOptions::Xml(options), Some(header)) => xml::split_xml_record(record, header, &options),
+        (FormatOptions::Xml(options), Some(header)) => xml::split_xml_record(record, fields, header, &options),
         (_, Some(header)) => {
             delimited::split_record(record, header, fields, &DelimitedOptions::take(&mut spec.clone(), &[]))
         }

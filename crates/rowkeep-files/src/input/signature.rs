@@ -123,6 +123,9 @@ fn json(sample: &str) -> Option<&'static str> {
     };
     match rest.trim_start().chars().next() {
         Some('{') if rest.starts_with('\n') => Some("JSON Lines; give --format jsonl"),
+        Some('[') if rest.starts_with('\n') && sample[..values.byte_offset()].contains(',') => {
+            Some("a JSON array on each line, and only objects name their columns")
+        }
         None => Some("JSON; give --format json"),
         Some(_) => None,
     }

@@ -131,3 +131,17 @@ proptest! {
         let _ = drain_both_ways(|| read_json(&inputs[1..], &JsonOptions::default()));
     }
 }
+
+#[test]
+fn the_record_of_a_small_document_is_found() {
+    let cases = [
+        ("<orders><order id='1'><line n='1'/><line n='2'/></order></orders>", "orders/order"),
+        ("<dataset><data><row n='1'/><row n='2'/></data></dataset>", "dataset/data/row"),
+        ("<names><name>a</name><name>b</name></names>", "names/name"),
+        ("<row n='1'/>\n<row n='2'/>", "row"),
+        ("<person><name>a</name><tag>b</tag><tag>c</tag></person>", "person"),
+    ];
+    for (text, path) in cases {
+        assert_eq!(xml(text.as_bytes(), &XmlOptions::default()).unwrap().inferred, [("records".into(), path.into())]);
+    }
+}

@@ -26,6 +26,7 @@ fn what_is_plainly_something_else_is_named() {
         (b"{\n  \"a\": [1,", "--format json."),
         (b"[[1,2],[3,4]]\n", "--format json."),
         (b"{\"a\": 1}\r\n{\"a\": 2}\r\n", "--format jsonl"),
+        (b"[1,2]\n[3,4]\n", "array on each line"),
         (b"-- MySQL dump 10.13\n", "dump in SQL"),
     ];
     for (bytes, name) in cases {

@@ -2,6 +2,7 @@
 
 use rowkeep_core::names::excerpt;
 use rowkeep_core::{Cause, Fault};
+use rowkeep_job::MissingKeys;
 
 use super::XmlOptions;
 use super::content::{Content, Read, Tag, malformed};
@@ -17,6 +18,7 @@ pub const MIXED: &str = "<>";
 #[derive(Clone)]
 pub struct Cutter {
     tree: Tree<Use>,
+    names: Vec<String>,
     options: XmlOptions,
     /// How many records have been read, which numbers them.
     record: u64,
@@ -37,8 +39,8 @@ struct Use {
 }
 
 impl Cutter {
-    /// There is a path for each field, such as `@id`, `address/city` or `tag[]`.
-    pub fn new(paths: &[String], options: &XmlOptions) -> Cutter {
+    /// There is a path for each field, such as `@id`, `address/city` or `tag[]`. The list of missing keys comes after those.
+    pub fn new(paths: &[String], names: &[String], options: &XmlOptions) -> Cutter {
         let mut tree = Tree::<Use>::new();
         let mut lists = Vec::new();
         for (field, path) in paths.iter().enumerate() {
@@ -57,7 +59,7 @@ impl Cutter {
                 tree.0[node].facts = Use { field: Some(field), list, is_mixed: path.ends_with(MIXED), met_in: 0 };
             }
         }
-        Cutter { tree, options: options.clone(), record: 0, lists, fault: None }
+        Cutter { tree, names: names.to_vec(), options: options.clone(), record: 0, lists, fault: None }
     }
 
     /// Hands each value that is not NULL to `set`, with the position of its field.
@@ -71,7 +73,27 @@ impl Cutter {
             list.push(']');
             set(*field, list);
         }
+        if self.options.missing_keys == Some(MissingKeys::Keep) {
+            self.list_missing_keys(set);
+        }
         self.fault.take().map_or(Ok(()), Err)
+    }
+
+    #[inline(never)]
+    fn list_missing_keys(&self, mut set: impl FnMut(usize, &str)) {
+        let missing = self.tree.0[ROOT + 1..].iter().filter(|node| node.facts.met_in != self.record);
+        let missing: Vec<&str> = missing.filter_map(|node| Some(self.names[node.facts.field?].as_str())).collect();
+        if !missing.is_empty() {
+            set(self.names.len() - 1, &serde_json::Value::from(missing).to_string());
+        }
+    }
+
+    /// All that an element would hold is NULL with it, and not missing.
+    fn meet_all_below(&mut self, node: usize) {
+        for child in self.tree.0[node].children.clone() {
+            self.is_met_again(child);
+            self.meet_all_below(child);
+        }
     }
 
     fn element<'a, F>(&mut self, content: &mut Content<'a>, tag: Tag<'a>, node: usize, set: &mut F) -> Read<()>
@@ -98,6 +120,7 @@ impl Cutter {
                 return Ok(());
             };
             if let Some(list) = self.tree.0[child].facts.list {
+                self.is_met_again(child);
                 let (_, list) = &mut self.lists[list];
                 list.push(if list.is_empty() { '[' } else { ',' });
                 list.push_str(&content.json(tag)?);
@@ -110,6 +133,9 @@ impl Cutter {
             }
             Ok(())
         })?;
+        if is_nil && self.options.missing_keys.is_some() {
+            self.meet_all_below(node);
+        }
         let own = if is_mixed { own.or_markup() } else { own };
         match own.text() {
             Some(_) if self.tree.0[node].facts.field.is_none() && !own.is_blank() => {

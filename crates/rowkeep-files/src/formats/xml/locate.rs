@@ -57,9 +57,12 @@ fn mark_lone_items(survey: &mut Survey) {
         let Some((parent, name)) = path.rsplit_once('/') else { return false };
         let plural = parent.rsplit('/').next().unwrap_or_default().to_lowercase();
         let ending = plural.strip_prefix(&name.to_lowercase());
-        found.has_fields && matches!(ending, Some("s" | "es" | "list" | "_list" | "set"))
+        // The `data` in `dataset` may be only a wrapper.
+        let wraps_a_list = || children(survey, path).all(|(_, child)| child.is_list);
+        found.has_fields && matches!(ending, Some("s" | "es" | "list" | "_list" | "set")) && !wraps_a_list()
     };
-    survey.paths.iter_mut().for_each(|(path, found)| found.is_list |= is_item(path, found));
+    let items: Vec<bool> = survey.paths.iter().map(|(path, found)| is_item(path, found)).collect();
+    survey.paths.values_mut().zip(items).for_each(|(found, is_item)| found.is_list |= is_item);
 }
 
 fn is_attribute(path: &str) -> bool {

@@ -11,7 +11,7 @@ mod walker;
 
 use quick_xml::events::Event;
 use rowkeep_core::{Context, DataType, Fault, Field, FileHeader, Result, Source, bail, names};
-use rowkeep_job::{NullTexts, SourceSpec};
+use rowkeep_job::{MissingKeys, NullTexts, SourceSpec};
 
 use super::delimited::checked_max_record;
 use super::document::{Documents, Goal, Records, Walker, shown};
@@ -38,6 +38,9 @@ pub struct XmlOptions {
     /// These go into columns of lists, and so are lists even if no record has two.
     pub lists: Vec<String>,
     pub ignore_extra: bool,
+    pub missing_keys: Option<MissingKeys>,
+    /// A target updates rows, so an absent element blanks a stored value.
+    pub updates: bool,
     pub null: NullTexts,
     pub empty_is_null: bool,
     /// It overrules the document's declaration.
@@ -61,6 +64,8 @@ impl XmlOptions {
                 .cloned()
                 .collect(),
             ignore_extra: keys.ignore_extra,
+            missing_keys: keys.missing_keys.take(),
+            updates: keys.needs.updates,
             null: keys.null.take().unwrap_or_default(),
             empty_is_null: keys.empty_is_null.take().unwrap_or(false),
             encoding: keys.encoding.take(),
@@ -85,8 +90,15 @@ pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source
     let records = move |input: &Input| {
         Ok(Records::new(open(input, &kept, longest)?, XmlWalker::new(Goal::records(&path)), longest))
     };
-    let columns = columns(inputs, options, &records)?;
-    let (names, paths): (Vec<_>, Vec<_>) = columns.into_iter().map(|column| (column.name, column.path)).unzip();
+    let shape = look(inputs, options, &records)?;
+    location.warnings.extend(shape.lacked().map(|name| {
+        format!(
+            "some records lack '{name}', and set its column to NULL where they update; --missing-keys keep leaves such \
+             a column alone, and --missing-keys null accepts that"
+        )
+    }));
+    let columns = columns(shape, options).context(|| inputs[0].reading())?;
+    let (mut names, paths): (Vec<_>, Vec<_>) = columns.into_iter().map(|column| (column.name, column.path)).unzip();
     if let Some(inner) = paths[0].strip_suffix(LIST).filter(|_| paths.len() == 1) {
         let outer = shown(&location.path).trim_start_matches('/');
         location
@@ -94,8 +106,9 @@ pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source
             .push(format!("each record is only a list of {inner}; --records {outer}/{inner} makes rows of those"));
     }
 
+    names.extend((options.missing_keys == Some(MissingKeys::Keep)).then(|| MissingKeys::FIELD.into()));
     let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
-    let cutter = Cutter::new(&paths, options);
+    let cutter = Cutter::new(&paths, &names, options);
     let file = move |input: &Input| Ok(XmlFile::new(&input.name, records(input)?, cutter.clone(), names.len()));
     let mut source = InTurn::new(inputs, fields, file)?;
     source.headers = vec![FileHeader { file: inputs[0].name.clone(), delimiter: String::new(), names: paths }];
@@ -103,12 +116,12 @@ pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source
     Ok(Box::new(source))
 }
 
-/// Those of the first records, and the expected ones that any later record has. If nothing is expected they are all.
-fn columns(
+/// Looks at the first records, and then for the expected names. If nothing is expected it looks at all.
+fn look(
     inputs: &[Input],
     options: &XmlOptions,
     records: &dyn Fn(&Input) -> Result<Records<XmlWalker>>,
-) -> Result<Vec<Column>> {
+) -> Result<Shape> {
     let mut shape = Shape::new(options);
     for input in inputs {
         let mut look = || -> Result<()> {
@@ -122,6 +135,10 @@ fn columns(
         };
         look().context(|| input.reading())?;
     }
+    Ok(shape)
+}
+
+fn columns(shape: Shape, options: &XmlOptions) -> Result<Vec<Column>> {
     let mut columns = shape.columns();
     for name in if columns.is_empty() && options.declared.is_empty() { &options.expected } else { &options.declared } {
         if !columns.iter().any(|column| names::alike(&column.name, name)) {
@@ -130,16 +147,21 @@ fn columns(
     }
     match shape.first_fault.filter(|_| shape.records == 0) {
         _ if !columns.is_empty() => Ok(columns),
-        Some((line, fault)) => bail!("{}: no record can be read; on line {line}, {fault}", inputs[0].reading()),
-        None => bail!("{}: it has no record to tell the columns by; name them with --columns", inputs[0].reading()),
+        Some((line, fault)) => bail!("no record can be read; on line {line}, {fault}"),
+        None => bail!("it has no record to tell the columns by; name them with --columns"),
     }
 }
 
 /// The values of one corrected record, by the paths in its source's header.
-pub fn split_xml_record(record: &str, header: &FileHeader, options: &XmlOptions) -> Result<Vec<Option<String>>, Fault> {
-    let mut values = vec![None; header.names.len()];
+pub fn split_xml_record(
+    record: &str,
+    fields: &[String],
+    header: &FileHeader,
+    options: &XmlOptions,
+) -> Result<Vec<Option<String>>, Fault> {
+    let mut values = vec![None; fields.len()];
     input::text_fault(record.as_bytes(), Charset::UTF8).map_or(Ok(()), Err)?;
-    Cutter::new(&header.names, options).cut(record, |field, value| values[field] = Some(value.into()))?;
+    Cutter::new(&header.names, fields, options).cut(record, |field, value| values[field] = Some(value.into()))?;
     Ok(values)
 }
 

@@ -28,7 +28,11 @@ pub struct Shape {
     lists: Vec<String>,
     /// The expected names that have yet to be met; `None` if any name matters.
     awaited: Option<HashSet<String>>,
+    /// Whether it has to be told if a record lacks an expected name.
+    is_watched: bool,
+    /// How many were well-formed, and how many were looked at.
     pub records: u64,
+    tried: u64,
     /// The first record that is not well-formed, with its fault.
     pub first_fault: Option<(u64, String)>,
     /// How many elements have been read, which numbers them.
@@ -49,17 +53,22 @@ struct Seen {
     is_stray: bool,
     /// The number of the element that it was last met in.
     parent: u64,
+    /// How many records have it, and the number of the last.
+    holders: u64,
+    last_holder: u64,
 }
 
 impl Shape {
-    pub fn new(XmlOptions { expected, declared, lists, .. }: &XmlOptions) -> Shape {
+    pub fn new(XmlOptions { expected, declared, lists, updates, missing_keys, .. }: &XmlOptions) -> Shape {
         let folded: HashSet<String> = expected.iter().map(|name| names::fold(name)).collect();
         Shape {
             tree: Tree::new(),
             awaited: (expected.len() > declared.len()).then(|| folded.clone()),
             expected: folded,
             lists: lists.clone(),
+            is_watched: *updates && missing_keys.is_none(),
             records: 0,
+            tried: 0,
             first_fault: None,
             elements: 0,
             is_learning: false,
@@ -68,7 +77,16 @@ impl Shape {
     }
 
     pub fn is_settled(&self) -> bool {
-        self.records >= FIRST_RECORDS && self.awaited.as_ref().is_some_and(HashSet::is_empty)
+        self.records >= FIRST_RECORDS
+            && self.awaited.as_ref().is_some_and(HashSet::is_empty)
+            && (!self.is_watched || self.lacked().is_some())
+    }
+
+    /// An expected column that some records have and others lack, if updates would blank it unasked.
+    pub fn lacked(&self) -> Option<&str> {
+        let mut all = self.tree.0[ROOT + 1..].iter().map(|node| &node.facts).filter(|_| self.is_watched);
+        all.find(|seen| seen.holders < self.tried && self.expected.contains(&names::fold(&seen.column)))
+            .map(|seen| seen.column.as_str())
     }
 
     pub fn see(&mut self, block: &Block) -> Result<()> {
@@ -95,6 +113,7 @@ impl Shape {
 
     /// A record is learnt from only once it has proved well-formed, since a missing end tag would invent columns.
     fn see_record(&mut self, record: &str) -> Read<()> {
+        self.tried += 1;
         self.is_learning = false;
         self.has_news = self.records == 0;
         Content::of_record(record, |content, tag| self.element(content, tag, ROOT))?;
@@ -143,10 +162,18 @@ impl Shape {
 
     #[inline(always)]
     fn child(&mut self, parent: usize, name: &str, is_attribute: bool, next: &mut usize) -> Option<usize> {
-        let known = self.tree.find(parent, name, is_attribute, next);
-        self.has_news |= known.is_none();
-        if known.is_some() || !self.is_learning || self.tree.0.len() > MOST_COLUMNS {
-            return known;
+        let node =
+            self.tree.find(parent, name, is_attribute, next).or_else(|| self.new_child(parent, name, is_attribute))?;
+        let seen = &mut self.tree.0[node].facts;
+        seen.holders += u64::from(std::mem::replace(&mut seen.last_holder, self.tried) != self.tried);
+        Some(node)
+    }
+
+    #[cold]
+    fn new_child(&mut self, parent: usize, name: &str, is_attribute: bool) -> Option<usize> {
+        self.has_news = true;
+        if !self.is_learning || self.tree.0.len() > MOST_COLUMNS {
+            return None;
         }
         let node = self.tree.add(parent, name, is_attribute);
         self.name(node, self.below(parent, local(name)));
