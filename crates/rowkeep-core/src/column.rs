@@ -72,6 +72,8 @@ pub struct Rules {
     pub long_times: Option<RangeInclusive<i64>>,
     /// Lists are PostgreSQL's arrays.
     pub array_literals: bool,
+    /// The empty text is a value of a type that only the server parses, and so is not NULL.
+    pub takes_empty: bool,
     pub server_type: Option<ServerType>,
 }
 

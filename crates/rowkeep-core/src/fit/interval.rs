@@ -258,7 +258,7 @@ impl Fitter {
         }
         let Some((written, is_exact)) = Interval::read(&text, units) else {
             let wrong = "is not an interval such as '2 days 03:04:05' or 'P2DT3H4M5S'";
-            return miss(Cause::InvalidValue, self.complaint(&text, wrong), None);
+            return miss(Cause::NotADate, self.complaint(&text, wrong), None);
         };
         let kept = written.cut(precision, units.map_or(Unit::Second, |(_, last)| last));
         if !kept.is_in_range() {

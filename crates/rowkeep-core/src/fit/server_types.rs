@@ -9,6 +9,9 @@ use crate::{Cause, DataType, ServerType, Value};
 
 impl Fitter {
     pub(super) fn server_parsed<'a>(&self, value: Value<'a>) -> Converted<Cow<'a, str>> {
+        if value == Value::Text("") && self.column.rules.takes_empty {
+            return Ok(Some("".into()));
+        }
         let Some(server_type) = &self.column.rules.server_type else { return self.unparsed(value) };
         let Some(text) = trimmed(value) else { return Ok(None) };
         match server_type {

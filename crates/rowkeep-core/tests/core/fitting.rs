@@ -99,7 +99,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("interval", "-P1.5M", "-1 mons -15 days"),
     ("interval", "1.05 years", "cut to 1 year"),
     ("interval", "0.0000001", "cut to 00:00:00"),
-    ("interval", "1 day 1 day", "invalid-value"),
+    ("interval", "1 day 1 day", "not-a-date"),
     ("interval", "3000000000 days", "overflow"),
     ("interval(9)", "00:00:00.000000001", "00:00:00.000000001"),
     ("interval minute to second", "1:30", "00:01:30"),

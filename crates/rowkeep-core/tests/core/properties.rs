@@ -24,7 +24,7 @@ proptest! {
             let mut fitter = fitter(data_type);
             fitter.column.rules.array_literals = true;
             let fitted = outcome(&fitter, &text);
-            if !["invalid-value", "overflow", "NULL"].contains(&fitted.as_str()) && !fitted.starts_with("cut") {
+            if !["invalid-value", "not-a-date", "overflow", "NULL"].contains(&fitted.as_str()) && !fitted.starts_with("cut") {
                 prop_assert_eq!(outcome(&fitter, &fitted), fitted);
             }
         }

@@ -111,7 +111,9 @@ fn of_own_type(db: &mut Postgres, own: &OwnType, data_type: &DataType, schema: &
     for declared in [&own.declared].into_iter().chain(&own.base) {
         // Another database may have another type under that name.
         let is_alike = |it: &Described| it.base == *own.base.as_ref().unwrap_or(declared) && has_labels(&it.column);
-        if let Some(found) = find(db, declared)?.filter(is_alike) {
+        if let Some(mut found) = find(db, declared)?.filter(is_alike) {
+            // Whatever a column of this very type gives is a value of it.
+            found.column.rules.takes_empty = true;
             return Ok(Some(Column { own_type: Some(OwnType::new(declared)), ..found.column }));
         }
     }

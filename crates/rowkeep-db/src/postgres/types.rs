@@ -21,6 +21,10 @@ pub enum Wire {
 /// The server cuts longer names without an error.
 pub const LONGEST_NAME: u32 = 63;
 
+/// The types that rowkeep doesn't parse, and of which the empty text is known to be a value.
+const MAY_BE_EMPTY: [&str; 8] =
+    ["bit varying", "hstore", "int2vector", "ltree", "oidvector", "tsquery", "tsvector", "xml"];
+
 /// `kind` is the name of a built-in type, or else `enum`, `citext` or empty. `spelled` is the type with its
 /// sizes. Without a [`Wire`], only the server can parse the type.
 pub fn resolve(kind: &str, spelled: &str) -> (DataType, Option<Wire>) {
@@ -65,6 +69,9 @@ pub fn add_limits(rules: &mut Rules, spelled: &str, one_money: &str) {
         "\"char\"" => rules.bytes = Some(0..=1),
         _ => {}
     }
+    // An extension's types may have their schema before them.
+    let own_name = name.rsplit('.').next().unwrap_or_default();
+    rules.takes_empty = MAY_BE_EMPTY.contains(&own_name);
     rules.server_type = match name.as_str() {
         "money" => Some(money(one_money)),
         "time with time zone" => Some(ServerType::ZonedTime { precision: size.unwrap_or(6) as u8 }),
