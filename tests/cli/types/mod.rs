@@ -17,7 +17,7 @@ use self::samples::TYPES;
 use crate::sandbox::Sandbox;
 
 /// The page tells how the others differ from the first.
-const PLACES: [Place; 8] = [
+const PLACES: [Place; 11] = [
     Place::Database(Kind::Postgres),
     Place::Database(Kind::MariaDb),
     Place::Database(Kind::Sqlite),
@@ -26,6 +26,9 @@ const PLACES: [Place; 8] = [
     Place::File("csv"),
     Place::File("jsonl"),
     Place::File("parquet"),
+    Place::File("xlsx"),
+    Place::File("json"),
+    Place::File("xml"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +47,7 @@ fn loads_from(source: Place) -> Vec<(Place, Place, Outcomes)> {
     let sandbox = Sandbox::new(if let Place::Database(kind) = source { kind } else { Kind::Sqlite });
     let sources = source.types().map(|from| (format!("s{from}"), source.source(&sandbox, from))).collect();
     let targets = PLACES.into_iter().filter(|target| [source, PLACES[0]].contains(target) || source == PLACES[0]);
+    let targets = targets.filter(|target| target.can_be_written());
     targets.map(|target| (source, target, load(&sandbox, source, &sources, &Target::new(target)))).collect()
 }
 
@@ -66,7 +70,7 @@ fn load(sandbox: &Sandbox, source: Place, sources: &Map<String, Value>, target: 
         let outcome = match value {
             None => rejected.contains(&cell).then_some(Outcome::Rejected),
             Some(_) if cut.contains(&cell) => Some(Outcome::Counted),
-            Some(value) => value.as_ref().and_then(|value| judge(cell, value, &summary)),
+            Some(value) => value.as_ref().and_then(|value| judge(cell, target.place, value, &summary)),
         };
         match outcome {
             Some(outcome) => _ = outcomes.insert(cell, outcome),
@@ -78,7 +82,10 @@ fn load(sandbox: &Sandbox, source: Place, sources: &Map<String, Value>, target: 
     assert!(wrong.is_empty(), "{title} changed or lost values without a word:\n{}", wrong.join("\n"));
     assert_eq!(summary["rows"]["rejected"], rejected.len(), "{title}");
     assert_eq!(summary["rows"]["truncated"], cut.len(), "{title}");
-    for (cell, outcome) in outcomes.iter().filter(|(cell, _)| cell.from == cell.to) {
+    // A workbook's numbers are floats.
+    let is_too_long =
+        |cell: &Cell| target.place == Place::File("xlsx") && ["bigint", "numeric"].contains(&TYPES[cell.to].name);
+    for (cell, outcome) in outcomes.iter().filter(|(cell, _)| cell.from == cell.to && !is_too_long(cell)) {
         assert_eq!(*outcome, Outcome::Exact, "{title}: {} into its own type", cell.text());
     }
     outcomes
@@ -90,7 +97,7 @@ fn logged(log: &str, event: &str, source: Place) -> BTreeSet<Cell> {
         let [_, _, _, own, stage, rest] = line.splitn(6, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let from: usize = stage[1..].parse().unwrap();
         let place = rest.strip_prefix("row ").unwrap_or(rest).split([' ', ':']).find_map(|it| it.parse::<usize>().ok());
-        let header = usize::from(source == Place::File("csv"));
+        let header = usize::from(matches!(source, Place::File("csv" | "xlsx" | "json" | "xml")));
         (own == event)
             .then(|| Cell::all_from(from).nth(place.unwrap() - 1 - header).unwrap_or_else(|| panic!("{line}")))
     };
@@ -98,7 +105,7 @@ fn logged(log: &str, event: &str, source: Place) -> BTreeSet<Cell> {
 }
 
 /// `None` if the value has changed, and nothing says so.
-fn judge(cell: Cell, stored: &str, summary: &Value) -> Option<Outcome> {
+fn judge(cell: Cell, place: Place, stored: &str, summary: &Value) -> Option<Outcome> {
     // In JSON, PostgreSQL's empty list would be an object.
     if TYPES[cell.to].name == "json" && stored == "{}" {
         return None;
@@ -108,6 +115,10 @@ fn judge(cell: Cell, stored: &str, summary: &Value) -> Option<Outcome> {
     let widened = |text: &str| text.parse::<f64>().ok().map(|float| meaning(&float.to_string()));
     let (stored, nearest) = match TYPES[cell.to].name {
         "real" => (narrowed(&stored)?, narrowed(&sent)),
+        // A workbook's fractions are read back to the 15 digits that a spreadsheet shows.
+        "double" if place == Place::File("xlsx") && cell.text().contains('.') => {
+            (stored, sent.parse::<f64>().ok().map(|float| meaning(&format!("{float:.14e}"))))
+        }
         "double" => (stored, widened(&sent)),
         _ => (stored, None),
     };

@@ -80,8 +80,15 @@ impl Place {
             Place::Database(_) => "MariaDB",
             Place::File("csv") => "CSV",
             Place::File("jsonl") => "JSON Lines",
+            Place::File("json") => "JSON",
+            Place::File("xml") => "XML",
+            Place::File("xlsx") => "A workbook",
             Place::File(_) => "Parquet",
         }
+    }
+
+    pub fn can_be_written(self) -> bool {
+        !matches!(self, Place::File("json" | "xml"))
     }
 
     pub fn has(self, position: usize) -> bool {
@@ -112,18 +119,30 @@ impl Place {
         };
         let file = format!("s{from}.{extension}");
         let declared = columns(|_| Some(of.name));
-        if extension == "jsonl" {
-            let line =
-                |cell: Cell| format!("{{\"id\":{},\"c{}\":{}}}\n", cell.id(), cell.to, json_value(of, cell.text()));
-            sandbox.write(&file, cells().map(line).collect::<String>());
-        } else {
-            let header: String = (0..TYPES.len()).map(|to| format!(",c{to}")).collect();
-            let line = |cell: Cell| cell.row(&format!("\"{}\"", cell.text().replace('"', "\"\"")), "") + "\n";
-            sandbox.write(&format!("s{from}.csv"), format!("id{header}\n{}", cells().map(line).collect::<String>()));
+        let object = |cell: Cell| format!("{{\"id\":{},\"c{}\":{}}}", cell.id(), cell.to, json_value(of, cell.text()));
+        let element = |cell: Cell| format!("<row><id>{}</id><c{1}>{2}</c{1}></row>", cell.id(), cell.to, cell.text());
+        let line = |cell: Cell| cell.row(&format!("\"{}\"", cell.text().replace('"', "\"\"")), "");
+        let joined = |record: &dyn Fn(Cell) -> String, gap| cells().map(record).collect::<Vec<_>>().join(gap);
+        match extension {
+            "jsonl" => sandbox.write(&file, joined(&object, "\n")),
+            "json" => sandbox.write(&file, format!("[\n{}\n]", joined(&object, ",\n"))),
+            "xml" => sandbox.write(&file, format!("<rows>\n{}\n</rows>", joined(&element, "\n"))),
+            _ => {
+                let header: String = (0..TYPES.len()).map(|to| format!(",c{to}")).collect();
+                sandbox.write(&format!("s{from}.csv"), format!("id{header}\n{}\n", joined(&line, "\n")));
+            }
         }
-        if extension == "parquet" {
-            sandbox.rowkeep(&format!("load s{from}.csv {file} --columns '{declared}' --home made")).expect(0);
-            return json!({ "file": file });
+        // A workbook's cells can't hold every sample in its own type, so they get its text.
+        match extension {
+            "parquet" => {
+                sandbox.rowkeep(&format!("load s{from}.csv {file} --columns '{declared}' --home made")).expect(0);
+                return json!({ "file": file });
+            }
+            "xlsx" => {
+                let texts = columns(|_| Some("text"));
+                sandbox.rowkeep(&format!("load s{from}.csv {file} --columns '{texts}' --home made")).expect(0);
+            }
+            _ => {}
         }
         json!({ "file": file, "columns": declared })
     }
@@ -166,7 +185,12 @@ impl Target {
             (Place::Database(kind), Some(db)) => self.place.types().flat_map(|to| of_table(db, kind, to)).collect(),
             (Place::File("csv"), _) => read("csv").lines().filter(|line| !line.starts_with("id")).map(of_csv).collect(),
             (Place::File("jsonl"), _) => read("jsonl").lines().map(of_json_line).collect(),
-            // The tests of the format check its files against the library.
+            // The tests of these formats check their files against the libraries.
+            (Place::File("xlsx"), _) => {
+                let files: Vec<String> = source.types().map(|from| format!("t{from}.xlsx")).collect();
+                sandbox.rowkeep(&format!("load {} back.csv --home made", files.join(" "))).expect(0);
+                sandbox.read("back.csv").lines().skip(1).map(of_csv).collect()
+            }
             _ => {
                 let files: Vec<String> = source.types().map(|from| format!("t{from}.parquet")).collect();
                 sandbox.rowkeep(&format!("load {} back.jsonl --home made", files.join(" "))).expect(0);
