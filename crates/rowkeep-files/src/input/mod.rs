@@ -5,6 +5,7 @@ mod decode;
 mod parsing;
 mod pipe;
 mod signature;
+mod spares;
 mod window;
 
 use std::io::{self, Read, Seek};
@@ -126,13 +127,20 @@ impl Stream {
         Ok(Stream { supply, encoding, is_compressed })
     }
 
-    /// Appends `wanted` bytes, or what a slow pipe has to give, and says whether the input has ended.
-    fn append(&mut self, out: &mut Vec<u8>, wanted: usize) -> Result<bool> {
-        let ended = match &mut self.supply {
-            Supply::File { text, .. } => text.take(wanted as u64).read_to_end(out).map(|read| read < wanted),
-            Supply::Pipe(pipe) => pipe.append(out, wanted),
+    /// Fills `out` from `start` on, or with what a slow pipe has to give. It says up to where, and whether the input
+    /// has ended.
+    fn fill(&mut self, out: &mut Vec<u8>, start: usize) -> Result<(usize, bool)> {
+        let filled = match &mut self.supply {
+            Supply::File { text, .. } => {
+                read_into(text, &mut out[start..]).map(|read| (start + read, start + read < out.len()))
+            }
+            Supply::Pipe(pipe) => {
+                let wanted = out.len() - start;
+                out.truncate(start);
+                pipe.append(out, wanted).map(|has_ended| (out.len(), has_ended))
+            }
         };
-        ended.map_err(|error| explain(error, self.is_compressed))
+        filled.map_err(|error| explain(error, self.is_compressed))
     }
 
     /// Whether its text is the stored bytes, so that a place in one is a place in the other.
@@ -155,6 +163,20 @@ impl Stream {
             Supply::Pipe(_) => None,
         }
     }
+}
+
+/// It reads less than there is room for only at the end.
+fn read_into(bytes: &mut Bytes, room: &mut [u8]) -> io::Result<usize> {
+    let mut length = 0;
+    while length < room.len() {
+        match bytes.read(&mut room[length..]) {
+            Ok(0) => break,
+            Ok(read) => length += read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(length)
 }
 
 fn explain(error: io::Error, is_compressed: bool) -> rowkeep_core::Error {

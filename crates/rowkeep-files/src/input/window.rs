@@ -5,6 +5,7 @@ use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Cause, Error, Fault, Result};
 
 use super::signature::refuse_documents;
+use super::spares::Spares;
 use super::{Input, Stream};
 use crate::charset::Charset;
 use crate::formats::delimited::Flaw;
@@ -14,10 +15,11 @@ const FIRST_READ: usize = 128 << 10;
 const LARGEST_READ: usize = 1 << 20;
 const START_BYTES: usize = 512;
 
-/// Its bytes are never overwritten, so chunks share them instead of copying.
+/// Its bytes are not overwritten while anything holds them, so chunks share them instead of copying.
 pub struct Window {
     stream: Stream,
     text: Buffer,
+    spares: Spares,
     line: u64,
     at_end: bool,
     /// Reads start small, so that the target has work early, and double.
@@ -39,6 +41,7 @@ impl Window {
         let mut window = Window {
             stream: Stream::open(input, encoding)?,
             text: Buffer::default(),
+            spares: Spares::new(),
             line: 1,
             at_end: false,
             read_bytes: fixed_read.unwrap_or(FIRST_READ),
@@ -118,21 +121,15 @@ impl Window {
         }
         let held = self.text.len();
         let wanted = held.min(self.longest_line.saturating_sub(held)) + self.read_bytes;
-        let mut text = Vec::with_capacity(held + wanted);
-        text.extend_from_slice(&self.text);
+        let mut text = self.spares.take(held + wanted);
+        text[..held].copy_from_slice(&self.text);
         self.text = Buffer::default();
-        match self.stream.append(&mut text, wanted) {
-            Ok(at_end) => self.at_end = at_end,
-            Err(error) => {
-                text.truncate(held);
-                self.failure = Some(error);
-            }
+        let mut length = held;
+        match self.stream.fill(&mut text, held) {
+            Ok(filled) => (length, self.at_end) = filled,
+            Err(error) => self.failure = Some(error),
         }
-        // A few bytes from a slow pipe or a small file should not hold on to megabytes.
-        if text.len() < text.capacity() / 2 {
-            text.shrink_to_fit();
-        }
-        self.text = Buffer::from_vec(text);
+        self.text = self.spares.lend(text, length);
         self.read_bytes = self.largest_read.min(self.read_bytes * 2);
     }
 

@@ -21,7 +21,7 @@ pub struct JsonlFile {
 
 /// The text of a file's objects.
 pub enum Objects {
-    OnLines(Blocks),
+    OnLines(Box<Blocks>),
     InDocument(Box<Records<JsonWalker>>),
 }
 

@@ -115,5 +115,5 @@ fn open(input: &Input, options: &JsonlOptions, path: Option<&str>) -> Result<Obj
     if matches!(window.peek_line()?.unwrap_or_default().trim_ascii(), [b'['] | [b'[', b'{', ..] | [b'{']) {
         bail!("it is one JSON document, not an object on each line; give --format json");
     }
-    Ok(Objects::OnLines(Blocks::new(window, ASCII_FEEDS, longest)))
+    Ok(Objects::OnLines(Box::new(Blocks::new(window, ASCII_FEEDS, longest))))
 }
