@@ -22,14 +22,14 @@ pub(crate) type Bytes = Box<dyn Read + Send>;
 pub(crate) const DAMAGED: &str = "the archive is cut off or damaged";
 
 /// An archive that unpacks to more than so many bytes may have grown so many times at most. Tables don't.
-const FREE_BYTES: u64 = 256 << 20;
+const FREE_BYTES: u64 = 64 << 20;
 const MOST_GROWTH: u64 = 1_000;
 
 fn check_growth(packed: u64, unpacked: u64) -> io::Result<()> {
     if unpacked <= FREE_BYTES.max(packed.saturating_mul(MOST_GROWTH)) {
         return Ok(());
     }
-    let message = "it unpacks to more than 256 MiB and 1,000 times its size; if that is right, unpack it first";
+    let message = "it unpacks to more than 64 MiB and 1,000 times its size; if that is right, unpack it first";
     Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
 

@@ -38,7 +38,7 @@ enum FormatOptions {
     Parquet,
     Workbook(WorkbookOptions),
     /// It may turn out to be either.
-    Xls(WorkbookOptions, DelimitedOptions),
+    Xls(Box<WorkbookOptions>, DelimitedOptions),
 }
 
 impl FormatOptions {
@@ -54,7 +54,7 @@ impl FormatOptions {
             Format::Xls if keys.format.is_none() => {
                 let workbook = WorkbookOptions::take(&mut keys.clone(), expected);
                 keys.sheet = None;
-                FormatOptions::Xls(workbook, DelimitedOptions::take(keys, expected))
+                FormatOptions::Xls(Box::new(workbook), DelimitedOptions::take(keys, expected))
             }
             Format::Xlsx | Format::Xls | Format::Ods => FormatOptions::Workbook(WorkbookOptions::take(keys, expected)),
         })

@@ -1,7 +1,8 @@
 //! Where XML's tags and other markup end. `quick_xml` reads attributes and references, but its reader can neither
 //! pass over a record unparsed nor stop at the end of a window.
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::memmem::{self, Finder};
+use memchr::{memchr, memchr_iter, memchr2_iter};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Markup {
@@ -106,15 +107,38 @@ fn document_type_length(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// The length of the element whose start tag `text` begins with; `None` if it goes on beyond the text. Only tags of
-/// its own name count, so a mistake in any other costs just this element.
-pub fn element_length(text: &[u8], name: &[u8]) -> Option<usize> {
+/// Finds the ends of elements, of which most have the name of the one before.
+#[derive(Default)]
+pub struct Measurer(Option<Finder<'static>>);
+
+impl Measurer {
+    /// The length of the element whose start tag `text` begins with; `None` if it goes on beyond the text. Only tags of
+    /// its own name count, so a mistake in any other costs just this element.
+    pub fn element_length(&mut self, text: &[u8], name: &[u8]) -> Option<usize> {
+        self.0.take_if(|finder| finder.needle() != name);
+        let finder = self.0.get_or_insert_with(|| Finder::new(name).into_owned());
+        // A search for the name passes over the other tags, but can't tell whether a comment or CDATA hides a tag.
+        let mut checked = 1;
+        let is_in_the_open = |&at: &usize| {
+            let start = std::mem::replace(&mut checked, at);
+            !memchr2_iter(b'!', b'?', &text[start..at]).any(|mark| text[start + mark - 1] == b'<')
+        };
+        let tags = finder.find_iter(text).take_while(is_in_the_open).filter_map(|at| match text[..at] {
+            [.., b'<'] => Some(at - 1),
+            [.., b'<', b'/'] => Some(at - 2),
+            _ => None,
+        });
+        length_by_tags(text, name, tags).or_else(|| length_by_tags(text, name, memchr_iter(b'<', text)))
+    }
+}
+
+fn length_by_tags(text: &[u8], name: &[u8], tags: impl Iterator<Item = usize>) -> Option<usize> {
     let is_named = |tag: &[u8]| {
         tag.first() == name.first() && tag.get(name.len()).is_some_and(|&byte| ends_name(byte)) && tag.starts_with(name)
     };
     let mut depth = 0usize;
     let mut passed = 0;
-    for at in memchr_iter(b'<', text) {
+    for at in tags {
         let matters = match &text[at + 1..] {
             _ if at < passed => false,
             [b'!' | b'?', ..] => true,

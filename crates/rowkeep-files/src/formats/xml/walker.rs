@@ -4,7 +4,7 @@ use memchr::memchr;
 use rowkeep_core::{Result, bail, names};
 
 use super::content::{attributes, is_about_markup};
-use super::markup::{Markup, element_length, is_blank, local, markup};
+use super::markup::{Markup, Measurer, is_blank, local, markup};
 use crate::formats::document::{Goal, MOST_DEPTH, Step, Survey, Walker, damaged, too_deep};
 
 const LONGEST_NAME: usize = 1_000;
@@ -21,6 +21,7 @@ pub struct XmlWalker {
     number: u64,
     has_document_type: bool,
     has_element: bool,
+    measurer: Measurer,
 }
 
 struct Frame {
@@ -53,6 +54,7 @@ impl Walker for XmlWalker {
             number,
             has_document_type: false,
             has_element: false,
+            measurer: Measurer::default(),
         }
     }
 
@@ -153,7 +155,7 @@ impl XmlWalker {
             Goal::Records { path, is_met } if leads_to(path, &self.path) => {
                 *is_met = true;
                 self.path.truncate(path_length);
-                return Ok(element_length(text, written).map_or(Step::Unfinished, Step::Record));
+                return Ok(self.measurer.element_length(text, written).map_or(Step::Unfinished, Step::Record));
             }
             Goal::Survey(survey) if parent.is_none_or(|parent| parent.is_entered) => {
                 let parent = parent.and_then(|parent| parent.surveyed);
@@ -165,7 +167,8 @@ impl XmlWalker {
                 found.is_list |= std::mem::replace(&mut found.parent, parent) == parent;
                 // Once it is known to be a table, what its items hold doesn't matter.
                 frame.is_entered = !(found.is_list && found.has_fields);
-                if let Some(length) = (!frame.is_entered).then(|| element_length(text, written)).flatten() {
+                if let Some(length) = (!frame.is_entered).then(|| self.measurer.element_length(text, written)).flatten()
+                {
                     found.bytes += length as u64;
                     self.path.truncate(path_length);
                     return Ok(Step::Passed(length));
