@@ -19,7 +19,8 @@ fn declared_types_are_read_by_name_and_then_by_affinity() {
         ("decimal_text(20,2)", "numeric(20,2)", false),
         ("money", "numeric", true),
         ("datetime", "timestamp", true),
-        ("json", "text", true),
+        ("json", "json", true),
+        ("jsonb", "text", true),
         ("longblob", "binary", false),
         ("", "text", false),
     ];
