@@ -37,6 +37,18 @@ proptest! {
     }
 
     #[test]
+    fn footers_dumps_and_padding_do_not_depend_on_the_chunk_size(
+        file in hostile(&[b"\t", b"\t", b", ", b"\x1A", b"\\N", b"\\x4", b"\\1", b"\\.\n"]),
+        kind in select(vec!["", "trim", "no-header", "dialect=postgres", "dialect=mysql", "dialect=bcp"]),
+        more in select(vec!["", "expected=a,b", "skip-footer=1", "skip-footer=2 expected=a,b", "max-record=9"]),
+    ) {
+        match read_files(&[("in.csv", &file)], &options(&format!("{kind} {more}"))) {
+            Ok(outcome) => prop_assert!(outcome.records.is_sorted_by(|one, next| one.line < next.line)),
+            Err(error) => prop_assert!(error.to_string().contains("in.csv")),
+        }
+    }
+
+    #[test]
     fn detection_and_decoding_do_not_depend_on_the_chunk_size(
         file in hostile(&[b";", b";", b"\t", b"|", b"1", b"a;b\n", b"sep=;\n", b"\xFF\xFE", b"\xEF\xBB\xBF"]),
         header in select(vec!["", "expected=a,b", "expected=a,b,c", "no-header", "skip=2"]),

@@ -134,3 +134,24 @@ fn short_values_fill_a_chunk_before_its_bytes_do() {
     assert_eq!(sizes.iter().sum::<usize>(), 12_000);
     assert!(sizes.iter().all(|&rows| rows * 100 <= 400_000), "{sizes:?}");
 }
+
+#[test]
+fn a_footer_and_a_final_ctrl_z_are_no_records() {
+    check(&[
+        (b"a,b\n1,2\nsum,2\n\n,\n", "skip-footer=1", "[a, b] 2: 1|2"),
+        (b"a,b\r1,2\r\r3,4\rend", "skip-footer=2", "[a, b] 2: 1|2"),
+        (b"a,b\r\n1,2\r\nend\r\n\x1A", "skip-footer=1", "[a, b] 2: 1|2"),
+        (b"a,b\n1,\x1A\n3,4\x1A\x1A", "", "[a, b] 2: 1|\x1A / 3: 3|4"),
+    ]);
+}
+
+#[test]
+fn dumps_are_read_by_their_tools_rules() {
+    check(&[
+        (b"\\101\\x42\\q\\\\N\t\\N\r\n\t\n\\.\n", "dialect=postgres", "[column_1, column_2] 1: ABq\\N|NULL / 2: |"),
+        (b"a\n\n\\N\n", "dialect=postgres", "[column_1] 1: a / 2:  / 3: NULL"),
+        (b"a\\\n\\\tb\tc\r\n\\0\t1\n", "dialect=mysql", "[column_1, column_2] 1: a\n\tb|c\r / 3: bad-encoding"),
+        (b"a\nb\t\\N\r\n\0\t\r\n", "dialect=bcp expected=a,b", "[a, b] 1: a\nb|\\N / 3: |NULL"),
+        (b"a;b\n1\n", "dialect=bcp delimiter=;", "[column_1, column_2] 1: a|b / 2: field-count"),
+    ]);
+}
