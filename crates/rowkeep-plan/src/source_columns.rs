@@ -88,7 +88,7 @@ impl Planner<'_> {
         });
         let output = text.with(output.collect());
         let mut fitters: Vec<Option<Fitter>> = columns.into_iter().zip(given).map(conversion).collect();
-        let counted = fitters.iter().flatten().filter(|it| !declared_names.iter().any(|name| *name == it.column.name));
+        let counted = fitters.iter().flatten().filter(|it| !declared_names.contains(&it.column.name));
         self.plan.warnings.extend(counted.filter_map(counting_warning));
         for (_, dropped) in fitters.iter_mut().enumerate().filter(|(at, _)| !passed.contains(at)) {
             *dropped = None;
