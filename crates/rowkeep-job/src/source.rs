@@ -244,7 +244,9 @@ impl SourceSpec {
 
     pub fn format(&self) -> Format {
         let has_layout = self.copybook.is_some() || self.columns.as_ref().is_some_and(ColumnList::has_places);
-        let by_name = || Format::of_source_name(self.file.first()?);
+        // The first release read .json and .xml as delimited text, and a job with these keys still means that.
+        let is_text = self.no_header || self.delimiter.is_some() || self.quote.is_some();
+        let by_name = || Format::of_source_name(self.file.first()?).filter(|it| !(it.is_document() && is_text));
         let by_sheet = self.sheet.as_ref().map(|_| Format::Xlsx);
         self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).or(by_sheet).unwrap_or(Format::Delimited)
     }

@@ -113,7 +113,8 @@ impl SourceSpec {
 
 impl TargetSpec {
     fn writing(&self, file: &str) -> TargetSpec {
-        let by_name = Format::of_extension(file).filter(|format| *format != Format::Bad).unwrap_or(Format::Delimited);
+        let by_name =
+            Format::of_source_name(file).filter(|format| format.can_be_written()).unwrap_or(Format::Delimited);
         let file = Some(file.into());
         let own = self.clone();
         if self.connection.is_none() {
