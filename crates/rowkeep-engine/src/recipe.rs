@@ -245,7 +245,13 @@ impl Recipe {
             reading.retain(|_, value| !matches!(value.to_string().as_str(), "null" | "false" | "[]" | "{}"));
             reading.sort_keys();
         }
-        Some(Fingerprint::digest(self.inputs.as_deref()?, &settings.to_string()))
+        let mut settings = settings.to_string();
+        for source in self.pins.sources.values().filter(|source| !source.needs.folder_columns.is_empty()) {
+            settings.extend(
+                source.files.iter().map(|file| serde_json::json!(source.needs.folder_values(file)).to_string()),
+            );
+        }
+        Some(Fingerprint::digest(self.inputs.as_deref()?, &settings))
     }
 }
 

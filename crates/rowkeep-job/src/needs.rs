@@ -12,6 +12,8 @@ pub struct Needs {
     pub updates: bool,
     /// The types that fields are known to end up in, under their names in the file.
     pub types: Vec<Field>,
+    /// The fields that go into `BIT` columns of MySQL, each with its number of bytes.
+    pub bit_fields: Vec<(String, usize)>,
     /// Every JSON string is given with its quotes, so that inference can tell it from a number.
     pub quotes_strings: bool,
     /// The fields of a workbook whose numbers are given with a comma, once a first plan has settled that.

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use rowkeep_core::parse::{DecimalMark, Percent, Spelling};
-use rowkeep_core::{Result, bail};
+use rowkeep_core::{Result, bail, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -167,6 +167,8 @@ pub enum MissingKeys {
 impl MissingKeys {
     /// Under `keep`, the source has this further field: a JSON list of the keys that the record lacks.
     pub const FIELD: &str = "(missing keys)";
+    /// The end of a warning that an update blanks a column.
+    pub const REMEDY: &str = "--missing-keys keep leaves such a column alone, and --missing-keys null accepts that";
 }
 
 impl RecordFormat {
@@ -249,6 +251,14 @@ impl SourceSpec {
         let by_name = || Format::of_source_name(self.file.first()?).filter(|it| !(it.is_document() && is_text));
         let by_sheet = self.sheet.as_ref().map(|_| Format::Xlsx);
         self.format.or(has_layout.then_some(Format::Fixed)).or_else(by_name).or(by_sheet).unwrap_or(Format::Delimited)
+    }
+
+    /// The names that its records' keys are hoped to have, and those of them that it declares. Neither has a name
+    /// that `rename` gives.
+    pub fn hoped_keys(&self, expected: &[String]) -> (Vec<String>, Vec<String>) {
+        let is_own = |name: &&String| !self.rename.values().any(|new| names::alike(new, name));
+        let declared = self.columns.iter().flat_map(|list| &list.0).map(|column| &column.name);
+        (expected.iter().filter(is_own).cloned().collect(), declared.filter(is_own).cloned().collect())
     }
 
     /// How its numbers are spelled, as far as its keys say.

@@ -141,6 +141,11 @@ impl TargetSpec {
         Ok(())
     }
 
+    /// Whether its mode makes an update of every row.
+    pub fn updates(&self) -> bool {
+        matches!(self.mode, Some(Mode::Update | Mode::Upsert))
+    }
+
     /// The format of its file, which is at `path`.
     pub fn format(&self, path: &Path) -> Result<Format> {
         let has_places = self.columns.as_ref().is_some_and(ColumnList::has_places);

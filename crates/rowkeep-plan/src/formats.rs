@@ -37,6 +37,7 @@ pub(crate) fn known_spellings(spec: &SourceSpec, fields: &[Field]) -> Result<Vec
         let declared = spec.columns.iter().flat_map(|list| &list.0).find(|it| names::alike(&it.name, &field.name));
         let decimal = match declared {
             _ if spec.format().has_types() && field.data_type.is_number() => Some(DecimalMark::Point),
+            _ if spec.needs.folder_columns.iter().any(|it| it.name == field.name) => Some(DecimalMark::Point),
             _ if spec.dialect.is_some() && spec.decimal.is_none() => Some(DecimalMark::Point),
             Some(ColumnSpec { layout, .. }) if layout.slot().is_ok_and(|slot| slot.digits.is_some()) => {
                 Some(DecimalMark::Point)

@@ -16,6 +16,11 @@ pub(crate) fn of_inference(guesses: Vec<(String, Guess)>) -> Vec<String> {
     for (column, guess) in guesses {
         match guess {
             Guess::LeftAsText { value, flags } => untyped.entry(flags).or_insert((value, Vec::new())).1.push(column),
+            Guess::FlagDefeated { value, flag } => warnings.push(format!(
+                "{flag} was not applied to {column}, since it can't read '{}'; --null makes that value NULL, and a \
+                 type in --columns has it rejected",
+                names::one_line(&value)
+            )),
             Guess::LastRow { value } => warnings.push(format!(
                 "only '{}' in the last row makes {column} text; if that row is a footer, --skip-footer 1 leaves it out",
                 names::one_line(&value)

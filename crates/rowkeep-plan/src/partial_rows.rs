@@ -1,7 +1,7 @@
 //! Updates that leave alone the columns whose keys a JSON record lacks.
 
 use rowkeep_core::{Batch, Result, Value, Values, bail, names};
-use rowkeep_job::{MissingKeys, Mode, SourceSpec, TargetSpec};
+use rowkeep_job::{MissingKeys, SourceSpec, TargetSpec};
 use serde::{Deserialize, Serialize};
 
 use crate::planner::Planner;
@@ -34,10 +34,9 @@ impl Planner<'_> {
     /// A step or a `map` can't tell a missing key from a null, so the rows must go straight into their tables.
     pub fn check_missing_keys(&self, name: &str, spec: &SourceSpec) -> Result<()> {
         let is_direct = |target: &TargetSpec| target.map.is_empty() && target.only.is_empty();
-        let updates = |target: &TargetSpec| matches!(target.mode, Some(Mode::Update | Mode::Upsert));
         let mut fed = self.mapping.targets.values().filter(|target| target.from == name);
         let is_plain =
-            self.mapping.steps.is_empty() && spec.pick.is_none() && fed.all(|it| is_direct(it) && updates(it));
+            self.mapping.steps.is_empty() && spec.pick.is_none() && fed.all(|it| is_direct(it) && it.updates());
         if spec.missing_keys == Some(MissingKeys::Keep) && !is_plain {
             bail!("--missing-keys keep needs --mode update or upsert, and no steps, `pick`, `map` or `only`");
         }

@@ -4,9 +4,9 @@
 
 use jiff::tz::TimeZone;
 use rowkeep_core::fit::Fitter;
-use rowkeep_core::parse::{DecimalMark, Verdict};
+use rowkeep_core::parse::{DecimalMark, Percent, Verdict};
 use rowkeep_core::{Context, DataType, Field, Result, names};
-use rowkeep_job::{ColumnPick, ColumnSpec, FileLocation, Place, SourceLocation, SourceSpec};
+use rowkeep_job::{ColumnPick, ColumnSpec, DumpDialect, FileLocation, Place, SourceLocation, SourceSpec};
 use rowkeep_steps::Convert;
 
 use crate::graph::Node;
@@ -40,6 +40,23 @@ pub(crate) struct PlannedSource {
     pub query: Option<Query>,
     /// As in [`crate::Input::types`].
     pub types: Vec<Option<DataType>>,
+}
+
+impl PlannedSource {
+    /// Takes back the decimal comma of a workbook's columns that turn out to be no numbers, so that their number cells
+    /// keep their points. It says whether there were any.
+    fn drop_idle_commas(&mut self) -> bool {
+        let surveyed = self.seen.as_ref().map_or(0, |seen| seen.text_numbers.len());
+        let mut has_dropped = false;
+        for (at, (field, spelling)) in self.pins.fields.iter().zip(&mut self.pins.spellings).enumerate().take(surveyed)
+        {
+            let inferred = || Some(self.inference.as_ref()?.get(at)?.data_type());
+            let is_number =
+                self.spec.needs.type_of(&field.name).cloned().or_else(inferred).is_some_and(|it| it.is_number());
+            has_dropped |= spelling.decimal.take_if(|mark| *mark == DecimalMark::Comma && !is_number).is_some();
+        }
+        has_dropped
+    }
 }
 
 impl Planner<'_> {
@@ -138,6 +155,13 @@ impl Planner<'_> {
             types: Vec::new(),
         };
         source.spec.needs = pinned.map_or_else(|| wishes.needs(spec), |pins| pins.needs.clone());
+        if spec.dialect == Some(DumpDialect::Mysql) && pinned.is_none() {
+            source.spec.needs.bit_fields = self.bit_columns().at(place)?;
+        }
+        if spec.percent == Some(Percent::Whole) && spec.format().is_workbook() {
+            let warning = "--percent whole applies only to text; a number that the sheet shows as 12% was read as 0.12";
+            self.plan.warnings.push(warning.into());
+        }
         spec.currency.as_deref().map(survey::check_currency).transpose().at(&place.at("currency"))?;
         match spec.location().map_err(|error| place.key_problem(error))? {
             SourceLocation::Database { connection } => {
@@ -153,7 +177,8 @@ impl Planner<'_> {
         let key = if spec.pick == Some(ColumnPick::ByPosition) { "columns" } else { "rename" };
         // The files are opened again for these columns, which a pipe wouldn't survive.
         if pinned.is_none() && source.seen.as_ref().is_some_and(|seen| seen.paths.is_some()) {
-            source.spec.needs.folder_columns = folder_columns(&source.spec, &source.pins.fields, &wishes).at(place)?;
+            source.spec.needs.folder_columns =
+                folder_columns(&source.spec, &source.pins.fields, &wishes, &mut self.plan.warnings).at(place)?;
         }
         source.fields =
             renamed(&source.pins.fields, &source.spec, &wishes, &mut self.plan.warnings).at(&place.at(key))?;
@@ -177,13 +202,17 @@ impl Planner<'_> {
         if source.seen.is_some() && wishes.infers_from(&source.spec) {
             self.infer(&mut source, &wishes, place)?;
         }
+        let has_fewer_commas = pinned.is_none() && wishes.has_lone_target && source.drop_idle_commas();
         if pinned.is_none() {
             source.pins.needs = source.spec.needs.clone();
         }
         // Folders and inferred types are known only once the files have been looked at.
         let has_json = source.inference.iter().flatten().any(Inference::is_nested);
-        if source.seen.is_some() && pinned.is_none() && (has_json || !source.spec.needs.folder_columns.is_empty()) {
-            self.open_reader(&source, &wishes, None).at(place)?;
+        if source.seen.is_some()
+            && pinned.is_none()
+            && (has_json || has_fewer_commas || !source.spec.needs.folder_columns.is_empty())
+        {
+            self.open_reader(&source, &wishes, Some(&source.pins)).at(place)?;
         }
         Ok(source)
     }
@@ -198,7 +227,9 @@ impl Planner<'_> {
             let why = first_reject.map_or("it has no records".into(), |it| format!("no record can be read; {it}"));
             return mistake(
                 place,
-                format_args!("the new table's types can't be inferred, since {why}\n--columns gives them."),
+                format_args!(
+                    "the new table's types can't be inferred, since {why}\n--columns gives them. If the first line is a title, --skip passes over it."
+                ),
             );
         }
         let nested = source.pins.fields.iter().zip(&columns).filter(|(_, column)| column.is_nested());

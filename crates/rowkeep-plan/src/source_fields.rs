@@ -9,14 +9,30 @@ use crate::infer::Inference;
 use crate::wishes::Wishes;
 
 /// The folders such as `country=NO` that all of the files lie in, and that a target has or makes a column for.
-pub(crate) fn folder_columns(spec: &SourceSpec, fields: &[Field], wishes: &Wishes) -> Result<Vec<Field>> {
+pub(crate) fn folder_columns(
+    spec: &SourceSpec,
+    fields: &[Field],
+    wishes: &Wishes,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Field>> {
+    // One file of text that is converted to another is no partitioned set, wherever it lies.
+    let is_set = wishes.makes_table || spec.file.len() > 1 || spec.format().has_types();
     let folders: Vec<_> = spec.file.iter().map(|file| named_folders(file)).collect();
     let mut columns: Vec<Field> = Vec::new();
     let mut judged = HashSet::new();
     for (name, _) in folders.iter().flatten().filter(|(name, _)| judged.insert(names::fold(name))) {
-        let is_wanted = wishes.takes_any_column || wishes.expects(name) || spec.rename.contains_key(name);
-        if !is_wanted || fields.iter().any(|field| names::alike(&field.name, name)) {
+        let is_asked_for = wishes.expects(name) || spec.rename.contains_key(name);
+        if !(is_asked_for || wishes.takes_any_column && is_set) {
             continue;
+        }
+        if fields.iter().any(|field| names::alike(&field.name, name)) {
+            warnings
+                .push(format!("the files have a column {name} of their own, so the folders {name}=… were not used"));
+            continue;
+        }
+        if !is_asked_for {
+            warnings
+                .push(format!("the folders {name}=… were read as the column {name}; --columns lists the wanted ones"));
         }
         let mut values = Vec::new();
         for (file, own) in spec.file.iter().zip(&folders) {
@@ -64,6 +80,13 @@ pub(crate) fn renamed(
         }
         if is_new || wishes.expects(&new) {
             field.name = new;
+        }
+    }
+    // A JSON key may be empty.
+    for (number, field) in (1..).zip(&mut renamed).filter(|(_, field)| field.name.trim().is_empty()) {
+        let name = format!("column_{number}");
+        if wishes.makes_table || wishes.expects(&name) {
+            field.name = name;
         }
     }
     if let Some(declared) = spec.columns.as_ref().filter(|_| spec.pick == Some(ColumnPick::ByPosition)) {

@@ -1,7 +1,7 @@
 //! What the consumers of a source hope for, and what its readers must know of that.
 
-use rowkeep_core::{DataType, Field, names};
-use rowkeep_job::{Mode, Needs, SourceSpec};
+use rowkeep_core::{Field, Result, names};
+use rowkeep_job::{Needs, SourceSpec};
 
 use crate::planner::Planner;
 use crate::target::{Home, Shape};
@@ -13,6 +13,8 @@ pub(crate) struct Wishes {
     pub types: Vec<Field>,
     /// A target makes a column for whatever arrives.
     pub takes_any_column: bool,
+    /// Its rows go as they are into one target, and nowhere else.
+    pub has_lone_target: bool,
     pub makes_table: bool,
     pub updates: bool,
     pub inference: bool,
@@ -36,16 +38,31 @@ impl Planner<'_> {
                 _ => Vec::new(),
             },
             takes_any_column: spec.pick.is_none() && fed.iter().any(|shape| shape.takes_any_column()),
-            updates: self
-                .mapping
-                .targets
-                .values()
-                .any(|target| matches!(target.mode, Some(Mode::Update | Mode::Upsert))),
+            updates: self.mapping.targets.values().any(|target| target.updates()),
+            has_lone_target: goes_straight && fed.len() == 1,
             makes_table: fed.iter().any(is_new_table),
             inference: spec.columns.is_none() && spec.copybook.is_none() && fed.iter().any(|it| it.needs_inference()),
             is_only_inferred: goes_straight && fed.iter().all(|shape| shape.needs_inference()),
             is_lookup: false,
         }
+    }
+
+    /// The `BIT` columns of the MySQL tables among the targets, each with its number of bytes.
+    pub fn bit_columns(&mut self) -> Result<Vec<(String, usize)>> {
+        let mut names = Vec::new();
+        for shape in self.shapes.iter().flatten() {
+            let Home::Table { connection, kind, table } = &shape.home else { continue };
+            if kind.syntax.is_mysql() {
+                let columns = Vec::from_iter(table.columns.iter().map(|column| kind.quotes.name(&column.name)));
+                let query = format!("SELECT {} FROM {}", columns.join(", "), kind.quotes.table(&table.name));
+                let declared = table.columns.iter().zip(self.probe.catalogue(connection).own_types(&query, true)?);
+                names.extend(declared.filter_map(|(column, own)| {
+                    let bits: usize = own?.declared.strip_prefix("bit(")?.split(')').next()?.parse().ok()?;
+                    Some((column.name.clone(), bits.div_ceil(8)))
+                }));
+            }
+        }
+        Ok(names)
     }
 }
 
@@ -65,7 +82,9 @@ impl Wishes {
         let declared: Vec<Field> = declared.collect();
         let is_declared = |field: &&Field| declared.iter().any(|own| names::alike(&own.name, &field.name));
         let known = declared.iter().chain(self.types.iter().filter(|field| !is_declared(field)));
-        let matters = |field: &&Field| spec.format().has_numbers_and_text() || field.data_type == DataType::Binary;
+        let matters = |field: &&Field| {
+            spec.format().has_numbers_and_text() || spec.dialect.is_some() || field.data_type.is_list()
+        };
         let as_in_file = |field: &Field| {
             let header = spec.rename.iter().find(|(_, new)| names::alike(new, &field.name)).map(|(old, _)| old);
             Field::new(header.unwrap_or(&field.name), field.data_type.clone())

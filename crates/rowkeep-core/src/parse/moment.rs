@@ -175,7 +175,12 @@ pub(super) fn time_after_date(mut cursor: Cursor) -> Option<(i64, Option<i32>)> 
             let hours = cursor.number(1..=2).filter(|hours| *hours < 24)?;
             cursor.one_of(b":");
             let minutes = if cursor.is_done() { 0 } else { cursor.number(2..=2).filter(|minutes| *minutes < 60)? };
-            Some((hours * 3600 + minutes * 60) as i32 * if sign == b'-' { -1 } else { 1 })
+            // PostgreSQL writes the local mean time of old dates to the second.
+            let seconds = match cursor.one_of(b":") {
+                Some(_) => cursor.number(2..=2).filter(|seconds| *seconds < 60)?,
+                None => 0,
+            };
+            Some((hours * 3600 + minutes * 60 + seconds) as i32 * if sign == b'-' { -1 } else { 1 })
         }
         None => named_utc.then_some(0),
     };

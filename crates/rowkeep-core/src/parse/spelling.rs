@@ -59,7 +59,11 @@ impl Spelling {
     pub fn without_unit<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let is_edge = |edge: &str| edge.chars().all(|it| it.is_whitespace() || "()+-−".contains(it));
         let units = self.currency.as_deref().into_iter().chain(self.percent.map(|_| "%"));
-        let mut sides = units.filter_map(|unit| text.split_once(unit));
+        // The point in `Rs.500` ends an abbreviation.
+        let sides = |unit: &str| {
+            text.split_once(unit).filter(|(_, after)| !(unit.ends_with(char::is_alphabetic) && after.starts_with('.')))
+        };
+        let mut sides = units.filter_map(sides);
         match sides.find(|(before, after)| is_edge(before) || is_edge(after)) {
             Some((before, after)) => [before.trim_end(), after.trim_start()].concat().into(),
             None => text.into(),

@@ -11,6 +11,11 @@ impl Attempt<'_, '_> {
     pub(super) fn update_warnings(&mut self) {
         let mut warnings = self.of_diverted_rows();
         warnings.extend(self.tally.lenient.iter().map(|lenient| self.of_lenient_calls(lenient)));
+        for (stage, _) in self.plan.targets().filter(|(_, target)| target.partial_rows.is_some()) {
+            let counts = &self.tally.ledger.stages[stage];
+            let rest = "has NULL for a missing key, so loading it would blank that column; replay the rejects instead";
+            warnings.push((format!("the reject file of {} ", counts.name), (counts.rejected > 0).then(|| rest.into())));
+        }
         for (sink, rows) in &self.stale {
             let start = format!("{} keeps ", self.plan.stages[*sink].name);
             warnings.push((start, Some(format!("{} with the values from before the replay", count(*rows, "row")))));

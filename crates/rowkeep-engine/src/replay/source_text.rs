@@ -18,7 +18,8 @@ impl Context<'_> {
         text: &str,
         amend: impl Fn(&SourceSpec) -> SourceSpec,
     ) -> Result<Row, Fault> {
-        if text.contains(char::REPLACEMENT_CHARACTER) && reject.cause() == Cause::BadEncoding {
+        let was_unreadable = reject.cause() == Cause::BadEncoding || str::from_utf8(&reject.origin.record).is_err();
+        if text.contains(char::REPLACEMENT_CHARACTER) && was_unreadable {
             let message = "the record still has a \u{fffd} where a character could not be read";
             return Err(Fault::new(Cause::BadEncoding, message));
         }

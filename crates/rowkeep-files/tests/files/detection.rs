@@ -11,7 +11,7 @@ fn the_header_is_the_line_with_the_most_expected_names() {
         (b"Name\nby \"me\n\nname|city\nx|y\n", flags, "--delimiter | --skip 3 [name, city] 5: x|y"),
         (b"\"Caf\xE9,,\n,,\nname,city\nx,y\n", flags, "--skip 2 [name, city] 4: x|y"),
         (b"name\nx;y\n", flags, "[name] 2: x;y"),
-        (b"name,town\nname,town\n", flags, "[name, town] 2: name|town"),
+        (b"name,town\nName,Town\n", flags, "[name, town] 2: Name|Town"),
         (b"key,value\nname,x\n", flags, "[key, value] 2: name|x"),
         (b"Report\nname;town\nx;y\n", flags, "--delimiter ; --skip 1 [name, town] 3: x|y"),
     ]);

@@ -152,6 +152,7 @@ fn dumps_are_read_by_their_tools_rules() {
         (b"a\n\n\\N\n", "dialect=postgres", "[column_1] 1: a / 2:  / 3: NULL"),
         (b"a\\\n\\\tb\tc\r\n\\0\t1\n", "dialect=mysql", "[column_1, column_2] 1: a\n\tb|c\r / 3: bad-encoding"),
         (b"a\nb\t\\N\r\n\0\t\r\n", "dialect=bcp expected=a,b", "[a, b] 1: a\nb|\\N / 3: |NULL"),
+        (b"1\ta\nb\r\n2\tc\r\n", "dialect=bcp expected=a,b", "[a, b] 1: 1|a\nb / 3: 2|c"),
         (b"a;b\n1\n", "dialect=bcp delimiter=;", "[column_1, column_2] 1: a|b / 2: field-count"),
     ]);
 }

@@ -21,6 +21,9 @@ pub(super) struct Clues {
     /// Its first values, unless one is too long for any type.
     first: Vec<String>,
     has_long_value: bool,
+    /// Some value has the currency or percent sign that a flag allows.
+    pub has_units: bool,
+    pub first_non_date: Option<String>,
     /// The value that ruled out the last type, and its row.
     spoiler: Option<(String, u64)>,
     /// The decimals that each fraction was first written with, by its digits and the decimals that it needs.
@@ -36,6 +39,11 @@ pub(crate) enum Guess {
     LeftAsText {
         value: String,
         flags: String,
+    },
+    /// This value keeps it from having the type that a flag asks for.
+    FlagDefeated {
+        value: String,
+        flag: &'static str,
     },
     /// Only its last row makes it text.
     LastRow {
@@ -99,6 +107,9 @@ impl Clues {
 impl Inference {
     pub(crate) fn guess(&self) -> Option<Guess> {
         let data_type = self.data_type();
+        if let Some(value) = self.clues.first_non_date.clone().filter(|_| self.is_meant_as_date) {
+            return Some(Guess::FlagDefeated { value, flag: "--date-format" });
+        }
         if data_type.is_number() {
             // A JSON number is a number however it is written.
             let (one, other) = self.clues.twins.clone().filter(|_| self.kinds.is_none())?;
@@ -112,7 +123,9 @@ impl Inference {
             return self.dates.map(|_| Guess::MixedDates { day_first, month_first });
         };
         let is_last_alone = *row == self.rows && self.clues.first.len() > 2;
-        self.flags_that_type(value).or(is_last_alone.then(|| Guess::LastRow { value: value.clone() }))
+        let defeated = Guess::FlagDefeated { value: value.clone(), flag: "--currency or --percent" };
+        let last_row = is_last_alone.then(|| Guess::LastRow { value: value.clone() });
+        self.flags_that_type(value).or(last_row).or((self.clues.has_units && *row > 1).then_some(defeated))
     }
 
     fn flags_that_type(&self, spoiler: &str) -> Option<Guess> {

@@ -22,7 +22,7 @@ pub(super) struct Digits {
 
 impl Digits {
     /// With room for one more value, unless it is no number or its spelling would be lost: `007`, `+4712345678`.
-    pub fn widened(self, text: &str, mark: DecimalMark) -> Option<Digits> {
+    pub fn widened(self, text: &str, mark: DecimalMark, may_be_code: bool) -> Option<Digits> {
         if matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+' | b'(', ..] | [.., b'-']) {
             return None;
         }
@@ -41,7 +41,7 @@ impl Digits {
         // Codes such as `12E45`, `123 456 789` and `192.168.100.200` are not numbers unless something more says so.
         let exponent = text.contains(['e', 'E']);
         let is_code = exponent || text.contains(' ') || text.matches('.').count() > 1;
-        if is_code && !text.contains([mark.symbol(), '+', '-']) {
+        if may_be_code && is_code && !text.contains([mark.symbol(), '+', '-']) {
             return None;
         }
         let number = Number::parse(text, mark)?;
@@ -58,7 +58,7 @@ impl Digits {
     /// With room for a value that had a currency or percent sign. That shows that it is no code, however it is spelled.
     pub fn widened_by_amount(self, text: &str, mark: DecimalMark, is_fraction: bool) -> Option<Digits> {
         let number = Number::parse(text, mark).filter(|_| !text.contains(['e', 'E']))?;
-        let mut own = Digits::default().widened(&number.to_string(), DecimalMark::Point)?;
+        let mut own = Digits::default().widened(&number.to_string(), DecimalMark::Point, false)?;
         own.decimals += if is_fraction { 2 } else { 0 };
         own.fewest_decimals = Some(own.decimals);
         Some(self.union(own))

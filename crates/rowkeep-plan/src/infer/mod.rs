@@ -5,7 +5,7 @@ mod digits;
 mod kinds;
 
 use rowkeep_core::parse::{DayOrder, DecimalMark, Mask, Moment, NoMoment, Percent, Spelling, time_of_day};
-use rowkeep_core::{DataType, Result, SqlDialect, bail};
+use rowkeep_core::{DataType, Result, SqlDialect, bail, names};
 
 use crate::source::PlannedSource;
 use crate::survey::{Evidence, given_masks};
@@ -28,6 +28,8 @@ pub struct Inference {
     /// In a format whose values have kinds.
     kinds: Option<Kinds>,
     rows: u64,
+    /// A date format names this very column.
+    is_meant_as_date: bool,
     clues: Clues,
 }
 
@@ -50,8 +52,16 @@ pub(crate) fn start(source: &PlannedSource, may_be_json: bool) -> Result<Vec<Inf
     {
         let spelling = Spelling { decimal: known.decimal.or(spec.decimal), mask, ..spec.spelling() };
         let kinds = spec.format().is_json().then(|| Kinds::new(may_be_json, spec.spelling() == Spelling::default()));
+        let names_it = |given: &String| given.rsplit_once('=').is_some_and(|(name, _)| names::alike(name, &field.name));
+        let is_meant_as_date = spec.date_format.iter().any(names_it);
         let clues = Clues::among(fields.len());
-        columns.push(Inference { declared: field.data_type.clone(), kinds, clues, ..Inference::new(spelling) });
+        columns.push(Inference {
+            declared: field.data_type.clone(),
+            kinds,
+            clues,
+            is_meant_as_date,
+            ..Inference::new(spelling)
+        });
     }
     Ok(columns)
 }
@@ -70,6 +80,7 @@ impl Inference {
             evidence: Evidence::default(),
             kinds: None,
             rows: 0,
+            is_meant_as_date: false,
             clues: Clues::default(),
         }
     }
@@ -96,7 +107,7 @@ impl Inference {
                 continue;
             }
             if !was_text {
-                self.see(text);
+                self.see(text, self.kinds.is_some() && !written.starts_with('"'));
                 if self.can_only_be_text() {
                     self.clues.note_spoiler(text, row);
                 }
@@ -118,7 +129,8 @@ impl Inference {
         self.kinds.as_ref().is_some_and(Kinds::is_nested)
     }
 
-    fn see(&mut self, text: &str) {
+    /// A JSON value that `is_bare` is no string, and so no code.
+    fn see(&mut self, text: &str, is_bare: bool) {
         self.has_values = true;
         self.boolean &= text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false");
         self.time_of_day = self.time_of_day
@@ -126,13 +138,14 @@ impl Inference {
             && time_of_day(text).is_some_and(|nanos| nanos % 1000 == 0);
         let number = &*self.spelling.without_unit(text);
         let is_fraction = self.spelling.percent == Some(Percent::Fraction) && text.contains('%');
+        self.clues.has_units |= number.len() < text.len();
         // The first value that only one mark explains is the last that has anything to say.
         if self.numbers.iter().all(Option::is_some) {
             self.evidence.numbers.see(number);
         }
         for (digits, mark) in self.numbers.iter_mut().zip([DecimalMark::Point, DecimalMark::Comma]) {
             *digits = digits.and_then(|digits| match number.len() == text.len() {
-                true => digits.widened(text, mark),
+                true => digits.widened(text, mark, !is_bare),
                 false => digits.widened_by_amount(number, mark, is_fraction),
             });
         }
@@ -142,6 +155,7 @@ impl Inference {
                 time: clock.time || moment.nanos != 0 || text.contains(':'),
                 offset: clock.offset || moment.offset.is_some(),
             });
+            self.clues.first_non_date = self.dates.is_none().then(|| names::excerpt(text).into());
         }
     }
 

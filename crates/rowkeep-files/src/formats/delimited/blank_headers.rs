@@ -11,6 +11,9 @@ pub fn blanks(header: &[String]) -> Vec<usize> {
 /// It gives a warning for each of the latter.
 pub fn name_blanks(header: &mut [String], expected: &[String], filled: &[usize]) -> Vec<String> {
     let mut warnings = Vec::new();
+    if filled.len() > header.iter().filter(|name| !name.is_empty()).count() {
+        warnings.push("most headers are blank; if that line is a title, --skip passes over it".into());
+    }
     for at in blanks(header) {
         let is_taken = |name: &str| header.iter().any(|other| names::alike(other, name));
         let name = format!("column_{}", at + 1);

@@ -31,10 +31,17 @@ pub struct Answer {
     pub title_lines: u64,
     /// The number of fields that most records have.
     pub usual_width: usize,
+    /// The last title could be a header that has blanks.
+    pub has_doubtful_title: bool,
 }
 
-/// The lines above the header of CSV that is all there.
-pub fn title_lines(csv: &str, expected: &[String]) -> u64 {
+/// What to say of a doubtful title on this line.
+pub fn title_warning(line: u64) -> String {
+    format!("line {line} was taken for a title, and the next for the header; --skip {} makes it the header", line - 1)
+}
+
+/// The lines above the header of CSV that is all there, and whether the last of them is doubtful.
+pub fn title_lines(csv: &str, expected: &[String]) -> (u64, bool) {
     let quote = Some(b'"');
     let rules = Rules::default();
     let dialect = Dialect {
@@ -46,7 +53,7 @@ pub fn title_lines(csv: &str, expected: &[String]) -> u64 {
         rules,
     };
     let question = Question { dialects: vec![dialect], expected, has_header: true, may_have_titles: true };
-    question.answer(csv.as_bytes(), true).map_or(0, |answer| answer.title_lines)
+    question.answer(csv.as_bytes(), true).map_or((0, false), |answer| (answer.title_lines, answer.has_doubtful_title))
 }
 
 /// What detection needs to know of a record.
@@ -58,6 +65,8 @@ struct Row {
     /// The number of expected names in it.
     matches: usize,
     has_number: bool,
+    /// It has a number that is no year. Years are common headers.
+    has_amount: bool,
     /// A blank follows a delimiter, as in a sentence or an address.
     is_prose: bool,
     has_several_words: bool,
@@ -95,14 +104,21 @@ impl Question<'_> {
         let dialect = self.dialects[choice].clone();
         let rows = &readings[choice];
         let title_lines = if header == 0 { 0 } else { rows[header].line };
-        Some(Answer { dialect, title_lines, usual_width: usual_width(rows).0 })
+        let is_doubtful = |title: &Row| title.line + 1 == title_lines && title.width > 1 && !title.has_several_words;
+        let has_doubtful_title = header > 0 && rows[header].matches == 0 && is_doubtful(&rows[header - 1]);
+        Some(Answer { dialect, title_lines, usual_width: usual_width(rows).0, has_doubtful_title })
     }
 
     fn if_plainly_header(&self, text: &[u8], line: u64, expected: &HashSet<String>) -> Option<Answer> {
         self.dialects.iter().find_map(|dialect| {
             let row = rows(dialect, text, expected).pop()?;
             let is_header = row.matches == expected.len().max(1) || line == 0 && row.matches == row.filled.max(2);
-            is_header.then(|| Answer { dialect: dialect.clone(), title_lines: line, usual_width: row.width })
+            is_header.then(|| Answer {
+                dialect: dialect.clone(),
+                title_lines: line,
+                usual_width: row.width,
+                has_doubtful_title: false,
+            })
         })
     }
 
@@ -147,6 +163,7 @@ impl Question<'_> {
 fn rows(dialect: &Dialect, sample: &[u8], expected: &HashSet<String>) -> Vec<Row> {
     let mut splitter = Splitter::new(dialect, sample, true, 1..=MOST_COLUMNS);
     let mut rows = Vec::new();
+    let is_number = |text: &str| text.trim_start_matches(['-', '+']).starts_with(char::is_numeric);
     while let Some(record) = splitter.next() {
         let width = record.width.unwrap_or(0);
         let texts = cell_texts(splitter.cells(width), sample, dialect);
@@ -158,7 +175,9 @@ fn rows(dialect: &Dialect, sample: &[u8], expected: &HashSet<String>) -> Vec<Row
             width,
             filled: filled().count(),
             matches: folded.filter(|name| expected.contains(name)).collect::<HashSet<_>>().len(),
-            has_number: filled().any(|text| text.trim_start_matches(['-', '+']).starts_with(char::is_numeric)),
+            has_number: filled().any(is_number),
+            has_amount: filled()
+                .any(|text| is_number(text) && !text.parse().is_ok_and(|year| (1900..2200).contains(&year))),
             is_prose: texts.iter().skip(1).any(|text| text.starts_with(' ')),
             has_several_words: filled().any(|text| text.contains(' ')),
         });
@@ -188,7 +207,8 @@ fn header_below_titles(rows: &[Row]) -> Option<usize> {
             || row.filled * 2 < header.filled
             || row.filled < header.filled && (is_set_apart || row.is_prose)
     };
-    let looks_like_names = !header.has_number && !header.is_prose;
+    let has_values = if is_set_apart || titles[0].has_several_words { header.has_amount } else { header.has_number };
+    let looks_like_names = !has_values && !header.is_prose;
     let heads_numbers = below.iter().any(|row| row.width == width && row.has_number);
     let is_wide_under_title =
         width > 2 && titles[0].filled == 1 && (titles[0].has_several_words || titles[0].width == width);

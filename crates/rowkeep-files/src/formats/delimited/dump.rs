@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 use rowkeep_core::{Cause, Chunk, Context, DataType, Fault, Field, FileHeader, Result, Source, bail, names};
-use rowkeep_job::DumpDialect;
+use rowkeep_job::{DumpDialect, Needs};
 
 use super::body::Body;
 use super::header::within_limit;
 use super::options::Settings;
+use crate::charset::Charset;
 use crate::in_turn::{FileReader, InTurn};
 use crate::input::{Input, refuse_other_formats, text_fault};
 use crate::rows::{Rows, most_records};
@@ -21,8 +22,32 @@ pub struct Grammar {
     dialect: DumpDialect,
     delimiter: u8,
     settings: Arc<Settings>,
-    /// For each field, whether it goes into a binary column.
-    is_binary: Vec<bool>,
+    /// One for each field.
+    columns: Vec<ColumnKind>,
+}
+
+/// What a field goes into, where a dump spells that in a way of its own.
+#[derive(Clone, Copy, PartialEq)]
+enum ColumnKind {
+    Binary,
+    /// A `BIT` is dumped as so many bytes, with the highest first.
+    Bits(usize),
+    /// It may have been a `BIT(1)`.
+    Boolean,
+    Other,
+}
+
+impl ColumnKind {
+    fn of(field: &str, needs: &Needs) -> ColumnKind {
+        if let Some((_, bytes)) = needs.bit_fields.iter().find(|(name, _)| names::alike(name, field)) {
+            return ColumnKind::Bits(*bytes);
+        }
+        match needs.type_of(field) {
+            Some(DataType::Binary) => ColumnKind::Binary,
+            Some(DataType::Boolean) => ColumnKind::Boolean,
+            _ => ColumnKind::Other,
+        }
+    }
 }
 
 /// Reads `inputs` in turn. The fields are the expected ones, or else as many as the first record has.
@@ -57,7 +82,7 @@ impl Grammar {
             dialect,
             delimiter: if settings.is_delimiter_given { settings.dialect.delimiter.as_bytes()[0] } else { b'\t' },
             settings: settings.clone(),
-            is_binary: fields.iter().map(|name| settings.needs.type_of(name) == Some(&DataType::Binary)).collect(),
+            columns: fields.iter().map(|name| ColumnKind::of(name, &settings.needs)).collect(),
         }
     }
 
@@ -93,13 +118,13 @@ impl Grammar {
     /// Hands each value that is not NULL to `set`, with the position of its field.
     pub fn split(&self, record: &[u8], mut set: impl FnMut(usize, &str)) -> Result<(), Fault> {
         let width = self.fields(record).count();
-        if width != self.is_binary.len() {
-            let message = format!("found {}, expected {}", names::count(width as u64, "field"), self.is_binary.len());
+        if width != self.columns.len() {
+            let message = format!("found {}, expected {}", names::count(width as u64, "field"), self.columns.len());
             return Err(Fault::new(Cause::FieldCount, message));
         }
         let mut scratch = Vec::new();
         for (at, written) in self.fields(record).enumerate() {
-            let Some(value) = self.value(written, self.is_binary[at], &mut scratch) else { continue };
+            let Some(value) = self.value(written, self.columns[at], &mut scratch) else { continue };
             match str::from_utf8(value) {
                 Ok(text) if !text.contains('\0') => set(at, text),
                 Ok(_) => return Err(Fault::new(Cause::BadEncoding, format!("field {} holds a NUL character", at + 1))),
@@ -110,7 +135,8 @@ impl Grammar {
     }
 
     /// `None` is NULL. Binary values are given as `\x` and hex digits.
-    fn value<'a>(&self, written: &'a [u8], is_binary: bool, scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    fn value<'a>(&self, written: &'a [u8], kind: ColumnKind, scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        let is_binary = kind == ColumnKind::Binary;
         scratch.clear();
         match (self.dialect, written) {
             _ if self.settings.null.contains(written) => return None,
@@ -122,6 +148,17 @@ impl Grammar {
             (DumpDialect::Mysql, _) if is_binary => {
                 self.unescape(written, scratch);
                 *scratch = rowkeep_core::Value::Binary(scratch).to_string().into_bytes();
+            }
+            (DumpDialect::Mysql, b"\\0" | [0]) if kind == ColumnKind::Boolean => return Some(b"0"),
+            (DumpDialect::Mysql, [1]) if kind == ColumnKind::Boolean => return Some(b"1"),
+            (DumpDialect::Mysql, _) if matches!(kind, ColumnKind::Bits(_)) => {
+                // MariaDB escapes none of these bytes, so only their number tells whether a backslash is one of them.
+                self.unescape(written, scratch);
+                let Some(bytes) = [written, scratch].into_iter().find(|it| kind == ColumnKind::Bits(it.len())) else {
+                    return Some(written);
+                };
+                let number = bytes.iter().fold(0, |sum: u64, byte| sum << 8 | u64::from(*byte));
+                *scratch = number.to_string().into_bytes();
             }
             _ if self.has_escapes() && written.contains(&b'\\') => self.unescape(written, scratch),
             _ => return Some(written),
@@ -177,6 +214,13 @@ struct DumpFile {
 impl DumpFile {
     fn open(input: &Input, grammar: Grammar) -> Result<DumpFile> {
         let mut body = Body::open(input, &grammar.settings)?;
+        let is_bytes = |kind: &ColumnKind| matches!(kind, ColumnKind::Binary | ColumnKind::Bits(_));
+        if grammar.dialect == DumpDialect::Mysql
+            && body.encoding() != Charset::UTF8
+            && grammar.columns.iter().any(is_bytes)
+        {
+            bail!("decoding it would change the bytes of its binary columns; dump it with CHARACTER SET utf8mb4");
+        }
         // A bcp dump of empty texts has the NULs of UTF-16.
         let first_line = body.peek_line()?.unwrap_or_default();
         if grammar.has_escapes() || !first_line.contains(&grammar.delimiter) {
@@ -198,15 +242,11 @@ impl DumpFile {
     /// The length of the whole record at the start of `text`, without and with its line end.
     fn record(&mut self, text: &[u8]) -> Option<(usize, usize)> {
         if self.needs_crlf.is_none() {
-            let delimiters = memchr_iter(self.grammar.delimiter, text).take(self.grammar.is_binary.len().max(1) - 1);
-            let (found, last) = delimiters.fold((0, 0), |(found, _), at| (found + 1, at));
-            let is_whole = found + 1 >= self.grammar.is_binary.len() || self.body.at_end();
-            let feed = memchr(b'\n', &text[last..]).filter(|_| is_whole);
-            self.needs_crlf = feed.map(|feed| text[..last + feed].ends_with(b"\r"));
+            self.needs_crlf = self.first_ends_with_crlf(text);
         }
         let found = match self.needs_crlf {
             Some(true) => memmem::find(text, b"\r\n").map(|end| (end, end + 2)),
-            None if !self.body.at_end() => None,
+            None => return None,
             _ => self.grammar.find(b'\n', text).map(|feed| {
                 // PostgreSQL escapes a CR in a value, and MySQL doesn't.
                 let has_return = self.grammar.dialect == DumpDialect::Postgres && text[..feed].ends_with(b"\r");
@@ -216,11 +256,33 @@ impl DumpFile {
         found.or((self.body.at_end() && !text.is_empty()).then_some((text.len(), text.len())))
     }
 
+    /// Whether a CRLF follows the first record's last delimiter before any other delimiter does; `None` if more text
+    /// has to arrive.
+    fn first_ends_with_crlf(&self, text: &[u8]) -> Option<bool> {
+        let longest = self.grammar.settings.dialect.max_record + 2;
+        let is_all = self.body.at_end() || text.len() >= longest;
+        let text = &text[..text.len().min(longest)];
+        let width = self.grammar.columns.len();
+        let mut delimiters = memchr_iter(self.grammar.delimiter, text);
+        let (start, end) = match width {
+            // Without a number of fields, the first line is the first record.
+            0 => (Some(0), memchr(b'\n', text).map(|feed| feed + 1)),
+            1 => (Some(0), delimiters.next()),
+            _ => (delimiters.nth(width - 2), delimiters.next()),
+        };
+        let start = start.or(is_all.then_some(0))?;
+        let has_crlf = memmem::find(&text[start..end.unwrap_or(text.len())], b"\r\n").is_some();
+        (has_crlf || end.is_some() || is_all).then_some(has_crlf)
+    }
+
     fn await_record(&mut self) -> Result<Option<(usize, usize)>> {
         loop {
             let text = self.body.text().clone();
             let record = self.record(&text);
-            if record.map_or(text.len(), |(length, _)| length) > self.grammar.settings.dialect.max_record {
+            // The last byte may be the CR that ends the record.
+            if record.map_or(text.len().saturating_sub(1), |(length, _)| length)
+                > self.grammar.settings.dialect.max_record
+            {
                 bail!("the record on line {} passes the record limit; --max-record raises it", self.body.line());
             }
             if record.is_some() || self.body.at_end() {
@@ -233,7 +295,7 @@ impl DumpFile {
     /// The whole records that have arrived, unless none of their lines is one.
     fn chunk(&mut self) -> Option<Chunk> {
         let text = self.body.text().clone();
-        let width = self.grammar.is_binary.len();
+        let width = self.grammar.columns.len();
         let mut rows = Rows::new(text.clone(), width, most_records(width));
         let mut start = 0;
         let mut lines = 0;

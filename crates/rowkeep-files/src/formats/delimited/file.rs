@@ -24,12 +24,12 @@ use crate::lines;
 const CHUNKS_WITHOUT_GUESSING: usize = 16;
 
 pub struct OpenFile {
-    window: Body,
+    body: Body,
     maker: Arc<ChunkMaker>,
     is_inside_overlong_line: bool,
     /// The mean size of a record in the last chunk.
     bytes_per_record: usize,
-    /// The blocks that the pool is parsing, and what comes of them. The window has advanced over their bytes, but
+    /// The blocks that the pool is parsing, and what comes of them. The body has advanced over their bytes, but
     /// not yet over their lines.
     blocks: VecDeque<Buffer>,
     parsed: Ordered<(Option<Chunk>, Used)>,
@@ -38,14 +38,14 @@ pub struct OpenFile {
 }
 
 impl OpenFile {
-    pub fn new(name: &str, window: Body, header: &Header, layout: Layout, settings: Arc<Settings>) -> OpenFile {
-        let encoding = window.encoding();
-        let most_bytes = window.chunk_bytes();
+    pub fn new(name: &str, body: Body, header: &Header, layout: Layout, settings: Arc<Settings>) -> OpenFile {
+        let encoding = body.encoding();
+        let most_bytes = body.chunk_bytes();
         let dialect = header.dialect.clone();
         let header_line = header.line.clone();
         let maker = ChunkMaker { name: name.into(), dialect, layout, settings, encoding, header_line, most_bytes };
         OpenFile {
-            window,
+            body,
             maker: Arc::new(maker),
             is_inside_overlong_line: false,
             bytes_per_record: usize::MAX,
@@ -60,35 +60,35 @@ impl OpenFile {
     /// Reads on until `take` finds a whole record.
     fn next<T>(&mut self, take: fn(&mut OpenFile) -> Option<T>) -> Result<Option<T>> {
         if self.is_inside_overlong_line {
-            self.window.skip_lines(1)?;
+            self.body.skip_lines(1)?;
         }
         loop {
             match take(self) {
-                None if !self.window.at_end() => self.window.extend()?,
+                None if !self.body.at_end() => self.body.extend()?,
                 taken => return Ok(taken),
             }
         }
     }
 
-    /// Passes over the whole records in the window, if there are any.
+    /// Passes over the whole records in the body, if there are any.
     fn count(&mut self) -> Option<u64> {
-        let (records, used) = self.maker.count(self.window.text(), self.window.at_end());
+        let (records, used) = self.maker.count(self.body.text(), self.body.at_end());
         self.is_inside_overlong_line = used.is_inside_overlong_line;
-        self.window.advance(used.bytes, used.lines);
+        self.body.advance(used.bytes, used.lines);
         (records > 0).then_some(records)
     }
 
-    /// The whole records at the start of the window, if there are any.
+    /// The whole records at the start of the body, if there are any.
     fn split(&mut self) -> Option<Chunk> {
-        let (chunk, used) = self.maker.chunk(self.window.text(), self.window.at_end(), self.bytes_per_record);
-        self.window.advance(used.bytes, 0);
+        let (chunk, used) = self.maker.chunk(self.body.text(), self.body.at_end(), self.bytes_per_record);
+        self.body.advance(used.bytes, 0);
         self.accept(chunk, used)
     }
 
     /// Takes what came of the next text: its lines get their numbers in the file.
     fn accept(&mut self, chunk: Option<Chunk>, used: Used) -> Option<Chunk> {
-        let first_line = self.window.line();
-        self.window.advance(0, used.lines);
+        let first_line = self.body.line();
+        self.body.advance(0, used.lines);
         self.is_inside_overlong_line = used.is_inside_overlong_line;
         let mut chunk = chunk?;
         chunk.records.lines.iter_mut().for_each(|line| *line += first_line);
@@ -101,11 +101,11 @@ impl OpenFile {
         let likely_records = self.maker.most_records() * 3 / 4;
         let most_bytes = self.bytes_per_record.saturating_mul(likely_records).min(self.maker.most_bytes);
         let length = |text: &[u8]| lines::whole(&text[..text.len().min(most_bytes)], false).len();
-        if length(self.window.text()) == 0 && self.window.text().len() < most_bytes && !self.window.at_end() {
-            self.window.extend_ahead();
+        if length(self.body.text()) == 0 && self.body.text().len() < most_bytes && !self.body.at_end() {
+            self.body.extend_ahead();
         }
-        let block = self.window.text().slice_with_length(0, length(self.window.text()));
-        self.window.advance(block.len(), 0);
+        let block = self.body.text().slice_with_length(0, length(self.body.text()));
+        self.body.advance(block.len(), 0);
         (!block.is_empty()).then_some(block)
     }
 
@@ -129,7 +129,7 @@ impl OpenFile {
             let Some(((chunk, used), block)) = self.parsed.pop()?.zip(self.blocks.pop_front()) else { return Ok(None) };
             if used.bytes < block.len() {
                 self.parsed.clear();
-                self.window.put_back([block.slice(used.bytes)].into_iter().chain(self.blocks.drain(..)));
+                self.body.put_back([block.slice(used.bytes)].into_iter().chain(self.blocks.drain(..)));
                 self.chunks_until_guessing = CHUNKS_WITHOUT_GUESSING;
             }
             if let Some(chunk) = self.accept(chunk, used) {
@@ -149,7 +149,7 @@ impl FileReader for OpenFile {
     }
 
     fn share_read(&self, size: u64) -> Option<f64> {
-        self.window.share_read(size)
+        self.body.share_read(size)
     }
 
     fn set_options(&mut self, options: &ReadOptions) {
@@ -162,10 +162,10 @@ impl FileReader for OpenFile {
     }
 
     fn seek_point(&self) -> Option<SeekPoint> {
-        self.window.seek_point().filter(|_| !self.is_inside_overlong_line)
+        self.body.seek_point().filter(|_| !self.is_inside_overlong_line)
     }
 
     fn jump(&mut self, seek_point: SeekPoint) -> Result<()> {
-        self.window.jump(seek_point)
+        self.body.jump(seek_point)
     }
 }

@@ -68,17 +68,18 @@ pub fn has_blanks_after_delimiters(body: &mut Body, dialect: &Dialect) -> Result
     Ok(is_usual(&judge(&sample(body)?)))
 }
 
-/// Whether at least so many records, and all that are whole, end with a delimiter after `width` fields.
-pub fn has_closing_delimiters(body: &mut Body, dialect: &Dialect, width: usize, fewest: usize) -> Result<bool> {
+/// Whether the records end with a delimiter after `width` fields. In a lone record that is more likely a mistake.
+pub fn has_closing_delimiters(body: &mut Body, dialect: &Dialect, width: usize) -> Result<bool> {
     let is_closed = |cells: &[Cell]| cells.len() == width + 1 && cells[width].is_missing();
     // Most files are settled by their first line, so a slow pipe is not waited for.
-    if dialect.rules.is_ragged || verdicts(dialect, body.peek_line()?.unwrap_or_default(), is_closed) == [false] {
+    let first = body.peek_line()?.unwrap_or_default();
+    if dialect.rules.is_ragged || first.len() > dialect.max_record || verdicts(dialect, first, is_closed) == [false] {
         return Ok(false);
     }
     let text = sample(body)?;
     let closed = verdicts(dialect, &text, is_closed);
     let has_open = verdicts(dialect, &text, |cells| cells.len() == width).contains(&true);
-    Ok(closed.len() >= fewest && is_usual(&closed) && !has_open)
+    Ok(closed.len() > 1 && is_usual(&closed) && !has_open)
 }
 
 /// Those of the `cells` that have a value in one of the first records.

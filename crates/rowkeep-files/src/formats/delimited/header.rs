@@ -3,7 +3,7 @@
 use rowkeep_core::{Result, bail, names};
 
 use super::body::Body;
-use super::detect::{Answer, DELIMITERS, Question};
+use super::detect::{Answer, DELIMITERS, Question, title_warning};
 use super::dialect::Dialect;
 use super::habits;
 use super::options::Settings;
@@ -26,35 +26,36 @@ pub struct Header {
     pub line: Option<Vec<u8>>,
 }
 
-/// Leaves `window` at the first record.
-pub fn read(window: &mut Body, settings: &Settings, expected: &[String]) -> Result<Header> {
-    let first_line = window.peek_line()?.unwrap_or_default();
+/// Leaves `body` at the first record.
+pub fn read(body: &mut Body, settings: &Settings, expected: &[String]) -> Result<Header> {
+    let first_line = body.peek_line()?.unwrap_or_default();
     refuse_other_formats(first_line)?;
     if settings.has_header && settings.skip.is_none() && first_line.starts_with(b"{\"") && first_line.ends_with(b"}") {
         bail!("it looks like JSON Lines; give --format jsonl");
     }
     let announced = announced_delimiter(first_line).filter(|delimiter| settings.dialect.allows(delimiter));
-    window.skip_lines(settings.skip.unwrap_or(announced.is_some().into()))?;
-    while window.peek_line()?.is_some_and(|line| line.len() <= settings.dialect.max_record && lines::is_blank(line)) {
-        window.skip_lines(1)?;
+    body.skip_lines(settings.skip.unwrap_or(announced.is_some().into()))?;
+    while body.peek_line()?.is_some_and(|line| line.len() <= settings.dialect.max_record && lines::is_blank(line)) {
+        body.skip_lines(1)?;
     }
 
-    let Answer { mut dialect, title_lines, usual_width } = detect(window, settings, announced.as_deref(), expected)?;
-    window.skip_lines(title_lines)?;
+    let Answer { mut dialect, title_lines, usual_width, has_doubtful_title } =
+        detect(body, settings, announced.as_deref(), expected)?;
+    body.skip_lines(title_lines)?;
     let mut inferred = Vec::new();
     if dialect.delimiter != settings.dialect.delimiter {
         inferred.push(("delimiter", dialect.delimiter.replace('\t', "tab")));
     }
     if settings.skip.is_none() && (title_lines > 0 || announced.is_some()) {
-        inferred.push(("skip", (window.line() - 1).to_string()));
+        inferred.push(("skip", (body.line() - 1).to_string()));
     }
-    if window.encoding() != settings.encoding {
-        inferred.push(("encoding", window.encoding().name().to_lowercase()));
+    if body.encoding() != settings.encoding {
+        inferred.push(("encoding", body.encoding().name().to_lowercase()));
     }
 
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(has_doubtful_title.then(|| title_warning(body.line() - 1)));
     let may_be_padded = settings.has_header && !settings.is_delimiter_given && !dialect.rules.trims;
-    if may_be_padded && habits::has_blanks_after_delimiters(window, &dialect)? {
+    if may_be_padded && habits::has_blanks_after_delimiters(body, &dialect)? {
         let delimiter = dialect.delimiter.replace('\t', "tab");
         warnings.push(format!(
             "a blank follows each '{delimiter}', and was taken for a part of it; --delimiter '{delimiter}' keeps it in the values"
@@ -63,7 +64,7 @@ pub fn read(window: &mut Body, settings: &Settings, expected: &[String]) -> Resu
     }
 
     let (mut names, line) = match (settings.has_header, expected) {
-        (true, _) => read_names(window, &dialect)?,
+        (true, _) => read_names(body, &dialect)?,
         (false, []) if usual_width == 0 => bail!("it has no record to count the fields of; name them with --columns"),
         (false, []) => ((1..=within_limit(usual_width)?).map(|number| format!("column_{number}")).collect(), None),
         (false, _) => (expected.to_vec(), None),
@@ -71,16 +72,17 @@ pub fn read(window: &mut Body, settings: &Settings, expected: &[String]) -> Resu
     if names.iter().all(String::is_empty) {
         bail!("the header names no column; if the file has no header, pass --no-header");
     }
-    // Under a header that lacks it, one record's extra delimiter is more likely a mistake than a habit.
-    let fewest = if settings.has_header { 2 } else { 1 };
     let may_be_closed = names.last().is_some_and(|last| !last.is_empty()) && names.len() < MOST_COLUMNS;
-    if may_be_closed && habits::has_closing_delimiters(window, &dialect, names.len(), fewest)? {
-        warnings.extend(
-            settings.has_header.then(|| {
-                "each record ends with a delimiter that the header lacks; it was taken for no field".to_string()
-            }),
-        );
+    if may_be_closed && habits::has_closing_delimiters(body, &dialect, names.len())? {
+        let lacker = if settings.has_header { "the header" } else { "the list of columns" };
+        warnings.push(format!("each record ends with a delimiter that {lacker} lacks; it was taken for no field"));
         names.push(String::new());
+    }
+    if settings.has_header && settings.skip.is_none() && usual_width > names.len() && !dialect.rules.is_ragged {
+        warnings.push(format!(
+            "most records have {usual_width} fields, and the header has {}; if that line is a title, --skip passes over it",
+            names.len()
+        ));
     }
     Ok(Header { dialect, names, inferred, warnings, line })
 }
@@ -91,7 +93,7 @@ fn announced_delimiter(line: &[u8]) -> Option<String> {
     (key.eq_ignore_ascii_case("sep") && delimiter.chars().count() == 1).then(|| delimiter.to_string())
 }
 
-fn detect(window: &mut Body, settings: &Settings, announced: Option<&str>, expected: &[String]) -> Result<Answer> {
+fn detect(body: &mut Body, settings: &Settings, announced: Option<&str>, expected: &[String]) -> Result<Answer> {
     let delimiters = match announced {
         _ if settings.is_delimiter_given => vec![settings.dialect.delimiter.as_str()],
         Some(delimiter) => vec![delimiter],
@@ -106,29 +108,34 @@ fn detect(window: &mut Body, settings: &Settings, announced: Option<&str>, expec
     };
     let is_width_known = settings.has_header || !expected.is_empty();
     if let ([dialect], false, true) = (&question.dialects[..], question.may_have_titles, is_width_known) {
-        return Ok(Answer { dialect: dialect.clone(), title_lines: 0, usual_width: expected.len() });
+        return Ok(Answer {
+            dialect: dialect.clone(),
+            title_lines: 0,
+            usual_width: expected.len(),
+            has_doubtful_title: false,
+        });
     }
     loop {
-        match question.answer(window.text(), window.at_end()) {
+        match question.answer(body.text(), body.at_end()) {
             Some(answer) => return Ok(answer),
-            None => window.extend()?,
+            None => body.extend()?,
         }
     }
 }
 
-fn read_names(window: &mut Body, dialect: &Dialect) -> Result<(Vec<String>, Option<Vec<u8>>)> {
+fn read_names(body: &mut Body, dialect: &Dialect) -> Result<(Vec<String>, Option<Vec<u8>>)> {
     loop {
-        let text = window.text().clone();
-        let mut splitter = Splitter::new(dialect, &text, window.at_end(), 1..=MOST_COLUMNS);
-        let first_line = window.line();
+        let text = body.text().clone();
+        let mut splitter = Splitter::new(dialect, &text, body.at_end(), 1..=MOST_COLUMNS);
+        let first_line = body.line();
         let record = splitter.next();
         let (bytes, lines) = splitter.used();
-        window.advance(bytes, lines);
+        body.advance(bytes, lines);
         let Some(record) = record else {
-            if window.at_end() {
+            if body.at_end() {
                 bail!("it has no header: it is empty, or holds only blank and skipped lines");
             }
-            window.extend()?;
+            body.extend()?;
             continue;
         };
         let place = format!("the header on line {}", first_line + record.line);
@@ -136,7 +143,7 @@ fn read_names(window: &mut Body, dialect: &Dialect) -> Result<(Vec<String>, Opti
             Ok(width) => within_limit(width)?,
             Err(flaw) => bail!("{place} can't be read: {}", flaw.describe(dialect.max_record)),
         };
-        if let Some(flaw) = text_flaw(&text[record.span.clone()], window.encoding()) {
+        if let Some(flaw) = text_flaw(&text[record.span.clone()], body.encoding()) {
             bail!(
                 "{place} can't be read, or this is a binary file: {flaw}; --encoding names the file's encoding, such as windows-1252 or utf-16le"
             );

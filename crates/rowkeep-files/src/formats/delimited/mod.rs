@@ -28,7 +28,7 @@ use blank_headers::blanks;
 pub(crate) use blank_headers::name_blanks;
 use body::Body;
 pub use corrected::{decode_record, split_record};
-pub(crate) use detect::title_lines;
+pub(crate) use detect::{title_lines, title_warning};
 use file::OpenFile;
 use header::Header;
 pub(crate) use header::{MOST_COLUMNS, is_unlike_a_record};
@@ -53,12 +53,12 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
         return dump::read(inputs, dialect, settings, &options.expected);
     }
     let settings = Arc::new(settings);
-    let (window, header) = open_first(&inputs[0], &settings, &options.expected).context(|| inputs[0].reading())?;
+    let (body, header) = open_first(&inputs[0], &settings, &options.expected).context(|| inputs[0].reading())?;
     let names: Vec<_> = header.names.iter().filter(|name| !name.is_empty()).cloned().collect();
     let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
     let files = Files { settings, names, first: inputs[0].name.clone() };
 
-    let first = files.adopt(&inputs[0], window, &header).context(|| inputs[0].reading())?;
+    let first = files.adopt(&inputs[0], body, &header).context(|| inputs[0].reading())?;
     let mut headers = vec![file_header(&inputs[0], &header)];
     let mut inferred = header.inferred;
     let mut warnings = header.warnings;
@@ -78,36 +78,36 @@ pub fn read_delimited(inputs: &[Input], options: &DelimitedOptions) -> Result<Bo
 }
 
 fn open(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Body, Header)> {
-    let mut window = Body::open(input, settings)?;
-    let mut header = header::read(&mut window, settings, expected)?;
+    let mut body = Body::open(input, settings)?;
+    let mut header = header::read(&mut body, settings, expected)?;
     name_blanks(&mut header.names, expected, &[]);
-    Ok((window, header))
+    Ok((body, header))
 }
 
 /// The first file decides the columns of a target that takes any. Only a cell that has a value somewhere makes one.
 fn open_first(input: &Input, settings: &Settings, expected: &[String]) -> Result<(Body, Header)> {
-    let (mut window, mut header) = open(input, settings, expected)?;
+    let (mut body, mut header) = open(input, settings, expected)?;
     let Header { dialect, names, warnings, .. } = &mut header;
     let filled = |cells: &[usize]| habits::filled(open(input, settings, expected)?.0, dialect, settings, cells);
     let unnamed = blanks(names);
     if !settings.needs.takes_any_column {
-        return Ok((window, header));
+        return Ok((body, header));
     }
     if !unnamed.is_empty() && !settings.ignore_extra {
         let filled = match input.is_repeatable() {
             true => filled(&unnamed)?,
-            false => habits::filled_at_first(&mut window, dialect, settings, &unnamed)?,
+            false => habits::filled_at_first(&mut body, dialect, settings, &unnamed)?,
         };
         warnings.extend(name_blanks(names, expected, &filled));
     }
     let last = names.len() - 1;
     let may_be_closed = !settings.has_header && expected.is_empty() && last > 0 && input.is_repeatable();
-    if may_be_closed && habits::has_closing_delimiters(&mut window, dialect, last, 1)? && filled(&[last])?.is_empty() {
+    if may_be_closed && habits::has_closing_delimiters(&mut body, dialect, last)? && filled(&[last])?.is_empty() {
         warnings
             .push("each record ends with a delimiter, which was taken for no field; --columns lists the fields".into());
         names[last].clear();
     }
-    Ok((window, header))
+    Ok((body, header))
 }
 
 fn file_header(input: &Input, header: &Header) -> FileHeader {
@@ -123,12 +123,12 @@ struct Files {
 
 impl Files {
     fn open(&self, input: &Input) -> Result<(OpenFile, Header)> {
-        let (window, header) = open(input, &self.settings, &self.names)?;
-        Ok((self.adopt(input, window, &header)?, header))
+        let (body, header) = open(input, &self.settings, &self.names)?;
+        Ok((self.adopt(input, body, &header)?, header))
     }
 
-    fn adopt(&self, input: &Input, window: Body, header: &Header) -> Result<OpenFile> {
+    fn adopt(&self, input: &Input, body: Body, header: &Header) -> Result<OpenFile> {
         let layout = Layout::new(&header.names, &self.names, &self.first)?;
-        Ok(OpenFile::new(&input.name, window, header, layout, self.settings.clone()))
+        Ok(OpenFile::new(&input.name, body, header, layout, self.settings.clone()))
     }
 }

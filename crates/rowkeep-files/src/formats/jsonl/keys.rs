@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rowkeep_core::{Result, bail, names};
+use rowkeep_job::MissingKeys;
 
 use super::JsonlOptions;
 use super::scan::Members;
@@ -61,7 +62,7 @@ impl Keys {
 
     /// Says that updates will blank values, or may do so if the input has not been `seen_whole`.
     pub fn blanking(&self, seen_whole: bool) -> Option<String> {
-        const REMEDY: &str = "--missing-keys keep leaves such a column alone, and --missing-keys null accepts that";
+        const REMEDY: &str = MissingKeys::REMEDY;
         match self.lacked() {
             Some(key) => Some(format!(
                 "some records lack the key '{key}', and set its column to NULL where they update; {REMEDY}"

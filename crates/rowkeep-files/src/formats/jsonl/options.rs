@@ -26,11 +26,10 @@ pub struct JsonlOptions {
 
 impl JsonlOptions {
     pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> JsonlOptions {
-        let is_renamed = |name: &&String| keys.rename.values().any(|new| rowkeep_core::names::alike(new, name));
-        let declared = keys.columns.iter().flat_map(|list| &list.0).map(|column| &column.name);
+        let (hoped, declared) = keys.hoped_keys(expected);
         JsonlOptions {
-            expected: expected.iter().filter(|name| !is_renamed(name)).cloned().collect(),
-            declared: declared.filter(|name| !is_renamed(name)).cloned().collect(),
+            expected: hoped,
+            declared,
             ignore_extra: keys.ignore_extra,
             decimal: keys.decimal.unwrap_or_default(),
             null: keys.null.take().unwrap_or_default(),

@@ -92,7 +92,7 @@ impl Sorter {
                 let key = key.value(&mut scratch)?;
                 let known = self.field_of(key);
                 if known.is_none() && !matches!(members.value()?, Json::Null) && !self.may_drop(key) {
-                    fault.get_or_insert_with(|| stray(key));
+                    fault.get_or_insert_with(|| stray(key, self.options.ignore_extra));
                 }
                 self.scratch = scratch;
                 let Some(known) = known else { continue };
@@ -148,9 +148,10 @@ impl Sorter {
     }
 }
 
-fn stray(key: &str) -> Fault {
+fn stray(key: &str, ignores_extra: bool) -> Fault {
+    let other_remedy = if ignores_extra { "" } else { ", or drop it with --ignore-extra" };
     let message = format!(
-        "the key '{}' is not among those of the first records; list it in the columns, or drop it with --ignore-extra",
+        "the key '{}' is not among those of the first records; list it in the columns{other_remedy}",
         excerpt(key)
     );
     Fault::new(Cause::FieldCount, message)

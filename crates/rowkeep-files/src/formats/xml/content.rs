@@ -249,8 +249,9 @@ impl<'a> Content<'a> {
     }
 }
 
-pub fn too_deep() -> Box<Fault> {
-    malformed(crate::formats::document::too_deep().to_string())
+/// It alone has this cause.
+fn too_deep() -> Box<Fault> {
+    Box::new(Fault::new(Cause::Overflow, crate::formats::document::too_deep().to_string()))
 }
 
 /// Whether `text` begins with the end tag as most programs write it.

@@ -37,6 +37,8 @@ pub struct XmlOptions {
     pub declared: Vec<String>,
     /// These go into columns of lists, and so are lists even if no record has two.
     pub lists: Vec<String>,
+    /// A target takes its columns from it, so repeated elements are typed as lists.
+    pub has_types: bool,
     pub ignore_extra: bool,
     pub missing_keys: Option<MissingKeys>,
     /// A target updates rows, so an absent element blanks a stored value.
@@ -52,17 +54,17 @@ pub struct XmlOptions {
 
 impl XmlOptions {
     pub(crate) fn take(keys: &mut SourceSpec, expected: &[String]) -> XmlOptions {
-        let is_renamed = |name: &&String| keys.rename.values().any(|new| names::alike(new, name));
-        let declared = keys.columns.iter().flat_map(|list| &list.0).map(|column| &column.name);
+        let (hoped, declared) = keys.hoped_keys(expected);
         XmlOptions {
             records: keys.records.take(),
-            expected: expected.iter().filter(|name| !is_renamed(name)).cloned().collect(),
-            declared: declared.filter(|name| !is_renamed(name)).cloned().collect(),
+            expected: hoped,
+            declared,
             lists: expected
                 .iter()
                 .filter(|name| keys.needs.type_of(name).is_some_and(DataType::is_list))
                 .cloned()
                 .collect(),
+            has_types: keys.needs.takes_any_column,
             ignore_extra: keys.ignore_extra,
             missing_keys: keys.missing_keys.take(),
             updates: keys.needs.updates,
@@ -75,7 +77,7 @@ impl XmlOptions {
     }
 }
 
-/// Reads `inputs` in turn. Every field is text. The one header has the path of each field, for all the files.
+/// Reads `inputs` in turn. Every value is text. The one header has the path of each field, for all the files.
 pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
     let longest = checked_max_record(options.max_record)?;
@@ -92,12 +94,11 @@ pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source
     };
     let shape = look(inputs, options, &records)?;
     location.warnings.extend(shape.lacked().map(|name| {
-        format!(
-            "some records lack '{name}', and set its column to NULL where they update; --missing-keys keep leaves such \
-             a column alone, and --missing-keys null accepts that"
-        )
+        format!("some records lack '{name}', and set its column to NULL where they update; {}", MissingKeys::REMEDY)
     }));
-    let columns = columns(shape, options).context(|| inputs[0].reading())?;
+    let columns = columns(shape, options, &mut location.warnings).context(|| inputs[0].reading())?;
+    let typed = |column: &Column| if options.has_types { column.data_type.clone() } else { DataType::TEXT };
+    let types: Vec<DataType> = columns.iter().map(typed).chain([DataType::TEXT]).collect();
     let (mut names, paths): (Vec<_>, Vec<_>) = columns.into_iter().map(|column| (column.name, column.path)).unzip();
     if let Some(inner) = paths[0].strip_suffix(LIST).filter(|_| paths.len() == 1) {
         let outer = shown(&location.path).trim_start_matches('/');
@@ -107,7 +108,7 @@ pub fn read_xml(inputs: &[Input], options: &XmlOptions) -> Result<Box<dyn Source
     }
 
     names.extend((options.missing_keys == Some(MissingKeys::Keep)).then(|| MissingKeys::FIELD.into()));
-    let fields = names.iter().map(|name| Field::new(name, DataType::TEXT)).collect();
+    let fields = names.iter().zip(types).map(|(name, data_type)| Field::new(name, data_type)).collect();
     let cutter = Cutter::new(&paths, &names, options);
     let file = move |input: &Input| Ok(XmlFile::new(&input.name, records(input)?, cutter.clone(), names.len()));
     let mut source = InTurn::new(inputs, fields, file)?;
@@ -138,11 +139,11 @@ fn look(
     Ok(shape)
 }
 
-fn columns(shape: Shape, options: &XmlOptions) -> Result<Vec<Column>> {
-    let mut columns = shape.columns();
+fn columns(shape: Shape, options: &XmlOptions, warnings: &mut Vec<String>) -> Result<Vec<Column>> {
+    let mut columns = shape.columns(warnings);
     for name in if columns.is_empty() && options.declared.is_empty() { &options.expected } else { &options.declared } {
         if !columns.iter().any(|column| names::alike(&column.name, name)) {
-            columns.push(Column { name: name.clone(), path: name.clone() });
+            columns.push(Column { name: name.clone(), path: name.clone(), data_type: DataType::TEXT });
         }
     }
     match shape.first_fault.filter(|_| shape.records == 0) {

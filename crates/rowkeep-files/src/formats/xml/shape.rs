@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rowkeep_core::{Result, bail, names};
+use rowkeep_core::{Cause, DataType, Result, bail, names};
 
 use super::XmlOptions;
 use super::content::{self, Content, Own, Read, Tag};
@@ -20,6 +20,8 @@ pub struct Column {
     pub name: String,
     /// As [`super::cutter::Cutter::new`] takes it.
     pub path: String,
+    /// A list if it is repeated and has only text, and JSON if it is repeated and has more.
+    pub data_type: DataType,
 }
 
 pub struct Shape {
@@ -99,7 +101,7 @@ impl Shape {
                 record.map_err(|_| content::malformed("its text is not valid; --encoding names the file's encoding"));
             match record.and_then(|record| self.see_record(record)) {
                 Ok(()) => self.records += 1,
-                Err(fault) if fault == content::too_deep() => {
+                Err(fault) if fault.cause == Cause::Overflow => {
                     return Err(too_deep().within(format_args!("line {}", line.number)));
                 }
                 Err(fault) => _ = self.first_fault.get_or_insert((line.number, fault.message)),
@@ -192,16 +194,37 @@ impl Shape {
         seen.column = column;
     }
 
-    /// In the order in which they were met.
-    pub fn columns(&self) -> Vec<Column> {
+    /// In the order in which they were met. It warns of namesakes.
+    pub fn columns(&self, warnings: &mut Vec<String>) -> Vec<Column> {
         let root = &self.tree.0[ROOT];
         let mut found = Vec::new();
         for &child in &root.children {
             self.gather(ROOT, child, "", &mut found);
         }
-        let own = Column { name: root.facts.column.clone(), path: OWN_TEXT.into() };
+        let own = Column { name: root.facts.column.clone(), path: OWN_TEXT.into(), data_type: DataType::TEXT };
         found.extend(root.facts.has_text.then(|| (own, root.facts.column.clone())));
-        distinguished(found)
+        self.find_earlier_namesakes(&mut found, warnings);
+        distinguished(found, warnings)
+    }
+
+    /// A table that was made from a file with namesakes has a column for each, and this file may lack the one that
+    /// kept the name.
+    fn find_earlier_namesakes(&self, found: &mut [(Column, String)], warnings: &mut Vec<String>) {
+        let own: Vec<String> = found.iter().map(|(column, _)| names::fold(&column.name)).collect();
+        for (column, prefixed) in found.iter_mut().filter(|(column, _)| column.path.contains([':', '@'])) {
+            let name = names::fold(&column.name);
+            let other = if *prefixed == column.name { format!("{name}_2") } else { names::fold(prefixed) };
+            if self.expected.contains(&other)
+                && !own.contains(&other)
+                && own.iter().filter(|it| **it == name).count() == 1
+            {
+                let path = &column.path;
+                warnings.push(format!(
+                    "{path} was read into {other}, and not {name}; --rename {other}={name} says otherwise"
+                ));
+                column.name = other;
+            }
+        }
     }
 
     /// Adds the columns of a node and of all below it, each with the name that it takes if its own is taken.
@@ -224,7 +247,15 @@ impl Shape {
         if !seen.is_stray && (is_list || seen.has_text || own.children.is_empty()) {
             let mark = [(is_list, LIST), (seen.is_mixed, MIXED)].into_iter().find(|(applies, _)| *applies);
             let path = path + mark.map_or("", |(_, mark)| mark);
-            found.push((Column { name: seen.column.clone(), path }, self.below(parent, &own.name.replace(':', "_"))));
+            let data_type = match is_list {
+                true if own.children.is_empty() => DataType::list_of(DataType::TEXT),
+                true => DataType::JSON,
+                false => DataType::TEXT,
+            };
+            found.push((
+                Column { name: seen.column.clone(), path, data_type },
+                self.below(parent, &own.name.replace(':', "_")),
+            ));
         }
         if !is_list {
             found.extend(below);
@@ -233,7 +264,7 @@ impl Shape {
 }
 
 /// Namesakes get their prefix, or else a number. Who keeps the name doesn't depend on which was met first.
-fn distinguished(mut found: Vec<(Column, String)>) -> Vec<Column> {
+fn distinguished(mut found: Vec<(Column, String)>, warnings: &mut Vec<String>) -> Vec<Column> {
     let mut order: Vec<usize> = (0..found.len()).collect();
     order.sort_by_cached_key(|&at| {
         let path = &found[at].0.path;
@@ -243,8 +274,10 @@ fn distinguished(mut found: Vec<(Column, String)>) -> Vec<Column> {
     order.retain(|&at| !taken.insert(names::fold(&found[at].0.name)));
     for at in order {
         let (column, prefixed) = &mut found[at];
-        let mut choices = [prefixed.clone()].into_iter().chain((2..).map(|number| format!("{prefixed}_{number}")));
-        column.name = choices.find(|name| taken.insert(names::fold(name))).expect("there is no end");
+        let is_taken = |name: &str| taken.contains(&names::fold(name));
+        column.name = if is_taken(prefixed) { names::numbered(prefixed, is_taken) } else { prefixed.clone() };
+        taken.insert(names::fold(&column.name));
+        warnings.push(format!("{} shares its name with another, so its column is {}", column.path, column.name));
     }
     found.into_iter().map(|(column, _)| column).collect()
 }

@@ -12,7 +12,7 @@ use rowkeep_core::{Cause, Chunk, Context, Error, Fault, FileHeader, Result, bail
 use rust_xlsxwriter::utility::column_number_to_name;
 
 use super::WorkbookOptions;
-use crate::formats::delimited::{Layout, Marks, is_unlike_a_record, name_blanks, title_lines};
+use crate::formats::delimited::{Layout, Marks, is_unlike_a_record, name_blanks, title_lines, title_warning};
 use crate::formats::workbook::{Row, choose, each_row, merged_cells, open};
 use crate::in_turn::FileReader;
 use crate::input::Input;
@@ -81,11 +81,13 @@ impl Sheet {
             inferred,
         };
         let first_row = sheet.read_header().context(|| format!("the sheet '{chosen}'"))?;
-        sheet.warnings = name_blanks(&mut sheet.header, &options.expected, filled_blanks);
+        sheet.warnings.extend(name_blanks(&mut sheet.header, &options.expected, filled_blanks));
         sheet.warnings.extend(merged.warning(&input.name, first_row));
         let has_comma = |name: &String| {
             let mut settled = options.needs.decimal_commas.iter().flatten();
-            options.spelling.mark() == DecimalMark::Comma || settled.any(|other| names::alike(other, name))
+            let is_text = options.needs.type_of(name).is_some_and(|known| known.is_text());
+            !is_text
+                && (options.spelling.mark() == DecimalMark::Comma || settled.any(|other| names::alike(other, name)))
         };
         sheet.has_comma = sheet.header.iter().map(has_comma).collect();
         let own: Vec<String> = sheet.header.iter().filter(|name| !name.is_empty()).cloned().collect();
@@ -132,7 +134,8 @@ impl Sheet {
             return Ok(after_skipped);
         }
         if self.options.skip.is_none() {
-            let titles = self.title_rows(width);
+            let (titles, is_doubtful) = self.title_rows(width);
+            self.warnings.extend(is_doubtful.then(|| title_warning(self.ahead[titles - 1].0)));
             self.ahead.drain(..titles);
             let skip = self.ahead.front().filter(|_| titles > 0).map(|(line, _)| (line - 1).to_string());
             self.inferred.extend(skip.map(|skip| ("skip".into(), skip)));
@@ -146,7 +149,7 @@ impl Sheet {
     }
 
     /// Titles are told from the header as in the CSV file that the sheet would be saved as.
-    fn title_rows(&self, width: usize) -> usize {
+    fn title_rows(&self, width: usize) -> (usize, bool) {
         let mut sample = String::new();
         let mut lines = 0;
         let mut starts = Vec::new();
@@ -161,8 +164,8 @@ impl Sheet {
             starts.push(lines);
             lines += 1;
         }
-        let titles = title_lines(&sample, &self.options.expected);
-        starts.partition_point(|&start| start < titles)
+        let (titles, is_doubtful) = title_lines(&sample, &self.options.expected);
+        (starts.partition_point(|&start| start < titles), is_doubtful)
     }
 
     pub fn text<'a>(&self, row: &'a Row, column: usize) -> Option<std::borrow::Cow<'a, str>> {
@@ -195,7 +198,10 @@ impl Sheet {
                     return Err(Fault::new(Cause::BadEncoding, format!("{} holds a NUL character", place())));
                 }
                 (None, _) if !self.options.ignore_extra && self.text(row, column).is_some() => {
-                    let message = format!("{} has a value but no name in the header; --ignore-extra drops it", place());
+                    let message = format!(
+                        "{} has a value but no name in the header; --skip passes over titles, and --ignore-extra drops it",
+                        place()
+                    );
                     return Err(Fault::new(Cause::FieldCount, message));
                 }
                 _ => {}
