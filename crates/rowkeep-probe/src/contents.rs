@@ -1,6 +1,7 @@
 //! The files that a folder or an archive stands for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use rowkeep_core::storage::Storage;
@@ -8,7 +9,9 @@ use rowkeep_core::{Context, Result, bail};
 use rowkeep_job::Format;
 
 /// Files with these names, and no extension of a format, are about the data.
-const DOCUMENTS: [&str; 6] = ["readme", "license", "licence", "copying", "notice", "changelog"];
+const DOCUMENTS: [&str; 2] = ["readme", "copying"];
+/// So are these, but a table may be called so too.
+const DOCUMENTS_OR_TABLES: [&str; 4] = ["license", "licence", "notice", "changelog"];
 /// Windows leaves these in folders.
 const LITTER: [&str; 2] = ["thumbs.db", "desktop.ini"];
 
@@ -39,6 +42,7 @@ fn data_files(storage: &dyn Storage, folder: &Path, name: &str) -> Result<Option
             None => files.push(path),
         }
     }
+    drop_documents(&mut files);
     check_alike(name, &files)?;
     Ok(Some(files.iter().map(|path| Path::new(name).join(path).to_string_lossy().into()).collect()))
 }
@@ -47,14 +51,31 @@ fn format_of(path: &Path) -> Option<Format> {
     Format::of_source_name(&path.file_name()?.to_string_lossy())
 }
 
+fn lower_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn stem(name: &str) -> &str {
+    name.split('.').next().unwrap_or_default()
+}
+
 fn is_data(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let stem = name.split('.').next().unwrap_or_default();
+    let name = lower_name(path);
+    let stem = stem(&name);
     // Spark and Hadoop mark their own files so, as in `_SUCCESS`.
     let is_note = name.starts_with('_') && stem == name || DOCUMENTS.contains(&stem) || LITTER.contains(&name.as_str());
     let is_scratch = path.iter().any(|part| part == "_temporary" || part == "__MACOSX");
     // An open workbook has a lock file beside it.
     !is_scratch && !name.starts_with("~$") && (format_of(path).is_some() || !is_note)
+}
+
+/// Leaves out `NOTICE.txt` beside `orders.dat`, but not `notice.dat`.
+fn drop_documents(files: &mut Vec<PathBuf>) {
+    let is_doubtful = |path: &Path| format_of(path).is_none() && DOCUMENTS_OR_TABLES.contains(&stem(&lower_name(path)));
+    let extension = |path: &Path| Some(path.extension()?.to_ascii_lowercase());
+    let of_data: HashSet<OsString> =
+        files.iter().filter(|it| !is_doubtful(it)).filter_map(|it| extension(it)).collect();
+    files.retain(|path| !is_doubtful(path) || extension(path).is_some_and(|own| of_data.contains(&own)));
 }
 
 /// To pass over some of the files could lose rows, so the user has to choose.
