@@ -10,7 +10,6 @@ use crate::Edition;
 use crate::planner::Planner;
 use crate::schema::{At, Checked, Col, Schema, all};
 use crate::source::PlannedSource;
-use crate::target::Home;
 
 impl Planner<'_> {
     /// Adds the source to the plan's. It gives its text, how that is converted, and the result.
@@ -43,19 +42,13 @@ impl Planner<'_> {
                 rules.admit_rare_values();
             }
         }
+        let has_declared_type =
+            |name: &str| declared.iter().any(|it| it.data_type.is_some() && names::alike(&it.name, name));
         let own_types = source.query.iter_mut().flat_map(|query| &mut query.own_types);
         for (own_type, field) in own_types.zip(&source.fields) {
-            own_type
-                .take_if(|_| declared.iter().any(|it| it.data_type.is_some() && names::alike(&it.name, &field.name)));
+            own_type.take_if(|_| has_declared_type(&field.name));
         }
-        for (header, field) in source.pins.fields.iter().zip(&source.fields) {
-            let is_declared = declared.iter().any(|it| it.data_type.is_some() && names::alike(&it.name, &field.name));
-            if field.data_type == DataType::unmarked_text()
-                && (is_declared || !self.types_wanted(&source.name, &field.name).is_empty())
-            {
-                self.plan.warnings.retain(|warning| !warning.starts_with(&Stored::guessed_text(&header.name)));
-            }
-        }
+        self.warn_of_unmarked_text(&source, has_declared_type);
         self.sources.push(source);
         let positions =
             all(declared.iter().map(|column| text.find(&column.name, &place.at("columns").at(&column.name))))?;
@@ -114,26 +107,42 @@ impl Planner<'_> {
             return own.clone();
         }
         let wanted = self.types_wanted(&source.name, name);
+        // Such a column would take a count of any unit for one of seconds.
+        let is_length_of_time = |it: &DataType| matches!(it, DataType::Interval { .. } | DataType::Time { .. });
+        let is_counted = wanted.iter().any(DataType::is_number) && !wanted.iter().any(is_length_of_time);
         match own {
-            DataType::Interval { .. } if wanted.iter().any(DataType::is_number) => DataType::BIGINT,
+            DataType::Interval { .. } if is_counted => DataType::BIGINT,
             DataType::Interval { .. } => own.clone(),
             _ if wanted.contains(&DataType::Binary) => DataType::Binary,
-            _ if is_unmarked || wanted.iter().any(|it| it.is_text() || it.is_json()) => DataType::TEXT,
+            _ if is_unmarked || wanted.iter().any(takes_text) => DataType::TEXT,
             _ => own.clone(),
+        }
+    }
+
+    /// Bytes that look like text need a warning if nothing says what they are, or if their targets disagree.
+    fn warn_of_unmarked_text(&mut self, source: &PlannedSource, has_declared_type: impl Fn(&str) -> bool) {
+        let fields = source.pins.fields.iter().zip(&source.fields);
+        for (header, Field { name, .. }) in fields.filter(|(_, field)| field.data_type == DataType::unmarked_text()) {
+            let wanted = self.types_wanted(&source.name, name);
+            if has_declared_type(name) || !wanted.is_empty() {
+                self.plan.warnings.retain(|warning| !warning.starts_with(&Stored::guessed_text(&header.name)));
+            }
+            if !has_declared_type(name) && wanted.contains(&DataType::Binary) && wanted.iter().any(takes_text) {
+                self.plan.warnings.push(format!(
+                    "{name} is binary in one target, so the others get its bytes in hex; declare it as text in the \
+                     source's columns to read them as text"
+                ));
+            }
         }
     }
 
     /// The types that the targets which a source feeds directly have for a column of this name.
     fn types_wanted(&self, source: &str, column: &str) -> Vec<DataType> {
-        let fed = self.mapping.targets.values().zip(&self.shapes).filter(|(target, _)| target.from == source);
-        let wanted = fed.filter_map(|(target, shape)| match &shape.as_ref()?.home {
-            _ if target.map.keys().any(|mapped| names::alike(mapped, column)) => None,
-            Home::Table { table, .. } => {
-                table.columns.iter().find(|it| names::alike(&it.name, column)).map(|it| it.data_type.clone())
-            }
-            _ => target.columns.as_ref()?.0.iter().find(|it| names::alike(&it.name, column))?.data_type.clone(),
-        });
-        wanted.collect()
+        let is_mapped = |target: &TargetSpec| target.map.keys().any(|mapped| names::alike(mapped, column));
+        let targets = self.mapping.targets.values().zip(&self.shapes);
+        let fed = targets.filter(|(target, _)| target.from == source && !is_mapped(target));
+        let known = fed.filter_map(|(_, shape)| shape.as_ref()).flat_map(|shape| shape.known_types());
+        known.filter(|field| names::alike(&field.name, column)).map(|field| field.data_type).collect()
     }
 
     /// Lets a file that only spells its values take all that a database gives it. A mask can spell no infinity.
@@ -159,6 +168,10 @@ impl Planner<'_> {
     }
 }
 
+fn takes_text(column: &DataType) -> bool {
+    column.is_text() || column.is_json()
+}
+
 fn counting_warning(fitter: &Fitter) -> Option<String> {
     let Some(Stored::Ticks { decimals }) = fitter.stored else { return None };
     let unit = ["seconds", "milliseconds", "microseconds", "nanoseconds"].get(usize::from(decimals / 3))?;
@@ -172,7 +185,7 @@ fn stored_as(field: &DataType, column: &DataType) -> Option<Stored> {
         DataType::Interval { precision, .. } if column.is_number() => {
             Some(Stored::Ticks { decimals: precision.next_multiple_of(3) })
         }
-        _ => (is_bytes && (column.is_text() || column.is_json())).then_some(Stored::Utf8),
+        _ => (is_bytes && takes_text(column)).then_some(Stored::Utf8),
     }
 }
 
