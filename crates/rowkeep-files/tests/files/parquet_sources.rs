@@ -138,3 +138,14 @@ fn the_first_file_settles_whether_unmarked_bytes_are_text() {
     assert_eq!(read(&[("a", &text), ("b", &bytes)]).unwrap(), "unmarked text [c] 1: Oslo / 1: \\xf8");
     assert_eq!(read(&[("a", &bytes), ("b", &text)]).unwrap(), "binary [c] 1: \\xf8 / 1: \\x4f736c6f");
 }
+
+#[test]
+fn lists_that_differ_between_files_are_json() {
+    let file = |lists: ListArray| file_of(vec![("c", Arc::new(lists))], Compression::UNCOMPRESSED);
+    let mut words = ListBuilder::new(StringBuilder::new());
+    words.append_value([Some("1")]);
+    let words = file(words.finish());
+    let numbers = file(ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1)])]));
+    assert_eq!(read(&[("a", &words), ("b", &numbers)]).unwrap(), r#"json [c] 1: ["1"] / 1: [1]"#);
+    assert_eq!(read(&[("a", &numbers), ("b", &numbers)]).unwrap(), "integer[] [c] 1: [1] / 1: [1]");
+}

@@ -33,13 +33,13 @@ pub fn read_parquet(inputs: &[Input]) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
     let mut first = ParquetFile::open(&inputs[0]).context(|| inputs[0].reading())?;
     let warnings = without_panic(DAMAGED, || first.find_text()).context(|| inputs[0].reading())?;
-    let fields = first.fields();
-    let model = Model { name: inputs[0].name.clone(), fields: fields.clone(), leaves: first.leaves };
-    let open = move |input: &Input| ParquetFile::open(input)?.arranged_as(&model);
+    let mut model = Model { name: inputs[0].name.clone(), fields: first.fields(), leaves: first.leaves };
     for input in &inputs[1..] {
-        open(input).context(|| input.reading())?;
+        let file = ParquetFile::open(input).and_then(|file| file.arranged_as(&model)).context(|| input.reading())?;
+        model.widen_for(&file);
     }
-    let mut source = InTurn::new(inputs, fields, open)?;
+    let fields = model.fields.clone();
+    let mut source = InTurn::new(inputs, fields, move |input| ParquetFile::open(input)?.arranged_as(&model))?;
     source.warnings.extend(warnings);
     Ok(Box::new(source))
 }
@@ -49,6 +49,33 @@ struct Model {
     name: String,
     fields: Vec<Field>,
     leaves: Vec<Vec<Leaf>>,
+}
+
+impl Model {
+    /// Lists that differ between files are JSON, as their text is. A file whose lists are all empty has no type for them.
+    fn widen_for(&mut self, file: &ParquetFile) {
+        let fields = file.fields();
+        for (Field { data_type, .. }, own) in
+            self.fields.iter_mut().zip(file.order.iter().map(|&at| &fields[at].data_type))
+        {
+            if data_type != own && is_nested(data_type) && is_nested(own) {
+                *data_type = DataType::JSON;
+            }
+        }
+    }
+}
+
+fn is_nested(data_type: &DataType) -> bool {
+    data_type.is_list() || data_type.is_json()
+}
+
+/// Whether a field of the `first` file's type reads the values of a `later` file's. The first release told none of
+/// these apart.
+fn reads(first: &DataType, later: &DataType) -> bool {
+    first == later
+        || is_nested(first) && is_nested(later)
+        || first.may_have_been(later) && !later.is_number()
+        || first.is_text() && later.may_have_been(first)
 }
 
 struct ParquetFile {
@@ -128,10 +155,7 @@ impl ParquetFile {
         }
         let fields = self.fields();
         for (Field { name, data_type }, own) in wanted.iter().zip(order.iter().map(|&at| &fields[at].data_type)) {
-            // The first file's type reads these values too, and the first release told none of them apart.
-            let is_alike =
-                data_type.may_have_been(own) && !own.is_number() || data_type.is_text() && own.may_have_been(data_type);
-            if !is_alike && own != data_type {
+            if !reads(data_type, own) {
                 bail!("{name} is {own} here and {data_type} in {first_file}; load it separately");
             }
         }
