@@ -13,23 +13,31 @@ pub const LOOKS_LIKE_HEX: &str = "0x";
 /// A whole number, which may be a key, has more digits than its float keeps.
 pub const ROUNDED_TO_FLOAT: &str = "float";
 
+/// The bytes of `0xF`.
+const SHORTEST_HEX: u32 = 3;
+/// The digits of the first whole numbers that a float changes, 2^24 + 1 and 2^53 + 1.
+const SHORTEST_BEYOND_REAL: u32 = 8;
+const SHORTEST_BEYOND_DOUBLE: u32 = 16;
+
 impl Fitter {
-    /// Each has one of this module's constants as its function, and the column's name as its result.
+    /// They are counted as lenient calls are. Each has one of this module's constants in the place of its function, and
+    /// the column's name in that of its result.
     pub fn doubts(&self, input: &ArrayRef) -> Vec<Lenient> {
         let is_exact = matches!(input.data_type(), Arrow::Utf8View | Arrow::Int64 | Arrow::Decimal128(..));
         let is_exact = is_exact && !matches!(self.from, Some(DataType::Real | DataType::Double));
         match self.column.data_type {
             DataType::Binary if input.as_string_view_opt().is_some() => self.doubted(
                 input,
-                3,
+                SHORTEST_HEX,
                 LOOKS_LIKE_HEX,
                 |value| matches!(value, Value::Text(text) if looks_like_hex(text)),
             ),
-            DataType::Real if is_exact => {
-                self.doubted(input, 8, ROUNDED_TO_FLOAT, |value| whole(value).is_some_and(|it| it as f32 as i128 != it))
-            }
-            DataType::Double if is_exact => self
-                .doubted(input, 16, ROUNDED_TO_FLOAT, |value| whole(value).is_some_and(|it| it as f64 as i128 != it)),
+            DataType::Real if is_exact => self.doubted(input, SHORTEST_BEYOND_REAL, ROUNDED_TO_FLOAT, |value| {
+                whole(value).is_some_and(|it| it as f32 as i128 != it)
+            }),
+            DataType::Double if is_exact => self.doubted(input, SHORTEST_BEYOND_DOUBLE, ROUNDED_TO_FLOAT, |value| {
+                whole(value).is_some_and(|it| it as f64 as i128 != it)
+            }),
             _ => Vec::new(),
         }
     }

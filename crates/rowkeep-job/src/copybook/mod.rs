@@ -12,7 +12,7 @@ use rowkeep_core::{Context, Result, bail, names};
 use crate::document::read_text;
 use crate::{ColumnLayout, ColumnList, ColumnSpec};
 use entries::{Entry, entries};
-use storage::{Inherited, Item, Stored, members};
+use storage::{Area, Inherited, Item, members};
 
 pub struct Copybook {
     pub columns: ColumnList,
@@ -28,7 +28,7 @@ impl Copybook {
 
     fn parse(text: &str) -> Result<Copybook> {
         let entries = entries(text)?;
-        let Stored { mut items, tables, size: record_length, .. } = members(&entries, Inherited::default(), 0)?;
+        let Area { mut items, tables, size: record_length, .. } = members(&entries, Inherited::default(), 0)?;
         for (table, entry) in tables {
             attach(table, entry, &mut items).context(|| format!("line {}", entry.line))?;
         }

@@ -23,9 +23,9 @@ pub struct Item {
     pub layout: ColumnLayout,
 }
 
-/// An entry or a group of them. Places count from its start.
+/// The storage of an entry or of a group of them. Places count from its start.
 #[derive(Default)]
-pub struct Stored<'a> {
+pub struct Area<'a> {
     pub items: Vec<Item>,
     /// Each with its entry.
     pub tables: Vec<(VaryingTable, &'a Entry)>,
@@ -45,8 +45,8 @@ pub struct Inherited<'a> {
 }
 
 /// Lays out the entries of a group, which follows so many bytes of its record.
-pub fn members<'a>(mut entries: &'a [Entry], above: Inherited<'a>, before: usize) -> Result<Stored<'a>> {
-    let mut group = Stored::default();
+pub fn members<'a>(mut entries: &'a [Entry], above: Inherited<'a>, before: usize) -> Result<Area<'a>> {
+    let mut group = Area::default();
     let mut starts: HashMap<&String, usize> = HashMap::new();
     while let Some((entry, rest)) = entries.split_first() {
         let below;
@@ -93,9 +93,9 @@ pub fn members<'a>(mut entries: &'a [Entry], above: Inherited<'a>, before: usize
     Ok(group)
 }
 
-impl<'a> Stored<'a> {
+impl<'a> Area<'a> {
     /// Adds a member at `start`, as often as it occurs.
-    fn add(&mut self, entry: &'a Entry, own: &Stored<'a>, start: usize) -> Result<()> {
+    fn add(&mut self, entry: &'a Entry, own: &Area<'a>, start: usize) -> Result<()> {
         let times = entry.occurs.unwrap_or(1);
         // Each occurrence has to have its items on their boundaries.
         let stride = entry.occurs.map_or(own.size, |_| own.size.next_multiple_of(own.boundary));
@@ -125,7 +125,7 @@ impl<'a> Stored<'a> {
     }
 }
 
-fn elementary<'a>(entry: &Entry, inherited: Inherited, offset: usize) -> Result<Stored<'a>> {
+fn elementary<'a>(entry: &Entry, inherited: Inherited, offset: usize) -> Result<Area<'a>> {
     let usage = inherited.usage.map(|usage| Usage::named(usage)).transpose()?.unwrap_or_default();
     if entry.picture.is_none() && !usage.is_float() {
         bail!("an entry has either a picture or entries below it");
@@ -143,5 +143,5 @@ fn elementary<'a>(entry: &Entry, inherited: Inherited, offset: usize) -> Result<
     };
     let item = |name| Item { name, groups: Vec::new(), subscripts: String::new(), start: 0, boundary, layout };
     let items = entry.name.clone().map(item).into_iter().collect();
-    Ok(Stored { items, tables: Vec::new(), size, slack: offset.next_multiple_of(boundary) - offset, boundary })
+    Ok(Area { items, tables: Vec::new(), size, slack: offset.next_multiple_of(boundary) - offset, boundary })
 }

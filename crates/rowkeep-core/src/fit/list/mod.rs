@@ -1,6 +1,6 @@
 //! Fitting into lists. The elements of all rows are fitted as one column, so each is judged like any other value.
 
-mod spelling;
+mod notation;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,9 +10,9 @@ use arrow_array::builder::{ArrayBuilder, StringViewBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 
-use self::spelling::{Spelling, Written};
+use self::notation::{Notation, Written};
 use super::{Converted, Fitted, Fitter, Nesting, miss};
-use crate::parse;
+use crate::parse::Spelling;
 use crate::{Cause, Column, DataType, Result, Value, Values, bail};
 
 /// The elements of lists that were fitted for [`Nesting::Typed`], and how many each list has.
@@ -35,11 +35,11 @@ pub fn elements(lists: &ArrayRef, of: &DataType) -> Result<(ArrayRef, Vec<usize>
 
 impl Fitter {
     pub(super) fn list_column(&self, input: &ArrayRef, nesting: Nesting) -> Fitted {
-        let spelling = match nesting {
-            Nesting::None => self.column.rules.array_literals.then_some(Spelling::Literal),
-            Nesting::Json | Nesting::Typed => Some(Spelling::Json),
+        let notation = match nesting {
+            Nesting::None => self.column.rules.array_literals.then_some(Notation::Literal),
+            Nesting::Json | Nesting::Typed => Some(Notation::Json),
         };
-        if spelling.is_none() && self.from.as_ref() == Some(&self.column.data_type) {
+        if notation.is_none() && self.from.as_ref() == Some(&self.column.data_type) {
             return self.strings(input, |value| self.unparsed(value));
         }
         let of = self.column.data_type.element();
@@ -60,7 +60,7 @@ impl Fitter {
         for (position, list) in lists.into_iter().enumerate() {
             let value = received.get(position);
             let converted = match (list, value) {
-                (Some((list, places)), _) => self.list(value, &list, (&elements, places), spelling, nesting),
+                (Some((list, places)), _) => self.list(value, &list, (&elements, places), notation, nesting),
                 (None, Value::Null | Value::Text("")) => Ok(None),
                 (None, _) => {
                     let wrong = "is not a list such as [1,2] or {1,2}";
@@ -84,21 +84,21 @@ impl Fitter {
         let name = format!("an element of {}", self.column.name);
         Fitter {
             column: Column { rules, ..Column::new(name, self.column.data_type.element().clone()) },
-            // Both spellings of a list have commas between the elements, and so a point within them.
-            spelling: parse::Spelling { mask: self.spelling.mask.clone(), ..parse::Spelling::default() },
+            // Both notations of a list have commas between the elements, and so a point within them.
+            spelling: Spelling { mask: self.spelling.mask.clone(), ..Spelling::default() },
             null_on_error: false,
             from: self.from.as_ref().filter(|from| from.is_list()).map(|list| list.element().clone()),
             ..self.clone()
         }
     }
 
-    /// `places` are those of the list's own among `elements`. Without a `spelling`, it keeps the one that it has.
+    /// `places` are those of the list's own among `elements`. Without a `notation`, it keeps the one that it has.
     fn list<'a>(
         &self,
         value: Value<'a>,
         list: &Written,
         (elements, places): (&Fitted, Range<usize>),
-        spelling: Option<Spelling>,
+        notation: Option<Notation>,
         nesting: Nesting,
     ) -> Converted<Cow<'a, str>> {
         let complaint = |wrong| self.complaint(&value.to_string(), wrong);
@@ -109,7 +109,7 @@ impl Fitter {
                 None,
             );
         }
-        if spelling == Some(Spelling::Literal) && !list.is_rectangular() {
+        if notation == Some(Notation::Literal) && !list.is_rectangular() {
             return miss(Cause::InvalidValue, complaint("has inner lists that are empty or differ in length"), None);
         }
         let [start, end] = [places.start, places.end].map(|at| elements.misfits.partition_point(|it| it.position < at));
@@ -122,13 +122,13 @@ impl Fitter {
         }
         let values = Values::new(elements.array.as_ref());
         let of = self.column.data_type.element();
-        let spelled = Some(match (spelling, value) {
+        let spelled = Some(match (notation, value) {
             (None, Value::Text(text)) if worst.is_none() => text.into(),
-            _ => list.spell(spelling.unwrap_or(list.spelling), of, places.map(|at| values.get(at))).into(),
+            _ => list.spell(notation.unwrap_or(list.notation), of, places.map(|at| values.get(at))).into(),
         });
         match worst {
             Some(misfit) => miss(misfit.fault.cause, misfit.fault.message.clone(), spelled),
-            None if spelling == Some(Spelling::Json) && !list.bounds.is_empty() => {
+            None if notation == Some(Notation::Json) && !list.bounds.is_empty() => {
                 miss(Cause::Overflow, complaint("would lose its bounds"), spelled)
             }
             None => Ok(spelled),

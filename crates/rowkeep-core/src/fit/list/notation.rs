@@ -1,4 +1,4 @@
-//! The two spellings of a list: a JSON array, and PostgreSQL's `{1,"a b",NULL}`.
+//! The two notations of a list: a JSON array, and PostgreSQL's `{1,"a b",NULL}`.
 
 use std::borrow::Cow;
 
@@ -16,14 +16,14 @@ pub enum Mark {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spelling {
+pub enum Notation {
     Json,
     Literal,
 }
 
 /// One list as it was written.
 pub struct Written<'a> {
-    pub spelling: Spelling,
+    pub notation: Notation,
     /// Such as `[0:2]=`, for an array that doesn't count from 1.
     pub bounds: &'a str,
     pub marks: Vec<Mark>,
@@ -37,8 +37,8 @@ impl<'a> Written<'a> {
         let is_bounds = |bounds: &&str| bounds.bytes().all(|byte| b"[]:+-= 0123456789".contains(&byte));
         let bounds = text.find('{').map(|brace| &text[..brace]).filter(is_bounds);
         let bounds = bounds.filter(|bounds| bounds.is_empty() || bounds.trim_end().ends_with('='));
-        let spelling = if bounds.is_some() { Spelling::Literal } else { Spelling::Json };
-        let mut list = Written { spelling, bounds: bounds.unwrap_or(""), marks: Vec::new(), elements: Vec::new() };
+        let notation = if bounds.is_some() { Notation::Literal } else { Notation::Json };
+        let mut list = Written { notation, bounds: bounds.unwrap_or(""), marks: Vec::new(), elements: Vec::new() };
         match bounds {
             Some(bounds) => list.read_literal(&text[bounds.len()..])?,
             None => list.read_json(text, holds_json)?,
@@ -151,10 +151,10 @@ impl<'a> Written<'a> {
     }
 
     /// The list with these values in place of its elements.
-    pub fn spell<'v>(&self, spelling: Spelling, of: &DataType, mut values: impl Iterator<Item = Value<'v>>) -> String {
-        let (bounds, [open, close]) = match spelling {
-            Spelling::Json => ("", ['[', ']']),
-            Spelling::Literal => (self.bounds, ['{', '}']),
+    pub fn spell<'v>(&self, notation: Notation, of: &DataType, mut values: impl Iterator<Item = Value<'v>>) -> String {
+        let (bounds, [open, close]) = match notation {
+            Notation::Json => ("", ['[', ']']),
+            Notation::Literal => (self.bounds, ['{', '}']),
         };
         let mut out = String::from(bounds);
         let mut text = String::new();
@@ -169,9 +169,9 @@ impl<'a> Written<'a> {
                     let value = values.next().unwrap_or(Value::Null);
                     text.clear();
                     value.write(&mut text);
-                    match spelling {
-                        Spelling::Json => write_in_json(value, &text, of, &mut out),
-                        Spelling::Literal => write_in_literal(value, &text, &mut out),
+                    match notation {
+                        Notation::Json => write_in_json(value, &text, of, &mut out),
+                        Notation::Literal => write_in_literal(value, &text, &mut out),
                     }
                 }
             }
