@@ -55,12 +55,27 @@ pub fn read_json(inputs: &[Input], options: &JsonOptions) -> Result<Box<dyn Sour
         None if starts.contains(&Start::Lines) => return read_jsonl(inputs, &options.objects),
         None => {
             let survey = documents.survey::<JsonWalker>(inputs)?;
-            locate(&survey, inputs.len(), &options.objects.expected).context(|| inputs[0].reading())?
+            let mut location =
+                locate(&survey, inputs.len(), &options.objects.expected).context(|| inputs[0].reading())?;
+            if location.path.is_empty() {
+                location.warnings.extend(object_among_arrays(inputs, &starts));
+            }
+            location
         }
     };
     let mut source = read_objects(inputs, &options.objects, Some(&location.path))?;
     location.tell(&mut source);
     Ok(Box::new(source))
+}
+
+/// A program may write a lone record without its brackets, but the object may as well wrap a list of records.
+fn object_among_arrays(inputs: &[Input], starts: &[Start]) -> Option<String> {
+    let object = starts.iter().position(|start| *start == Start::Object).filter(|_| starts.contains(&Start::Array))?;
+    Some(format!(
+        "{} is an object, while other files are arrays, and was read as one record; --records / confirms that, and a \
+         list within it has to be loaded separately",
+        inputs[object].name
+    ))
 }
 
 fn start(mut window: Window) -> Result<Start> {
