@@ -21,6 +21,11 @@ pub(crate) fn of_inference(guesses: Vec<(String, Guess)>) -> Vec<String> {
                  type in --columns has it rejected",
                 names::one_line(&value)
             )),
+            Guess::Stray { value } => warnings.push(format!(
+                "'{}' makes {column} text, although its other first values have a type; --null makes that value NULL, \
+                 and a type in --columns has it rejected",
+                names::one_line(&value)
+            )),
             Guess::LastRow { value } => warnings.push(format!(
                 "only '{}' in the last row makes {column} text; if that row is a footer, --skip-footer 1 leaves it out",
                 names::one_line(&value)

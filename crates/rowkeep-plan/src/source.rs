@@ -228,7 +228,7 @@ impl Planner<'_> {
             return mistake(
                 place,
                 format_args!(
-                    "the new table's types can't be inferred, since {why}\n--columns gives them. If the first line is a title, --skip passes over it."
+                    "the new table's types can't be inferred, since {why}\n--columns gives them. --skip N passes over titles, and --skip 1 --no-header over a header that lacks a name."
                 ),
             );
         }

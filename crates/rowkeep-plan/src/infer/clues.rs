@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use rowkeep_core::names::excerpt;
-use rowkeep_core::parse::{DecimalMark, Percent, Spelling, plain_number, short_year_masks};
+use rowkeep_core::parse::{DecimalMark, Number, Percent, Spelling, plain_number, short_year_masks};
 
 use super::Inference;
 
@@ -44,6 +44,10 @@ pub(crate) enum Guess {
     FlagDefeated {
         value: String,
         flag: &'static str,
+    },
+    /// The first value that makes it text, among others that have a type.
+    Stray {
+        value: String,
     },
     /// Only its last row makes it text.
     LastRow {
@@ -125,7 +129,20 @@ impl Inference {
         let is_last_alone = *row == self.rows && self.clues.first.len() > 2;
         let defeated = Guess::FlagDefeated { value: value.clone(), flag: "--currency or --percent" };
         let last_row = is_last_alone.then(|| Guess::LastRow { value: value.clone() });
-        self.flags_that_type(value).or(last_row).or((self.clues.has_units && *row > 1).then_some(defeated))
+        self.flags_that_type(value)
+            .or(last_row)
+            .or((self.clues.has_units && *row > 1).then_some(defeated))
+            .or_else(|| self.stray(value))
+    }
+
+    fn stray(&self, spoiler: &str) -> Option<Guess> {
+        let others: Vec<_> =
+            self.clues.first.iter().filter(|text| *text != spoiler).map(|text| Some(text.as_str())).collect();
+        let mut trial = Inference::new(self.spelling.clone());
+        trial.see_all(others.iter().copied());
+        // A code such as `007` is text on purpose.
+        let is_code = Number::parse(spoiler, DecimalMark::Point).is_some();
+        (others.len() > 2 && !is_code && !trial.data_type().is_text()).then(|| Guess::Stray { value: spoiler.into() })
     }
 
     fn flags_that_type(&self, spoiler: &str) -> Option<Guess> {
