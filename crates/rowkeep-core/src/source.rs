@@ -63,6 +63,12 @@ pub trait Source: Send {
         Vec::new()
     }
 
+    /// The fields whose bytes it has taken for text, by position and each with an example. Only the planner knows
+    /// whether that stays a guess.
+    fn guessed_texts(&self) -> Vec<(usize, String)> {
+        Vec::new()
+    }
+
     /// For each field, what its texts say of their decimal mark, in a format that has numbers as such too. Those are
     /// given with a comma where the texts have settled on one.
     fn text_numbers(&self) -> Vec<NumberEvidence> {

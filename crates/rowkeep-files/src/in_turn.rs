@@ -37,6 +37,7 @@ pub struct InTurn {
     pub headers: Vec<FileHeader>,
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    pub guessed_texts: Vec<(usize, String)>,
     pub text_numbers: Vec<NumberEvidence>,
     /// The file whose turn it is, once it is open.
     pub file: Option<Box<dyn FileReader>>,
@@ -62,6 +63,7 @@ impl InTurn {
             headers: Vec::new(),
             inferred: Vec::new(),
             warnings: Vec::new(),
+            guessed_texts: Vec::new(),
             text_numbers: Vec::new(),
             file: None,
             fields,
@@ -163,6 +165,10 @@ impl Source for InTurn {
 
     fn warnings(&self) -> Vec<String> {
         self.warnings.clone()
+    }
+
+    fn guessed_texts(&self) -> Vec<(usize, String)> {
+        self.guessed_texts.clone()
     }
 
     fn text_numbers(&self) -> Vec<NumberEvidence> {

@@ -113,6 +113,8 @@ pub struct FileFacts {
     /// What was found out rather than given, as the flags that would pin it.
     pub inferred: Vec<(String, String)>,
     pub warnings: Vec<String>,
+    /// As in [`rowkeep_core::Source::guessed_texts`].
+    pub guessed_texts: Vec<(usize, String)>,
     /// As in [`rowkeep_core::Source::text_numbers`].
     pub text_numbers: Vec<NumberEvidence>,
     /// `None` if one of the files can't be read a second time.

@@ -121,18 +121,29 @@ impl Planner<'_> {
 
     /// Bytes that look like text need a warning if nothing says what they are, or if their targets disagree.
     fn warn_of_unmarked_text(&mut self, source: &PlannedSource, has_declared_type: impl Fn(&str) -> bool) {
-        let fields = source.pins.fields.iter().zip(&source.fields);
-        for (header, Field { name, .. }) in fields.filter(|(_, field)| field.data_type == DataType::unmarked_text()) {
+        for (at, example) in source.seen.iter().flat_map(|seen| &seen.guessed_texts) {
+            let Field { name, data_type } = &source.fields[*at];
+            let example = names::one_line(&names::excerpt(example)).to_string();
+            let guess = format!(
+                "{name} has bytes that the file doesn't mark as text, and they were read as text, as in '{example}'"
+            );
             let wanted = self.types_wanted(&source.name, name);
-            if has_declared_type(name) || !wanted.is_empty() {
-                self.plan.warnings.retain(|warning| !warning.starts_with(&Stored::guessed_text(&header.name)));
-            }
-            if !has_declared_type(name) && wanted.contains(&DataType::Binary) && wanted.iter().any(takes_text) {
-                self.plan.warnings.push(format!(
+            let warning = if *data_type != DataType::unmarked_text() {
+                // No column has a say about the bytes within a list or a structure.
+                guess
+            } else if has_declared_type(name) {
+                continue;
+            } else if wanted.is_empty() {
+                format!("{guess}; declare it as binary in --columns to keep them")
+            } else if wanted.contains(&DataType::Binary) && wanted.iter().any(takes_text) {
+                format!(
                     "{name} is binary in one target, so the others get its bytes in hex; declare it as text in the \
                      source's columns to read them as text"
-                ));
-            }
+                )
+            } else {
+                continue;
+            };
+            self.plan.warnings.push(warning);
         }
     }
 

@@ -84,6 +84,7 @@ impl SourceProbe for LiveProbe<'_> {
             headers: source.headers(),
             inferred: source.inferred(),
             warnings: source.warnings(),
+            guessed_texts: source.guessed_texts(),
             text_numbers: source.text_numbers(),
             paths: connectors.source_files(spec, folder),
         };

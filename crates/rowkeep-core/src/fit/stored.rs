@@ -17,13 +17,6 @@ pub enum Stored {
     Ticks { decimals: u8 },
 }
 
-impl Stored {
-    /// How a source's warning begins that it has taken a field's bytes for text. A plan that needs no guess drops it.
-    pub fn guessed_text(field: &str) -> String {
-        format!("{field} has bytes that the file doesn't mark as text, and they were read as text")
-    }
-}
-
 impl Fitter {
     pub(super) fn fit_stored(&self, input: &ArrayRef, stored: Stored) -> Fitted {
         let Fitted { array, mut misfits } = match stored {

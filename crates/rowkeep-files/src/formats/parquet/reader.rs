@@ -10,8 +10,7 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
-use rowkeep_core::fit::{Fitter, Stored};
-use rowkeep_core::names::{excerpt, one_line};
+use rowkeep_core::fit::Fitter;
 use rowkeep_core::parts::SeekPoint;
 use rowkeep_core::{Chunk, Column, Context, DataType, Field, ReadOptions, Result, Source, bail};
 
@@ -32,7 +31,7 @@ const CHUNK_BYTES: i64 = 2 << 20;
 pub fn read_parquet(inputs: &[Input]) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
     let mut first = ParquetFile::open(&inputs[0]).context(|| inputs[0].reading())?;
-    let warnings = without_panic(DAMAGED, || first.find_text()).context(|| inputs[0].reading())?;
+    let guessed_texts = without_panic(DAMAGED, || first.find_text()).context(|| inputs[0].reading())?;
     let mut model = Model { name: inputs[0].name.clone(), fields: first.fields(), leaves: first.leaves };
     for input in &inputs[1..] {
         let file = ParquetFile::open(input).and_then(|file| file.arranged_as(&model)).context(|| input.reading())?;
@@ -40,7 +39,7 @@ pub fn read_parquet(inputs: &[Input]) -> Result<Box<dyn Source>> {
     }
     let fields = model.fields.clone();
     let mut source = InTurn::new(inputs, fields, move |input| ParquetFile::open(input)?.arranged_as(&model))?;
-    source.warnings.extend(warnings);
+    source.guessed_texts = guessed_texts;
     Ok(Box::new(source))
 }
 
@@ -124,8 +123,8 @@ impl ParquetFile {
         stored.map(|(field, leaves)| Field::new(field.name(), text::data_type(field.data_type(), leaves))).collect()
     }
 
-    /// Tells from the first rows which unmarked bytes are text, and gives a warning for each such field.
-    fn find_text(&mut self) -> Result<Vec<String>> {
+    /// Tells from the first rows which unmarked bytes are text, and gives each such field with an example.
+    fn find_text(&mut self) -> Result<Vec<(usize, String)>> {
         let unmarked: Vec<usize> =
             (0..self.leaves.len()).filter(|at| self.leaves[*at].contains(&Leaf::Unmarked)).collect();
         let group = self.metadata.metadata().row_groups().iter().position(|group| group.num_rows() > 0);
@@ -134,14 +133,9 @@ impl ParquetFile {
         let Some(sample) = self.read_group(group, columns)?.next().transpose().context(|| DAMAGED)? else {
             return Ok(Vec::new());
         };
-        let warning = |(at, values): (usize, &ArrayRef)| {
-            let example = leaves::find_text(values, &mut self.leaves[at].iter_mut())?;
-            let start = Stored::guessed_text(self.metadata.schema().field(at).name());
-            let remedy =
-                if values.data_type().is_nested() { "" } else { "; declare it as binary in --columns to keep them" };
-            Some(format!("{start}, as in '{}'{remedy}", one_line(&excerpt(&example))))
-        };
-        Ok(unmarked.into_iter().zip(sample.columns()).filter_map(warning).collect())
+        let example =
+            |(at, values): (usize, &ArrayRef)| Some((at, leaves::find_text(values, &mut self.leaves[at].iter_mut())?));
+        Ok(unmarked.into_iter().zip(sample.columns()).filter_map(example).collect())
     }
 
     fn arranged_as(mut self, Model { name: first_file, fields: wanted, leaves }: &Model) -> Result<ParquetFile> {
