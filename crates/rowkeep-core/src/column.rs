@@ -70,6 +70,8 @@ pub struct Rules {
     pub rare_values: bool,
     /// The microseconds that a time may have if it comes from a time or an interval, where that is more than a day's.
     pub long_times: Option<RangeInclusive<i64>>,
+    /// A JSON column that takes other text too, as one of SQLite's does.
+    pub takes_any_text: bool,
     /// Lists are PostgreSQL's arrays.
     pub array_literals: bool,
     /// The empty text is a value of a type that only the server parses, and so is not NULL.

@@ -109,7 +109,11 @@ impl Planner<'_> {
         let wanted = self.types_wanted(&source.name, name);
         // Such a column would take a count of any unit for one of seconds.
         let is_length_of_time = |it: &DataType| matches!(it, DataType::Interval { .. } | DataType::Time { .. });
-        let is_counted = wanted.iter().any(DataType::is_number) && !wanted.iter().any(is_length_of_time);
+        // An expression would take an interval as text.
+        let is_computed_with =
+            || matches!(own, DataType::Interval { .. }) && self.computed_with().contains(&names::fold(name));
+        let is_counted =
+            (wanted.iter().any(DataType::is_number) || is_computed_with()) && !wanted.iter().any(is_length_of_time);
         match own {
             DataType::Interval { .. } if is_counted => DataType::BIGINT,
             DataType::Interval { .. } => own.clone(),
@@ -186,7 +190,10 @@ fn takes_text(column: &DataType) -> bool {
 fn counting_warning(fitter: &Fitter) -> Option<String> {
     let Some(Stored::Ticks { decimals }) = fitter.stored else { return None };
     let unit = ["seconds", "milliseconds", "microseconds", "nanoseconds"].get(usize::from(decimals / 3))?;
-    Some(format!("{} has durations, and its target takes numbers, so they were loaded as {unit}", fitter.column.name))
+    Some(format!(
+        "{} has durations, and a step or its target takes numbers, so they were loaded as {unit}",
+        fitter.column.name
+    ))
 }
 
 /// What a file's field is read as, where its column asks for what is stored rather than for what that stands for.

@@ -51,8 +51,8 @@ impl Planner<'_> {
         })
     }
 
-    /// The folded names that steps and targets make use of, and the texts that they stand in.
-    fn used_names(&self) -> HashSet<String> {
+    /// The folded names that steps and maps make use of, and the texts that they stand in.
+    pub fn computed_with(&self) -> HashSet<String> {
         let mut texts = Vec::new();
         for step in self.mapping.steps.values() {
             collect_texts(&serde_json::json!(step), &mut texts);
@@ -60,7 +60,12 @@ impl Planner<'_> {
         }
         texts.extend(self.mapping.targets.values().flat_map(|target| target.map.values()).map(|text| text.0.clone()));
         let words = texts.iter().flat_map(|text| text.split(|letter| !is_in_word(letter)).chain([text.as_str()]));
-        let mut used: HashSet<String> = words.map(names::fold).collect();
+        words.map(names::fold).collect()
+    }
+
+    /// Those, and the names that targets have.
+    fn used_names(&self) -> HashSet<String> {
+        let mut used = self.computed_with();
         used.extend(self.shapes.iter().flatten().flat_map(|shape| shape.known_names()).map(|name| names::fold(&name)));
         used.extend(self.mapping.targets.values().flat_map(|target| &target.only).map(|name| names::fold(name)));
         used

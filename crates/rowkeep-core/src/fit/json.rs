@@ -81,7 +81,7 @@ impl Fitter {
     fn json<'a>(&self, value: Value<'a>, binary: bool) -> Converted<Cow<'a, str>> {
         let is_spelled = matches!(self.from, Some(DataType::Uuid | DataType::Interval { .. }));
         let text: Cow<str> = match value {
-            Value::Text("") => return Ok(None),
+            Value::Text("") if !self.column.rules.takes_any_text => return Ok(None),
             Value::Text(text) if !is_spelled => text.into(),
             Value::Boolean(_) | Value::Integer(_) | Value::Decimal(..) | Value::Real(_) | Value::Double(_) => {
                 value.to_string().into()
@@ -93,7 +93,7 @@ impl Fitter {
             return miss(Cause::InvalidValue, format!("'{}' {wrong}", excerpt(&text)), None);
         }
         // Only a server or an earlier fitting gives `jsonb`.
-        if self.from == Some(DataType::Json { binary: true }) {
+        if self.from == Some(DataType::Json { binary: true }) || self.column.rules.takes_any_text {
             return Ok(Some(text));
         }
         if let Err(error) = serde_json::from_str::<IgnoredAny>(&text) {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::{Converted, Fitter, Miss, miss, trimmed};
 use crate::names::count;
 use crate::parse::{DecimalMark, Number, plain_number};
-use crate::{Cause, NAN_DIGITS, POWERS_OF_TEN, Value};
+use crate::{Cause, DataType, NAN_DIGITS, POWERS_OF_TEN, Value};
 
 /// The decimal digits that survive a trip through a 64-bit float.
 const FLOAT_DIGITS: u8 = 15;
@@ -100,6 +100,13 @@ impl Fitter {
         }
     }
 
+    /// A `numeric` column of SQLite may hold any float, and another such column takes it back with all its digits.
+    fn was_a_float(&self, text: &str) -> bool {
+        const UNLIMITED: DataType = DataType::Numeric { limits: None };
+        let prints_back = || text.parse().is_ok_and(|float| Value::Double(float).to_string() == text);
+        self.from == Some(UNLIMITED) && self.column.data_type == UNLIMITED && prints_back()
+    }
+
     /// The general way into an exact type. `store` gets at most `scale` decimals, and gives `None` if out of range.
     #[inline(never)]
     fn exact<T>(&self, value: Value, scale: i32, store: impl Fn(&Number) -> Option<T>) -> Converted<T> {
@@ -115,7 +122,7 @@ impl Fitter {
         let Some(stored) = store(&kept) else {
             return miss(Cause::Overflow, self.complaint(&text, "is out of range"), None);
         };
-        if self.column.rules.float_backed && !survives_a_float(&kept) {
+        if self.column.rules.float_backed && !survives_a_float(&kept) && !self.was_a_float(&text) {
             let wrong = format_args!("has more digits than the {FLOAT_DIGITS} that this database keeps");
             return miss(Cause::Overflow, self.complaint(&text, wrong), None);
         }

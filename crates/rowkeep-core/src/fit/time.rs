@@ -69,7 +69,8 @@ impl Fitter {
             Some(east) => {
                 let sign = if east < 0 { '-' } else { '+' };
                 let minutes = east.abs() / 60;
-                format!("{wall}{sign}{:02}:{:02}", minutes / 60, minutes % 60)
+                let seconds = if east % 60 == 0 { String::new() } else { format!(":{:02}", east.abs() % 60) };
+                format!("{wall}{sign}{:02}:{:02}{seconds}", minutes / 60, minutes % 60)
             }
             None => wall,
         })

@@ -52,7 +52,10 @@ pub fn column(name: &str, declared: &str, strict: bool) -> Column {
         _ => DataType::TEXT,
     };
     let float_backed = !matches!(affinity, Affinity::Text | Affinity::None);
-    Column { rules: Rules { float_backed, ..Rules::default() }, ..Column::new(name, data_type) }
+    Column {
+        rules: Rules { float_backed, takes_any_text: declared == "json", ..Rules::default() },
+        ..Column::new(name, data_type)
+    }
 }
 
 pub fn declare(data_type: &DataType) -> String {

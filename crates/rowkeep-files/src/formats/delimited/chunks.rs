@@ -56,7 +56,8 @@ impl ChunkMaker {
     fn repeats_header(&self, record: &[u8]) -> bool {
         let Some(header) = &self.header_line else { return false };
         // Each of the joined files may have begun with a byte order mark.
-        record.last() == header.last() && matches!(record.strip_suffix(&header[..]), Some([] | [0xEF, 0xBB, 0xBF]))
+        matches!(record.len().wrapping_sub(header.len()), 0 | 3)
+            && matches!(record.strip_suffix(&header[..]), Some([] | [0xEF, 0xBB, 0xBF]))
     }
 
     /// Counts the whole records in the text.

@@ -84,7 +84,7 @@ impl Survey {
         let Some(((path, found), others)) = tables.split_first() else { return Ok(None) };
         if !found.has_fields {
             bail!(
-                "the items at {} are arrays, which name no columns; records are objects{}",
+                "the items at {} are arrays, which name no columns; --records names a list of objects{}",
                 shown(path),
                 self.offer()
             );
@@ -97,7 +97,8 @@ impl Survey {
 
     /// The records at `path`, with a warning of all else that the documents hold.
     pub fn choose(&self, path: &str) -> Location {
-        let has_data = |found: &Found| found.has_value || found.is_list && found.items > 0;
+        // An empty list may be the one that was meant.
+        let has_data = |found: &Found| found.has_value || found.is_list;
         let is_outside = |other: &str| other != path && !is_below(other, path);
         let mut outside: Vec<_> = self.outermost().filter(|(other, it)| is_outside(other) && has_data(it)).collect();
         outside.sort_by_key(|(_, found)| !found.is_list);

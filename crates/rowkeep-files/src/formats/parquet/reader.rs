@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_schema::{DataType as Arrow, Schema, TimeUnit};
+use arrow_schema::{DataType as Arrow, FieldRef, Schema, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
@@ -120,7 +120,11 @@ impl ParquetFile {
 
     fn fields(&self) -> Vec<Field> {
         let stored = self.metadata.schema().fields().iter().zip(&self.leaves);
-        stored.map(|(field, leaves)| Field::new(field.name(), text::data_type(field.data_type(), leaves))).collect()
+        let field = |(number, (field, leaves)): (usize, (&FieldRef, &Vec<Leaf>))| {
+            let name = if field.name().is_empty() { format!("column_{number}") } else { field.name().clone() };
+            Field::new(name, text::data_type(field.data_type(), leaves))
+        };
+        (1..).zip(stored).map(field).collect()
     }
 
     /// Tells from the first rows which unmarked bytes are text, and gives each such field with an example.

@@ -109,36 +109,52 @@ fn document_type_length(text: &[u8]) -> Option<usize> {
 
 /// Finds the ends of elements, of which most have the name of the one before.
 #[derive(Default)]
-pub struct Measurer(Option<Finder<'static>>);
+pub struct Measurer(Option<Tags>);
+
+struct Tags {
+    /// `<name` and `</name>`.
+    start: Finder<'static>,
+    end: Finder<'static>,
+    /// The length of the last such element.
+    usual_length: usize,
+}
 
 impl Measurer {
     /// The length of the element whose start tag `text` begins with; `None` if it goes on beyond the text. Only tags of
     /// its own name count, so a mistake in any other costs just this element.
     pub fn element_length(&mut self, text: &[u8], name: &[u8]) -> Option<usize> {
-        self.0.take_if(|finder| finder.needle() != name);
-        let finder = self.0.get_or_insert_with(|| Finder::new(name).into_owned());
-        // A search for the name passes over the other tags, but can't tell whether a comment or CDATA hides a tag.
-        let mut checked = 1;
-        let is_in_the_open = |&at: &usize| {
-            let start = std::mem::replace(&mut checked, at);
-            !memchr2_iter(b'!', b'?', &text[start..at]).any(|mark| text[start + mark - 1] == b'<')
-        };
-        let tags = finder.find_iter(text).take_while(is_in_the_open).filter_map(|at| match text[..at] {
-            [.., b'<'] => Some(at - 1),
-            [.., b'<', b'/'] => Some(at - 2),
-            _ => None,
-        });
-        length_by_tags(text, name, tags).or_else(|| length_by_tags(text, name, memchr_iter(b'<', text)))
+        self.0.take_if(|tags| tags.start.needle()[1..] != *name);
+        let finder = |parts: &[&[u8]]| Finder::new(&parts.concat()).into_owned();
+        let new = || Tags { start: finder(&[b"<", name]), end: finder(&[b"</", name, b">"]), usual_length: 0 };
+        let tags = self.0.get_or_insert_with(new);
+        let length = tags.plain_length(text).or_else(|| length_by_tags(text, name))?;
+        tags.usual_length = length;
+        Some(length)
     }
 }
 
-fn length_by_tags(text: &[u8], name: &[u8], tags: impl Iterator<Item = usize>) -> Option<usize> {
+impl Tags {
+    /// The length of an element that holds no namesake, comment or CDATA, which is found without a look at its other tags.
+    fn plain_length(&self, text: &[u8]) -> Option<usize> {
+        let (Markup::Start(_), opening) = markup(text)? else { return None };
+        // If end tags are spelled in another way, each search would run on to the end of the text.
+        let near = &text[..text.len().min(opening + 4 * self.usual_length)];
+        let inside = &near[opening..opening + self.end.find(&near[opening..])?];
+        let goes_on = |at: usize| inside.get(at + self.start.needle().len()).is_some_and(|&byte| !ends_name(byte));
+        let is_declaration = |mark: usize| inside[..mark].ends_with(b"<");
+        let is_plain =
+            self.start.find_iter(inside).all(goes_on) && !memchr2_iter(b'!', b'?', inside).any(is_declaration);
+        is_plain.then_some(opening + inside.len() + self.end.needle().len())
+    }
+}
+
+fn length_by_tags(text: &[u8], name: &[u8]) -> Option<usize> {
     let is_named = |tag: &[u8]| {
         tag.first() == name.first() && tag.get(name.len()).is_some_and(|&byte| ends_name(byte)) && tag.starts_with(name)
     };
     let mut depth = 0usize;
     let mut passed = 0;
-    for at in tags {
+    for at in memchr_iter(b'<', text) {
         let matters = match &text[at + 1..] {
             _ if at < passed => false,
             [b'!' | b'?', ..] => true,

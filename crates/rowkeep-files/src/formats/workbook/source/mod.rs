@@ -4,7 +4,7 @@ mod options;
 mod sheet;
 mod survey;
 
-use rowkeep_core::{Context, DataType, Field, Result, Source};
+use rowkeep_core::{Context, DataType, Field, Result, Source, bail, names};
 
 use crate::in_turn::InTurn;
 use crate::input::{self, Input};
@@ -12,9 +12,15 @@ pub use options::WorkbookOptions;
 use sheet::Sheet;
 use survey::Survey;
 
+/// Its rows wait in memory.
+const LONGEST_FOOTER: u64 = 10_000;
+
 /// Reads a sheet of each input in turn. Every field is text, and a record is its row as a line of CSV.
 pub fn read_workbooks(inputs: &[Input], options: &WorkbookOptions) -> Result<Box<dyn Source>> {
     input::sizes(inputs)?;
+    if options.skip_footer > LONGEST_FOOTER {
+        bail!("--skip-footer takes at most {} rows of a sheet", names::grouped(LONGEST_FOOTER));
+    }
     let survey = Survey::of(inputs, options)?;
     let mut options = options.clone();
     options.needs.decimal_commas.get_or_insert_with(|| survey.decimal_commas());
