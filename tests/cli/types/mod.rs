@@ -125,7 +125,7 @@ fn judge(cell: Cell, place: Place, stored: &str, summary: &Value) -> Option<Outc
     let warns = |start: String| summary["warnings"].to_string().contains(&start).then_some(Outcome::Counted);
     if TYPES[cell.from].name == "interval" && stored == meaning("90500000") {
         return warns(format!(
-            "c{} has durations, and its target takes numbers, so they were loaded as micro",
+            "c{} has durations, and a step or its target takes numbers, so they were loaded as micro",
             cell.to
         ));
     }

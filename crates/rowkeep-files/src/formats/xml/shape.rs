@@ -49,6 +49,8 @@ struct Seen {
     /// The names down to it, joined by `_`.
     column: String,
     has_text: bool,
+    /// Some of its text is a whole list, such as `{1,2}` or `[1,2]`.
+    spells_list: bool,
     is_mixed: bool,
     is_repeated: bool,
     /// It was first met after the first records, and nothing asks for it.
@@ -149,6 +151,9 @@ impl Shape {
         if !own.is_blank() {
             self.note(node, |seen| &mut seen.has_text);
         }
+        if own.text().is_some_and(|text| matches!(text.trim().as_bytes(), [b'{', .., b'}'] | [b'[', .., b']'])) {
+            self.note(node, |seen| &mut seen.spells_list);
+        }
         if matches!(own, Own::Mixed(_)) {
             self.note(node, |seen| &mut seen.is_mixed);
         }
@@ -242,7 +247,8 @@ impl Shape {
             && !seen.has_text
             && !own.children.is_empty()
             && !below.iter().any(|(column, _)| is_expected(&column.name));
-        let is_typed_so = !own.is_attribute && self.lists.iter().any(|name| names::alike(name, &seen.column));
+        let is_typed_so =
+            !own.is_attribute && !seen.spells_list && self.lists.iter().any(|name| names::alike(name, &seen.column));
         let is_list = seen.is_repeated || is_asked_for_whole || is_typed_so;
         if !seen.is_stray && (is_list || seen.has_text || own.children.is_empty()) {
             let mark = [(is_list, LIST), (seen.is_mixed, MIXED)].into_iter().find(|(applies, _)| *applies);
