@@ -105,6 +105,10 @@ pub enum ServerType {
     },
     /// A range of dates or timestamps, or several.
     Range(DataType),
+    /// `oid`, which takes -1 as 4294967295.
+    ObjectId,
+    /// A composite type, with its fields.
+    Composite(Vec<Column>),
 }
 
 impl Column {

@@ -1,12 +1,16 @@
 //! Values that fit their column, but may not have been meant as it takes them. They are counted, and warned of.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow_array::builder::StringViewBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType as Arrow;
 
-use super::{Fitter, Lenient};
+use super::{Fitter, Lenient, Nesting, composite, list};
 use crate::names::excerpt;
-use crate::{DataType, Value, Values};
+use crate::{Column, DataType, ServerType, Value, Values};
 
 /// Text such as `0xFFD8` was taken as its own bytes.
 pub const LOOKS_LIKE_HEX: &str = "0x";
@@ -38,8 +42,44 @@ impl Fitter {
             DataType::Double if is_exact => self.doubted(input, SHORTEST_BEYOND_DOUBLE, ROUNDED_TO_FLOAT, |value| {
                 whole(value).is_some_and(|it| it as f64 as i128 != it)
             }),
-            _ => Vec::new(),
+            DataType::List(ref of)
+                if matches!(**of, DataType::Real | DataType::Double | DataType::Binary | DataType::Other(_)) =>
+            {
+                self.element_fitter(Nesting::None).doubts_within(input, list::element_texts)
+            }
+            _ => match &self.column.rules.server_type {
+                Some(ServerType::Composite(fields)) => self.doubts_of_fields(input, fields),
+                _ => Vec::new(),
+            },
         }
+    }
+
+    fn doubts_of_fields(&self, input: &ArrayRef, fields: &[Column]) -> Vec<Lenient> {
+        // A value of this very type already has the floats that it will get.
+        if self.from.as_ref() == Some(&self.column.data_type) {
+            return Vec::new();
+        }
+        let of_field = |(at, field)| {
+            self.field_fitter(field).doubts_within(input, |text| {
+                let own = composite::fields(text).and_then(|fields| fields.into_iter().nth(at)).flatten();
+                vec![own.map(Cow::Owned)]
+            })
+        };
+        fields.iter().enumerate().flat_map(of_field).collect()
+    }
+
+    /// The doubts about the `members` of each value, which this fitter is for, at the positions of those values.
+    fn doubts_within(&self, input: &ArrayRef, members: impl Fn(&str) -> Vec<Option<Cow<str>>>) -> Vec<Lenient> {
+        let mut texts = StringViewBuilder::new();
+        let mut owners = Vec::new();
+        for (position, text) in input.as_string_view_opt().into_iter().flatten().enumerate() {
+            for member in members(text.unwrap_or_default()) {
+                texts.append_option(member);
+                owners.push(position);
+            }
+        }
+        let doubts = self.doubts(&(Arc::new(texts.finish()) as ArrayRef));
+        doubts.into_iter().map(|doubt| Lenient { position: owners[doubt.position], ..doubt }).collect()
     }
 
     /// No text below `shortest` bytes is in doubt, which spares most columns a look at their values.

@@ -2,6 +2,7 @@
 //! into a column, so what passes here can't fail a bulk write for its type, size or nullness.
 
 mod as_is;
+mod composite;
 mod doubts;
 mod faults;
 mod interval;

@@ -19,6 +19,11 @@ impl Fitter {
             ServerType::ZonedTime { precision } => self.zoned_time(text, (*precision).into()),
             ServerType::Bits { length } => self.bits(text, *length as usize),
             ServerType::Range(of) => self.range(&text, of),
+            ServerType::ObjectId if text.starts_with('-') => {
+                miss(Cause::Overflow, self.complaint(&text, "is out of range"), None)
+            }
+            ServerType::ObjectId => Ok(Some(text)),
+            ServerType::Composite(fields) => self.composite(text, fields),
         }
     }
 

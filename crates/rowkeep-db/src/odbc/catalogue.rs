@@ -2,7 +2,7 @@
 
 use std::ptr::null;
 
-use rowkeep_core::{Column, DataType, Result, Table, TableName, Value, bail};
+use rowkeep_core::{Column, DataType, Result, ServerType, Table, TableName, Value, bail};
 
 use super::library::{Handle, Library, Status, sql, wide};
 use super::link::Link;
@@ -120,10 +120,23 @@ impl Link {
         key.sort_by_key(|row| row.number(4));
         Ok(Table {
             name: table.clone(),
-            columns: rows.iter().map(column).collect(),
+            columns: rows.iter().map(|row| self.with_fields(column(row))).collect::<Result<_>>()?,
             primary_key: key.iter().map(|row| row.text(3).into()).collect(),
             parents: self.foreign_keys(table, false)?.into_iter().map(|key| key.parent).collect(),
         })
+    }
+
+    /// Adds the fields of the column's type, if that is a composite one.
+    fn with_fields(&self, mut column: Column) -> Result<Column> {
+        let (Some(sql), DataType::Other(name)) = (self.dialect.fields, column.data_type.element()) else {
+            return Ok(column);
+        };
+        let field = |row: &Row| self.with_fields((self.dialect.read_column)(row.text(0), row.text(1), row.text(2)));
+        let fields: Vec<_> = self.query(sql, &[Value::Text(name)])?.iter().map(field).collect::<Result<_>>()?;
+        if !fields.is_empty() {
+            column.rules.server_type = Some(ServerType::Composite(fields));
+        }
+        Ok(column)
     }
 
     /// The table's own foreign keys, or those that refer to it `as_parent`.

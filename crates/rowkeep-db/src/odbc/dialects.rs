@@ -61,6 +61,8 @@ pub struct OdbcDialect {
     pub columns: Option<&'static str>,
     /// Makes a column of such a name, type and character set.
     pub read_column: fn(&str, &str, &str) -> Column,
+    /// Asks about a composite type by its name. It gives, for each field, what `read_column` takes.
+    pub fields: Option<&'static str>,
     /// For a schema and a table: each check's name and text.
     pub checks: Option<&'static str>,
     /// For a schema and a table: a row if the table can't roll back.
@@ -109,6 +111,7 @@ const GENERIC: OdbcDialect = OdbcDialect {
     schemas_are_catalogues: false,
     system_schemas: &[],
     columns: None,
+    fields: None,
     read_column: |name, spelled, _| Column::new(name, super::types::declared(spelled)),
     checks: None,
     lacks_transactions: None,
@@ -151,6 +154,12 @@ const POSTGRESQL: OdbcDialect = OdbcDialect {
          FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = format('%I.%I', ?::text, ?::text)::regclass",
     ),
     read_column: super::types::of_postgres,
+    fields: Some(
+        "SELECT attname, CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod) ELSE format_type(atttypid, atttypmod) END,
+             1::money::text
+         FROM pg_type whole JOIN pg_attribute ON attrelid = whole.typrelid JOIN pg_type t ON t.oid = atttypid
+         WHERE format_type(whole.oid, NULL) = ?::text AND attnum > 0 ORDER BY attnum",
+    ),
     checks: Some(
         "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint
          WHERE contype = 'c' AND conrelid = format('%I.%I', ?::text, ?::text)::regclass",

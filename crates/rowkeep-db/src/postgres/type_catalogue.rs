@@ -1,6 +1,6 @@
 //! What the system catalogues say about types, and keeping a column's type where its table is copied.
 
-use rowkeep_core::{Column, DataType, Enumeration, OwnType, Result, Table, TableName, Value, bail};
+use rowkeep_core::{Column, DataType, Enumeration, OwnType, Result, ServerType, Table, TableName, Value, bail};
 
 use super::{DIALECT, Postgres, types};
 use crate::driver::{Driver, Row};
@@ -16,6 +16,7 @@ const BOTTOM: &str = "
         FROM chain JOIN pg_type t ON t.oid = id
         WHERE typtype = 'd' OR NOT is_array AND typinput = 'pg_catalog.array_in'::regproc AND typdelim = ',')
     SELECT CASE WHEN typtype = 'e' THEN 'enum'
+                WHEN typtype = 'c' THEN 'composite'
                 WHEN typnamespace = 'pg_catalog'::regnamespace OR (typname, typtype) = ('citext', 'b') THEN typname END,
         format_type(id, typmod), is_array, id::text, typname, 1::money::text, format_type($1::oid, $2::int)
     FROM chain JOIN pg_type t ON t.oid = id ORDER BY depth DESC LIMIT 1";
@@ -43,8 +44,22 @@ pub fn describe(db: &mut Postgres, id: u32, modifier: i32) -> Result<Described> 
         column.rules.labels = Some(labels.iter().map(|label| label.text(0).into()).collect());
     }
     types::add_limits(&mut column.rules, row.text(1), row.text(5));
+    if row.text(0) == "composite" {
+        column.rules.server_type = Some(ServerType::Composite(fields(db, row.text(3))?));
+    }
     let base = format!("{}{}", row.text(1), if row.flag(2) { "[]" } else { "" });
     Ok(Described { column, spelled: row.text(6).into(), base, bottom: row.text(4).into() })
+}
+
+fn fields(db: &mut Postgres, composite_id: &str) -> Result<Vec<Column>> {
+    let sql = "SELECT attname, atttypid::text, atttypmod FROM pg_attribute JOIN pg_type t ON typrelid = attrelid
+               WHERE t.oid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+    let rows = db.query(sql, &[Value::Text(composite_id)])?;
+    let field = |row: &Row| {
+        let column = describe(db, row.text(1).parse()?, row.text(2).parse()?)?.column;
+        Ok(Column { name: row.text(0).into(), ..column })
+    };
+    rows.iter().map(field).collect()
 }
 
 pub fn of_result(db: &mut Postgres, column: &tokio_postgres::Column) -> Result<Described> {

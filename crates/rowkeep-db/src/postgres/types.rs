@@ -74,6 +74,7 @@ pub fn add_limits(rules: &mut Rules, spelled: &str, one_money: &str) {
     rules.takes_empty = MAY_BE_EMPTY.contains(&own_name);
     rules.server_type = match name.as_str() {
         "money" => Some(money(one_money)),
+        "oid" => Some(ServerType::ObjectId),
         "time with time zone" => Some(ServerType::ZonedTime { precision: size.unwrap_or(6) as u8 }),
         "bit" | "bit varying" => size.map(|length| ServerType::Bits { length }),
         "daterange" | "datemultirange" => Some(ServerType::Range(DataType::Date)),

@@ -33,6 +33,11 @@ pub fn elements(lists: &ArrayRef, of: &DataType) -> Result<(ArrayRef, Vec<usize>
     }
 }
 
+/// The elements of one list in either notation, unless it holds JSON.
+pub(super) fn element_texts(text: &str) -> Vec<Option<Cow<'_, str>>> {
+    Written::read(text, false).map(|list| list.elements).unwrap_or_default()
+}
+
 impl Fitter {
     pub(super) fn list_column(&self, input: &ArrayRef, nesting: Nesting) -> Fitted {
         let notation = match nesting {
@@ -76,7 +81,7 @@ impl Fitter {
         Fitted { array: Arc::new(fitted.finish()), misfits }
     }
 
-    fn element_fitter(&self, nesting: Nesting) -> Fitter {
+    pub(super) fn element_fitter(&self, nesting: Nesting) -> Fitter {
         let mut rules = self.column.rules.clone();
         if nesting == Nesting::Json {
             rules.admit_rare_values();
