@@ -7,6 +7,11 @@ pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 /// The days of the years 1 to 9999.
 pub const DAYS: std::ops::Range<i64> = -719_162..2_932_897;
 
+/// The spreadsheet day number of 1 January 1970.
+pub const EXCEL_1970: i64 = 25_569;
+/// The day number of 29 February 1900, which Excel counts although it never was.
+pub const EXCEL_LEAP_DAY: i64 = 60;
+
 /// From 1 March of the year 0, where the 400-year cycle begins, to 1970.
 const DAYS_TO_1970: i64 = 719_468;
 const DAYS_PER_CYCLE: i64 = 146_097;

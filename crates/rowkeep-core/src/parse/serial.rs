@@ -1,13 +1,9 @@
 //! Dates that are written as a count of days, seconds or milliseconds.
 
 use super::{DecimalMark, Moment, Number, Rounding};
-use crate::calendar::DAYS;
+use crate::calendar::{DAYS, EXCEL_1970, EXCEL_LEAP_DAY};
 
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
-/// The spreadsheet day number of 1 January 1970.
-const EXCEL_1970: i128 = 25_569;
-/// Spreadsheets count a 29 February 1900, which never was.
-const EXCEL_LEAP_DAY: i128 = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Serial {
@@ -46,11 +42,11 @@ fn excel_nanos(number: &Number) -> Option<i128> {
     const PLACES: i32 = 12;
     const UNIT: i128 = 10_i128.pow(PLACES as u32);
     let scaled = number.rounded(PLACES, Rounding::HalfUp).scaled(PLACES)?;
-    let day = match scaled.div_euclid(UNIT) {
+    let day = match i64::try_from(scaled.div_euclid(UNIT)).ok()? {
         ..=0 | EXCEL_LEAP_DAY => return None,
         day @ ..EXCEL_LEAP_DAY => day + 1,
         day => day,
     };
     let millis = (scaled % UNIT * 86_400_000 + UNIT / 2) / UNIT;
-    (day - EXCEL_1970).checked_mul(NANOS_PER_DAY)?.checked_add(millis * 1_000_000)
+    i128::from(day - EXCEL_1970).checked_mul(NANOS_PER_DAY)?.checked_add(millis * 1_000_000)
 }

@@ -70,7 +70,7 @@ pub(super) fn mark(
     };
     // Where rows have different operations, a later one doesn't simply take the place of an earlier one.
     let is_uniform = matches!(target.handling[0], Handling::Apply(Operation::Update | Operation::Delete));
-    // Nor does it where it may leave some columns alone.
+    // A later row that leaves some columns alone doesn't replace all of an earlier one.
     let is_whole = target.partial_rows.is_none();
     let columns = key_columns(context.plan).filter(|_| is_uniform && is_whole && members.iter().any(loads));
     let mut findings = Findings { unsure: (0..members.len()).collect(), ..Findings::default() };

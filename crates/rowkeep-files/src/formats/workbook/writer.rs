@@ -5,7 +5,7 @@ use std::io::{self, BufReader, BufWriter, Seek, Write};
 use std::sync::Arc;
 
 use calamine::{DataRef, Reader, Xlsx};
-use rowkeep_core::calendar::{DAYS, MICROS_PER_DAY};
+use rowkeep_core::calendar::{DAYS, EXCEL_1970, EXCEL_LEAP_DAY, MICROS_PER_DAY};
 use rowkeep_core::fit::{Lack, Room};
 use rowkeep_core::storage::{FileCursor, StoredFile};
 use rowkeep_core::threads::Threads;
@@ -21,10 +21,8 @@ use crate::without_panic;
 
 /// A spreadsheet shows no more, and drops the rest when a cell is edited.
 const MOST_DIGITS: usize = 15;
-/// 1970-01-01 as a spreadsheet counts.
-const EPOCH: i64 = 25_569;
 /// Excel takes 1900 for a leap year, so programs disagree on the days before 1 March.
-const FIRST_DAY: i64 = 61;
+const FIRST_DAY: i64 = EXCEL_LEAP_DAY + 1;
 /// In characters. A number or a date in too narrow a column is shown as `###`.
 const NARROWEST: usize = 12;
 const TIMESTAMP_WIDTH: usize = 23;
@@ -56,11 +54,11 @@ enum Stored<'a> {
 impl SheetColumn {
     /// A date or a time that no cell holds exactly is ISO text, as is all that a spreadsheet has no type for.
     fn stored<'a>(&self, value: Value<'a>, scratch: &'a mut String) -> Stored<'a> {
-        let serial = |micros: i64| EPOCH as f64 + micros as f64 / MICROS_PER_DAY as f64;
-        let is_day = |day: i64| (FIRST_DAY - EPOCH..DAYS.end).contains(&day);
+        let serial = |micros: i64| EXCEL_1970 as f64 + micros as f64 / MICROS_PER_DAY as f64;
+        let is_day = |day: i64| (FIRST_DAY - EXCEL_1970..DAYS.end).contains(&day);
         let text = match value {
             Value::Boolean(truth) => return Stored::Boolean(truth),
-            Value::Date(day) if is_day(day.into()) => return Stored::Number((EPOCH + i64::from(day)) as f64),
+            Value::Date(day) if is_day(day.into()) => return Stored::Number((EXCEL_1970 + i64::from(day)) as f64),
             Value::Timestamp(micros) if micros % 1000 == 0 && is_day(micros.div_euclid(MICROS_PER_DAY)) => {
                 return Stored::Number(serial(micros));
             }
