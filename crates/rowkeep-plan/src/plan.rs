@@ -221,6 +221,8 @@ pub struct SourceQuery {
     pub fields: Vec<Field>,
     /// The mapping writes to the same database.
     pub is_written: bool,
+    /// It is known to read one stored table, through no view, subquery or function.
+    pub is_of_one_table: bool,
     pub dialect: SqlDialect,
     pub ranges: Option<KeyRanges>,
 }

@@ -409,6 +409,7 @@ impl<'a> Planner<'a> {
             let supply = query.map_or(Supply::Files, |query| {
                 Supply::Query(Box::new(SourceQuery {
                     is_written: plan.connections.contains(&query.connection),
+                    is_of_one_table: query.is_of_one_table,
                     dialect: query.kind.syntax,
                     connection: query.connection,
                     sql: query.sql,

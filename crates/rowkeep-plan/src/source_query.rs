@@ -16,6 +16,8 @@ pub(crate) struct Query {
     pub kind: DatabaseKind,
     pub sql: String,
     pub table: Option<TableName>,
+    /// As [`crate::SourceQuery::is_of_one_table`].
+    pub is_of_one_table: bool,
     /// Or why it has none.
     pub ranges: Result<KeyRanges, String>,
     /// By field. They are asked for only if a table is to be created in the same kind of database.
@@ -171,8 +173,12 @@ impl Asked {
             let ranges = ranges.as_ref().or_else(|why| mistake(place, why))?;
             sql = format!("SELECT {columns} FROM {}", ranges.of(share));
         }
+        // A view has no primary key, and a subquery or a call has a bracket.
+        let is_of_one_table = table.as_ref().is_some_and(|table| !table.primary_key.is_empty())
+            && !matches!(self, Asked::Table { condition: Some(condition), .. } if condition.contains('('));
         let table = table.map(|table| table.name);
-        Ok((Query { connection: connection.into(), kind, sql, table, ranges, own_types: Vec::new() }, fields))
+        let connection = connection.into();
+        Ok((Query { connection, kind, sql, table, is_of_one_table, ranges, own_types: Vec::new() }, fields))
     }
 }
 

@@ -126,8 +126,11 @@ impl Planner<'_> {
             self.keep_whole(why).map_or(Ok(()), |why| Err(place.key_problem(why)))?;
         }
         let is_divided = self.has_parts() && !self.plan.is_indivisible;
-        if is_divided && self.heeds_order() {
-            self.warn_of_ties();
+        if is_divided {
+            self.warn_of_order();
+        }
+        if self.is_split() {
+            self.warn_of_earlier_parts();
         }
         let reads_range = |source: &PlannedSource| {
             source.query.is_some() && source.lookup.is_none() && (is_divided || source.pins.share.is_some())
@@ -194,15 +197,30 @@ impl Planner<'_> {
         plan.reading_order.iter().any(|turn| plan.holds_at(*turn)) || plan.stages.iter().any(heeds)
     }
 
-    fn warn_of_ties(&mut self) {
+    /// Only a primary key gives the rows of a source one order, and tells a table from a view.
+    fn warn_of_order(&mut self) {
+        let heeds_order = self.heeds_order();
         for source in self.sources.iter().filter(|source| source.lookup.is_none()) {
-            let ranges = source.query.as_ref().and_then(|query| query.ranges.as_ref().ok());
-            self.plan.warnings.extend(ranges.filter(|ranges| ranges.tie_breakers.is_empty()).map(|ranges| {
-                format!(
-                    "the parts read {} in the order of {}; among equal values the database decides which is first or last",
-                    source.name, ranges.key
-                )
-            }));
+            let Some(query) = &source.query else { continue };
+            let Some(ranges) = query.ranges.as_ref().ok().filter(|it| it.tie_breakers.is_empty()) else { continue };
+            let ties = heeds_order.then_some("among equal values the database decides which is first or last");
+            let view = query.table.as_ref().map(|_| "if it is a view, its own ORDER BY has no effect");
+            let effects = Vec::from_iter(ties.into_iter().chain(view)).join("; ");
+            if !effects.is_empty() {
+                let warning = format!("the parts read {} in the order of {}; {effects}", source.name, ranges.key);
+                self.plan.warnings.push(warning);
+            }
+        }
+    }
+
+    /// Under `--split` each part is a run, which sees what the runs before it have committed.
+    fn warn_of_earlier_parts(&mut self) {
+        for source in &self.sources {
+            let Some(query) = source.query.as_ref().filter(|it| !it.is_of_one_table) else { continue };
+            if self.plan.connections.contains(&query.connection) && self.plan.is_target_named_in(&query.sql) {
+                let warning = format!("{} names a target, so it may see the rows of other parts", source.name);
+                self.plan.warnings.push(warning);
+            }
         }
     }
 

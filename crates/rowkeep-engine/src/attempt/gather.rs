@@ -35,7 +35,8 @@ impl<'a> Attempt<'_, 'a> {
             let writers = self.writers()?;
             let is_remote = division.gathering.iter().flat_map(|it| &it.folder).any(is_remote);
             let plan = self.plan;
-            if plan.relates_parts() || plan.may_read_own_writes() || !writers.are_independent() || is_remote {
+            let written = self.destinations.databases.first().map(|database| database.kind().syntax);
+            if plan.relates_parts() || plan.may_read_own_writes(written) || !writers.are_independent() || is_remote {
                 return self.gather_fragments(division, writers, &mut note_store);
             }
             self.check_least_rows(&division)?;

@@ -10,12 +10,13 @@ mod writers;
 
 use std::collections::BTreeMap;
 
+use rowkeep_core::SqlDialect;
 use rowkeep_core::fit::Policy;
 use serde::{Deserialize, Serialize};
 
 use crate::splitting::has_words;
 use crate::steps::holding::HoldingStep;
-use crate::{OperatorPlan, Plan, Stage};
+use crate::{OperatorPlan, Plan, SourceQuery, Stage};
 pub use course::Course;
 pub use writers::{Key, Writers};
 
@@ -85,11 +86,17 @@ impl Plan {
     }
 
     /// Whether a query may see what the targets do, once that is committed. All rows must then be read first.
-    pub fn may_read_own_writes(&self) -> bool {
+    /// `written` is the dialect of the database with the targets.
+    pub fn may_read_own_writes(&self, written: Option<SqlDialect>) -> bool {
         let has_pre_sql = self.targets().any(|(stage, _)| self.stages[stage].once.pre_sql.is_some());
-        let names_target = |sql: &str| self.tables().any(|(_, target)| has_words(sql, &target.table.name.name));
+        // A view or a function can read anything, and two connections can lead to one database.
+        let may_see_target = |query: &SourceQuery| !query.is_of_one_table || self.is_target_named_in(&query.sql);
         let mut queries = self.inputs.iter().filter_map(|input| input.query());
-        queries.any(|query| has_pre_sql || query.is_written && names_target(&query.sql))
+        queries.any(|query| has_pre_sql || written == Some(query.dialect) && may_see_target(query))
+    }
+
+    pub(crate) fn is_target_named_in(&self, sql: &str) -> bool {
+        self.tables().any(|(_, target)| has_words(sql, &target.table.name.name))
     }
 
     /// How many turns come before the first of these whose rows reach the stage.

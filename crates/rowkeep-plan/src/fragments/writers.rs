@@ -7,7 +7,6 @@ use rowkeep_core::schema::{ColumnDefinition, Definition, Index, IndexKind, Other
 use rowkeep_core::{DataType, SqlDialect, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::splitting::has_words;
 use crate::{Plan, TableTarget, Target};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,7 +33,7 @@ impl Writers {
     fn by_keys(plan: &Plan, definitions: &[Definition], dialect: SqlDialect) -> Result<BTreeMap<usize, Key>, String> {
         let all = Vec::from_iter(plan.targets().filter_map(|(stage, target)| Some((stage, target, target.table()?))));
         let mut scripts = all.iter().filter_map(|(stage, ..)| plan.stages[*stage].once.pre_sql.as_ref());
-        if scripts.any(|sql| ["unique", "primary key", "exclude"].iter().any(|words| has_words(sql, words))) {
+        if scripts.any(|script| may_define(script, dialect)) {
             return Err("the pre-SQL may add a key".into());
         }
         let mut keys = BTreeMap::new();
@@ -74,6 +73,15 @@ impl Writers {
             None => Ok(keys),
         }
     }
+}
+
+/// Whether a statement may give a table a key or a trigger, as a definition or a call can.
+fn may_define(script: &str, dialect: SqlDialect) -> bool {
+    const HARMLESS: [&str; 9] = ["ANALYZE", "DELETE", "DROP", "INSERT", "LOCK", "MERGE", "SET", "TRUNCATE", "UPDATE"];
+    let mut verbs = rowkeep_sql::statements(script, dialect)
+        .into_iter()
+        .filter_map(|statement| rowkeep_sql::words(statement, dialect).into_iter().next());
+    verbs.any(|verb| !HARMLESS.contains(&verb.as_str()))
 }
 
 fn position(target: &Target, name: &str) -> Option<usize> {
