@@ -90,7 +90,7 @@ impl Survey {
             );
         }
         if found.bytes < LEAD * others.iter().map(|(_, other)| other.bytes).sum::<u64>() {
-            bail!("no list stands out, so --records has to name the one to load{}", self.offer());
+            bail!("no list stands out by its size in bytes, so --records has to name the one to load{}", self.offer());
         }
         Ok(Some(path))
     }
