@@ -11,6 +11,7 @@ mod ledger;
 mod manual;
 mod monitor;
 mod outages;
+mod page_ranges;
 mod parts;
 mod pooler;
 mod rehearsals;

@@ -66,7 +66,10 @@ pub trait Reader {
         self.read_typed(query, &[])
     }
 
-    /// The same, but a column may come in the type that is given for it, as in [`crate::ReadOptions::types`].
+    /// Lets a read open more connections, where that gives the same rows sooner.
+    fn allow_more_readers(&mut self) {}
+
+    /// As [`Reader::read`], but a column may come in the type that is given for it, as in [`crate::ReadOptions::types`].
     /// One entry more than there are columns asks SQLite for a last column, with a [`ValueKind`] for each value of the row.
     fn read_typed(self: Box<Self>, query: &str, types: &[Option<DataType>]) -> Result<Box<dyn Source>>;
 }

@@ -205,6 +205,10 @@ impl<D: Driver> Catalogue for Connection<D> {
 }
 
 impl<D: Driver + 'static> Reader for Connection<D> {
+    fn allow_more_readers(&mut self) {
+        self.driver.allow_more_readers();
+    }
+
     fn read_typed(self: Box<Self>, query: &str, types: &[Option<DataType>]) -> Result<Box<dyn Source>> {
         Ok(crate::rows::read(self.driver, query, types))
     }

@@ -89,6 +89,9 @@ pub trait Driver: Send {
     /// Runs a query that only reads, outside any transaction, without holding its rows.
     fn each_row(&mut self, query: &str, gatherer: &mut Gatherer) -> Result<()>;
 
+    /// As [`rowkeep_core::Reader::allow_more_readers`].
+    fn allow_more_readers(&mut self) {}
+
     /// Runs one of the user's statements, and undoes it if its arguments are refused.
     fn call(&mut self, statement: &str, arguments: &[Value]) -> Result<Result<Vec<Row>, Fault>>;
 

@@ -1,5 +1,6 @@
 //! Reads a query by a binary COPY, which spares the server spelling its values and rowkeep parsing them.
 
+use arrow_array::ArrayRef;
 use futures_util::TryStreamExt;
 use rowkeep_core::{DataType, Error, Result, SqlDialect};
 use tokio_postgres::types::Type;
@@ -7,10 +8,15 @@ use tokio_postgres::types::Type;
 use super::decode::{Decoder, damaged};
 use super::encode::{BINARY_HEADER, BINARY_TRAILER};
 use super::{Postgres, logged};
-use crate::rows::{Gatherer, is_chunk_full};
+use crate::rows::is_chunk_full;
+
+/// It is given the columns of each chunk.
+type Take<'a> = dyn FnMut(Vec<ArrayRef>) -> Result<()> + 'a;
 
 pub struct CopyOut {
-    sql: String,
+    query: String,
+    /// What stands before and after the query in the COPY.
+    around: (String, String),
     decoders: Vec<Decoder>,
     /// The size so far of the chunk that is being gathered.
     rows: usize,
@@ -38,33 +44,35 @@ impl CopyOut {
             needs_spelling |= !is_sent_as_it_is;
             decoders.push(typed.unwrap_or_else(Decoder::text));
         }
-        // The line break ends a comment that the user's SQL may end with.
-        let mut select = format!("{query}\n");
-        if needs_spelling {
-            let names: Vec<String> = (0..values.len()).map(|at| format!("c{at}")).collect();
-            select = format!("SELECT {} FROM ({select}) AS given({})", values.join(", "), names.join(", "));
-        }
-        let sql = format!("COPY ({select}) TO STDOUT (FORMAT binary)");
-        Ok(Some(CopyOut { sql, decoders, rows: 0, bytes: 0 }))
+        let names = Vec::from_iter((0..values.len()).map(|at| format!("c{at}")));
+        let around = match needs_spelling {
+            true => (format!("SELECT {} FROM (", values.join(", ")), format!(") AS given({})", names.join(", "))),
+            false => Default::default(),
+        };
+        Ok(Some(CopyOut { query: query.into(), around, decoders, rows: 0, bytes: 0 }))
     }
 
-    pub fn run(mut self, db: &mut Postgres, gatherer: &mut Gatherer) -> Result<()> {
+    /// `clause` is added to the query.
+    pub fn run(&mut self, db: &mut Postgres, clause: &str, take: &mut Take) -> Result<()> {
+        let CopyOut { query, around: (before, after), .. } = &self;
+        // The line break ends a comment that the user's SQL may end with.
+        let sql = format!("COPY ({before}{query}\n{clause}{after}) TO STDOUT (FORMAT binary)");
         db.run(async |client| {
-            let mut messages = std::pin::pin!(client.copy_out(logged(&self.sql)).await?);
+            let mut messages = std::pin::pin!(client.copy_out(logged(&sql)).await?);
             let mut header = BINARY_HEADER;
             // The server sends one message for each row. The first begins with the header.
             while let Some(message) = messages.try_next().await? {
                 let row = message.strip_prefix(std::mem::take(&mut header)).ok_or_else(damaged);
-                if let Err(error) = row.and_then(|row| self.add(row, gatherer)) {
+                if let Err(error) = row.and_then(|row| self.add(row, take)) {
                     return Ok(Err(error));
                 }
             }
             Ok(Ok::<_, Error>(()))
         })??;
-        self.hand_on(gatherer)
+        self.hand_on(take)
     }
 
-    fn add(&mut self, row: &[u8], gatherer: &mut Gatherer) -> Result<()> {
+    fn add(&mut self, row: &[u8], take: &mut Take) -> Result<()> {
         if row == BINARY_TRAILER {
             return Ok(());
         }
@@ -82,13 +90,13 @@ impl CopyOut {
         }
         self.rows += 1;
         self.bytes += row.len() + 8 * self.decoders.len();
-        if is_chunk_full(self.rows, self.bytes) { self.hand_on(gatherer) } else { Ok(()) }
+        if is_chunk_full(self.rows, self.bytes) { self.hand_on(take) } else { Ok(()) }
     }
 
-    fn hand_on(&mut self, gatherer: &mut Gatherer) -> Result<()> {
+    fn hand_on(&mut self, take: &mut Take) -> Result<()> {
         self.rows = 0;
         self.bytes = 0;
-        gatherer.add_chunk(self.decoders.iter_mut().map(Decoder::finish).collect())
+        take(self.decoders.iter_mut().map(Decoder::finish).collect())
     }
 }
 

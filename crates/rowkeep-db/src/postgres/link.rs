@@ -36,6 +36,8 @@ pub struct Postgres {
     pub(super) is_in_snapshot: bool,
     /// Some foreign keys of the open transaction are put off.
     pub(super) has_deferred: bool,
+    pub(super) may_add_readers: bool,
+    url: Url,
     unfinished: Unfinished,
     pooling: Pooling,
     client: Client,
@@ -80,12 +82,19 @@ impl Postgres {
         Ok(Postgres {
             is_in_snapshot: false,
             has_deferred: false,
+            may_add_readers: false,
+            url: url.clone(),
             unfinished: Unfinished::Nothing,
             pooling,
             client,
             tls,
             runtime,
         })
+    }
+
+    /// A pooler may keep a reader waiting for the very server connection that this one holds.
+    pub fn url_for_readers(&self) -> Option<Url> {
+        (self.may_add_readers && self.pooling == Pooling::Direct).then(|| self.url.clone())
     }
 
     /// The statements begin with BEGIN.

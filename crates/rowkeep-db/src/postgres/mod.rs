@@ -14,6 +14,7 @@ mod insert;
 mod keyed;
 mod link;
 mod numeric;
+mod page_ranges;
 mod password_file;
 mod pooler;
 mod rebuild;
@@ -176,6 +177,10 @@ impl Driver for Postgres {
             client.batch_execute(logged(script)).await?;
             client.batch_execute(logged(VITAL_SETTINGS)).await
         })
+    }
+
+    fn allow_more_readers(&mut self) {
+        self.may_add_readers = true;
     }
 
     fn begin(&mut self) -> Result<()> {

@@ -19,6 +19,11 @@ const REPLACED: &str = "
 
 pub fn share(db: &mut Postgres) -> Result<Option<String>> {
     db.open_transaction(BEGIN)?;
+    export(db)
+}
+
+/// Others can enter it until the open transaction ends.
+pub fn export(db: &mut Postgres) -> Result<Option<String>> {
     Ok(db.query("SELECT pg_export_snapshot()", &[])?.first().map(|row| row.text(0).into()))
 }
 

@@ -11,7 +11,7 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use super::copy_out::CopyOut;
 use super::errors::full_message;
 use super::logged;
-use super::{Postgres, link, snapshot, type_catalogue, types};
+use super::{Postgres, link, page_ranges, snapshot, type_catalogue, types};
 use crate::driver::{Driver, Row};
 use crate::rows::Gatherer;
 
@@ -40,8 +40,11 @@ pub fn each_row(db: &mut Postgres, query: &str, gatherer: &mut Gatherer) -> Resu
 }
 
 fn stream(db: &mut Postgres, query: &str, gatherer: &mut Gatherer) -> Result<()> {
-    if let Some(copy) = CopyOut::new(db, query, gatherer.types)? {
-        return copy.run(db, gatherer);
+    if let Some(mut copy) = CopyOut::new(db, query, gatherer.types)? {
+        if page_ranges::read(db, query, gatherer)? {
+            return Ok(());
+        }
+        return copy.run(db, "", &mut |columns| gatherer.add_chunk(columns));
     }
     db.run(async |client| {
         let mut messages = std::pin::pin!(client.simple_query_raw(logged(query)).await?);

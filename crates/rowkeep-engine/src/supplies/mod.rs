@@ -133,7 +133,11 @@ fn start(session: &Session, operators: &Operators, input: &Input, files: &mut Re
         if let Some(supplier) = session.recipe.request.hosting.suppliers.get(name) {
             return supplier.read(&query.sql, &input.types);
         }
-        let database = session.recipe.request.connect(&query.connection, session.engine.connectors)?;
+        let mut database = session.recipe.request.connect(&query.connection, session.engine.connectors)?;
+        // Only files take rows faster than one connection gives them.
+        if operators.plan.connections.is_empty() && operators.reading_threads().count() > 1 && session.part.is_none() {
+            database.allow_more_readers();
+        }
         let name = format!("in `{}`", rowkeep_sql::brief(&query.sql, query.dialect));
         return Ok(Box::new(Named { name, source: database.read_typed(&query.sql, &input.types)? }));
     }
