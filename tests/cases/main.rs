@@ -35,7 +35,9 @@ fn main() {
     paths.sort();
     let trials: Vec<Trial> = paths.iter().flat_map(|path| read_cases(path)).flat_map(trials_of).collect();
     assert!(!trials.is_empty(), "there are no cases in {}", folder.display());
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads = arguments.test_threads.or_else(|| std::env::var("RUST_TEST_THREADS").ok()?.parse().ok());
+    libtest_mimic::run(&arguments, trials).exit();
 }
 
 fn name_of(kind: Kind) -> String {

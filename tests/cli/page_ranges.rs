@@ -41,6 +41,8 @@ fn what_is_more_than_a_plain_table_takes_one_scan() {
     assert_eq!(count(r#"--query 'select "id" from "t" limit 5'"#), (5, false));
     assert_eq!(count(r#"--query 'select distinct "version" from "t"'"#), (1, false));
     assert_eq!(count(r#"--query 'select "version", "count"(*) over () from "t"'"#), (ROWS, false));
+    let (file, has_ranges) = export(&sandbox, "\"$DB?options=-cstatement_timeout%3D600s\" --from-table t --threads 2");
+    assert_eq!((file.lines().count(), has_ranges), (ROWS + 1, false));
     sandbox.db.run("create table heir () inherits (t); insert into heir (id) values (1)");
     assert_eq!(count("--from-table t"), (ROWS + 1, false));
 }

@@ -76,6 +76,7 @@ pub struct Other {
 impl Other {
     pub const VIEWS: &str = "views";
     pub const PARTITIONS: &str = "partitions, whose rows go into one table";
+    pub const INHERITANCE: &str = "inheritance; each table has only its own rows";
     pub const PARTITION_KEYS: &str = "keys and indexes of single partitions";
 
     /// Whether it may act on the rows that are written.
@@ -119,6 +120,13 @@ impl Definition {
     /// Its name for people, without quotes.
     pub fn label(&self) -> String {
         if self.on_path { self.name.name.clone() } else { self.name.to_string() }
+    }
+
+    /// Whether writing to it may change what a query of another table gives.
+    pub fn may_change_other_tables(&self) -> bool {
+        let is_link =
+            |other: &Other| other.is_code() || [Other::INHERITANCE, Other::PARTITIONS].contains(&&*other.kind);
+        self.has_heirs || self.others.iter().any(is_link)
     }
 
     pub fn primary_key(&self) -> Option<&Index> {

@@ -2,6 +2,7 @@
 //! rows more slowly than a file takes them. Both read in one snapshot, and the ranges are handed on in their order, so
 //! the rows are those of a single scan.
 
+use std::panic::resume_unwind;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use arrow_array::ArrayRef;
@@ -19,11 +20,12 @@ const FEWEST_PAGES: u64 = 4 * PAGES_PER_RANGE;
 const CHUNKS_AHEAD: usize = 8;
 
 /// Before version 14 the server reads the whole table for each range. A condition on `ctid` needs the right to read all columns.
+/// A limit on the time of a statement is meant for the whole scan.
 const PAGES: &str = "
     SELECT oid::regclass::text, (pg_relation_size(oid) / current_setting('block_size')::int8)::text FROM pg_class
     WHERE oid = $1 AND relkind = 'r' AND NOT relhassubclass AND NOT relrowsecurity
         AND relam = (SELECT oid FROM pg_am WHERE amname = 'heap')
-        AND current_setting('server_version_num')::int4 >= 140000
+        AND current_setting('server_version_num')::int4 >= 140000 AND current_setting('statement_timeout') = '0'
         AND has_table_privilege(oid, 'SELECT') AND has_function_privilege('pg_export_snapshot()', 'EXECUTE')";
 
 const SCAN_SETTINGS: &str = "
@@ -47,11 +49,16 @@ pub fn read(db: &mut Postgres, query: &str, gatherer: &mut Gatherer) -> Result<b
     let Some(url) = db.url_for_readers() else { return Ok(false) };
     let Some(scan) = Scan::plan(db, query)? else { return Ok(false) };
     let (scan, url, types) = (&scan, &url, gatherer.types);
-    let has_read = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let entering = Vec::from_iter((0..READERS).map(|_| scope.spawn(|| scan.enter(url, types))));
-        // The server may have no connection to spare, which the first can do without.
-        let Some(readers) = entering.into_iter().map(|it| it.join().ok()?.ok()).collect::<Option<Vec<_>>>() else {
-            return Ok(false);
+        let entered = entering.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        let readers = match entered.collect::<Result<Vec<_>>>() {
+            Ok(readers) => readers,
+            // The server may have no connection to spare, which the first can do without.
+            Err(error) => {
+                tracing::debug!(target: "rowkeep::sql", "-- one connection reads {}: {error}", scan.table);
+                return Ok(false);
+            }
         };
         let start = |(first, (db, copy))| {
             let (sender, queue) = sync_channel(CHUNKS_AHEAD);
@@ -61,12 +68,7 @@ pub fn read(db: &mut Postgres, query: &str, gatherer: &mut Gatherer) -> Result<b
             queue
         };
         scan.gather(&Vec::from_iter((0..).zip(readers).map(start)), gatherer).map(|()| true)
-    })?;
-    // Each range finds the table by its name, and no lock keeps its schema from being renamed.
-    if has_read && table_of(db, query)? != Some(scan.oid) {
-        bail!("another table has taken the name {} meanwhile", scan.table);
-    }
-    Ok(has_read)
+    })
 }
 
 /// The table, if the query only selects some of its columns. It stays locked until the transaction ends.
@@ -99,8 +101,9 @@ impl<'a> Scan<'a> {
     fn enter(&self, url: &Url, types: &[Option<DataType>]) -> Result<(Postgres, CopyOut)> {
         let mut db = Postgres::connect(url)?;
         snapshot::enter(&mut db, Some(&self.snapshot))?;
-        // Behind a statement that waits for the first connection's lock, it would wait for ever.
-        let lock = format!("LOCK TABLE {} IN ACCESS SHARE MODE NOWAIT; {SCAN_SETTINGS}", self.table);
+        // Planning locks the table and its indexes. Behind a statement that waits for another reader's lock, it would wait for ever.
+        let explain = format!("SET LOCAL lock_timeout = '1s'; EXPLAIN {}\n", self.query);
+        let lock = format!("{explain}; SET LOCAL lock_timeout = DEFAULT; {SCAN_SETTINGS}");
         db.run(async |client| client.batch_execute(logged(&lock)).await)?;
         let Some(copy) = CopyOut::new(&mut db, self.query, types)? else { bail!("COPY can't run the query") };
         Ok((db, copy))
@@ -109,12 +112,17 @@ impl<'a> Scan<'a> {
     fn send_ranges(&self, mut db: Postgres, mut copy: CopyOut, first: u64, queue: &SyncSender<Message>) -> Result<()> {
         let send = |columns| queue.send(Ok(columns)).map_err(|_| Error::new("nobody reads on"));
         for range in (first..self.ranges).step_by(READERS as usize) {
-            let mut condition = format!("WHERE ctid >= '({},0)'", range * PAGES_PER_RANGE);
+            // A table may begin to inherit from this one between two ranges.
+            let mut condition = format!("WHERE tableoid = {} AND ctid >= '({},0)'", self.oid, range * PAGES_PER_RANGE);
             // Rows may have been added between the count of the pages and the snapshot.
             if range + 1 < self.ranges {
                 condition += &format!(" AND ctid < '({},0)'", (range + 1) * PAGES_PER_RANGE);
             }
             copy.run(&mut db, &condition, &mut |columns| send(Some(columns)))?;
+            // Each range finds the table by its name, and no lock keeps its schema from being renamed.
+            if range + READERS >= self.ranges && table_of(&mut db, self.query)? != Some(self.oid) {
+                bail!("another table has taken the name {} meanwhile", self.table);
+            }
             send(None)?;
         }
         Ok(())

@@ -102,7 +102,7 @@ const OTHERS: &str = "
         FROM relations WHERE relkind IN ('v', 'm', 'f') AND NOT relispartition
     UNION ALL SELECT pg_partition_root(oid)::oid::text, $2, label
         FROM relations WHERE relispartition AND relkind IN ('r', 'p', 'f')
-    UNION ALL SELECT t.oid::text, 'inheritance; each table has only its own rows', label
+    UNION ALL SELECT t.oid::text, $4, label
         FROM tables t WHERE EXISTS (SELECT FROM pg_inherits WHERE inhrelid = t.oid)
     UNION ALL SELECT coalesce(pg_partition_root(r.oid)::oid, r.oid)::text, $3, label
         FROM relations r WHERE relispartition AND (
@@ -187,7 +187,8 @@ pub fn read(db: &mut Postgres) -> Result<Schema> {
         tables.of(parts[0].text(0)).into_iter().for_each(|table| table.foreign_keys.push(foreign_key(parts)));
     }
     let mut others = Vec::new();
-    let kinds = [Other::VIEWS, Other::PARTITIONS, Other::PARTITION_KEYS].map(rowkeep_core::Value::Text);
+    let kinds =
+        [Other::VIEWS, Other::PARTITIONS, Other::PARTITION_KEYS, Other::INHERITANCE].map(rowkeep_core::Value::Text);
     for row in db.query(&format!("{OWN} {OTHERS}"), &kinds)? {
         tables
             .of(row.text(0))

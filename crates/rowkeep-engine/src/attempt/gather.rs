@@ -32,11 +32,9 @@ impl<'a> Attempt<'_, 'a> {
             return self.gather_fragments(division, writers, &mut note_store);
         }
         if is_new {
-            let writers = self.writers()?;
+            let (writers, may_be_seen) = self.writers()?;
             let is_remote = division.gathering.iter().flat_map(|it| &it.folder).any(is_remote);
-            let plan = self.plan;
-            let written = self.destinations.databases.first().map(|database| database.kind().syntax);
-            if plan.relates_parts() || plan.may_read_own_writes(written) || !writers.are_independent() || is_remote {
+            if self.plan.relates_parts() || may_be_seen || !writers.are_independent() || is_remote {
                 return self.gather_fragments(division, writers, &mut note_store);
             }
             self.check_least_rows(&division)?;

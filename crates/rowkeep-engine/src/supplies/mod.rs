@@ -135,7 +135,10 @@ fn start(session: &Session, operators: &Operators, input: &Input, files: &mut Re
         }
         let mut database = session.recipe.request.connect(&query.connection, session.engine.connectors)?;
         // Only files take rows faster than one connection gives them.
-        if operators.plan.connections.is_empty() && operators.reading_threads().count() > 1 && session.part.is_none() {
+        let writes_only_files = operators.plan.connections.is_empty();
+        // Further readers might take the last connections that another query needs.
+        let is_only_query = operators.plan.inputs.iter().filter_map(Input::query).count() == 1;
+        if writes_only_files && is_only_query && operators.reading_threads().count() > 1 && session.part.is_none() {
             database.allow_more_readers();
         }
         let name = format!("in `{}`", rowkeep_sql::brief(&query.sql, query.dialect));

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 use rowkeep_core::SqlDialect;
 use rowkeep_core::fit::Policy;
+use rowkeep_core::schema::Definition;
 use serde::{Deserialize, Serialize};
 
 use crate::splitting::has_words;
@@ -86,13 +87,16 @@ impl Plan {
     }
 
     /// Whether a query may see what the targets do, once that is committed. All rows must then be read first.
-    /// `written` is the dialect of the database with the targets.
-    pub fn may_read_own_writes(&self, written: Option<SqlDialect>) -> bool {
+    /// `definitions` has the tables of the database with the targets, and `written` is its dialect.
+    pub fn may_read_own_writes(&self, definitions: &[Definition], written: SqlDialect) -> bool {
+        let is_target = |it: &&Definition| self.tables().any(|(_, target)| target.table.name == it.name);
+        let changes_others = definitions.iter().filter(is_target).any(Definition::may_change_other_tables);
         let has_pre_sql = self.targets().any(|(stage, _)| self.stages[stage].once.pre_sql.is_some());
         // A view or a function can read anything, and two connections can lead to one database.
-        let may_see_target = |query: &SourceQuery| !query.is_of_one_table || self.is_target_named_in(&query.sql);
+        let may_see_target =
+            |query: &SourceQuery| changes_others || !query.is_of_one_table || self.is_target_named_in(&query.sql);
         let mut queries = self.inputs.iter().filter_map(|input| input.query());
-        queries.any(|query| has_pre_sql || written == Some(query.dialect) && may_see_target(query))
+        queries.any(|query| has_pre_sql || written == query.dialect && may_see_target(query))
     }
 
     pub(crate) fn is_target_named_in(&self, sql: &str) -> bool {

@@ -78,10 +78,12 @@ impl Writers {
 /// Whether a statement may give a table a key or a trigger, as a definition or a call can.
 fn may_define(script: &str, dialect: SqlDialect) -> bool {
     const HARMLESS: [&str; 9] = ["ANALYZE", "DELETE", "DROP", "INSERT", "LOCK", "MERGE", "SET", "TRUNCATE", "UPDATE"];
-    let mut verbs = rowkeep_sql::statements(script, dialect)
-        .into_iter()
-        .filter_map(|statement| rowkeep_sql::words(statement, dialect).into_iter().next());
-    verbs.any(|verb| !HARMLESS.contains(&verb.as_str()))
+    rowkeep_sql::statements(script, dialect).into_iter().any(|statement| {
+        let words = rowkeep_sql::words(statement, dialect);
+        // Only PostgreSQL lets a function define things, and a call has a bracket.
+        let may_call = dialect == SqlDialect::Postgres && words.iter().any(|word| word == "(");
+        may_call || words.first().is_some_and(|verb| !HARMLESS.contains(&verb.as_str()))
+    })
 }
 
 fn position(target: &Target, name: &str) -> Option<usize> {

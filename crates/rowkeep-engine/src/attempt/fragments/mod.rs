@@ -20,14 +20,18 @@ use rounds::Rounds;
 
 impl Attempt<'_, '_> {
     /// How the rows for the tables are to be shared among the parts.
-    pub(super) fn writers(&mut self) -> Result<Writers> {
-        let Some((_, target)) = self.plan.tables().next() else { return Ok(Writers::ByKeys(Default::default())) };
+    /// It also tells whether a query may see what they write.
+    pub(super) fn writers(&mut self) -> Result<(Writers, bool)> {
+        let plan = self.plan;
+        let Some((_, target)) = plan.tables().next() else { return Ok((Writers::ByKeys(Default::default()), false)) };
         let database = &mut self.destinations.databases[target.connection];
         let dialect = database.kind().syntax;
         Ok(match database.schema() {
-            Ok(schema) => Writers::new(self.plan, &schema.tables, dialect),
+            Ok(schema) => {
+                (Writers::new(plan, &schema.tables, dialect), plan.may_read_own_writes(&schema.tables, dialect))
+            }
             Err(error) if error.is_transient() => return Err(error),
-            Err(error) => Writers::One(format!("their keys could not be read: {error}")),
+            Err(error) => (Writers::One(format!("their keys could not be read: {error}")), true),
         })
     }
 
