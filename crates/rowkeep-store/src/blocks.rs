@@ -35,12 +35,13 @@ pub(crate) fn pack_bodies<'a>(rejects: impl Iterator<Item = &'a Reject>) -> Resu
     let mut blocks = Vec::new();
     let mut text = Vec::new();
     let mut lines = 0;
+    let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
     while let Some(Reject { operation, origin, faults, values, trace, .. }) = rejects.next() {
         serde_json::to_writer(&mut text, &(operation, origin, faults, values, trace))?;
         text.push(b'\n');
         lines += 1;
         if text.len() >= BLOCK_BYTES || rejects.peek().is_none() {
-            blocks.push(Block { packed: zstd::bulk::compress(&text, COMPRESSION_LEVEL)?, lines });
+            blocks.push(Block { packed: compressor.compress(&text)?, lines });
             text.clear();
             lines = 0;
         }

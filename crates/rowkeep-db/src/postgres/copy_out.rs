@@ -59,11 +59,11 @@ impl CopyOut {
         let sql = format!("COPY ({before}{query}\n{clause}{after}) TO STDOUT (FORMAT binary)");
         db.run(async |client| {
             let mut messages = std::pin::pin!(client.copy_out(logged(&sql)).await?);
-            let mut header = BINARY_HEADER;
+            let mut header = Some(BINARY_HEADER);
             // The server sends one message for each row. The first begins with the header.
             while let Some(message) = messages.try_next().await? {
-                let row = message.strip_prefix(std::mem::take(&mut header)).ok_or_else(damaged);
-                if let Err(error) = row.and_then(|row| self.add(row, take)) {
+                let row = header.take().map_or(Some(&message[..]), |header| message.strip_prefix(header));
+                if let Err(error) = row.ok_or_else(damaged).and_then(|row| self.add(row, take)) {
                     return Ok(Err(error));
                 }
             }
