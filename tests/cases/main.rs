@@ -1,6 +1,5 @@
-//! Runs the cases in this folder's text files. Each is a test of its own on every database, with batches of one row
-//! and of any size. The test is named `FILE::TITLE::DATABASE::BATCHES`, so `cargo test --test cases sqlite::whole` is
-//! a quick pass over all of them.
+//! Runs the cases in this folder's text files. Each is a test of its own on each of its databases, with batches of
+//! any size or of one row. An exhaustive run tries both on all. The test is named `FILE::TITLE::DATABASE::BATCHES`.
 //!
 //! `=== title` begins a case, and `@postgres,sqlite` after the title keeps it to those databases. [`steps`] describes
 //! the lines that follow.
@@ -15,7 +14,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use rowkeep_testkit::Kind;
+use rowkeep_testkit::{Kind, is_exhaustive};
 
 use sandbox::Sandbox;
 use steps::{Runner, Step};
@@ -33,7 +32,8 @@ fn main() {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
     paths.sort();
-    let trials: Vec<Trial> = paths.iter().flat_map(|path| read_cases(path)).flat_map(trials_of).collect();
+    let cases = paths.iter().flat_map(|path| read_cases(path));
+    let trials: Vec<Trial> = cases.flat_map(trials_of).collect();
     assert!(!trials.is_empty(), "there are no cases in {}", folder.display());
     let mut arguments = Arguments::from_args();
     arguments.test_threads = arguments.test_threads.or_else(|| std::env::var("RUST_TEST_THREADS").ok()?.parse().ok());
@@ -79,13 +79,18 @@ fn begin_case(file: &str, heading: &str) -> Case {
     Case { file: file.into(), title: title.into(), databases, steps: Vec::new() }
 }
 
+fn batch_sizes(case: &Case, kind: Kind) -> &'static [(&'static str, u64)] {
+    const SIZES: [(&str, u64); 2] = [("whole", u64::MAX), ("by_row", 1)];
+    let is_odbc = |kind: &Kind| matches!(kind, Kind::PostgresByOdbc | Kind::MariaDbByOdbc);
+    // Batches are cut before any driver sees them, so one database is enough at size 1, and ODBC has nothing to add.
+    let is_by_row = !is_odbc(&kind) && (is_exhaustive() || kind == case.databases[0]);
+    if is_by_row { &SIZES } else { &SIZES[..1] }
+}
+
 fn trials_of(case: Case) -> Vec<Trial> {
     let mut trials = Vec::new();
     for &kind in &case.databases {
-        // Batches are cut before any driver sees them, so ODBC has nothing to add at size 1.
-        let is_odbc = matches!(kind, Kind::PostgresByOdbc | Kind::MariaDbByOdbc);
-        let sizes: &[_] = if is_odbc { &[("whole", u64::MAX)] } else { &[("whole", u64::MAX), ("by_row", 1)] };
-        for &(batches, rows) in sizes {
+        for &(batches, rows) in batch_sizes(&case, kind) {
             let name = format!("{}::{}::{}::{batches}", case.file, case.title, name_of(kind));
             let case = case.clone();
             trials.push(Trial::test(name, move || run(&case, kind, rows)));

@@ -1,7 +1,7 @@
 //! Exactly once: whatever strikes at whichever step, the end is that of an undisturbed run.
 //! No table here has a key, since a key would hide a repeated row.
 
-use rowkeep_testkit::{Kind, Vendor};
+use rowkeep_testkit::{Kind, Vendor, is_exhaustive};
 
 use crate::sandbox::{Outcome, Sandbox};
 
@@ -66,14 +66,17 @@ impl Scenario<'_> {
     }
 }
 
-/// A stand-in is slow, so each is struck at every seventh step, from a start of its own, unless all are asked for.
+/// All drivers lie under the same steps, so the slower ones share those out, unless all are asked for.
 fn steps(kind: Kind) -> impl Iterator<Item = usize> {
-    match kind {
-        Kind::StandIn(vendor) if std::env::var_os("ROWKEEP_TEST_EVERY_STEP").is_none() => {
-            (2 + 2 * vendor as usize..).step_by(7)
-        }
-        _ => (1..).step_by(1),
-    }
+    let (first, stride) = match kind {
+        _ if is_exhaustive() => (1, 1),
+        Kind::Sqlite | Kind::Postgres => (1, 1),
+        Kind::MariaDb | Kind::MariaDbByStatements => (1, 3),
+        Kind::PostgresByOdbc => (2, 6),
+        Kind::MariaDbByOdbc | Kind::MariaDbByPlainOdbc => (5, 6),
+        Kind::StandIn(vendor) => (2 + 4 * vendor as usize, 11),
+    };
+    (first..).step_by(stride)
 }
 
 fn set_up(sandbox: &Sandbox) {

@@ -25,13 +25,14 @@ targets:
 errors: { policy: truncate-or-reject, error_log: file }
 commit: { every: 100 }";
 /// Holds up the row 650, and so the first of two parts, while the gate has a row.
+/// A trigger would leave the table to one writer.
 const GATE: &str = "
     create table gate as select 1 as closed;
-    create function wait_at_gate() returns trigger language plpgsql as $$ begin
-        while new.id = 650 and exists (select from gate) loop perform pg_sleep(0.02); end loop;
-        return new;
+    create function wait_at_gate(id integer) returns boolean language plpgsql as $$ begin
+        while id = 650 and exists (select from gate) loop perform pg_sleep(0.02); end loop;
+        return true;
     end $$;
-    create trigger gate before insert on t for each row execute function wait_at_gate()";
+    alter table t add constraint gate check (wait_at_gate(id))";
 const OUTPUTS: [&str; 5] = [
     COUNTS,
     REJECTS,
@@ -193,8 +194,8 @@ fn a_stop_commits_what_the_parts_have_read() {
     wait_until("the parts to be told", || !sandbox.db.rows(told).is_empty());
     // Each later row takes long enough for the part to hear of it.
     sandbox.db.run(
-        "create or replace function wait_at_gate() returns trigger language plpgsql as $$ begin
-            perform pg_sleep(0.05); return new;
+        "create or replace function wait_at_gate(id integer) returns boolean language plpgsql as $$ begin
+            perform pg_sleep(0.05); return true;
         end $$",
     );
     open_gate(&sandbox);
@@ -203,7 +204,7 @@ fn a_stop_commits_what_the_parts_have_read() {
     assert_eq!(summary["status"], "stopped");
     let applied = summary["rows"]["applied"].to_string();
     assert_eq!(sandbox.db.rows("select count(*), count(*) filter (where id = 650) from t"), [applied + "|1"]);
-    sandbox.db.run("drop trigger gate on t");
+    sandbox.db.run("alter table t drop constraint gate");
     sandbox.rowkeep("resume 1").expect(3);
     assert_eq!(sandbox.db.rows("select count(*) - count(distinct id), max(id) from t"), ["0|2000"]);
 }

@@ -18,7 +18,8 @@ use crate::timing::timed;
 
 /// Each transaction writes the same dozen pages of the store again, so orders wait this long for others to share one.
 const GATHERING: Duration = Duration::from_millis(200);
-const MOST_GATHERED_BYTES: usize = 2 << 20;
+/// The writer waits while they are stored, and the threads before it soon run out of work.
+const MOST_GATHERED_BYTES: usize = 512 << 10;
 
 pub(crate) struct Recorder {
     orders: SyncSender<Order>,

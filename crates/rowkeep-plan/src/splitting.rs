@@ -197,14 +197,20 @@ impl Planner<'_> {
         plan.reading_order.iter().any(|turn| plan.holds_at(*turn)) || plan.stages.iter().any(heeds)
     }
 
-    /// Only a primary key gives the rows of a source one order, and tells a table from a view.
+    /// Parts read a table by its key, and one pass reads it as it is stored. Only a primary key gives the parts'
+    /// rows one order, and tells a table from a view.
     fn warn_of_order(&mut self) {
         let heeds_order = self.heeds_order();
         for source in self.sources.iter().filter(|source| source.lookup.is_none()) {
             let Some(query) = &source.query else { continue };
-            let Some(ranges) = query.ranges.as_ref().ok().filter(|it| it.tie_breakers.is_empty()) else { continue };
-            let ties = heeds_order.then_some("among equal values the database decides which is first or last");
-            let view = query.table.as_ref().map(|_| "if it is a view, its own ORDER BY has no effect");
+            let Ok(ranges) = &query.ranges else { continue };
+            let has_primary_key = !ranges.tie_breakers.is_empty();
+            let ties = heeds_order.then_some(match has_primary_key {
+                true => "one process reads it as it is stored, and so may take other rows as the first or the last",
+                false => "among equal values the database decides which is first or last",
+            });
+            let may_be_view = query.table.is_some() && !has_primary_key;
+            let view = may_be_view.then_some("if it is a view, its own ORDER BY has no effect");
             let effects = Vec::from_iter(ties.into_iter().chain(view)).join("; ");
             if !effects.is_empty() {
                 let warning = format!("the parts read {} in the order of {}; {effects}", source.name, ranges.key);

@@ -32,6 +32,11 @@ pub fn setting(variable: &str) -> String {
         .unwrap_or_else(|_| panic!("{variable} is not set; run the tests with scripts/test, which starts the servers"))
 }
 
+/// Whether to try every case on every database and to strike at every step, which takes several times as long.
+pub fn is_exhaustive() -> bool {
+    std::env::var_os("ROWKEEP_TEST_EXHAUSTIVE").is_some()
+}
+
 /// What holds the tables, and so decides the SQL of a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Server {
