@@ -1,5 +1,6 @@
-//! Runs the cases in this folder's text files. Each is a test of its own on each of its databases, with batches of
-//! any size or of one row. An exhaustive run tries both on all. The test is named `FILE::TITLE::DATABASE::BATCHES`.
+//! Runs the cases in this folder's text files, as tests named `FILE::TITLE::DATABASE::BATCHES`. A case runs once on each
+//! database that it names, or on one of all if it names none, with batches either of one row or of any size.
+//! An exhaustive run tries both sizes on all of a case's databases.
 //!
 //! `=== title` begins a case, and `@postgres,sqlite` after the title keeps it to those databases. [`steps`] describes
 //! the lines that follow.
@@ -32,8 +33,7 @@ fn main() {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "txt"));
     paths.sort();
-    let cases = paths.iter().flat_map(|path| read_cases(path));
-    let trials: Vec<Trial> = cases.flat_map(trials_of).collect();
+    let trials: Vec<Trial> = paths.iter().flat_map(|path| read_cases(path)).flat_map(trials_of).collect();
     assert!(!trials.is_empty(), "there are no cases in {}", folder.display());
     let mut arguments = Arguments::from_args();
     arguments.test_threads = arguments.test_threads.or_else(|| std::env::var("RUST_TEST_THREADS").ok()?.parse().ok());
@@ -79,21 +79,22 @@ fn begin_case(file: &str, heading: &str) -> Case {
     Case { file: file.into(), title: title.into(), databases, steps: Vec::new() }
 }
 
-fn batch_sizes(case: &Case, kind: Kind) -> &'static [(&'static str, u64)] {
-    const SIZES: [(&str, u64); 2] = [("whole", u64::MAX), ("by_row", 1)];
-    let is_odbc = |kind: &Kind| matches!(kind, Kind::PostgresByOdbc | Kind::MariaDbByOdbc);
-    // Batches are cut before any driver sees them, so one database is enough at size 1, and ODBC has nothing to add.
-    let is_by_row = !is_odbc(&kind) && (is_exhaustive() || kind == case.databases[0]);
-    if is_by_row { &SIZES } else { &SIZES[..1] }
-}
-
 fn trials_of(case: Case) -> Vec<Trial> {
+    const SIZES: [(&str, u64); 2] = [("whole", u64::MAX), ("by_row", 1)];
+    // The turn comes from the title, so that a new case doesn't change how the others run.
+    let turn: usize = case.title.bytes().map(usize::from).sum();
     let mut trials = Vec::new();
-    for &kind in &case.databases {
-        for &(batches, rows) in batch_sizes(&case, kind) {
-            let name = format!("{}::{}::{}::{batches}", case.file, case.title, name_of(kind));
-            let case = case.clone();
-            trials.push(Trial::test(name, move || run(&case, kind, rows)));
+    for (at, &kind) in case.databases.iter().enumerate() {
+        // Batches are cut before any driver sees them, so ODBC has nothing to add at size 1.
+        let is_odbc = matches!(kind, Kind::PostgresByOdbc | Kind::MariaDbByOdbc);
+        let sizes = if is_odbc { &SIZES[..1] } else { &SIZES };
+        let has_turn = case.databases != Kind::END_TO_END || turn % Kind::END_TO_END.len() == at;
+        for (size, &(batches, rows)) in sizes.iter().enumerate() {
+            if is_exhaustive() || has_turn && (turn + at) % sizes.len() == size {
+                let name = format!("{}::{}::{}::{batches}", case.file, case.title, name_of(kind));
+                let case = case.clone();
+                trials.push(Trial::test(name, move || run(&case, kind, rows)));
+            }
         }
     }
     trials

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use rowkeep_testkit::{Kind, TestDb};
 
-use crate::sandbox::{Sandbox, seeded};
+use crate::sandbox::{Sandbox, failpoints, seeded};
 
 const NATIVE: [Kind; 3] = [Kind::Postgres, Kind::MariaDb, Kind::Sqlite];
 
@@ -24,11 +24,11 @@ fn sandbox(from: &TestDb, to: Kind) -> Sandbox {
     Sandbox::new(to).with("FROM", from.url())
 }
 
-/// Each kind of destination takes every third failpoint, from its own `first` on.
+/// Each kind of destination takes other failpoints, from its own `first` on.
 fn survives_failpoints(to: Kind, failure: &str, first: usize) {
     let from = TestDb::new(Kind::Sqlite);
     from.run(SHOP);
-    for point in (first..).step_by(3) {
+    for point in failpoints(first, 7) {
         let sandbox = sandbox(&from, to);
         let first = sandbox.sh(&format!("ROWKEEP_FAILPOINT={failure}:{point} rowkeep copy $FROM $DB --jobs 1"));
         if !first.stderr.contains("failpoint") {
@@ -61,12 +61,12 @@ fn a_copy_into_postgres_survives_a_kill() {
 
 #[test]
 fn a_copy_into_mariadb_survives_a_kill() {
-    survives_failpoints(Kind::MariaDb, "kill", 2);
+    survives_failpoints(Kind::MariaDb, "kill", 3);
 }
 
 #[test]
 fn a_copy_into_sqlite_survives_a_lost_connection() {
-    survives_failpoints(Kind::Sqlite, "lost", 3);
+    survives_failpoints(Kind::Sqlite, "lost", 5);
 }
 
 #[test]

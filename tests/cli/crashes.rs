@@ -1,9 +1,9 @@
 //! Exactly once: whatever strikes at whichever step, the end is that of an undisturbed run.
 //! No table here has a key, since a key would hide a repeated row.
 
-use rowkeep_testkit::{Kind, Vendor, is_exhaustive};
+use rowkeep_testkit::{Kind, Vendor};
 
-use crate::sandbox::{Outcome, Sandbox};
+use crate::sandbox::{Outcome, Sandbox, failpoints};
 
 const TABLES: &str = "
     create table t (id integer check (id <> 4), note varchar(3));
@@ -43,7 +43,7 @@ impl Scenario<'_> {
         sandbox.sh(&format!("ROWKEEP_FAILPOINT={failpoint} rowkeep {again} --rejects-ok"))
     }
 
-    /// Strikes at each step in turn, and kills the first attempt at mending too.
+    /// Strikes at each of its [`steps`] in turn, and kills the first attempt at mending too.
     pub fn check(&self, kind: Kind, failpoint: &str) {
         let undisturbed = self.sandbox(kind);
         undisturbed.rowkeep(&format!("{} --rejects-ok", self.first)).expect(0);
@@ -66,17 +66,16 @@ impl Scenario<'_> {
     }
 }
 
-/// All drivers lie under the same steps, so the slower ones share those out, unless all are asked for.
+/// All drivers lie under the same steps, so they share those out. The native ones take every step between them.
 fn steps(kind: Kind) -> impl Iterator<Item = usize> {
-    let (first, stride) = match kind {
-        _ if is_exhaustive() => (1, 1),
-        Kind::Sqlite | Kind::Postgres => (1, 1),
-        Kind::MariaDb | Kind::MariaDbByStatements => (1, 3),
-        Kind::PostgresByOdbc => (2, 6),
-        Kind::MariaDbByOdbc | Kind::MariaDbByPlainOdbc => (5, 6),
-        Kind::StandIn(vendor) => (2 + 4 * vendor as usize, 11),
-    };
-    (first..).step_by(stride)
+    match kind {
+        Kind::Sqlite => failpoints(1, 2),
+        Kind::Postgres => failpoints(2, 4),
+        Kind::MariaDb | Kind::MariaDbByStatements => failpoints(4, 4),
+        Kind::PostgresByOdbc => failpoints(3, 11),
+        Kind::MariaDbByOdbc | Kind::MariaDbByPlainOdbc => failpoints(7, 11),
+        Kind::StandIn(vendor) => failpoints(2 + 4 * vendor as usize, 11),
+    }
 }
 
 fn set_up(sandbox: &Sandbox) {
@@ -374,7 +373,7 @@ fn a_rebuild_that_is_killed_at_any_step_leaves_its_table_whole() {
     let definition = "select pg_get_constraintdef(oid) from pg_constraint where conrelid = 't'::regclass
         union all select pg_get_indexdef(indexrelid) from pg_index where indrelid = 't'::regclass order by 1";
     let first = "load t.csv $DB --truncate --rebuild --batch-rows 2";
-    for step in 1.. {
+    for step in failpoints(1, 3) {
         let sandbox = Sandbox::new(Kind::Postgres);
         set_up(&sandbox);
         let whole = sandbox.db.rows(definition);

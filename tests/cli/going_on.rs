@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use rowkeep_testkit::Kind;
 
-use crate::sandbox::{Sandbox, seeded};
+use crate::sandbox::{Sandbox, case_count, seeded};
 
 const ROWS: usize = 150;
 const KILLED: Option<i32> = Some(137);
@@ -143,8 +143,9 @@ const RUN: &str = "rowkeep run job.yaml --run-key k --rejects-ok --json";
 
 #[test]
 fn a_run_that_goes_on_after_a_change_is_exact_or_refused() {
+    const MOST_CASES: u32 = 60;
     let [went_on, refused] = [Cell::new(0), Cell::new(0)];
-    let outcome = TestRunner::new(seeded(60)).run(&scenario(), |scenario| {
+    let outcome = TestRunner::new(seeded(MOST_CASES)).run(&scenario(), |scenario| {
         let sandbox = scenario.sandbox();
         let killed = sandbox.sh(&format!("ROWKEEP_FAILPOINT=kill:{} {RUN} --memory 2KB", scenario.killed_at));
         prop_assume!(killed.status == KILLED);
@@ -175,5 +176,6 @@ fn a_run_that_goes_on_after_a_change_is_exact_or_refused() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(went_on.get() >= 10 && refused.get() >= 10, "{went_on:?} went on, {refused:?} were refused");
+    let fewest = case_count(MOST_CASES) / 6;
+    assert!(went_on.get() >= fewest && refused.get() >= fewest, "{went_on:?} went on, {refused:?} were refused");
 }

@@ -7,7 +7,7 @@ use proptest::test_runner::TestRunner;
 use rowkeep_testkit::Kind;
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, seeded};
+use crate::sandbox::{Sandbox, case_count, seeded};
 
 /// Each step keeps the columns `id` and `amount`, and says whether a row can be run through it again.
 const STEPS: [(&str, bool); 10] = [
@@ -174,8 +174,9 @@ fn tables(sandbox: &Sandbox) -> Vec<Vec<String>> {
 
 #[test]
 fn a_replay_gives_what_a_run_over_the_corrected_input_gives_or_refuses() {
+    const MOST_CASES: u32 = 120;
     let [replayed, refused] = [Cell::new(0), Cell::new(0)];
-    let outcome = TestRunner::new(seeded(120)).run(&scenario(), |scenario| {
+    let outcome = TestRunner::new(seeded(MOST_CASES)).run(&scenario(), |scenario| {
         let sandbox = scenario.after_run(&|_| false);
         let rejects = sandbox.rejects(1);
         prop_assume!(!rejects.is_empty());
@@ -202,5 +203,9 @@ fn a_replay_gives_what_a_run_over_the_corrected_input_gives_or_refuses() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(replayed.get() >= 40 && refused.get() >= 10, "{replayed:?} were replayed, {refused:?} refused");
+    let cases = case_count(MOST_CASES);
+    assert!(
+        replayed.get() >= cases / 3 && refused.get() >= cases / 12,
+        "{replayed:?} were replayed, {refused:?} refused"
+    );
 }

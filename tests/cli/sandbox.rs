@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use rowkeep_testkit::{Kind, TestDb};
+use rowkeep_testkit::{Kind, TestDb, is_exhaustive};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -131,11 +131,21 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// How many cases of a property to try, out of the `most` of an exhaustive run.
+pub fn case_count(most: u32) -> u32 {
+    if is_exhaustive() { most } else { most.div_ceil(3) }
+}
+
+/// The numbers of the failpoints to strike at. An exhaustive run takes all of them.
+pub fn failpoints(first: usize, stride: usize) -> impl Iterator<Item = usize> {
+    if is_exhaustive() { (1..).step_by(1) } else { (first..).step_by(stride) }
+}
+
 /// Few cases, and always the same ones.
-pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+pub fn seeded(most: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config {
-        cases,
+        cases: case_count(most),
         rng_seed,
         failure_persistence: None,
         max_shrink_iters: 50,

@@ -2,7 +2,7 @@
 
 use rowkeep_testkit::Kind;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, failpoints};
 
 const WORKFLOW: &str = "\
 variables: { Runs: { default: 0, persistent: true } }
@@ -14,7 +14,7 @@ tasks:
 
 #[test]
 fn a_killed_workflow_loads_and_counts_once() {
-    for point in 1.. {
+    for point in failpoints(1, 2) {
         let sandbox = Sandbox::new(Kind::Sqlite);
         sandbox.db.run("create table t (id integer)");
         sandbox.write("in.csv", "id\n1\nx\n3\n");

@@ -3,7 +3,7 @@
 use rowkeep_testkit::{DUCKDB_PYTHON, Kind, SPARK_PYTHON, Service, setting};
 
 use super::beside;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, failpoints};
 
 const ODD_VALUES: [&str; 12] = [
     "NO",
@@ -92,7 +92,7 @@ fn many_partitions_take_few_handles_and_one_file_each() {
 /// A reader gets the old rows, the new rows or a refusal, and a resume always ends with the new ones.
 fn check_killed_at_every_step(service: Option<Service>, flag: &str, expected: &str) {
     const OLD: &str = "1,a 2,b ";
-    for step in 1.. {
+    for step in service.map_or(failpoints(1, 1), |service| failpoints(1 + service as usize, 4)) {
         // A local folder needs no server, and one of SFTP costs nothing until it is used.
         let (sandbox, remote) = beside(service.unwrap_or(Service::Sftp), Kind::Sqlite);
         let set = if service.is_some() { "$THERE/set/" } else { "set/" };

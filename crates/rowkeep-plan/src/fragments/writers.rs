@@ -80,9 +80,23 @@ fn may_define(script: &str, dialect: SqlDialect) -> bool {
     const HARMLESS: [&str; 9] = ["ANALYZE", "DELETE", "DROP", "INSERT", "LOCK", "MERGE", "SET", "TRUNCATE", "UPDATE"];
     rowkeep_sql::statements(script, dialect).into_iter().any(|statement| {
         let words = rowkeep_sql::words(statement, dialect);
-        // Only PostgreSQL lets a function define things, and a call has a bracket.
-        let may_call = dialect == SqlDialect::Postgres && words.iter().any(|word| word == "(");
-        may_call || words.first().is_some_and(|verb| !HARMLESS.contains(&verb.as_str()))
+        // Only PostgreSQL lets a function define things.
+        let calls = dialect == SqlDialect::Postgres && may_call(&words);
+        calls || words.first().is_some_and(|verb| !HARMLESS.contains(&verb.as_str()))
+    })
+}
+
+/// Whether a bracket follows a name that may be a function's.
+fn may_call(words: &[String]) -> bool {
+    const NO_FUNCTIONS: [&str; 12] =
+        ["AND", "ANY", "AS", "EXISTS", "FROM", "IN", "NOT", "ON", "OR", "USING", "VALUES", "WHERE"];
+    let words = Vec::from_iter(words.iter().map(String::as_str));
+    let is_symbol =
+        |word: &str| word != "'" && word != "_" && word.len() == 1 && !word.starts_with(char::is_alphabetic);
+    (0..words.len()).filter(|at| words[*at] == "(").any(|at| match words[..at] {
+        [] | [.., "INTO", _] | [.., "INTO", _, ".", _] => false,
+        [.., ".", _] => true,
+        [.., name] => !is_symbol(name) && !NO_FUNCTIONS.contains(&name),
     })
 }
 
