@@ -29,7 +29,9 @@ class Routes(Served):
     def test_a_mappings_runs_include_its_sessions(self):
         self.write("in.csv", "id\n1\n")
         mapping = "{sources: {s: {file: in.csv}}, targets: {t: {from: s, file: out.csv}}}"
-        self.write("job.yaml", f"version: 1\nmappings: {{m: {mapping}}}\nworkflows: {{wf: {{tasks: {{s: {{session: m}}}}}}}}")
+        self.write(
+            "job.yaml", f"version: 1\nmappings: {{m: {mapping}}}\nworkflows: {{wf: {{tasks: {{s: {{session: m}}}}}}}}"
+        )
         self.rowkeep("run", "job.yaml", "wf")
         self.serve()
         self.assertEqual([(run["run"], run["part_of"]) for run in self.json("/api/runs?job=m")], [(2, 1)])
