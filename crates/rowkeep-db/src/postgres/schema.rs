@@ -110,6 +110,10 @@ const OTHERS: &str = "
             OR EXISTS (SELECT FROM pg_index JOIN pg_class x ON x.oid = indexrelid WHERE indrelid = r.oid AND NOT x.relispartition))
     UNION ALL SELECT t.oid::text, 'triggers', label || '.' || tgname
         FROM tables t JOIN pg_trigger ON tgrelid = t.oid WHERE NOT tgisinternal
+    UNION ALL SELECT t.oid::text, 'triggers of single partitions', p.relid::text || '.' || tgname
+        FROM tables t, pg_partition_tree(t.oid) p JOIN pg_trigger own ON tgrelid = p.relid
+        WHERE p.level > 0 AND NOT tgisinternal
+            AND NOT EXISTS (SELECT FROM pg_trigger above WHERE above.tgrelid = p.parentrelid AND above.tgname = own.tgname)
     UNION ALL SELECT t.oid::text, 'rules', label || '.' || rulename FROM tables t JOIN pg_rewrite ON ev_class = t.oid
     UNION ALL SELECT oid::text, 'row-level security', label FROM tables WHERE relrowsecurity
     UNION ALL SELECT oid::text, 'privileges', label FROM tables WHERE relacl IS NOT NULL
