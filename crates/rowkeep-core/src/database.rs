@@ -109,7 +109,8 @@ pub trait Transaction {
     fn rollback(&mut self) -> Result<()>;
 
     /// Gives a function that another thread can call to make the method in progress fail soon, even if that
-    /// waits for a lock. It does nothing to a connection at rest.
+    /// waits for a lock. It does nothing to a connection at rest. A method that ends first may pass the failure on to a
+    /// later one, so a cancelled connection is only good for rolling back.
     fn canceller(&self) -> Arc<dyn Fn() + Send + Sync>;
 }
 

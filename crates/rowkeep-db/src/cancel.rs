@@ -18,6 +18,8 @@ struct Call {
     number: u64,
     in_progress: bool,
     cancelled: bool,
+    /// A server acts on an interruption in its own time, so one may strike a later call than it was meant for.
+    ever_cancelled: bool,
 }
 
 impl Calls {
@@ -27,14 +29,16 @@ impl Calls {
 
     pub fn start(&self) {
         let mut call = self.latest();
-        *call = Call { number: call.number + 1, in_progress: true, cancelled: false };
+        *call = Call { number: call.number + 1, in_progress: true, cancelled: false, ..*call };
     }
 
-    /// Tells whether the call was cancelled.
-    pub fn finish(&self) -> bool {
-        let mut call = self.latest();
-        call.in_progress = false;
-        call.cancelled
+    pub fn finish(&self) {
+        self.latest().in_progress = false;
+    }
+
+    /// Whether a failure may come of cancelling this call or an earlier one.
+    pub fn were_cancelled(&self) -> bool {
+        self.latest().ever_cancelled
     }
 
     pub fn canceller(&self, interrupt: Interrupt) -> Arc<dyn Fn() + Send + Sync> {
@@ -46,6 +50,7 @@ impl Calls {
                 let interrupt = interrupt.clone();
                 let number = call.number;
                 call.cancelled = thread::Builder::new().spawn(move || calls.pursue(number, &interrupt)).is_ok();
+                call.ever_cancelled |= call.cancelled;
             }
         })
     }
@@ -59,5 +64,23 @@ impl Calls {
             }
             thread::sleep(REPEAT_AFTER);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_cancelling_a_call_in_progress_accounts_for_later_failures() {
+        let calls = Calls::default();
+        let cancel = calls.canceller(Arc::new(|| {}));
+        cancel();
+        calls.start();
+        assert!(!calls.were_cancelled());
+        cancel();
+        calls.finish();
+        calls.start();
+        assert!(calls.were_cancelled());
     }
 }

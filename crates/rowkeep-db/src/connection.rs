@@ -90,7 +90,8 @@ impl<D: Driver> Connection<D> {
     fn watch<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.calls.start();
         let mut result = work(self);
-        if self.calls.finish() {
+        self.calls.finish();
+        if self.calls.were_cancelled() {
             // A wait that was cut short would look transient, and be tried again.
             result = result.map_err(|error| Error::new(format!("cancelled: {error}")));
         }
@@ -323,7 +324,12 @@ impl<D: Driver> Transaction for Connection<D> {
         if self.transaction != State::None {
             // It is not watched, since a cancelled rollback would help nobody.
             self.transaction = State::Failed;
-            self.driver.rollback().context(|| "cannot roll back")?;
+            let mut ended = self.driver.rollback();
+            // An interruption that arrives late may have struck it.
+            if ended.is_err() && self.calls.were_cancelled() {
+                ended = self.driver.rollback();
+            }
+            ended.context(|| "cannot roll back")?;
             self.writers.iter_mut().for_each(Writer::note_rollback);
             self.transaction = State::None;
         }

@@ -238,9 +238,7 @@ impl Postgres {
     /// Rolls the transaction back, as the server does by itself when the connection is lost.
     pub fn abandon(&mut self) -> Result<()> {
         self.unfinished = Unfinished::Nothing;
-        let mut roll_back = || self.end_transaction("ROLLBACK");
-        // A cancel request that arrives late may strike the first.
-        match roll_back().or_else(|_| roll_back()) {
+        match self.end_transaction("ROLLBACK") {
             Err(error) if !error.is_transient() && !self.client.is_closed() => Err(error),
             _ => Ok(()),
         }

@@ -150,6 +150,7 @@ fn cancelling_ends_a_statement_or_a_wait_but_spares_a_connection_at_rest() {
         assert_fails(cancelled(&mut *connection, |connection| connection.execute(endless)), "cancelled");
         connection.rollback().unwrap();
 
+        let mut connection = connect(&db);
         db.run("BEGIN; INSERT INTO t VALUES (1)");
         let waited = cancelled(&mut *connection, |connection| load(connection, "t", &["id", "1"], 1));
         assert!(!assert_fails(waited, "cancelled").is_transient());
