@@ -101,6 +101,8 @@ pub struct Definition {
     pub has_heirs: bool,
     /// A foreign key refers to it that no table's definition has, such as that of a single partition.
     pub has_unseen_children: bool,
+    /// A check, a default or a policy of it calls a function of the users' own, which may read or write any table.
+    pub calls_functions: bool,
     /// Its storage engine has no transactions, and so no snapshots.
     pub lacks_transactions: bool,
     /// Why this user can't read all of it.
@@ -126,7 +128,19 @@ impl Definition {
     pub fn may_change_other_tables(&self) -> bool {
         let is_link =
             |other: &Other| other.is_code() || [Other::INHERITANCE, Other::PARTITIONS].contains(&&*other.kind);
-        self.has_heirs || self.others.iter().any(is_link)
+        self.has_heirs || self.calls_functions || self.others.iter().any(is_link)
+    }
+
+    /// Why what becomes of a row may depend on other rows, even on those with other keys.
+    pub fn order_dependence(&self) -> Option<String> {
+        let code = if self.others.iter().any(Other::is_code) {
+            "a trigger or a rule"
+        } else if self.calls_functions {
+            "a function in a check, a default or a policy"
+        } else {
+            return None;
+        };
+        Some(format!("{code} of {} may depend on the rows that came before", self.name))
     }
 
     pub fn primary_key(&self) -> Option<&Index> {

@@ -161,6 +161,9 @@ impl Fitter {
 
     #[cold]
     fn not_a_number<T>(&self, text: &str) -> Result<Option<T>, Box<Miss<T>>> {
+        if ["NaN", "Infinity", "-Infinity"].contains(&text) {
+            return miss(Cause::NotANumber, format!("'{text}' is not a number that this column can hold"), None);
+        }
         let mark = self.spelling.mark();
         let mut message = format!("'{}' is not a number", crate::names::excerpt(text));
         if Number::parse(text, mark.other()).is_some() {

@@ -96,6 +96,21 @@ const FOREIGN_KEYS: &str = "
         AND to_jsonb(k) ->> 'confdelsetcols' IS NULL AND to_jsonb(k) ->> 'conperiod' IS DISTINCT FROM 'true'
     ORDER BY t.oid, k.oid, part";
 
+/// The tables whose checks, defaults, policies or domains call a function that may run queries.
+const CALLERS: &str = "
+    SELECT oid::text FROM tables WHERE oid IN (
+        WITH RECURSIVE callers AS (
+            SELECT classid, objid FROM pg_depend JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND p.oid = refobjid
+                JOIN pg_language l ON l.oid = prolang WHERE provolatile <> 'i' AND lanname NOT IN ('c', 'internal')),
+        checks AS (SELECT conrelid, contypid FROM pg_constraint WHERE (tableoid, oid) IN (TABLE callers)),
+        domains AS (
+            SELECT oid FROM pg_type WHERE (tableoid, oid) IN (TABLE callers) OR oid IN (SELECT contypid FROM checks)
+            UNION SELECT y.oid FROM pg_type y JOIN domains d ON d.oid IN (typbasetype, typelem))
+        SELECT conrelid FROM checks
+        UNION SELECT adrelid FROM pg_attrdef WHERE (tableoid, oid) IN (TABLE callers)
+        UNION SELECT polrelid FROM pg_policy WHERE (tableoid, oid) IN (TABLE callers) AND row_security_active(polrelid)
+        UNION SELECT attrelid FROM pg_attribute WHERE atttypid IN (TABLE domains))";
+
 /// Each with its table, if it belongs to one.
 const OTHERS: &str = "
     SELECT NULL, CASE relkind WHEN 'f' THEN 'foreign tables' ELSE $1 END, label
@@ -189,6 +204,9 @@ pub fn read(db: &mut Postgres) -> Result<Schema> {
     }
     for parts in groups(&ask(db, FOREIGN_KEYS)?) {
         tables.of(parts[0].text(0)).into_iter().for_each(|table| table.foreign_keys.push(foreign_key(parts)));
+    }
+    for row in ask(db, CALLERS)? {
+        tables.of(row.text(0)).into_iter().for_each(|table| table.calls_functions = true);
     }
     let mut others = Vec::new();
     let kinds =

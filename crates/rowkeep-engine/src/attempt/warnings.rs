@@ -1,8 +1,8 @@
 //! The warnings that come of an attempt's counts. Each takes the place of what an earlier attempt said.
 
-use rowkeep_core::Redaction;
 use rowkeep_core::fit::{BROKEN_RULE, LOOKS_LIKE_HEX, ROUNDED_TO_FLOAT};
 use rowkeep_core::names::count;
+use rowkeep_core::{Cause, Redaction};
 use rowkeep_plan::Plan;
 
 use super::Attempt;
@@ -21,10 +21,20 @@ impl Attempt<'_, '_> {
             let start = format!("{} keeps ", self.plan.stages[*sink].name);
             warnings.push((start, Some(format!("{} with the values from before the replay", count(*rows, "row")))));
         }
+        warnings.push(self.of_duplicates_between_parts());
         for (start, rest) in warnings {
             self.session.run.details.warnings.retain(|warning| !warning.starts_with(&start));
             self.session.run.details.warnings.extend(rest.map(|rest| start + &rest));
         }
+    }
+
+    /// Under `--split`, the row that came first in time has won, which may be the later one in the input.
+    fn of_duplicates_between_parts(&self) -> (String, Option<String>) {
+        let has_siblings = self.session.recipe.request.mapping().parallel.split.is_some_and(|split| split.parts > 1);
+        let duplicates = self.tally.ledger.causes.get(&Cause::DuplicateKey).filter(|_| has_siblings);
+        let rest =
+            |rows: &u64| format!("{} with a duplicate key; under --jobs the first one wins", count(*rows, "row"));
+        ("a later row of another part may have taken the place of ".into(), duplicates.map(rest))
     }
 
     /// The start of each warning, and its rest if it applies.

@@ -1,5 +1,6 @@
 //! `--split`: one part as a run of its own.
 
+use rowkeep_core::schema::Definition;
 use rowkeep_core::{Claim, Database, Result, bail};
 use rowkeep_job::Split;
 use rowkeep_plan::{Destination, Plan, Purpose, SplitPoints, Target};
@@ -18,7 +19,7 @@ const MOST_TRIES: u32 = 50;
 impl Engine<'_> {
     /// Makes a run of the whole load one of just this part.
     pub(crate) fn narrow<'b>(&self, beginning: Beginning<'b>, Split { part, parts }: Split) -> Result<Beginning<'b>> {
-        let Beginning { run, mut recipe, prepared, .. } = beginning;
+        let Beginning { mut run, mut recipe, prepared, .. } = beginning;
         let Prepared { plan, readers, mut databases, spool, .. } = prepared;
         let request = &recipe.request;
         let divide = || Division::of(&plan, readers, parts, request, self.connectors);
@@ -31,6 +32,9 @@ impl Engine<'_> {
         if has_ranges && recipe.checkpoints.is_empty() && !request.dry_run {
             bail!("--split of a table needs a database to load, which keeps the parts' key ranges; --jobs needs none");
         }
+        if let Some(database) = databases.first_mut().filter(|_| parts > 1) {
+            run.details.warnings.extend(warnings_of_order(database.as_mut(), &plan));
+        }
         drop(databases);
         recipe.pins = division.pins_of(part, &recipe.pins)?;
         recipe.checkpoints.iter_mut().for_each(|place| place.key = format!("part:{part}/{parts}:{}", place.key));
@@ -40,6 +44,18 @@ impl Engine<'_> {
         let prepared = Prepared { spool, ..self.prepare(&recipe.request, Purpose::Resume(&recipe.pins))? };
         Ok(Beginning { run, recipe, prepared, part: None, members: Vec::new() })
     }
+}
+
+/// These parts exchange no rows, so nothing can give a table its rows in the order of the input.
+fn warnings_of_order(database: &mut dyn Database, plan: &Plan) -> Vec<String> {
+    let reasons = match database.schema() {
+        Ok(schema) => {
+            let is_target = |it: &&Definition| plan.tables().any(|(_, target)| target.table.name == it.name);
+            schema.tables.iter().filter(is_target).filter_map(Definition::order_dependence).collect()
+        }
+        Err(error) => vec![format!("the tables' triggers could not be read: {error}")],
+    };
+    reasons.iter().map(|why| format!("the parts of --split write in no set order, and {why}")).collect()
 }
 
 fn is_safe_to_repeat(target: &Target) -> bool {

@@ -53,8 +53,8 @@ impl Writers {
             if definition.map_or(!is_created, has_unseen_keys) {
                 return Err(format!("not all keys of {name} can be known"));
             }
-            if definition.is_some_and(|it| it.others.iter().any(Other::is_code)) {
-                return Err(format!("a trigger or a rule of {name} may depend on the rows that came before"));
+            if let Some(why) = definition.and_then(Definition::order_dependence) {
+                return Err(why);
             }
             let shared = shared_columns(table, &targets, definition, dialect)?;
             if shared.is_some() && plan.stages[stage].inputs.iter().any(|port| plan.written_stages()[port.stage]) {
