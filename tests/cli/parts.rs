@@ -25,14 +25,15 @@ targets:
 errors: { policy: truncate-or-reject, error_log: file }
 commit: { every: 100 }";
 /// Holds up the row 650, and so the first of two parts, while the gate has a row.
-/// A trigger would leave the table to one writer.
+/// The check's own function poses as immutable, since any other would leave the table to one writer.
 const GATE: &str = "
     create table gate as select 1 as closed;
     create function wait_at_gate(id integer) returns boolean language plpgsql as $$ begin
         while id = 650 and exists (select from gate) loop perform pg_sleep(0.02); end loop;
         return true;
     end $$;
-    alter table t add constraint gate check (wait_at_gate(id))";
+    create function passes(id integer) returns boolean immutable language plpgsql as 'begin return wait_at_gate(id); end';
+    alter table t add constraint gate check (passes(id))";
 const OUTPUTS: [&str; 5] = [
     COUNTS,
     REJECTS,

@@ -94,7 +94,8 @@ targets:
   all: { from: late, file: out/all.csv }
   sum: { from: totals, file: out/sum.csv }
 commit: { every: 50 }";
-/// A part waits in each phase for as long as the gate has its name. A trigger would leave the table to one writer.
+/// A part waits in each phase for as long as the gate has its name.
+/// The check's own function poses as immutable, since any other would leave the table to one writer.
 const GATES: &str = "
     create table gates (phase text);
     create function wait_for(own text) returns integer language plpgsql as $$ begin
@@ -109,7 +110,8 @@ const GATES: &str = "
         perform wait_for('writing') where (select count(*) from keyed) > 200;
         return true;
     end $$;
-    alter table keyed add check (wait_to_write())";
+    create function passes(id integer) returns boolean immutable language plpgsql as 'begin return wait_to_write(); end';
+    alter table keyed add check (passes(id))";
 
 fn shuffled_job() -> Sandbox {
     let sandbox = with_spark(with_mapping(Kind::Postgres, SHUFFLED, 1_500));
