@@ -186,7 +186,10 @@ fn name_in(row: &Row, first: usize) -> TableName {
     TableName { schema: Some(row.text(first).into()), name: row.text(first + 1).into() }
 }
 
+/// A transaction must be open.
 pub fn read(db: &mut Postgres) -> Result<Schema> {
+    // The planner overrates these queries, and would compile one for a second that runs in a millisecond.
+    db.query("SELECT set_config('jit', 'off', true)", &[])?;
     let rows = ask(db, TABLES)?;
     let positions = rows.iter().enumerate().map(|(at, row)| (row.text(0).into(), at)).collect();
     let mut tables = Tables { all: rows.iter().map(table).collect(), positions };
