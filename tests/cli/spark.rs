@@ -97,7 +97,7 @@ commit: { every: 50 }";
 /// A part waits in each phase for as long as the gate has its name.
 /// The check's own function poses as immutable, since any other would leave the table to one writer.
 const GATES: &str = "
-    create table gates (phase text);
+    create table gates (phase text, after_rows integer);
     create function wait_for(own text) returns integer language plpgsql as $$ begin
         while exists (select from gates where phase = own) loop
             perform set_config('application_name', own, true), pg_sleep(0.02);
@@ -107,7 +107,7 @@ const GATES: &str = "
     create view reading as select 1 as id, wait_for('reading') as one;
     create view joining as select 1 as id, wait_for('joining') as two;
     create function wait_to_write() returns boolean language plpgsql as $$ begin
-        perform wait_for('writing') where (select count(*) from keyed) > 200;
+        perform wait_for(phase) from gates where (select count(*) from keyed) > after_rows;
         return true;
     end $$;
     create function passes(id integer) returns boolean immutable language plpgsql as 'begin return wait_to_write(); end';
@@ -133,7 +133,10 @@ fn a_shuffle_outlasts_an_executor_in_each_phase_and_then_its_driver() {
     single.rowkeep("run job.yaml").expect(3);
 
     let sandbox = shuffled_job();
-    sandbox.db.run("insert into gates values ('reading'), ('joining'), ('writing')");
+    sandbox.db.run("insert into gates values ('reading', null), ('joining', null), ('writing', 200)");
+    // Each writer has about half of the rows, so this gate is reached only when the lost one has been run again.
+    let most_rows = single.db.rows("select count(*) * 3 / 4 from keyed").remove(0);
+    sandbox.db.run(&format!("insert into gates values ('ending', {most_rows})"));
     let mut run = sandbox.start(&format!("run job.yaml --jobs 2 {CLUSTER}"));
     for (killed, phase) in (1..).zip(["reading", "joining", "writing"]) {
         hold_in(&sandbox, &mut run, phase);
@@ -141,17 +144,9 @@ fn a_shuffle_outlasts_an_executor_in_each_phase_and_then_its_driver() {
         let executors = descendants(run.id()).into_iter().filter(|process| process.command.contains(EXECUTOR));
         executors.into_iter().find(|executor| is_busy(executor.id)).unwrap().kill(&sandbox);
         wait_until("the loss", || sandbox.read("home/Spark.log").matches("Lost executor").count() >= killed);
-        if phase != "writing" {
-            sandbox.db.run(&format!("delete from gates where phase = '{phase}'"));
-        }
+        sandbox.db.run(&format!("delete from gates where phase = '{phase}'"));
     }
-    // The writer of the lost executor needs rows that were lost with it, so all earlier phases are done again.
-    wait_until("both writers", || {
-        let waiting =
-            "select count(*) from pg_stat_activity where datname = current_database() and application_name = 'writing'";
-        let parts = descendants(run.id()).iter().filter(|process| process.command.contains(" part ")).count();
-        parts == 2 && sandbox.db.rows(waiting) == ["2"] && sandbox.read("home/Spark.log").contains("FetchFailed")
-    });
+    hold_in(&sandbox, &mut run, "ending");
     descendants(run.id()).iter().find(|process| process.command.contains("SparkSubmit")).unwrap().kill(&sandbox);
     assert!(ended(run).expect(1).stderr.contains("Spark gave up"));
     sandbox.db.run("delete from gates");
