@@ -49,10 +49,7 @@ impl Engine<'_> {
 /// These parts exchange no rows, so nothing can give a table its rows in the order of the input.
 fn warnings_of_order(database: &mut dyn Database, plan: &Plan) -> Vec<String> {
     let reasons = match database.schema() {
-        Ok(schema) => {
-            let is_target = |it: &&Definition| plan.tables().any(|(_, target)| target.table.name == it.name);
-            schema.tables.iter().filter(is_target).filter_map(Definition::order_dependence).collect()
-        }
+        Ok(schema) => plan.targets_among(&schema.tables).filter_map(Definition::order_dependence).collect(),
         Err(error) => vec![format!("the tables' triggers could not be read: {error}")],
     };
     reasons.iter().map(|why| format!("the parts of --split write in no set order, and {why}")).collect()

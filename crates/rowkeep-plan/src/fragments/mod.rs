@@ -89,14 +89,18 @@ impl Plan {
     /// Whether a query may see what the targets do, once that is committed. All rows must then be read first.
     /// `definitions` has the tables of the database with the targets, and `written` is its dialect.
     pub fn may_read_own_writes(&self, definitions: &[Definition], written: SqlDialect) -> bool {
-        let is_target = |it: &&Definition| self.tables().any(|(_, target)| target.table.name == it.name);
-        let changes_others = definitions.iter().filter(is_target).any(Definition::may_change_other_tables);
+        let changes_others = self.targets_among(definitions).any(Definition::may_change_other_tables);
         let has_pre_sql = self.targets().any(|(stage, _)| self.stages[stage].once.pre_sql.is_some());
         // A view or a function can read anything, and two connections can lead to one database.
         let may_see_target =
             |query: &SourceQuery| changes_others || !query.is_of_one_table || self.is_target_named_in(&query.sql);
         let mut queries = self.inputs.iter().filter_map(|input| input.query());
         queries.any(|query| has_pre_sql || written == query.dialect && may_see_target(query))
+    }
+
+    /// The definitions of the tables that it writes.
+    pub fn targets_among<'a>(&self, definitions: &'a [Definition]) -> impl Iterator<Item = &'a Definition> {
+        definitions.iter().filter(|it| self.tables().any(|(_, target)| target.table.name == it.name))
     }
 
     pub(crate) fn is_target_named_in(&self, sql: &str) -> bool {
